@@ -4,7 +4,7 @@ use std::{io, path::PathBuf};
 
 use serde_json::Value;
 
-use super::{Exit, ReportFormat, block_on, complain};
+use super::{Exit, ReportFormat, complain, runtime::block_on};
 use crate::{
     diagnose::compare_manifest,
     index::Index,

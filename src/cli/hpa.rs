@@ -7,7 +7,7 @@ use std::{
     slice,
 };
 
-use super::{Exit, block_on, complain, print};
+use super::{Exit, complain, print, runtime::block_on};
 use crate::{
     hpa::{Explanation, Hpa, Inventory, explain},
     output::{hpas, json},

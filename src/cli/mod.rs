@@ -7,6 +7,7 @@ mod player;
 mod record;
 mod replay;
 mod run;
+mod runtime;
 mod scan;
 mod state_file;
 mod watchdog;
@@ -128,19 +129,6 @@ impl ReportFormat {
         })?;
         Ok(if report.is_clean() { Exit::Clean } else { Exit::Found })
     }
-}
-
-fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
-    // Waking up costs more than a write does. A short pause when idle lets a few writes share it.
-    const PAUSE: std::time::Duration = std::time::Duration::from_millis(15);
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .on_thread_park(|| std::thread::sleep(PAUSE))
-        .build()?;
-    let result = runtime.block_on(work);
-    // A name lookup that hangs must not hold up the exit.
-    runtime.shutdown_background();
-    Ok(result)
 }
 
 /// Writes to standard output, in colour only on a terminal. A reader such as `head` may leave

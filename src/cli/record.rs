@@ -10,8 +10,9 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    Exit, block_on, complain,
+    Exit, complain,
     live::{self, Clock, LiveError},
+    runtime::block_on,
 };
 use crate::{
     index::Server,

@@ -7,8 +7,9 @@ use futures::FutureExt;
 use tokio::{net::TcpListener, sync::mpsc};
 
 use super::{
-    Exit, block_on,
+    Exit,
     live::{self, LiveError},
+    runtime::block_on,
     watchdog::{Outlets, Watchdog},
 };
 use crate::{

@@ -6,8 +6,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::Instant;
 
 use super::{
-    Exit, ReportFormat, block_on,
+    Exit, ReportFormat,
     live::{self, LiveError},
+    runtime::block_on,
     watchdog::{Outlets, Watchdog},
 };
 use crate::{

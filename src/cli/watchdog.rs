@@ -4,6 +4,7 @@ use std::{cmp::Reverse, collections::VecDeque, path::PathBuf, sync::Arc};
 
 use super::{
     live::{Clock, LookUp},
+    runtime::batch_next_writes,
     state_file::{StateFile, Unwritable},
 };
 use crate::{
@@ -161,6 +162,7 @@ impl Watchdog {
                 }
             }
             Event::Written(raw) => {
+                batch_next_writes();
                 if let Some(object) = self.read(resource, &raw) {
                     self.observe(Observation::Written(&object));
                 }
