@@ -61,7 +61,10 @@ pub(crate) struct Outline {
 impl Outline {
     /// The outline of an object that was listed, not seen being written.
     pub(crate) fn of(object: &Document<'_>) -> Self {
-        let mut digests: Box<[Digest]> = object.parts.iter().map(Digest::of).collect();
+        Self::with_digests(object, object.parts.iter().map(Digest::of).collect())
+    }
+
+    fn with_digests(object: &Document<'_>, mut digests: Box<[Digest]>) -> Self {
         digests.sort_unstable_by_key(|digest| digest.place);
         Self { digests, stamps: object.entries.iter().map(Stamp::of).collect(), kept: Vec::new() }
     }
@@ -106,7 +109,8 @@ impl Outline {
         object: &Document<'_>,
         circumstances: &Circumstances,
     ) -> Write {
-        let mut next = Self::of(object);
+        let digests: Box<[Digest]> = object.parts.iter().map(Digest::of).collect();
+        let mut next = Self::with_digests(object, digests.clone());
         if circumstances.replicas_only {
             let unchanged =
                 self.digests.iter().filter(|digest| next.digest_at(digest.place).is_none());
@@ -118,8 +122,7 @@ impl Outline {
         let mut changed_parts = Vec::new();
         let mut beyond = None;
 
-        for part in &object.parts {
-            let digest = Digest::of(part);
+        for (part, digest) in object.parts.iter().zip(digests) {
             let before = self.digest_at(digest.place);
             if before != Some(digest) {
                 let path = part.path();
