@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// What is known about a loop when its finding opens. It does not change afterwards.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Diagnosis {
     pub(crate) pattern: Pattern,
     pub(crate) object: ObjectId,
@@ -59,6 +59,12 @@ impl Diagnosis {
     /// "fight on Deployment shop/search"
     pub(crate) fn title(&self) -> String {
         format!("{} on {}", self.pattern.name(), self.object)
+    }
+
+    /// An estimate of the memory that its fields and wording take.
+    pub(crate) fn weight(&self) -> usize {
+        let causes = self.causes.iter().map(|cause| cause.evidence.len() + cause.fix.action.len());
+        self.story.len() + self.fields.iter().map(Path::weight).chain(causes).sum::<usize>()
     }
 
     pub(crate) fn cause_code(&self) -> &'static str {

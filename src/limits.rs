@@ -6,12 +6,20 @@
 pub(crate) const KEYS: usize = 2_000;
 /// The text of one part that is kept to compare the next version with.
 pub(crate) const PART_BYTES: usize = 2 << 20;
+/// One object as a parsed tree, which can take a hundred times its text.
+pub(crate) const TREE_BYTES: usize = 24 << 20;
 pub(crate) const PATH_BYTES: usize = 1 << 10;
+/// A field this far down is followed as a whole.
+pub(crate) const PATH_SEGMENTS: usize = 32;
 /// A name that an object gives for something else, such as its owner or a metric.
 pub(crate) const NAME_BYTES: usize = 317;
 pub(crate) const MANAGERS: usize = 100;
 /// The fields of one object that one pattern follows, and that one write is examined for.
 pub(crate) const FIELDS: usize = 64;
+/// The changes of one write that are told apart. [`FIELDS`] are chosen from them.
+pub(crate) const CHANGES: usize = 1_000;
+/// A finding counts once more for each time that its fields and wording take this much.
+pub(crate) const FINDING_BYTES: usize = 4 << 10;
 pub(crate) const FINDINGS_PER_OBJECT: usize = 8;
 pub(crate) const FINDINGS: usize = 20_000;
 /// The last quarter of [`FINDINGS`] is for the namespaces that have fewer than this.

@@ -1,7 +1,9 @@
 //! `make bench`: what a release binary costs, each figure beside its goal.
 
 mod deployment;
+mod hostile;
 mod meter;
+mod replay;
 mod report;
 mod scrape;
 mod stream_server;
@@ -22,12 +24,13 @@ use report::Report;
 
 type Part = fn(&Path, &mut Report);
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("watchers", watchers::compare),
     ("throughput", volume::throughput),
     ("scale", volume::scale),
     ("week", week::replay),
     ("scrape", scrape::in_a_storm),
+    ("hostile", hostile::replay),
 ];
 
 fn main() -> ExitCode {

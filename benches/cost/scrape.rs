@@ -28,8 +28,9 @@ pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
     let mut server = StreamServer::start(OBJECTS);
     let config = server.kubeconfig.with_file_name("config.yaml");
     fs::write(&config, "timing: {burst: 2s, closeAfter: 1h}").unwrap();
-    let (loopwatch, meter) =
-        Meter::loopwatch(binary, &server.kubeconfig, &["--config", config.to_str().unwrap()]);
+    let state = config.with_file_name("state");
+    let flags = ["--config", config.to_str().unwrap(), "--state-file", state.to_str().unwrap()];
+    let (loopwatch, meter) = Meter::loopwatch(binary, &server.kubeconfig, &flags);
     let mut sent = 0;
     wait_until("a finding on each object", || {
         SIDES.iter().for_each(|(manager, replicas)| server.scale(0..OBJECTS, manager, *replicas));

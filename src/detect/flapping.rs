@@ -30,6 +30,10 @@ pub(super) struct Flapping {
 }
 
 impl Flapping {
+    pub(super) fn weight(&self) -> usize {
+        self.undone.weight()
+    }
+
     pub(super) fn observe(&mut self, pass: &Pass<'_>) -> Option<Repeat> {
         let change =
             pass.edits.iter().find(|e| e.change.path.is_replicas() && !e.is_report)?.change;

@@ -11,7 +11,7 @@ const MAX_EVENTS: usize = 32;
 const MAX_MARKS: usize = 16;
 /// Estimates of the bytes that an event and a field hold on the heap.
 const EVENT_OVERHEAD: usize = 64;
-const FIELD_OVERHEAD: usize = 400;
+const FIELD_OVERHEAD: usize = 100;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct History<T> {
@@ -131,7 +131,7 @@ impl<T> PerField<T> {
     }
 
     pub(super) fn weight(&self) -> usize {
-        self.0.iter().map(|(path, history)| FIELD_OVERHEAD + path.bytes() + history.weight()).sum()
+        self.0.iter().map(|(path, history)| FIELD_OVERHEAD + path.weight() + history.weight()).sum()
     }
 
     pub(super) fn forget(&mut self, path: &Path) {

@@ -253,9 +253,11 @@ impl Activity {
             self.noop.weight(),
             self.silent.weight(),
             self.fight.weight(),
+            self.flapping.weight(),
             self.reorder.weight(),
             self.growth.weight(),
             self.churn.weight(),
+            self.recreate.weight(),
         ];
         size_of::<Self>() + self.revisions.weight() + patterns.iter().sum::<usize>()
     }

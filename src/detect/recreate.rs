@@ -44,6 +44,10 @@ pub(super) struct Recreate {
 }
 
 impl Recreate {
+    pub(super) fn weight(&self) -> usize {
+        self.creations.weight()
+    }
+
     pub(super) fn deleted(&mut self, at: Time, by: Writer) {
         self.deletion = Some(Mark { at, writer: by, value: Some(Shown::Absent) });
     }

@@ -2,6 +2,7 @@
 //!
 //! A default that the server adds is no difference.
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::{
@@ -143,10 +144,12 @@ fn walk(path: &Path, sent: &Value, stored: &Value, found: &mut Vec<Mismatch>) {
             }
         }
         (Value::Array(items), Value::Array(stored_items)) => {
+            let by_name: HashMap<_, _> =
+                stored_items.iter().rev().map(|stored| (&stored["name"], stored)).collect();
             for (index, item) in items.iter().enumerate() {
                 let name = &item["name"];
                 let (segment, twin) = if name.is_string() && !is_opaque(path) {
-                    let twin = stored_items.iter().find(|stored| stored["name"] == *name);
+                    let twin = by_name.get(name).copied();
                     (Segment::Item { key: "name".into(), value: name.clone() }, twin)
                 } else {
                     (Segment::Index(index), stored_items.get(index))

@@ -114,7 +114,7 @@ fn contested(
     };
     for mismatch in mismatches {
         if let Mismatch::Differs(path) = mismatch
-            && !contested.iter().any(|(known, _)| path.segments().starts_with(known.segments()))
+            && !contested.iter().any(|(known, _)| path.is_within(known))
             && let Some(owner) = object
                 .entries
                 .iter()
@@ -162,7 +162,7 @@ fn add_fragment(cause: &mut Cause, mismatches: &[Mismatch], stored: &Value, fiel
 
 /// Makes the maps and list items that lead to `path`.
 fn place_of<'a>(fragment: &'a mut Value, path: &Path) -> &'a mut Value {
-    path.segments().iter().fold(fragment, |node, segment| {
+    path.segments().fold(fragment, |node, segment| {
         let (item, known) = match segment {
             Segment::Field(name) if node.is_object() || node.is_null() => return &mut node[name],
             Segment::Item { key, value } => (

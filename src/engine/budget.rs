@@ -4,11 +4,38 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::State;
-use crate::object::ObjectId;
+use super::{Evidence, State};
+use crate::{
+    limits::{self, Limit},
+    object::ObjectId,
+};
+
+/// Weighing takes a pass over all objects, so it waits until this much has been added.
+const WEIGHING_STEP: usize = limits::EVIDENCE_BYTES / 8;
 
 impl State {
-    fn weights(&self) -> impl Iterator<Item = (&ObjectId, usize)> {
+    /// The only way to add evidence, so that none escapes the budget.
+    pub(super) fn add_evidence<T>(
+        &mut self,
+        id: &ObjectId,
+        add: impl FnOnce(&mut Evidence) -> T,
+    ) -> T {
+        let before = self.evidence.get(id).map_or(0, |known| known.activity.weight());
+        let evidence = self.evidence.entry(id.clone()).or_default();
+        let result = add(evidence);
+        self.unweighed_bytes += evidence.activity.weight().saturating_sub(before);
+        result
+    }
+
+    pub(super) fn keep_to_budget(&mut self) {
+        if self.unweighed_bytes + self.objects.unweighed_bytes >= WEIGHING_STEP {
+            (self.unweighed_bytes, self.objects.unweighed_bytes) = (0, 0);
+            self.limits_reached[Limit::Memory as usize] +=
+                self.shed_evidence(limits::EVIDENCE_BYTES);
+        }
+    }
+
+    pub(super) fn weights(&self) -> impl Iterator<Item = (&ObjectId, usize)> {
         self.objects
             .kept_bytes()
             .chain(self.evidence.iter().map(|(id, evidence)| (id, evidence.activity.weight())))

@@ -57,24 +57,30 @@ impl Open {
     }
 }
 
-/// How many findings are open, in all and in each namespace.
+/// How many places the open findings take, in all and in each namespace.
 #[derive(Debug, Default)]
 struct Census {
     total: usize,
     by_namespace: HashMap<Arc<str>, usize>,
 }
 
+fn places_for(finding: &Finding) -> usize {
+    1 + finding.diagnosis.weight() / limits::FINDING_BYTES
+}
+
 impl Census {
     fn add(&mut self, finding: &Finding) {
-        self.total += 1;
-        *self.by_namespace.entry(finding.diagnosis.object.namespace.clone()).or_default() += 1;
+        let places = places_for(finding);
+        self.total += places;
+        *self.by_namespace.entry(finding.diagnosis.object.namespace.clone()).or_default() += places;
     }
 
     fn remove(&mut self, finding: &Finding) {
-        self.total -= 1;
+        let places = places_for(finding);
+        self.total -= places;
         let namespace = &finding.diagnosis.object.namespace;
         match self.by_namespace.get_mut(namespace) {
-            Some(count) if *count > 1 => *count -= 1,
+            Some(taken) if *taken > places => *taken -= places,
             _ => drop(self.by_namespace.remove(namespace)),
         }
     }

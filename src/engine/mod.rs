@@ -11,6 +11,7 @@ mod recall;
 mod requests;
 mod review;
 mod rivals;
+mod side_effects;
 #[cfg(test)]
 mod tests;
 
@@ -21,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use self::{
     autoscalers::Autoscalers, findings::Findings, objects::Objects, requests::Audited,
-    rivals::Rivals,
+    rivals::Rivals, side_effects::Families,
 };
 pub(crate) use self::{
     hunch::Hunch,
@@ -34,7 +35,7 @@ use crate::{
     finding::{Ending, Finding},
     hpa::{Hpa, Surroundings},
     index::{Index, Server},
-    limits::{self, Limit},
+    limits::Limit,
     object::{Document, Kind, ObjectId},
     time::Time,
     write::{Circumstances, Extent, Write, Writer},
@@ -42,8 +43,6 @@ use crate::{
 
 const CLOSING_INTERVAL: Duration = Duration::from_secs(1);
 const FORGETTING_INTERVAL: Duration = Duration::from_mins(10);
-/// In bytes of objects seen.
-const WEIGHING_INTERVAL: usize = limits::EVIDENCE_BYTES / 4;
 
 #[derive(Debug)]
 pub(crate) enum Observation<'a> {
@@ -99,10 +98,11 @@ struct State {
     audited: HashMap<ObjectId, Audited>,
     autoscalers: Autoscalers,
     findings: Findings,
+    families: Families,
     /// The objects that were last refused a finding for lack of room, and when.
     crowded_out: HashMap<ObjectId, Time>,
     limits_reached: [u64; Limit::ALL.len()],
-    /// The size of the objects seen since the evidence was last weighed.
+    /// What the evidence has gained since it was last weighed.
     unweighed_bytes: usize,
 }
 
@@ -207,11 +207,7 @@ impl Engine {
                 state.findings.close_stopped(now, timing, |kind| state.objects.sighted_since(kind));
             outcomes.extend(stopped.into_iter().map(Outcome::Closed));
         }
-        if state.unweighed_bytes >= WEIGHING_INTERVAL {
-            state.unweighed_bytes = 0;
-            state.limits_reached[Limit::Memory as usize] +=
-                state.shed_evidence(limits::EVIDENCE_BYTES);
-        }
+        state.keep_to_budget();
         if now.since(state.forgot_at) >= FORGETTING_INTERVAL {
             state.forgot_at = now;
             let is_recent = |at: Time| now.since(at) <= timing.horizon();
@@ -237,7 +233,6 @@ impl Engine {
     fn listed(&mut self, object: &Document<'_>, outcomes: &mut Vec<Outcome>) {
         let suspected_at = self.state.evidence.contains_key(&object.id).then_some(self.state.now);
         self.state.objects.list(object, suspected_at);
-        self.state.unweighed_bytes += object.bytes();
         self.state.autoscalers.update(object, self.state.now, &self.config.timing);
         self.take_note(object, outcomes);
     }
@@ -260,26 +255,23 @@ impl Engine {
         let is_new = !state.objects.knows(object);
         let Some(write) = state.objects.write(object, &circumstances) else { return };
         outcomes.push(counted(&object.id, &write));
-        state.unweighed_bytes += object.bytes();
         write.beyond.iter().for_each(|limit| state.limits_reached[*limit as usize] += 1);
         state.autoscalers.update(object, state.now, &self.config.timing);
         if write.extent == Extent::Other {
             self.take_note(object, outcomes);
         }
 
-        let evidence = &mut self.state.evidence;
-        let repeats = if is_new {
-            let known = evidence.get_mut(&object.id);
-            Vec::from_iter(
-                known.and_then(|known| known.activity.created(&write, object, &self.config)),
-            )
-        } else if Activity::is_worth_tracking(&write, object) || evidence.contains_key(&object.id) {
-            let evidence = evidence.entry(object.id.clone()).or_default();
+        let is_tracked = self.state.evidence.contains_key(&object.id);
+        if !is_tracked && (is_new || !Activity::is_worth_tracking(&write, object)) {
+            return;
+        }
+        let repeats = self.state.add_evidence(&object.id, |evidence| {
+            if is_new {
+                return Vec::from_iter(evidence.activity.created(&write, object, &self.config));
+            }
             evidence.rivals.note(object, &write);
             evidence.activity.written(&write, object, autoscalers, &self.config)
-        } else {
-            return;
-        };
+        });
         outcomes.extend(self.review(object, repeats, provenance.intent).map(Outcome::Opened));
     }
 
@@ -297,7 +289,8 @@ impl Engine {
         if object.has_random_name() {
             state.evidence.remove(&object.id);
         } else {
-            state.evidence.entry(object.id.clone()).or_default().activity.deleted(state.now, by);
+            let now = state.now;
+            state.add_evidence(&object.id, |evidence| evidence.activity.deleted(now, by));
         }
         self.forget(&object.id, outcomes);
     }

@@ -54,15 +54,19 @@ struct OfKind {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Objects(HashMap<Arc<Kind>, OfKind>);
+pub(super) struct Objects {
+    kinds: HashMap<Arc<Kind>, OfKind>,
+    /// The text that has come to be kept since the evidence was last weighed.
+    pub(super) unweighed_bytes: usize,
+}
 
 impl Objects {
     fn of(&mut self, kind: &Arc<Kind>) -> &mut OfKind {
-        self.0.entry(kind.clone()).or_default()
+        self.kinds.entry(kind.clone()).or_default()
     }
 
     fn get(&self, id: &ObjectId) -> Option<&Record> {
-        self.0.get(&id.kind)?.records.get(id)
+        self.kinds.get(&id.kind)?.records.get(id)
     }
 
     pub(super) fn knows(&self, object: &Document<'_>) -> bool {
@@ -70,12 +74,12 @@ impl Objects {
     }
 
     pub(super) fn count(&self, kind: &Kind) -> usize {
-        self.0.get(kind).map_or(0, |of_kind| of_kind.records.len())
+        self.kinds.get(kind).map_or(0, |of_kind| of_kind.records.len())
     }
 
     /// Since when every write to this kind has been seen. `None` while it is blind.
     pub(super) fn sighted_since(&self, kind: &Kind) -> Option<Time> {
-        self.0.get(kind).filter(|of_kind| !of_kind.blind).map(|of_kind| of_kind.synced_at)
+        self.kinds.get(kind).filter(|of_kind| !of_kind.blind).map(|of_kind| of_kind.synced_at)
     }
 
     /// The object's controlling owner, that one's owner, and so on.
@@ -107,7 +111,9 @@ impl Objects {
             _ => {
                 let outline = suspected_at
                     .map_or_else(|| Outline::of(object), |now| Outline::with_text(object, now));
+                let gained = outline.kept_bytes();
                 records.insert(object.id.clone(), Record::new(object, outline));
+                self.unweighed_bytes += gained;
             }
         }
     }
@@ -129,11 +135,13 @@ impl Objects {
         match records.get_mut(&object.id) {
             Some(record) if record.is_at(object) => None,
             Some(record) if record.is_of(object) => {
+                let before = record.outline.kept_bytes();
                 let write = record.outline.advance(object, circumstances);
                 record.version = version_of(object);
                 if write.extent == Extent::Other && !circumstances.replicas_only {
                     record.owner = object.controller().map(Box::new);
                 }
+                self.unweighed_bytes += record.outline.kept_bytes().saturating_sub(before);
                 Some(write)
             }
             _ => {
@@ -154,7 +162,7 @@ impl Objects {
     }
 
     pub(super) fn kept_bytes(&self) -> impl Iterator<Item = (&ObjectId, usize)> {
-        let records = self.0.values().flat_map(|of_kind| &of_kind.records);
+        let records = self.kinds.values().flat_map(|of_kind| &of_kind.records);
         records
             .map(|(id, record)| (id, record.outline.kept_bytes()))
             .filter(|(_, bytes)| *bytes > 0)
@@ -168,7 +176,7 @@ impl Objects {
 
     /// Drops the kept text of each part, unless `is_needed` for its object and last change.
     pub(super) fn forget_text(&mut self, is_needed: impl Fn(&ObjectId, Time) -> bool) {
-        for (id, record) in self.0.values_mut().flat_map(|of_kind| &mut of_kind.records) {
+        for (id, record) in self.kinds.values_mut().flat_map(|of_kind| &mut of_kind.records) {
             record.outline.retain_text(|changed_at| is_needed(id, changed_at));
         }
     }

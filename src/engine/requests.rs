@@ -146,9 +146,9 @@ impl Engine {
                     changes: Vec::new(),
                     beyond: None,
                 };
-                let activity = &mut state.evidence.entry(object.id.clone()).or_default().activity;
-                let repeats =
-                    Vec::from_iter(activity.not_stored(&write, object, is_routine, &self.config));
+                let repeats = Vec::from_iter(state.add_evidence(&object.id, |evidence| {
+                    evidence.activity.not_stored(&write, object, is_routine, &self.config)
+                }));
                 outcomes
                     .extend(self.review(object, repeats, provenance.intent).map(Outcome::Opened));
             }

@@ -3,12 +3,11 @@
 use super::{Engine, Hunch, State};
 use crate::{
     config::Subject,
-    detect::{self, Pattern, Repeat},
+    detect::{Pattern, Repeat},
     diagnose::{Context, Intent, diagnose},
     finding::Finding,
     limits::Limit,
-    object::{Document, Kind, ObjectId, Path},
-    write::{Role, Writer},
+    object::{Document, ObjectId},
 };
 
 /// `"true"` silences an object; a list such as `"noop,churn"` silences those patterns.
@@ -50,6 +49,7 @@ impl Engine {
         // under a less specific one.
         let pattern =
             repeats.iter().filter(|repeat| repeat.proven).map(|repeat| repeat.pattern).min()?;
+        state.update_families();
         repeats.retain(|repeat| {
             let subject = Subject {
                 object: &object.id,
@@ -80,6 +80,7 @@ impl Engine {
         let users = state.audited.get(&object.id).map_or(&[][..], |audited| &audited.users);
         let context = Context { index: &state.index, rivals: &rivals, last_rise, intent, users };
         let diagnosis = diagnose(main, fields, object, &context);
+        state.families.add(&object.id, &state.objects);
         Some(state.findings.open(diagnosis, Some(main), state.now))
     }
 
@@ -119,78 +120,4 @@ impl State {
         }
         has_room
     }
-
-    fn is_side_effect(&self, id: &ObjectId, repeat: &Repeat, continues_a_loop: bool) -> bool {
-        let on_itself = self.findings.on(id).iter().any(|open| {
-            let finding = &open.finding;
-            let no_better = finding.diagnosis.pattern.min(Pattern::Noop) <= repeat.pattern
-                && finding.diagnosis.pattern.is_loop();
-            let minor = repeat.pattern > Pattern::Flapping || repeat.is_in_status();
-            (no_better && (continues_a_loop && minor || adds_no_writer(repeat, finding)))
-                || (minor && (no_better || repeat.is_in_status()) && keeps_step(repeat, finding))
-        });
-        on_itself
-            || self.follows_an_owner(id, repeat)
-            || self.reports_on_a_child(id, repeat)
-            || self.follows_a_sibling(id, repeat)
-    }
-
-    /// A checksum in a pod template changes with the looping object that it is taken of.
-    fn follows_a_sibling(&self, id: &ObjectId, repeat: &Repeat) -> bool {
-        let is_checksum = repeat.pattern == Pattern::Churn
-            && repeat.field.as_ref().is_some_and(Path::restarts_pods);
-        let Some(owner) = self.objects.owners(id).next().filter(|_| is_checksum) else {
-            return false;
-        };
-        self.findings.iter().any(|finding| {
-            let sibling = &finding.diagnosis.object;
-            sibling.kind != id.kind
-                && finding.diagnosis.pattern < Pattern::Noop
-                && keeps_step(repeat, finding)
-                && self.objects.owners(sibling).next().is_some_and(|other| other == owner)
-        })
-    }
-
-    /// An operator passes each change to its resource on to the objects that it owns.
-    fn follows_an_owner(&self, id: &ObjectId, repeat: &Repeat) -> bool {
-        let namespace = (repeat.pattern == Pattern::Recreate && !id.namespace.is_empty())
-            .then(|| ObjectId::cluster_scoped(Kind::new("", "Namespace"), &id.namespace));
-        self.objects.owners(id).chain(namespace).any(|owner| {
-            let loops = self.findings.on(&owner).iter().any(|open| {
-                open.finding.diagnosis.pattern < Pattern::Noop && keeps_step(repeat, &open.finding)
-            });
-            // A fight with a third party is the child's own, however busy the owner is.
-            let own_fight = repeat.pattern == Pattern::Fight && repeat.managers().len() > 1;
-            let driven =
-                self.evidence.get(&owner).is_some_and(|known| known.activity.drives(&repeat.beats));
-            !own_fight && (loops || driven)
-        })
-    }
-
-    /// A looping workload keeps its owner's status moving.
-    fn reports_on_a_child(&self, id: &ObjectId, repeat: &Repeat) -> bool {
-        repeat.is_in_status()
-            && self.findings.iter().any(|finding| {
-                let child = &finding.diagnosis.object;
-                (id.namespace.is_empty() || child.namespace == id.namespace)
-                    && keeps_step(repeat, finding)
-                    && self.objects.owners(child).any(|owner| owner == *id)
-            })
-    }
-}
-
-/// Whether the repeat comes about as often as the finding's loop, or once for each of its turns.
-fn keeps_step(repeat: &Repeat, finding: &Finding) -> bool {
-    let period = detect::period(&repeat.beats);
-    period <= finding.period.mul_f64(1.5) && finding.period <= period.mul_f64(4.0)
-}
-
-fn adds_no_writer(repeat: &Repeat, finding: &Finding) -> bool {
-    let writers = repeat.sides.iter().map(|side| &side.writer);
-    let known = &finding.diagnosis.managers;
-    let bystander = |writer: &&Writer| writer.is(Role::BuiltIn) && !writer.used_scale_subresource();
-    writers
-        .filter(|writer| !bystander(writer))
-        .filter_map(|writer| writer.name())
-        .all(|name| known.contains(name))
 }

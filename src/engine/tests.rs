@@ -4,7 +4,11 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::testing::{any_json, seeded};
+use crate::{
+    finding::Diagnosis,
+    limits,
+    testing::{any_json, seeded},
+};
 
 struct Bench {
     engine: Engine,
@@ -162,6 +166,40 @@ fn one_noisy_namespace_cannot_push_out_the_findings_of_others() {
 }
 
 #[test]
+fn a_finding_with_many_long_fields_takes_the_room_of_many() {
+    let mut bench = Bench::new();
+    let keys =
+        |n: i64| Value::from_iter((0..limits::FIELDS).map(|key| (format!("{key:900}"), n % 2)));
+    for n in 0..12 {
+        bench.write(n * 30, &json!({"metadata": {"name": "a"}, "data": keys(n)}).to_string());
+    }
+    let finding = bench.engine.open_findings().next().unwrap().clone();
+    let (findings, id) = (&mut bench.engine.state.findings, &finding.diagnosis.object);
+    let mut admitted = 1;
+    while findings.has_room_for(&id.neighbour(id.kind.clone(), "next")) {
+        findings.open(Diagnosis::clone(&finding.diagnosis), None, at(360));
+        admitted += 1;
+    }
+    assert_eq!(finding.diagnosis.fields.len(), limits::FIELDS);
+    assert!(admitted * limits::FIELDS * 900 < limits::FINDINGS * limits::FINDING_BYTES);
+}
+
+#[test]
+fn whatever_is_kept_counts_toward_the_next_weighing() {
+    let mut bench = Bench::new();
+    let keys = |n: i64| Value::from_iter((0..50).map(|key| (key.to_string(), n % 2)));
+    let versions = (0..12).map(|n| json!({"metadata": {"name": "a"}, "data": keys(n)}).to_string());
+    (0..).zip(versions).for_each(|(n, text)| bench.write(n * 30, &text));
+    bench.write(400, &idle_version("shop", 1, 0));
+    bench.observe(400, Observation::Deleted(&bench.parse(&idle_version("shop", 1, 0))));
+
+    let state = &bench.engine.state;
+    let held: usize = state.weights().map(|(_, bytes)| bytes).sum();
+    assert_eq!(state.evidence.len(), 2);
+    assert!(state.unweighed_bytes + state.objects.unweighed_bytes >= held);
+}
+
+#[test]
 fn the_namespace_that_holds_the_most_evidence_loses_it_first() {
     let mut bench = Bench::new();
     for n in 0..3 {
@@ -179,7 +217,10 @@ fn the_namespace_that_holds_the_most_evidence_loses_it_first() {
 #[test]
 fn each_limit_on_an_object_is_counted() {
     let keys = |count: usize, n: i64| Value::from_iter((0..count).map(|key| (key.to_string(), n)));
-    let cases: [(Limit, &dyn Fn(i64) -> String); 4] = [
+    let cases: [(Limit, &dyn Fn(i64) -> String); 5] = [
+        (Limit::Size, &|n| {
+            format!(r#""data":{},"metadata":{{"#, json!(vec![json!({"a": n}); 40_000]))
+        }),
         (Limit::Size, &|n| {
             format!(r#""data":{{"a":"{}"}},"metadata":{{"#, n.to_string().repeat(3 << 20))
         }),

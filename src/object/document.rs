@@ -4,6 +4,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use memchr::memmem;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -76,11 +77,23 @@ pub(crate) struct Document<'a> {
     /// It has more parts than are looked at.
     pub(crate) is_oversized: bool,
     pub(crate) has_too_many_managers: bool,
+    /// As a tree it would take too much memory, so no part of it is parsed.
+    is_too_intricate: bool,
     text: &'a str,
 }
 
 fn take_string(members: &mut Members<'_>, key: &str) -> Option<String> {
     serde_json::from_str(members.remove(key)?.text).ok()
+}
+
+/// Goes by the marks that make a parser allocate. Those inside a string can only raise the estimate.
+fn is_too_intricate(text: &str) -> bool {
+    const BYTES_FOR_EACH: [(&str, usize); 3] = [("{\"", 640), ("[", 160), (",", 64)];
+    const MOST_FOR_A_BYTE: usize = 160;
+    let bytes =
+        |(mark, each): (&str, usize)| memmem::find_iter(text.as_bytes(), mark).count() * each;
+    text.len() > limits::TREE_BYTES / MOST_FOR_A_BYTE
+        && BYTES_FOR_EACH.map(bytes).iter().sum::<usize>() > limits::TREE_BYTES
 }
 
 impl<'a> Document<'a> {
@@ -109,6 +122,7 @@ impl<'a> Document<'a> {
             parts: Vec::with_capacity(32),
             is_oversized: false,
             has_too_many_managers: false,
+            is_too_intricate: is_too_intricate(text),
             text,
         };
         for (key, value) in metadata {
@@ -123,7 +137,10 @@ impl<'a> Document<'a> {
         }
         for (key, value) in top {
             let text = value.text;
-            match value.into_members().filter(|section| section.len() <= limits::KEYS) {
+            let is_modest = |section: &Members<'_>| {
+                section.len() <= limits::KEYS && key.len() <= limits::PATH_BYTES
+            };
+            match value.into_members().filter(is_modest) {
                 None => document.add(Parent::Root, key, text),
                 section => document.add_all(&Parent::Section(key), section),
             }
@@ -131,7 +148,7 @@ impl<'a> Document<'a> {
         document.is_oversized = document.parts.len() > 2 * limits::KEYS;
         document.parts.truncate(2 * limits::KEYS);
         document.has_too_many_managers = document.entries.len() > limits::MANAGERS;
-        if document.has_too_many_managers {
+        if document.has_too_many_managers || document.is_too_intricate {
             // Leaving out only some would shift the blame to the rest.
             document.entries.clear();
         }
@@ -152,7 +169,11 @@ impl<'a> Document<'a> {
 
     fn read<T: DeserializeOwned>(&self, parent: &Parent<'_>, key: &str) -> Option<T> {
         let part = self.parts.iter().find(|part| part.key == key && part.parent == *parent)?;
-        serde_json::from_str(part.text).ok()
+        self.parsed(part.text)
+    }
+
+    fn parsed<T: DeserializeOwned>(&self, text: &str) -> Option<T> {
+        serde_json::from_str(Some(text).filter(|_| !self.is_too_intricate)?).ok()
     }
 
     /// A field of a top-level section, if it is there and has the expected shape.
@@ -203,12 +224,13 @@ impl<'a> Document<'a> {
         names_this.then_some(manifest)
     }
 
-    pub(crate) fn bytes(&self) -> usize {
-        self.text.len()
+    /// Whether the part may be parsed and kept, to be compared with its next version.
+    pub(crate) fn is_comparable(&self, part: &Part<'_>) -> bool {
+        !self.is_too_intricate && part.text.len() <= limits::PART_BYTES
     }
 
-    /// The whole object, or null if it is nested too deeply to parse.
+    /// The whole object, or null if it is too intricate or nested too deeply to parse.
     pub(crate) fn tree(&self) -> Value {
-        serde_json::from_str(self.text).unwrap_or_default()
+        self.parsed(self.text).unwrap_or_default()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -116,9 +117,9 @@ fn item_keys(name: &str) -> Option<Map<String, Value>> {
     serde_json::from_str(name.strip_prefix("k:")?).ok()
 }
 
-fn claim(node: &Value, segments: &[Segment]) -> Option<Claim> {
+fn claim<'a>(node: &Value, mut rest: impl Iterator<Item = &'a Segment> + Clone) -> Option<Claim> {
     let is_leaf = node.as_object()?.is_empty();
-    let Some((segment, rest)) = segments.split_first() else {
+    let Some(segment) = rest.next() else {
         return Some(if is_leaf { Claim::Exactly } else { Claim::Partly });
     };
     if is_leaf {
@@ -126,7 +127,7 @@ fn claim(node: &Value, segments: &[Segment]) -> Option<Claim> {
     }
     children(node)
         .filter(|(name, _)| may_name(name, segment))
-        .filter_map(|(_, child)| claim(child, rest))
+        .filter_map(|(_, child)| claim(child, rest.clone()))
         .max()
 }
 
@@ -145,20 +146,36 @@ fn may_name(name: &str, segment: &Segment) -> bool {
 }
 
 fn collect_missing(node: &Value, object: &Value, path: &Path, missing: &mut Vec<Path>) {
+    if let Some(items) = object.as_array() {
+        return collect_missing_in_items(node, items, path, missing);
+    }
     for (name, child) in children(node) {
         if let Some(field) = name.strip_prefix("f:") {
             match &object[field] {
                 Value::Null => missing.push(path.field(field)),
                 value => collect_missing(child, value, &path.field(field), missing),
             }
-        } else if let Some((keys, items)) = item_keys(name).zip(object.as_array()) {
-            let has_keys = |item: &Value| keys.iter().all(|(key, value)| item[key] == *value);
-            if let Some(index) = items.iter().position(has_keys) {
-                let segment = keys.get("name").map_or(Segment::Index(index), |name| {
-                    Segment::Item { key: "name".into(), value: name.clone() }
-                });
-                collect_missing(child, &items[index], &path.join(segment), missing);
-            }
+        }
+    }
+}
+
+fn collect_missing_in_items(node: &Value, items: &[Value], path: &Path, missing: &mut Vec<Path>) {
+    let mut owned =
+        children(node).filter_map(|(name, child)| Some((item_keys(name)?, child))).peekable();
+    // All items of a list are keyed by the same fields.
+    let Some(names) = owned.peek().map(|(keys, _)| Vec::from_iter(keys.keys().cloned())) else {
+        return;
+    };
+    let mut owned: HashMap<_, _> = owned.collect();
+    for (index, item) in items.iter().enumerate() {
+        let keys: Map<_, _> =
+            names.iter().map_while(|name| Some((name.clone(), item.get(name)?.clone()))).collect();
+        if let Some(child) = owned.remove(&keys) {
+            let segment = keys.get("name").map_or(Segment::Index(index), |name| Segment::Item {
+                key: "name".into(),
+                value: name.clone(),
+            });
+            collect_missing(child, item, &path.join(segment), missing);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Paths to fields, such as `spec.template.spec.containers[name=app].env`.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -29,20 +29,27 @@ impl Segment {
     }
 }
 
+/// Segments are shared, or one long key would be copied for every field below it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Path(Vec<Segment>);
+pub(crate) struct Path(Vec<Arc<Segment>>);
 
 impl Path {
     pub(crate) fn of(fields: &[&str]) -> Self {
-        Self(fields.iter().map(|name| Segment::Field((*name).to_owned())).collect())
+        Self(fields.iter().map(|name| Segment::Field((*name).to_owned()).into()).collect())
     }
 
-    pub(crate) fn segments(&self) -> &[Segment] {
-        &self.0
+    pub(crate) fn segments(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = &Segment> + ExactSizeIterator + Clone {
+        self.0.iter().map(Arc::as_ref)
+    }
+
+    pub(crate) fn is_within(&self, outer: &Self) -> bool {
+        self.0.starts_with(&outer.0)
     }
 
     pub(crate) fn join(&self, segment: Segment) -> Self {
-        Self(self.0.iter().cloned().chain([segment]).collect())
+        Self(self.0.iter().cloned().chain([segment.into()]).collect())
     }
 
     pub(crate) fn field(&self, name: &str) -> Self {
@@ -55,7 +62,7 @@ impl Path {
 
     /// The field names along the path, without the list items.
     pub(crate) fn names(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.0.iter().filter_map(|segment| match segment {
+        self.segments().filter_map(|segment| match segment {
             Segment::Field(name) => Some(name.as_str()),
             _ => None,
         })
@@ -68,7 +75,13 @@ impl Path {
             Segment::Item { key, value } => key.len() + value.as_str().map_or(0, str::len),
             Segment::Index(_) => 1,
         };
-        self.0.iter().map(length).sum()
+        self.segments().map(length).sum()
+    }
+
+    /// An estimate of the memory that it takes.
+    pub(crate) fn weight(&self) -> usize {
+        const SEGMENT_OVERHEAD: usize = 120;
+        self.0.len() * SEGMENT_OVERHEAD + self.bytes()
     }
 
     pub(crate) fn last_name(&self) -> &str {
@@ -108,7 +121,7 @@ impl Path {
     pub(crate) fn steps_in(&self, object: &Value) -> Option<Vec<String>> {
         let mut node = object;
         let mut steps = Vec::new();
-        for segment in &self.0 {
+        for segment in self.segments() {
             if let Segment::Field(name) = segment {
                 node = &node[name];
                 steps.push(name.clone());
@@ -131,7 +144,7 @@ impl Path {
     pub(crate) fn jq(&self) -> String {
         let mut stages = Vec::new();
         let mut stage = String::new();
-        for segment in &self.0 {
+        for segment in self.segments() {
             let dot = if stage.is_empty() { "." } else { "" };
             let test = match segment {
                 Segment::Field(name) if is_identifier(name) => {
@@ -167,7 +180,7 @@ fn is_plain(name: &str) -> bool {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, segment) in self.0.iter().enumerate() {
+        for (position, segment) in self.segments().enumerate() {
             match segment {
                 Segment::Field(name) if is_plain(name) && position == 0 => f.write_str(name)?,
                 Segment::Field(name) if is_plain(name) => write!(f, ".{name}")?,

@@ -230,7 +230,10 @@ fn is_harmless(path: &Path, value: &Value) -> bool {
     } else if is_opaque(path) {
         return false;
     }
-    let in_list_item = matches!(path.segments(), [.., Segment::Index(_), Segment::Field(_)]);
+    let in_list_item = {
+        let mut upward = path.segments().rev();
+        matches!((upward.next(), upward.next()), (Some(Segment::Field(_)), Some(Segment::Index(_))))
+    };
     let is_trigger_type =
         path.starts_with(&["spec", "triggers"]) && matches!(name, "type" | "metricType");
     let is_taint = in_list_item

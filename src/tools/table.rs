@@ -50,7 +50,7 @@ pub(super) const TOOLS: &[Tool] = &[
         declares: argo_application,
         release: Some(|field| {
             let mut rule = target(field, str::to_owned);
-            if field.path.segments().iter().all(|segment| matches!(segment, Segment::Field(_))) {
+            if field.path.segments().all(|segment| matches!(segment, Segment::Field(_))) {
                 rule["jsonPointers"] = json!([field.path.pointer_in(&Value::Null)?]);
             } else {
                 rule["jqPathExpressions"] = json!([field.path.jq()]);

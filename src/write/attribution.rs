@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Change, Effect, Writer};
 use crate::{
+    limits,
     object::{Claim, Document, Entry, Operation},
     time::Time,
 };
@@ -169,7 +170,7 @@ impl<'a> Evidence<'a> {
     fn claim(&self, witness: &Witness<'_>) -> Option<Claim> {
         let fields = witness.entry.fields();
         let set = self.changes.iter().filter(|change| change.effect != Effect::Removed);
-        set.filter_map(|change| fields.claim(&change.path)).max()
+        set.take(limits::FIELDS).filter_map(|change| fields.claim(&change.path)).max()
     }
 }
 

@@ -3,7 +3,10 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use crate::object::{Path, Segment};
+use crate::{
+    limits,
+    object::{Path, Segment},
+};
 
 /// Fields that tell the items of a list apart, in order of preference.
 /// Their values end up in paths, so only names belong here.
@@ -46,10 +49,11 @@ pub(crate) fn is_opaque(path: &Path) -> bool {
 }
 
 pub(super) fn diff(path: &Path, before: &Value, after: &Value, changes: &mut Vec<Change>) {
-    if before == after {
+    if changes.len() >= limits::CHANGES || before == after {
         return;
     }
     let effect = match (before, after) {
+        _ if path.segments().len() >= limits::PATH_SEGMENTS => Some(effect_on_whole(before, after)),
         (Value::Object(old), Value::Object(new)) => {
             for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
                 if before[key] != after[key] {
@@ -65,10 +69,7 @@ pub(super) fn diff(path: &Path, before: &Value, after: &Value, changes: &mut Vec
         (Value::Array(old), Value::Null) if !old.is_empty() => {
             diff_lists(path, old, &[], changes).and(Some(Effect::Removed))
         }
-        (Value::Null, _) => Some(Effect::Added),
-        (_, Value::Null) => Some(Effect::Removed),
-        (Value::String(old), Value::String(new)) if same_lines(old, new) => Some(Effect::Reordered),
-        _ => Some(Effect::Replaced),
+        _ => Some(effect_on_whole(before, after)),
     };
     changes.extend(effect.map(|effect| Change {
         path: path.clone(),
@@ -76,6 +77,15 @@ pub(super) fn diff(path: &Path, before: &Value, after: &Value, changes: &mut Vec
         before: before.clone(),
         after: after.clone(),
     }));
+}
+
+fn effect_on_whole(before: &Value, after: &Value) -> Effect {
+    match (before, after) {
+        (Value::Null, _) => Effect::Added,
+        (_, Value::Null) => Effect::Removed,
+        (Value::String(old), Value::String(new)) if same_lines(old, new) => Effect::Reordered,
+        _ => Effect::Replaced,
+    }
 }
 
 /// Adds the changes to single items, and returns what happened to the list as a whole.
@@ -235,6 +245,19 @@ mod tests {
             json!({"values": {"users": [{"name": "secret", "on": false}]}}),
             &["Replaced values.users[0].on"],
         );
+    }
+
+    #[test]
+    fn a_very_deep_field_changes_as_a_whole() {
+        let deep = |leaf: u8| (0..100).fold(json!(leaf), |inner, _| json!({"a": inner}));
+        let path = ["a"; limits::PATH_SEGMENTS].join(".");
+        check(deep(0), deep(1), &[&format!("Replaced {path}")]);
+    }
+
+    #[test]
+    fn only_so_many_changes_are_told_apart() {
+        let wide = |value: u8| (0..5_000).map(|key| (key.to_string(), value)).collect();
+        assert_eq!(changes(&wide(0), &wide(1)).len(), limits::CHANGES);
     }
 
     #[test]

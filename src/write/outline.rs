@@ -17,7 +17,7 @@ use crate::{
     time::Time,
 };
 
-const KEPT_PART_OVERHEAD: usize = 300;
+const KEPT_PART_OVERHEAD: usize = 100;
 
 /// A part's place and content as hashes. The lowest bit of `place` says that it is in the status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,12 +77,8 @@ impl Outline {
             text: part.text.into(),
             changed_at: now,
         };
-        let mut kept: Vec<_> = object
-            .parts
-            .iter()
-            .filter(|part| part.text.len() <= limits::PART_BYTES)
-            .map(keep)
-            .collect();
+        let mut kept: Vec<_> =
+            object.parts.iter().filter(|part| object.is_comparable(part)).map(keep).collect();
         kept.sort_by_key(|part| part.place);
         Self { kept, ..Self::of(object) }
     }
@@ -124,22 +120,21 @@ impl Outline {
 
         for (part, digest) in object.parts.iter().zip(digests) {
             let before = self.digest_at(digest.place);
-            if before != Some(digest) {
-                let path = part.path();
-                let kept = self.kept_at(digest.place).map(|kept| &*kept.text);
-                beyond = beyond.or(compare(
-                    &path,
-                    before.map_or(Some("null"), |_| kept),
-                    part.text,
-                    &mut changes,
-                ));
-                changed_parts.push((digest.place, path, part.text));
+            if before == Some(digest) {
+                continue;
             }
+            let path = part.path();
+            let text = object.is_comparable(part).then_some(part.text);
+            let kept = self.kept_at(digest.place).map(|kept| &*kept.text);
+            let before = before.map_or(Some("null"), |_| kept);
+            beyond = beyond.or(compare(&path, before, text, &mut changes));
+            changed_parts.push((digest.place, path, text));
         }
         for gone in self.digests.iter().filter(|digest| next.digest_at(digest.place).is_none()) {
             match self.kept_at(gone.place) {
                 Some(kept) => {
-                    beyond = beyond.or(compare(&kept.path, Some(&kept.text), "null", &mut changes))
+                    beyond =
+                        beyond.or(compare(&kept.path, Some(&kept.text), Some("null"), &mut changes))
                 }
                 None if gone.is_status() => extent = extent.max(Extent::Status),
                 None => extent = Extent::Other,
@@ -157,15 +152,12 @@ impl Outline {
         changed_parts.retain(|(place, path, _)| {
             self.kept_at(*place).is_some() || !writer.is_reporting(&object.id.kind, path)
         });
-        let mut kept: Vec<_> = changed_parts
-            .into_iter()
-            .map(|(place, path, text)| KeptPart { place, path, text: text.into(), changed_at: at })
-            .collect();
-        kept.extend(self.kept.drain(..).filter(|old| next.digest_at(old.place).is_some()));
-        // The sort is stable, so a part's new text comes first and stays.
+        let mut kept = std::mem::take(&mut self.kept);
+        kept.retain(|old| next.digest_at(old.place) == self.digest_at(old.place));
+        kept.extend(changed_parts.into_iter().filter_map(|(place, path, text)| {
+            Some(KeptPart { place, path, text: text?.into(), changed_at: at })
+        }));
         kept.sort_by_key(|part| part.place);
-        kept.dedup_by_key(|part| part.place);
-        kept.retain(|part| part.text.len() <= limits::PART_BYTES);
         kept.shrink_to_fit();
         *self = Self { kept, ..next };
         let is_oversized = object.is_oversized
@@ -188,7 +180,7 @@ impl Outline {
 
     /// An estimate of the memory that the kept text takes.
     pub(crate) fn kept_bytes(&self) -> usize {
-        self.kept.iter().map(|part| KEPT_PART_OVERHEAD + part.path.bytes() + part.text.len()).sum()
+        self.kept.iter().map(|part| KEPT_PART_OVERHEAD + part.path.weight() + part.text.len()).sum()
     }
 
     fn digest_at(&self, place: u32) -> Option<Digest> {
@@ -202,19 +194,20 @@ impl Outline {
     }
 }
 
-/// Returns the limit that kept it from comparing, if one did.
+/// `before` is `None` if it was not kept, and `after` if it is too large. Returns the limit that
+/// kept it from comparing, if one did.
 fn compare(
     path: &Path,
     before: Option<&str>,
-    after: &str,
+    after: Option<&str>,
     changes: &mut Vec<Change>,
 ) -> Option<Limit> {
-    let is_too_large = after.len() > limits::PART_BYTES;
     let parse = |text| serde_json::from_str::<Value>(text).map_err(|_| Limit::Nesting);
-    let values = before.filter(|_| !is_too_large).map(|before| Ok((parse(before)?, parse(after)?)));
+    let texts = before.zip(after).filter(|_| changes.len() < limits::CHANGES);
+    let values = texts.map(|(before, after)| Ok((parse(before)?, parse(after)?)));
     match &values {
         Some(Ok((before, after))) => diff(path, before, after, changes),
         _ => changes.push(Change::unspecified(path.clone())),
     }
-    values.and_then(Result::err).or(is_too_large.then_some(Limit::Size))
+    values.and_then(Result::err).or(after.is_none().then_some(Limit::Size))
 }
