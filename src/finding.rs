@@ -53,6 +53,8 @@ pub(crate) enum Ending {
     Stopped,
     Deleted,
     Silenced,
+    /// After a restart, its kind is no longer watched.
+    Unwatched,
 }
 
 impl Diagnosis {

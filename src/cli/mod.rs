@@ -1,5 +1,6 @@
 //! The command line, which wires sources to the engine and the engine to outputs.
 
+mod awaited;
 mod explain;
 mod hpa;
 mod live;

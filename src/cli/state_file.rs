@@ -62,9 +62,14 @@ impl StateFile {
                 None
             }
         };
-        // A folder that is not writable should stop the start, not surface at the next restart.
-        engine.remember().and_then(|bytes| write(&path, &bytes)).map_err(unwritable)?;
-        Ok((Self { path, saving: None, next_save: Instant::now(), is_failing: false }, saved_at))
+        let mut file =
+            Self { path: path.clone(), saving: None, next_save: Instant::now(), is_failing: false };
+        match engine.remember().and_then(|bytes| write(&path, &bytes)) {
+            // A wrong path should stop the start, not surface at the next restart. A full disk may pass.
+            Err(error) if !is_lack_of_room(&error) => return Err(unwritable(error)),
+            result => file.note(result.map(|()| Duration::ZERO)),
+        }
+        Ok((file, saved_at))
     }
 
     /// Starts a save on another thread, unless it is too soon after the last. Returns whether it did.
@@ -93,7 +98,12 @@ impl StateFile {
     }
 
     fn finish_saving(&mut self) {
-        let Some(Ok(result)) = self.saving.take().map(JoinHandle::join) else { return };
+        if let Some(Ok(result)) = self.saving.take().map(JoinHandle::join) {
+            self.note(result);
+        }
+    }
+
+    fn note(&mut self, result: io::Result<Duration>) {
         if let Some(error) = result.as_ref().err().filter(|_| !self.is_failing) {
             tracing::warn!(
                 "cannot save the state file {}: {error}. The last one stays; retrying",
@@ -103,6 +113,11 @@ impl StateFile {
         self.is_failing = result.is_err();
         self.next_save = Instant::now() + SHORTEST_INTERVAL.max(REST * result.unwrap_or_default());
     }
+}
+
+fn is_lack_of_room(error: &io::Error) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge)
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
@@ -166,6 +181,17 @@ mod tests {
     #[test]
     fn a_file_of_the_first_version_opens_whole() {
         assert_eq!(open(VERSION_1), (21, vec!["state".into()]));
+    }
+
+    #[test]
+    fn a_full_disk_does_not_stop_the_start_and_a_missing_folder_does() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, mut engine) = (folder.path().join("state"), Engine::new(Config::default()));
+        fs::write(&path, VERSION_1).unwrap();
+        std::os::unix::fs::symlink("/dev/full", path.with_added_extension("new")).unwrap();
+        assert!(StateFile::open(path.clone(), &mut engine).unwrap().0.is_failing);
+        assert_eq!((engine.open_findings().count(), &*fs::read(path).unwrap()), (21, VERSION_1));
+        assert!(StateFile::open(folder.path().join("missing/state"), &mut engine).is_err());
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::VecDeque, path::PathBuf, sync::Arc};
 
 use super::{
+    awaited::Awaited,
     live::{Clock, LookUp},
     runtime::batch_next_writes,
     state_file::{StateFile, Unwritable},
@@ -50,8 +51,7 @@ pub(super) struct Watchdog {
     clock: Clock,
     state_file: Option<StateFile>,
     has_unsaved_state: bool,
-    /// The kinds that recalled findings are about, until it is known whether they are still watched.
-    recalled_kinds: Vec<Arc<Kind>>,
+    awaited: Awaited,
 }
 
 impl Watchdog {
@@ -63,7 +63,7 @@ impl Watchdog {
     ) -> Self {
         Self {
             coverage: Coverage::new(namespace.clone()),
-            engine: Engine::with_look_ups(config),
+            engine: Engine::live(config),
             tally: Tally::default(),
             outlets,
             closed: VecDeque::new(),
@@ -73,7 +73,7 @@ impl Watchdog {
             clock: Clock::start(),
             state_file: None,
             has_unsaved_state: false,
-            recalled_kinds: Vec::new(),
+            awaited: Awaited::default(),
         }
     }
 
@@ -81,29 +81,35 @@ impl Watchdog {
         let (state_file, saved_at) = StateFile::open(path, &mut self.engine)?;
         self.state_file = Some(state_file);
         if let Some(saved_at) = saved_at {
-            self.clock = Clock::start_no_earlier_than(saved_at);
-            self.recalled_kinds = self.engine.kinds_with_findings();
-            tracing::info!(
-                "resuming from the state of {saved_at}, with {}",
-                counted(self.open_findings(), "open finding")
-            );
-            // The log of the process before is gone, or soon will be.
-            for finding in self.engine.open_findings() {
-                if let Some(Line::Opened(finding)) = self
-                    .outlets
-                    .journal
-                    .as_mut()
-                    .and_then(|journal| journal.opened(finding.clone(), self.clock.now()))
-                {
-                    Line::Reminder(finding).log();
-                }
-                self.outlets
-                    .announcer
-                    .iter_mut()
-                    .for_each(|announcer| announcer.announce(finding, self.clock.now()));
-            }
+            self.resume(saved_at);
         }
         Ok(())
+    }
+
+    fn resume(&mut self, saved_at: Time) {
+        self.clock = Clock::start_no_earlier_than(saved_at);
+        let now = self.now();
+        let unwanted = self.engine.drop_unwanted_findings(self.namespace.as_deref());
+        let kinds =
+            self.engine.open_findings().map(|finding| finding.diagnosis.object.kind.clone());
+        self.awaited = Awaited::new(kinds, now, self.engine.timing());
+        let open = counted(self.open_findings(), "open finding");
+        let dropped = format!(", and without {unwanted} that the config or -n now leaves out");
+        tracing::info!(
+            "resuming from the state of {saved_at}, with {open}{}",
+            if unwanted > 0 { &dropped } else { "" }
+        );
+        // The log of the process before is gone, or soon will be.
+        for finding in self.engine.open_findings() {
+            if let Some(journal) = &mut self.outlets.journal
+                && let Some(Line::Opened(finding)) = journal.opened(finding.clone(), now)
+            {
+                Line::Reminder(finding).log();
+            }
+            if let Some(announcer) = &mut self.outlets.announcer {
+                announcer.announce(finding, now);
+            }
+        }
     }
 
     pub(super) fn save_state(&mut self) {
@@ -123,7 +129,8 @@ impl Watchdog {
         self.clock.now()
     }
 
-    pub(super) fn hear(&mut self, news: News) {
+    pub(super) fn hear(&mut self, mut news: News) {
+        self.awaited.hear(&mut news, self.clock.now());
         self.coverage.hear(&news, self.now());
         match news {
             News::Server(server) => self.observe(Observation::Server(server)),
@@ -238,9 +245,9 @@ impl Watchdog {
             announcer.renew(now, self.engine.open_findings());
         }
         if self.coverage.is_ready() {
-            let mut kinds = std::mem::take(&mut self.recalled_kinds);
-            kinds.retain(|kind| !self.coverage.expects(kind));
-            kinds.iter().for_each(|kind| self.drop_kind(kind));
+            for kind in self.awaited.give_up(now) {
+                self.observe(Observation::Unwatched(&kind));
+            }
         }
         if let Some(state_file) = self.state_file.as_mut().filter(|_| self.has_unsaved_state) {
             self.has_unsaved_state = !state_file.save_when_due(&self.engine);

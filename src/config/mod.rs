@@ -42,6 +42,10 @@ pub(crate) enum ConfigError {
 }
 
 impl Config {
+    pub(crate) fn ignores(&self, subject: Subject<'_>) -> bool {
+        self.ignore.iter().any(|rule| rule.matches(subject))
+    }
+
     pub(crate) fn load(path: &Path) -> Result<Self, ConfigError> {
         let mut text = String::new();
         File::open(path)

@@ -19,6 +19,9 @@ pub(super) struct History<T> {
     /// A fast loop outruns `events`. This is where the dropped events of today's pace began.
     dropped_since: Time,
     dropped: usize,
+    /// The pause before `dropped_since`.
+    #[serde(default)]
+    dropped_pause: Duration,
 }
 
 /// An unbroken series of events at about one pace.
@@ -29,7 +32,12 @@ pub(super) struct Run {
 
 impl<T> Default for History<T> {
     fn default() -> Self {
-        Self { events: VecDeque::new(), dropped_since: Time::default(), dropped: 0 }
+        Self {
+            events: VecDeque::new(),
+            dropped_since: Time::default(),
+            dropped: 0,
+            dropped_pause: Duration::ZERO,
+        }
     }
 }
 
@@ -37,7 +45,8 @@ impl<T> History<T> {
     pub(super) fn push(&mut self, at: Time, event: T, timing: &Timing) {
         if self.last_time().is_none_or(|last| at.since(last) > timing.horizon()) {
             // Most histories end after one event.
-            *self = Self { events: VecDeque::with_capacity(1), dropped_since: at, dropped: 0 };
+            *self =
+                Self { events: VecDeque::with_capacity(1), dropped_since: at, ..Self::default() };
         }
         if self.events.len() == MAX_EVENTS
             && let Some((oldest, _)) = self.events.pop_front()
@@ -47,6 +56,7 @@ impl<T> History<T> {
                 self.dropped += 1;
             } else {
                 (self.dropped_since, self.dropped) = (next, 0);
+                self.dropped_pause = next.since(oldest);
             }
         }
         self.events.push_back((at, event));
@@ -95,7 +105,18 @@ impl<T> History<T> {
                 Some(before) => (times[before + 1], times.len() - before - 1),
                 None => (self.dropped_since, times.len() + self.dropped),
             };
-        Run { lasted: self.last_time().unwrap_or(began).since(began), events }
+        let lasted = self.last_time().unwrap_or(began).since(began);
+        let gaps = times.windows(2).map(|pair| pair[1].since(pair[0]));
+        let (mut longest, mut second) = (Duration::ZERO, Duration::ZERO);
+        for gap in gaps.rev().take_while(|gap| *gap <= pause) {
+            (longest, second) = (longest.max(gap), second.max(longest.min(gap)));
+        }
+        if self.dropped_pause <= pause {
+            second = second.max(self.dropped_pause);
+        }
+        // One gap that is unlike all others may be a watch that lagged, in the middle of a burst.
+        let unexplained = longest.saturating_sub(2 * second);
+        Run { lasted: lasted.saturating_sub(unexplained), events }
     }
 
     /// The gap that would break the pace kept since `start`.
@@ -155,6 +176,18 @@ mod tests {
     fn a_fast_run_is_measured_beyond_what_is_kept() {
         let run = run_of((0..=3_000).map(|n| n * 10));
         assert_eq!((run.lasted, run.events), (Duration::from_secs(30), 3_001));
+    }
+
+    #[test]
+    fn one_long_gap_does_not_lengthen_a_burst_but_bursts_that_come_back_add_up() {
+        for size in [5, 100] {
+            let lasted = |bursts: i64| {
+                let writes =
+                    (0..bursts).flat_map(|burst| (0..size).map(move |n| burst * 30_000 + n * 10));
+                run_of(writes.chain([bursts * 30_000])).lasted.as_secs()
+            };
+            assert!(lasted(1) <= 1 && lasted(2) >= 30, "bursts of {size}");
+        }
     }
 
     #[test]

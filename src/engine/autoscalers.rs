@@ -99,8 +99,7 @@ impl Engine {
         let mut due = Vec::new();
         for (id, watched) in &state.autoscalers.0 {
             // While its kind is blind, what is known of an HPA may be long out of date.
-            if watched.vigil.symptom().is_some() && state.objects.sighted_since(&id.kind).is_some()
-            {
+            if watched.vigil.symptom().is_some() && state.objects.is_sighted(&id.kind) {
                 let is_open = watched
                     .vigil
                     .symptom()
@@ -112,7 +111,7 @@ impl Engine {
         for id in due {
             match self.reportable_symptom(&id).filter(|_| self.state.admits_finding_on(&id)) {
                 // The status says why an HPA is blind, and thousands can go blind at once.
-                Some(symptom) if self.can_look_up && symptom != Pattern::Blind => {
+                Some(symptom) if self.is_live && symptom != Pattern::Blind => {
                     if let Some(watched) = self.state.autoscalers.0.get_mut(&id) {
                         watched.asked = true;
                         outcomes.push(Outcome::LookUp(Box::new(watched.vigil.hpa().clone())));
@@ -128,8 +127,7 @@ impl Engine {
         let watched = self.state.autoscalers.0.get(id)?;
         let symptom = watched.vigil.lasting_symptom(self.state.now, &self.config.timing)?;
         let subject = Subject { object: id, managers: &[], field: None, pattern: Some(symptom) };
-        let ignored = watched.silenced.contains(&symptom)
-            || self.config.ignore.iter().any(|rule| rule.matches(subject));
+        let ignored = watched.silenced.contains(&symptom) || self.config.ignores(subject);
         (!ignored).then_some(symptom)
     }
 

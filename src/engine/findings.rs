@@ -21,6 +21,9 @@ const RECENT_BEATS: usize = 6;
 pub(super) struct Open {
     pub(super) finding: Finding,
     beats: Vec<Time>,
+    /// The last repeat, moved forward by the time since then in which repeats could go unseen.
+    #[serde(default)]
+    quiet_from: Time,
 }
 
 impl Open {
@@ -52,8 +55,8 @@ impl Open {
         longest.saturating_mul(timing.close_after_periods).max(timing.close_after)
     }
 
-    fn close(self, at: Time, ending: Ending) -> Finding {
-        Finding { closed: Some((at, ending)), ..self.finding }
+    fn quiet_from(&self) -> Time {
+        self.quiet_from.max(self.finding.last_repeat_at)
     }
 }
 
@@ -155,7 +158,7 @@ impl Findings {
         };
         self.census.add(&finding);
         let on_object = self.open.entry(finding.diagnosis.object.clone()).or_default();
-        on_object.push(Open { finding: finding.clone(), beats });
+        on_object.push(Open { finding: finding.clone(), beats, quiet_from: now });
         finding
     }
 
@@ -169,7 +172,7 @@ impl Findings {
         let Some(on_object) = self.open.get_mut(id) else { return Vec::new() };
         let closed = on_object
             .extract_if(.., |open| ends(&open.finding))
-            .map(|open| open.close(now, ending))
+            .map(|open| Finding { closed: Some((now, ending)), ..open.finding })
             .inspect(|finding| self.census.remove(finding))
             .collect();
         if on_object.is_empty() {
@@ -178,25 +181,51 @@ impl Findings {
         closed
     }
 
-    /// Closes the findings whose loops have stopped. Time spent blind does not count as quiet.
+    pub(super) fn close_all(
+        &mut self,
+        now: Time,
+        ending: Ending,
+        ends: impl Fn(&Finding) -> bool,
+    ) -> Vec<Finding> {
+        self.close_each(|open| ends(&open.finding).then_some((now, ending)))
+    }
+
+    /// Closes the findings whose loops have stopped.
     pub(super) fn close_stopped(
         &mut self,
         now: Time,
         timing: &Timing,
-        sighted_since: impl Fn(&Kind) -> Option<Time>,
+        is_sighted: impl Fn(&Kind) -> bool,
     ) -> Vec<Finding> {
+        self.close_each(|open| {
+            let due = open.quiet_from().plus(open.patience(timing));
+            (due <= now && is_sighted(&open.finding.diagnosis.object.kind))
+                .then_some((due, Ending::Stopped))
+        })
+    }
+
+    fn close_each(&mut self, end_of: impl Fn(&Open) -> Option<(Time, Ending)>) -> Vec<Finding> {
         let mut closed = Vec::new();
-        self.open.retain(|id, on_object| {
-            let Some(sighted) = sighted_since(&id.kind) else { return true };
-            let due =
-                |open: &Open| open.finding.last_repeat_at.max(sighted).plus(open.patience(timing));
-            for open in on_object.extract_if(.., |open| due(open) <= now) {
-                let at = due(&open);
+        self.open.retain(|_, on_object| {
+            for open in on_object.extract_if(.., |open| end_of(open).is_some()) {
                 self.census.remove(&open.finding);
-                closed.push(open.close(at, Ending::Stopped));
+                closed.push(Finding { closed: end_of(&open), ..open.finding });
             }
             !on_object.is_empty()
         });
         closed
+    }
+
+    /// The time before `now` in which writes to some kinds could go unseen does not count as quiet.
+    pub(super) fn discount(
+        &mut self,
+        unseen: Duration,
+        now: Time,
+        is_affected: impl Fn(&Kind) -> bool,
+    ) {
+        let affected = self.open.iter_mut().filter(|(id, _)| is_affected(&id.kind));
+        for open in affected.flat_map(|(_, on_object)| on_object) {
+            open.quiet_from = open.quiet_from().plus(unseen).min(now);
+        }
     }
 }

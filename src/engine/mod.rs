@@ -21,15 +21,19 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use self::{
-    autoscalers::Autoscalers, findings::Findings, objects::Objects, requests::Audited,
-    rivals::Rivals, side_effects::Families,
+    autoscalers::Autoscalers,
+    findings::{Findings, Open},
+    objects::Objects,
+    requests::Audited,
+    rivals::Rivals,
+    side_effects::Families,
 };
 pub(crate) use self::{
     hunch::Hunch,
     requests::{Known, Request, Verb},
 };
 use crate::{
-    config::Config,
+    config::{Config, Timing},
     detect::{Activity, Pattern},
     diagnose::Intent,
     finding::{Ending, Finding},
@@ -42,6 +46,10 @@ use crate::{
 };
 
 const CLOSING_INTERVAL: Duration = Duration::from_secs(1);
+/// A live engine that hears nothing for this long, not even a tick, was frozen or not running.
+const STALL: Duration = Duration::from_secs(3);
+/// A watch can have hung for this long before its failure shows.
+const UNNOTICED_HANG: Duration = Duration::from_secs(70);
 const FORGETTING_INTERVAL: Duration = Duration::from_mins(10);
 
 #[derive(Debug)]
@@ -55,6 +63,8 @@ pub(crate) enum Observation<'a> {
     Synced(&'a Arc<Kind>),
     /// Writes to a kind may go unseen from now on.
     Blind(&'a Arc<Kind>),
+    /// A kind with recalled findings is not going to be watched.
+    Unwatched(&'a Arc<Kind>),
     Written(&'a Document<'a>),
     Deleted(&'a Document<'a>),
     /// A write as an audit log has it.
@@ -82,7 +92,7 @@ pub(crate) enum Outcome {
 
 pub(crate) struct Engine {
     config: Config,
-    can_look_up: bool,
+    is_live: bool,
     state: State,
 }
 
@@ -123,12 +133,12 @@ struct Provenance<'a> {
 
 impl Engine {
     pub(crate) fn new(config: Config) -> Self {
-        Self { config, can_look_up: false, state: State::default() }
+        Self { config, is_live: false, state: State::default() }
     }
 
-    /// An engine whose caller answers every [`Outcome::LookUp`].
-    pub(crate) fn with_look_ups(config: Config) -> Self {
-        Self { can_look_up: true, ..Self::new(config) }
+    /// An engine whose caller sends ticks, and answers every [`Outcome::LookUp`].
+    pub(crate) fn live(config: Config) -> Self {
+        Self { is_live: true, ..Self::new(config) }
     }
 
     /// Time never runs backwards: an earlier `at` counts as the latest time seen.
@@ -139,22 +149,19 @@ impl Engine {
         match observation {
             Observation::Server(server) => state.index.server = server,
             Observation::Listing(kind) => state.objects.begin_list(kind),
-            Observation::Blind(kind) => state.objects.go_blind(kind),
-            Observation::Listed(object) => self.listed(object, &mut outcomes),
-            Observation::Synced(kind) => {
-                let mut gone = state.objects.finish_list(kind, state.now);
-                // After a restart, there are findings about objects that were never listed.
-                let recalled = state
-                    .findings
-                    .iter()
-                    .map(|finding| &finding.diagnosis.object)
-                    .chain(state.autoscalers.symptoms().map(|(id, _)| id));
-                gone.extend(
-                    recalled.filter(|id| id.kind == *kind && !state.objects.contains(id)).cloned(),
-                );
-                for id in gone {
-                    self.forget(&id, &mut outcomes);
+            Observation::Blind(kind) => {
+                if state.objects.is_sighted(kind) {
+                    state.findings.discount(UNNOTICED_HANG, state.now, |other| *other == **kind);
                 }
+                state.objects.go_blind(kind);
+            }
+            Observation::Listed(object) => self.listed(object, &mut outcomes),
+            Observation::Synced(kind) => self.sweep(kind, &mut outcomes),
+            Observation::Unwatched(kind) => {
+                let is_of_kind = |finding: &Finding| finding.diagnosis.object.kind == *kind;
+                let closed = state.findings.close_all(state.now, Ending::Unwatched, is_of_kind);
+                outcomes.extend(closed.into_iter().map(Outcome::Closed));
+                self.sweep(kind, &mut outcomes);
             }
             Observation::Written(object) => {
                 self.written(object, &Provenance::default(), &mut outcomes)
@@ -166,6 +173,10 @@ impl Engine {
             Observation::Tick => {}
         }
         outcomes
+    }
+
+    pub(crate) fn timing(&self) -> &Timing {
+        &self.config.timing
     }
 
     pub(crate) fn open_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -196,17 +207,11 @@ impl Engine {
     fn pass_time(&mut self, at: Time, is_tick: bool, outcomes: &mut Vec<Outcome>) {
         let now = at.max(self.state.now);
         self.state.now = now;
-        let is_due = is_tick || now.since(self.state.closed_at) >= CLOSING_INTERVAL;
-        if is_due {
+        if is_tick || now.since(self.state.closed_at) >= CLOSING_INTERVAL {
             self.check_autoscalers(outcomes);
+            self.close_stopped(outcomes);
         }
         let (state, timing) = (&mut self.state, &self.config.timing);
-        if is_due {
-            state.closed_at = now;
-            let stopped =
-                state.findings.close_stopped(now, timing, |kind| state.objects.sighted_since(kind));
-            outcomes.extend(stopped.into_iter().map(Outcome::Closed));
-        }
         state.keep_to_budget();
         if now.since(state.forgot_at) >= FORGETTING_INTERVAL {
             state.forgot_at = now;
@@ -230,7 +235,37 @@ impl Engine {
         }
     }
 
+    fn close_stopped(&mut self, outcomes: &mut Vec<Outcome>) {
+        let State { now, closed_at, findings, objects, .. } = &mut self.state;
+        let passed = now.since(std::mem::replace(closed_at, *now));
+        let was_stalled = self.is_live && passed >= STALL;
+        findings.discount(passed, *now, |kind| was_stalled || !objects.is_sighted(kind));
+        let stopped =
+            findings.close_stopped(*now, &self.config.timing, |kind| objects.is_sighted(kind));
+        outcomes.extend(stopped.into_iter().map(Outcome::Closed));
+    }
+
+    /// Forgets the objects that a finished list left out.
+    fn sweep(&mut self, kind: &Arc<Kind>, outcomes: &mut Vec<Outcome>) {
+        let state = &mut self.state;
+        let mut gone = state.objects.finish_list(kind);
+        // After a restart, there are findings about objects that were never listed.
+        let with_findings = state.findings.iter().map(|finding| &finding.diagnosis.object);
+        let recalled = with_findings.chain(state.autoscalers.symptoms().map(|(id, _)| id));
+        gone.extend(recalled.filter(|id| id.kind == *kind && !state.objects.contains(id)).cloned());
+        for id in gone {
+            self.forget(&id, outcomes);
+        }
+    }
+
     fn listed(&mut self, object: &Document<'_>, outcomes: &mut Vec<Outcome>) {
+        let is_about_a_namesake = |open: &Open| {
+            let uid = &open.finding.diagnosis.uid;
+            !uid.is_empty() && !object.uid.is_empty() && *uid != object.uid
+        };
+        if self.state.findings.on(&object.id).iter().any(is_about_a_namesake) {
+            self.forget(&object.id, outcomes);
+        }
         let suspected_at = self.state.evidence.contains_key(&object.id).then_some(self.state.now);
         self.state.objects.list(object, suspected_at);
         self.state.autoscalers.update(object, self.state.now, &self.config.timing);

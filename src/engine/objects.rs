@@ -50,7 +50,6 @@ fn version_of(object: &Document<'_>) -> Option<u64> {
 struct OfKind {
     records: HashMap<ObjectId, Record>,
     blind: bool,
-    synced_at: Time,
 }
 
 #[derive(Debug, Default)]
@@ -77,9 +76,9 @@ impl Objects {
         self.kinds.get(kind).map_or(0, |of_kind| of_kind.records.len())
     }
 
-    /// Since when every write to this kind has been seen. `None` while it is blind.
-    pub(super) fn sighted_since(&self, kind: &Kind) -> Option<Time> {
-        self.kinds.get(kind).filter(|of_kind| !of_kind.blind).map(|of_kind| of_kind.synced_at)
+    /// Whether every write to this kind is being seen.
+    pub(super) fn is_sighted(&self, kind: &Kind) -> bool {
+        self.kinds.get(kind).is_some_and(|of_kind| !of_kind.blind)
     }
 
     /// The object's controlling owner, that one's owner, and so on.
@@ -119,9 +118,9 @@ impl Objects {
     }
 
     /// Returns the objects that vanished while the kind was blind.
-    pub(super) fn finish_list(&mut self, kind: &Arc<Kind>, now: Time) -> Vec<ObjectId> {
+    pub(super) fn finish_list(&mut self, kind: &Arc<Kind>) -> Vec<ObjectId> {
         let of_kind = self.of(kind);
-        (of_kind.blind, of_kind.synced_at) = (false, now);
+        of_kind.blind = false;
         of_kind.records.extract_if(|_, record| !record.listed).map(|(id, _)| id).collect()
     }
 

@@ -2,14 +2,16 @@
 //!
 //! The objects are left out, since a list brings them back. No value that may be secret is in it.
 
-use std::{io, sync::Arc};
+use std::io;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Autoscalers, Engine, Evidence, Findings};
 use crate::{
-    object::{Kind, ObjectId},
+    config::Subject,
+    finding::{Diagnosis, Ending, Finding},
+    object::ObjectId,
     time::Time,
 };
 
@@ -45,14 +47,23 @@ impl Engine {
         let state = &mut self.state;
         (state.now, state.evidence, state.autoscalers, state.findings) =
             (memory.now, memory.evidence, memory.autoscalers, memory.findings);
+        state.closed_at = memory.now;
+        state.unweighed_bytes = state.weights().map(|(_, bytes)| bytes).sum();
         state.findings.recount();
         Ok(memory.now)
     }
 
-    pub(crate) fn kinds_with_findings(&self) -> Vec<Arc<Kind>> {
-        let mut kinds: Vec<_> =
-            self.open_findings().map(|finding| finding.diagnosis.object.kind.clone()).collect();
-        kinds.dedup();
-        kinds
+    /// Drops the recalled findings that today's settings would not open, and returns their number.
+    pub(crate) fn drop_unwanted_findings(&mut self, namespace: Option<&str>) -> usize {
+        let is_unwanted = |finding: &Finding| {
+            let Diagnosis { object, managers, pattern, fields, .. } = &*finding.diagnosis;
+            let ignores = |field| {
+                self.config.ignores(Subject { object, managers, field, pattern: Some(*pattern) })
+            };
+            let is_elsewhere = !object.namespace.is_empty()
+                && namespace.is_some_and(|name| *name != *object.namespace);
+            is_elsewhere || (ignores(fields.first()) && fields.iter().map(Some).all(ignores))
+        };
+        self.state.findings.close_all(self.state.now, Ending::Silenced, is_unwanted).len()
     }
 }

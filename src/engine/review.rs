@@ -59,7 +59,7 @@ impl Engine {
             };
             repeat.pattern == pattern
                 && repeat.beats.len() >= COMPANION_BEATS
-                && !self.config.ignore.iter().any(|rule| rule.matches(subject))
+                && !self.config.ignores(subject)
                 && !state.is_side_effect(&object.id, repeat, continues_a_loop)
         });
         if !repeats.iter().any(|repeat| repeat.proven) || is_silenced(object, pattern) {
@@ -101,7 +101,7 @@ impl Engine {
             let subject =
                 Subject { object, managers, field: field.as_ref(), pattern: Some(*pattern) };
             !state.objects.owners(object).chain([object.clone()]).any(|id| self.has_finding_on(&id))
-                && !self.config.ignore.iter().any(|rule| rule.matches(subject))
+                && !self.config.ignores(subject)
         };
         let mut hunches: Vec<_> = repeating.chain(ailing).filter(is_news).collect();
         hunches.sort_by(|a, b| b.repeats.cmp(&a.repeats).then_with(|| a.object.cmp(&b.object)));

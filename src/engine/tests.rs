@@ -107,6 +107,60 @@ fn time_spent_blind_closes_nothing() {
 }
 
 #[test]
+fn a_gap_pauses_the_quiet_time_and_takes_back_what_a_hang_may_have_hidden() {
+    let mut bench = Bench::looping();
+    bench.observe(560, Observation::Blind(&bench.kind.clone()));
+    bench.observe(600, Observation::Blind(&bench.kind.clone()));
+    bench.list(1_000, &[version(360, "syncer", "x")]);
+    bench.observe(2_000, Observation::Tick);
+    assert_eq!(bench.closed, [(at(1_000 + 240 - (200 - 70)), Ending::Stopped)]);
+}
+
+#[test]
+fn time_in_which_a_live_engine_was_frozen_is_not_quiet() {
+    let mut bench = Bench::looping();
+    bench.engine.is_live = true;
+    (361..=400).chain(5_000..6_000).for_each(|now| bench.observe(now, Observation::Tick));
+    assert_eq!(bench.closed, [(at(5_200), Ending::Stopped)]);
+}
+
+#[test]
+fn a_burst_that_a_lagging_watch_delivers_late_is_no_loop() {
+    let mut bench = Bench::new();
+    for n in 0..30 {
+        let (manager, password) = [("left", "x"), ("right", "y")][n as usize % 2];
+        let mut text = version(n / 10, manager, password);
+        text = text.replace(r#""resourceVersion":""#, &format!(r#""resourceVersion":"{n}"#));
+        bench.write(if n < 5 { 0 } else { 45 }, &text);
+    }
+    assert_eq!((bench.writes.len(), bench.opened), (30, 0));
+}
+
+#[test]
+fn a_finding_does_not_pass_to_another_object_of_the_same_name() {
+    let mut bench = Bench::looping();
+    bench.list(370, &[version(365, "syncer", "x").replace(r#""uid":"1""#, r#""uid":"2""#)]);
+    assert_eq!(bench.closed, [(at(370), Ending::Deleted)]);
+}
+
+#[test]
+fn a_recalled_finding_obeys_the_new_settings() {
+    let mut bench = Bench::new();
+    (0..6).for_each(|n| bench.write(n * 60, &idle_version("shop", 0, n)));
+    let bytes = bench.engine.remember().unwrap();
+    for (config, namespace, left) in [
+        ("ignore: [{manager: other}]", Some("shop"), 1),
+        ("ignore: [{manager: syncer}]", None, 0),
+        ("ignore: []", Some("bank"), 0),
+    ] {
+        let mut engine = Engine::new(Config::parse(config).unwrap());
+        engine.recall(&bytes).unwrap();
+        assert_eq!(engine.drop_unwanted_findings(namespace), 1 - left);
+        assert_eq!(engine.open_findings().count(), left);
+    }
+}
+
+#[test]
 fn an_object_that_vanished_in_a_gap_is_swept_after_a_list_that_had_to_start_over() {
     let mut bench = Bench::looping();
     bench.observe(370, Observation::Listing(&bench.kind.clone()));

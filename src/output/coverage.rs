@@ -37,7 +37,7 @@ pub(super) struct Watched {
     pub(super) resource: Arc<Resource>,
     pub(super) health: Health,
     pub(super) unreadable: u64,
-    /// The user named it, or it has been up.
+    /// The user named it, or it has been up, if only before a restart.
     expected: bool,
     /// What the log last said about it.
     told: Health,
@@ -94,10 +94,9 @@ impl Coverage {
         self.missing = names;
     }
 
-    pub(crate) fn announced(&mut self, resource: &Arc<Resource>, named: bool) {
+    pub(crate) fn announced(&mut self, resource: &Arc<Resource>, expected: bool) {
         let (health, told) = (Health::Starting, Health::Starting);
-        let new =
-            Watched { resource: resource.clone(), health, unreadable: 0, expected: named, told };
+        let new = Watched { resource: resource.clone(), health, unreadable: 0, expected, told };
         self.watched.entry(resource.kind.clone()).or_insert(new);
     }
 

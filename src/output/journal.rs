@@ -206,6 +206,7 @@ pub(super) fn why_closed(finding: &Finding) -> String {
         }
         Some((_, Ending::Deleted)) => format!("the object is gone, after {repeats} repeats"),
         Some((_, Ending::Silenced)) => "an annotation on the object silences it".into(),
+        Some((_, Ending::Unwatched)) => "its kind is no longer watched".into(),
         None => "it is still open".into(),
     }
 }

@@ -2,7 +2,6 @@
 
 use super::coverage::{Coverage, Health};
 use crate::{
-    object::Kind,
     source::cluster::{Event, News},
     text::{and_list, counted},
     time::Time,
@@ -17,7 +16,9 @@ impl Coverage {
                 "the API group {group} does not answer: {failure}. Other groups are not affected; \
                  `kubectl get apiservices` shows its state"
             ),
-            News::Of(resource, Event::Announced { named }) => self.announced(resource, *named),
+            News::Of(resource, Event::Announced { expected }) => {
+                self.announced(resource, *expected)
+            }
             News::Of(resource, Event::Synced) => self.synced(&resource.kind, now),
             News::Of(resource, Event::Dropped) => self.dropped(resource),
             News::Of(resource, Event::Failed(failure)) => {
@@ -33,13 +34,6 @@ impl Coverage {
         let has_failed = |health: &Health| matches!(health, Health::Down(_) | Health::NotPermitted);
         (self.watched().next().is_some() || !self.missing.is_empty())
             && self.watched().all(|watched| has_failed(&watched.health))
-    }
-
-    /// Whether the kind is watched, or should be.
-    pub(crate) fn expects(&self, kind: &Kind) -> bool {
-        self.watched().any(|watched| {
-            *watched.resource.kind == *kind && watched.health != Health::NotPermitted
-        })
     }
 
     pub(crate) fn resources_up(&self) -> usize {

@@ -1,6 +1,6 @@
 //! Counts writes by resource and by object, within fixed bounds.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc, time::Duration};
 
 use foldhash::{HashMap, HashSet};
 
@@ -12,6 +12,8 @@ use crate::{
 
 /// Anyone who can write chooses a manager name, so their number is capped.
 const MANAGERS_PER_RESOURCE: usize = 200;
+/// At that cap, those that have not written for this long give way.
+const IDLE: Duration = Duration::from_hours(1);
 const MANAGERS_PER_OBJECT: usize = 10;
 /// The objects that have series without having a finding.
 const BUSIEST: usize = 200;
@@ -48,6 +50,12 @@ impl<T: Default> ByManager<T> {
 }
 
 #[derive(Debug, Default)]
+struct ManagerCount {
+    writes: BTreeMap<Extent, u64>,
+    last_at: Time,
+}
+
+#[derive(Debug, Default)]
 struct ObjectCount {
     writes: ByManager<u64>,
     /// Its writes, each weighing less the older it is, as of `heated_at`.
@@ -63,7 +71,7 @@ impl ObjectCount {
 
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
-    by_kind: HashMap<Arc<Kind>, ByManager<BTreeMap<Extent, u64>>>,
+    by_kind: HashMap<Arc<Kind>, ByManager<ManagerCount>>,
     by_object: HashMap<ObjectId, ObjectCount>,
     /// How many objects the last trim left.
     kept: usize,
@@ -78,7 +86,15 @@ pub(super) struct Busiest<'a> {
 impl Tally {
     pub(crate) fn count(&mut self, object: ObjectId, writer: &Writer, extent: Extent, now: Time) {
         let of_kind = self.by_kind.entry(object.kind.clone()).or_default();
-        *of_kind.of(writer, MANAGERS_PER_RESOURCE).entry(extent).or_default() += 1;
+        if of_kind.counts.len() >= MANAGERS_PER_RESOURCE {
+            let is_writer = |name: &str| writer.name().map_or(UNKNOWN, |name| name) == name;
+            of_kind
+                .counts
+                .retain(|(name, count)| now.since(count.last_at) < IDLE || is_writer(name));
+        }
+        let count = of_kind.of(writer, MANAGERS_PER_RESOURCE);
+        *count.writes.entry(extent).or_default() += 1;
+        count.last_at = now;
         let count = self.by_object.entry(object).or_default();
         *count.writes.of(writer, MANAGERS_PER_OBJECT) += 1;
         (count.heat, count.heated_at) = (count.heat_at(now) + 1.0, now);
@@ -137,7 +153,7 @@ impl Tally {
     pub(super) fn of_kind(&self, kind: &Kind) -> impl Iterator<Item = (&Arc<str>, Extent, u64)> {
         let managers = self.by_kind.get(kind).into_iter().flat_map(|writes| &writes.counts);
         managers.flat_map(|(name, counts)| {
-            counts.iter().map(move |(extent, count)| (name, *extent, *count))
+            counts.writes.iter().map(move |(extent, count)| (name, *extent, *count))
         })
     }
 
@@ -158,7 +174,7 @@ impl Tally {
     /// The series in which the managers beyond the cap are counted together.
     pub(super) fn merged_series(&self) -> usize {
         let managers = self.by_kind.values().flat_map(|writes| &writes.counts);
-        managers.filter(|(name, _)| &**name == OTHER).map(|(_, counts)| counts.len()).sum()
+        managers.filter(|(name, _)| &**name == OTHER).map(|(_, counts)| counts.writes.len()).sum()
     }
 }
 
@@ -180,7 +196,7 @@ mod tests {
     }
 
     #[test]
-    fn managers_beyond_the_cap_are_counted_together() {
+    fn managers_beyond_the_cap_are_counted_together_until_others_are_idle() {
         let mut tally = Tally::default();
         (0..1_000)
             .for_each(|n| tally.count(object(0), &manager(n), Extent::Other, Time::default()));
@@ -188,6 +204,12 @@ mod tests {
         assert_eq!(series.len(), MANAGERS_PER_RESOURCE + 1);
         assert_eq!(series.iter().map(|(_, _, count)| count).sum::<u64>(), 1_000);
         assert_eq!(tally.merged_series(), 1);
+
+        let later = Time::default().plus(IDLE);
+        [0, 999]
+            .into_iter()
+            .for_each(|n| tally.count(object(0), &manager(n), Extent::Other, later));
+        assert_eq!(tally.writes_by_manager(), [("m0".into(), 2), ("m999".into(), 1)].into());
     }
 
     #[test]

@@ -81,9 +81,19 @@ fn findings_and_half_a_proof_survive_a_kill() {
     wait_until("the fifth cycle to complete the proof", || names(&second) == ["half", "open"]);
     drop(second);
 
-    let elsewhere =
-        Loopwatch::start(&plane, &["--resources", "hpa", "--state-file", state.to_str().unwrap()]);
+    let as_guest = plane.kubeconfig("guest", json!({"token": "guest"}));
+    let refused = Loopwatch::spawn(&as_guest, &args[2..]);
+    wait_until("a refusal to show as blindness", || {
+        !refused.log_lines("cannot watch configmaps: permission denied").is_empty()
+    });
+    let up = refused.series("loopwatch_watch_up", &[("resource", "configmaps")]);
+    assert_eq!((up[0].value, names(&refused).contains(&"open".into())), (0, true));
+    drop(refused);
+
+    fs::write(&config, "timing: {closeAfter: 2s}").unwrap();
+    let elsewhere = Loopwatch::start(&plane, &[&["--resources", "hpa"], &args[2..]].concat());
     wait_until("findings about a kind that is no longer watched to close", || {
         names(&elsewhere).is_empty()
     });
+    assert_eq!(elsewhere.log_lines("shop/open: its kind is no longer watched").len(), 1);
 }

@@ -43,9 +43,9 @@ pub(crate) enum News {
 
 #[derive(Debug)]
 pub(crate) enum Event {
-    /// A watch is about to start. `named` says that the user asked for it.
+    /// A watch is about to start. `expected` says that it is a fault if it is not permitted.
     Announced {
-        named: bool,
+        expected: bool,
     },
     Listing,
     Listed(RawObject),

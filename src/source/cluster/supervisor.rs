@@ -164,7 +164,7 @@ impl Supervisor {
         }
         for Choice { resource, named } in chosen {
             if !self.watches.contains_key(&resource.kind) {
-                news.send(News::Of(resource.clone(), Event::Announced { named })).await?;
+                news.send(News::Of(resource.clone(), Event::Announced { expected: named })).await?;
                 let task = tokio::spawn(self.watch(&resource, news, mark_stale).run());
                 self.watches.insert(resource.kind.clone(), (resource, task));
             }
