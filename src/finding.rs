@@ -42,7 +42,7 @@ pub(crate) struct Finding {
     pub(crate) diagnosis: Arc<Diagnosis>,
     pub(crate) repeats: usize,
     pub(crate) period: Duration,
-    pub(crate) marks: Vec<Mark>,
+    pub(crate) marks: Arc<[Mark]>,
     pub(crate) opened_at: Time,
     pub(crate) last_repeat_at: Time,
     pub(crate) closed: Option<(Time, Ending)>,

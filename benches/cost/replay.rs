@@ -25,7 +25,12 @@ pub(crate) fn time_at(milliseconds: i64) -> String {
 impl Replay {
     pub(crate) fn start(binary: &Path, more: &[&str]) -> Self {
         let mut command = Command::new(binary);
-        command.args(["replay", "-"]).args(more).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(["replay", "-"])
+            .args(more)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut loopwatch = command.spawn().unwrap();
         let recording = BufWriter::with_capacity(1 << 16, loopwatch.stdin.take().unwrap());
         Self { loopwatch, recording, events: 0 }

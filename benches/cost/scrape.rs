@@ -18,7 +18,7 @@ use crate::{
 };
 
 const OBJECTS: usize = 10_000;
-const SCRAPES: usize = 20;
+const LEAST_SCRAPES: usize = 20;
 const SIDES: [(&str, usize); 2] = [("left", 2), ("right", 3)];
 /// With the pause, about 2,000 writes a second.
 const BATCH: usize = 20;
@@ -48,7 +48,10 @@ pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
     let (mut scrapes, mut longest_stall) = (Vec::new(), 0.0_f64);
     thread::scope(|scope| {
         let scraper = scope.spawn(|| {
-            for _ in 0..SCRAPES {
+            // The state file is saved less often the larger it is. One save has to be in the run.
+            let saved_at = || fs::metadata(&state).unwrap().modified().unwrap();
+            let before = saved_at();
+            while scrapes.len() < LEAST_SCRAPES || saved_at() == before {
                 sleep(Duration::from_millis(200));
                 scrapes.push(milliseconds_for(&loopwatch, "/metrics"));
             }
@@ -63,12 +66,13 @@ pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
     scrapes.sort_by(f64::total_cmp);
     assert_eq!(loopwatch.sum("loopwatch_finding", &[]), OBJECTS as u64);
     println!(
-        "  {OBJECTS} findings: {:.1} MB a scrape, {:.0} ms at the median, {:.0} MiB",
+        "  {OBJECTS} findings: {} scrapes of {:.1} MB, {:.0} ms at the median, {:.0} MiB",
+        scrapes.len(),
         loopwatch.get("/metrics").unwrap().len() as f64 / 1e6,
-        scrapes[SCRAPES / 2],
+        scrapes[scrapes.len() / 2],
         meter.peak_mebibytes()
     );
-    report.figure("ms for the slowest scrape", scrapes[SCRAPES - 1], Goal::AtMost(200.0));
+    report.figure("ms for the slowest scrape", scrapes[scrapes.len() - 1], Goal::AtMost(200.0));
     report.figure("ms for which the watch waited, at worst", longest_stall, Goal::AtMost(50.0));
 }
 

@@ -11,7 +11,10 @@ use std::{
 
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
 
-use crate::{engine::Engine, time::Time};
+use crate::{
+    engine::{Engine, Memory},
+    time::Time,
+};
 
 const MAGIC: &str = "loopwatch-state ";
 const VERSION: u32 = 1;
@@ -64,10 +67,10 @@ impl StateFile {
         };
         let mut file =
             Self { path: path.clone(), saving: None, next_save: Instant::now(), is_failing: false };
-        match engine.remember().and_then(|bytes| write(&path, &bytes)) {
+        match write(&path, &engine.remember()) {
             // A wrong path should stop the start, not surface at the next restart. A full disk may pass.
             Err(error) if !is_lack_of_room(&error) => return Err(unwritable(error)),
-            result => file.note(result.map(|()| Duration::ZERO)),
+            result => file.note(result),
         }
         Ok((file, saved_at))
     }
@@ -91,10 +94,8 @@ impl StateFile {
     }
 
     fn start_saving(&mut self, engine: &Engine) {
-        let (began, path) = (Instant::now(), self.path.clone());
-        let bytes = engine.remember();
-        let encoding_took = began.elapsed();
-        self.saving = Some(thread::spawn(move || write(&path, &bytes?).map(|()| encoding_took)));
+        let (path, memory) = (self.path.clone(), engine.remember());
+        self.saving = Some(thread::spawn(move || write(&path, &memory)));
     }
 
     fn finish_saving(&mut self) {
@@ -146,15 +147,17 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// Replaces the file in one step, so that a kill at any moment leaves the old one or the new one.
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = path.with_added_extension("new");
+/// Returns how long that took, without the wait for the disk.
+fn write(path: &Path, memory: &Memory) -> io::Result<Duration> {
+    let (began, draft) = (Instant::now(), path.with_added_extension("new"));
     let mut file =
         fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
     writeln!(file, "{MAGIC}{VERSION}")?;
-    let mut compressor = GzEncoder::new(file, Compression::fast());
-    compressor.write_all(bytes)?;
-    compressor.finish()?.sync_all()?;
-    fs::rename(draft, path)
+    let mut compressor = io::BufWriter::new(GzEncoder::new(file, Compression::fast()));
+    memory.write_to(&mut compressor)?;
+    let (file, took) = (compressor.into_inner()?.finish()?, began.elapsed());
+    file.sync_all()?;
+    fs::rename(draft, path).map(|()| took)
 }
 
 #[cfg(test)]

@@ -11,14 +11,14 @@ use super::{
 };
 use crate::write::{Effect, Role, Writer};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct FreshValue {
     writer: Writer,
     value: u32,
     shown: Shown,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Churn(PerField<FreshValue>);
 
 impl Churn {

@@ -34,7 +34,7 @@ const STATE_WORDS: &[&str] = &[
 ];
 
 /// One value of a field, and who put it there.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Turn {
     writer: Writer,
     value: u32,
@@ -42,7 +42,7 @@ struct Turn {
     is_report: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Fight(PerField<Turn>);
 
 impl Fight {

@@ -13,7 +13,7 @@ use crate::{
     write::{Role, Writer},
 };
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct ScaleDown {
     at: Time,
     writer: Writer,
@@ -21,7 +21,7 @@ struct ScaleDown {
     to: i64,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Flapping {
     /// The latest scale-down, while it may yet be undone.
     pending: Option<Box<ScaleDown>>,

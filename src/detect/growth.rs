@@ -16,7 +16,7 @@ use crate::{
     write::{Change, Effect, Writer},
 };
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Gain {
     writer: Writer,
     /// The new size, where the value is known as a whole.
@@ -25,7 +25,7 @@ struct Gain {
     is_copy: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Growth(PerField<Gain>);
 
 /// What one write did to one list, map or text.

@@ -1,6 +1,6 @@
 //! Bounded memory of recent events, for one field or for many.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ const MAX_MARKS: usize = 16;
 const EVENT_OVERHEAD: usize = 64;
 const FIELD_OVERHEAD: usize = 100;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct History<T> {
     events: VecDeque<(Time, T)>,
     /// A fast loop outruns `events`. This is where the dropped events of today's pace began.
@@ -83,7 +83,7 @@ impl<T> History<T> {
     pub(super) fn marks<M: IntoIterator<Item = Mark>>(
         &self,
         mark: impl Fn(Time, &T) -> M,
-    ) -> Vec<Mark> {
+    ) -> Arc<[Mark]> {
         let latest = self.events.iter().skip(self.events.len().saturating_sub(MAX_MARKS));
         latest.flat_map(|(at, event)| mark(*at, event)).collect()
     }
@@ -128,7 +128,7 @@ impl<T> History<T> {
 }
 
 /// A history for each of the fields that changed most recently.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct PerField<T>(Vec<(Path, History<T>)>);
 
 impl<T> Default for PerField<T> {

@@ -61,7 +61,7 @@ pub(crate) struct Repeat {
     /// The times of the latest repeats, this one last.
     pub(crate) beats: Vec<Time>,
     /// The latest writes of all sides.
-    pub(crate) marks: Vec<Mark>,
+    pub(crate) marks: Arc<[Mark]>,
     pub(crate) count: usize,
     pub(crate) sides: Vec<Side>,
     /// There is enough evidence to call it a loop.
@@ -130,7 +130,7 @@ struct Pass<'a> {
 }
 
 /// The evidence about one object. It exists only while something about the object repeats.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Activity {
     last_seen: Time,
     /// Writes that changed what the object asks for, as opposed to its metadata or status.
@@ -169,7 +169,8 @@ impl Activity {
             return Vec::new();
         }
         self.last_seen = write.at;
-        let mut changes: Vec<_> = write.changes.iter().filter(|c| !heartbeats.covers(c)).collect();
+        let within_limits = write.changes.iter().filter(|c| c.path.bytes() <= limits::PATH_BYTES);
+        let mut changes: Vec<_> = within_limits.filter(|c| !heartbeats.covers(c)).collect();
         if changes.len() > 1 {
             // It only mirrors the other changes.
             changes.retain(|change| change.path.last_name() != LAST_APPLIED);
@@ -177,9 +178,7 @@ impl Activity {
         if changes.iter().any(|change| !change.path.is_status() && !change.path.is_metadata()) {
             self.revisions.push(write.at, write.writer.clone(), &config.timing);
         }
-        changes.retain(|change| {
-            change.effect != Effect::Unspecified && change.path.bytes() <= limits::PATH_BYTES
-        });
+        changes.retain(|change| change.effect != Effect::Unspecified);
         changes.sort_by_key(|change| change.path.is_status());
         let edit = |change: &'a Change| Edit {
             change,

@@ -21,7 +21,7 @@ pub(super) fn is_needless(write: &Write) -> bool {
     write.extent == Extent::None && !write.writer.is(Role::BuiltIn)
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Noop(History<Writer>);
 
 impl Noop {

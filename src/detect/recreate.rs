@@ -28,7 +28,7 @@ static ASSIGNED_TEXT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Creation {
     writer: Writer,
     content: u32,
@@ -37,7 +37,7 @@ struct Creation {
     prompt: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Recreate {
     deletion: Option<Mark>,
     creations: History<Creation>,

@@ -14,14 +14,14 @@ use crate::write::{Effect, Role, Writer};
 /// A list's first change is not seen in detail, so the fifth shuffle is the fourth known one.
 const NEEDED: usize = FEW - 1;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Shuffle {
     writer: Writer,
     /// The write carried no news besides.
     alone: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Reorder(PerField<Shuffle>);
 
 impl Reorder {

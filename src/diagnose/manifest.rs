@@ -40,7 +40,7 @@ pub(crate) fn compare_manifest(
             pattern,
             field,
             beats: Vec::new(),
-            marks: Vec::new(),
+            marks: [].into(),
             count: 0,
             sides: sides.collect(),
             proven: true,

@@ -1,5 +1,7 @@
 //! Opens and sustains the findings about HPAs themselves: `runaway`, `stuck` and `blind`.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +17,7 @@ use crate::{
     tools::Source,
 };
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Watched {
     vigil: Vigil,
     api_version: String,
@@ -27,9 +29,9 @@ struct Watched {
     asked: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Autoscalers(HashMap<ObjectId, Box<Watched>>);
+pub(super) struct Autoscalers(HashMap<ObjectId, Arc<Watched>>);
 
 impl Autoscalers {
     pub(super) fn update(&mut self, object: &Document<'_>, now: Time, timing: &Timing) {
@@ -38,7 +40,8 @@ impl Autoscalers {
         };
         let (vigil, asked) = match self.0.remove(&object.id).filter(|known| known.uid == object.uid)
         {
-            Some(mut known) => {
+            Some(known) => {
+                let mut known = Arc::unwrap_or_clone(known);
                 known.vigil.update(hpa, now, timing);
                 (known.vigil, known.asked)
             }
@@ -55,14 +58,14 @@ impl Autoscalers {
                 .collect(),
             asked,
         };
-        self.0.insert(object.id.clone(), Box::new(watched));
+        self.0.insert(object.id.clone(), Arc::new(watched));
     }
 
     pub(super) fn note(&mut self, event: &Document<'_>) {
         if let Some(event) = HpaEvent::read(&event.tree())
             && let Some(watched) = self.0.get_mut(&event.hpa)
         {
-            watched.vigil.note(event);
+            Arc::make_mut(watched).vigil.note(event);
         }
     }
 
@@ -70,12 +73,9 @@ impl Autoscalers {
         self.0.remove(id);
     }
 
-    /// Those that have a symptom, in the form in which all are read back.
-    pub(super) fn ailing(&self) -> impl Serialize {
-        self.0
-            .iter()
-            .filter(|(_, watched)| watched.vigil.symptom().is_some())
-            .collect::<HashMap<_, _>>()
+    pub(super) fn ailing(&self) -> Self {
+        let ailing = self.0.iter().filter(|(_, watched)| watched.vigil.symptom().is_some());
+        Self(ailing.map(|(id, watched)| (id.clone(), watched.clone())).collect())
     }
 
     pub(super) fn symptoms(&self) -> impl Iterator<Item = (&ObjectId, Pattern)> {
@@ -113,7 +113,7 @@ impl Engine {
                 // The status says why an HPA is blind, and thousands can go blind at once.
                 Some(symptom) if self.is_live && symptom != Pattern::Blind => {
                     if let Some(watched) = self.state.autoscalers.0.get_mut(&id) {
-                        watched.asked = true;
+                        Arc::make_mut(watched).asked = true;
                         outcomes.push(Outcome::LookUp(Box::new(watched.vigil.hpa().clone())));
                     }
                 }
@@ -141,7 +141,7 @@ impl Engine {
         let symptom = self.reportable_symptom(id);
         let state = &mut self.state;
         let Some(watched) = state.autoscalers.0.get_mut(id) else { return };
-        watched.asked = false;
+        Arc::make_mut(watched).asked = false;
         let Some(symptom) =
             symptom.filter(|symptom| !state.findings.sustain(id, *symptom, state.now))
         else {

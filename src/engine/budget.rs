@@ -1,6 +1,6 @@
 //! Keeps the evidence within its memory budget, at the cost of the namespace that uses the most.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
 use foldhash::HashMap;
 
@@ -21,7 +21,7 @@ impl State {
         add: impl FnOnce(&mut Evidence) -> T,
     ) -> T {
         let before = self.evidence.get(id).map_or(0, |known| known.activity.weight());
-        let evidence = self.evidence.entry(id.clone()).or_default();
+        let evidence = Arc::make_mut(self.evidence.entry(id.clone()).or_default());
         let result = add(evidence);
         self.unweighed_bytes += evidence.activity.weight().saturating_sub(before);
         result

@@ -17,7 +17,7 @@ use crate::{
 /// How many of a loop's latest repeats say what its period is.
 const RECENT_BEATS: usize = 6;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Open {
     pub(super) finding: Finding,
     beats: Vec<Time>,
@@ -35,7 +35,7 @@ impl Open {
 
     fn count(&mut self, repeat: &Repeat) {
         if repeat.field.as_ref() == self.finding.diagnosis.fields.first() {
-            self.finding.marks.clone_from(&repeat.marks);
+            self.finding.marks = repeat.marks.clone();
         }
         // Both values of a fight return, and so does each of its fields; that is one cycle.
         let [.., began, now] = repeat.beats[..] else { return };
@@ -61,7 +61,7 @@ impl Open {
 }
 
 /// How many places the open findings take, in all and in each namespace.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Census {
     total: usize,
     by_namespace: HashMap<Arc<str>, usize>,
@@ -89,7 +89,7 @@ impl Census {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Findings {
     open: BTreeMap<ObjectId, Vec<Open>>,
     opened: u64,

@@ -30,6 +30,7 @@ use self::{
 };
 pub(crate) use self::{
     hunch::Hunch,
+    recall::Memory,
     requests::{Known, Request, Verb},
 };
 use crate::{
@@ -104,7 +105,7 @@ struct State {
     forgot_at: Time,
     objects: Objects,
     index: Index,
-    evidence: HashMap<ObjectId, Box<Evidence>>,
+    evidence: HashMap<ObjectId, Arc<Evidence>>,
     audited: HashMap<ObjectId, Audited>,
     autoscalers: Autoscalers,
     findings: Findings,
@@ -116,7 +117,7 @@ struct State {
     unweighed_bytes: usize,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Evidence {
     activity: Activity,
     rivals: Rivals,

@@ -2,7 +2,7 @@
 //!
 //! The objects are left out, since a list brings them back. No value that may be secret is in it.
 
-use std::io;
+use std::{io, sync::Arc};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -15,35 +15,40 @@ use crate::{
     time::Time,
 };
 
-/// It is generic so that it can be written from references. A change to any type inside it is a
-/// change to the state file's format.
+/// It shares its content with the engine, so it is quick to take, and another thread can encode it.
+/// A change to any type inside it is a change to the state file's format.
 #[derive(Serialize, Deserialize)]
-struct Memory<E, A, F> {
+pub(crate) struct Memory {
     now: Time,
-    evidence: E,
-    autoscalers: A,
-    findings: F,
+    evidence: HashMap<ObjectId, Arc<Evidence>>,
+    autoscalers: Autoscalers,
+    findings: Findings,
+}
+
+impl Memory {
+    pub(crate) fn write_to(&self, out: impl io::Write) -> io::Result<()> {
+        ciborium::into_writer(self, out).map_err(|error| match error {
+            ciborium::ser::Error::Io(error) => error,
+            other => io::Error::other(other),
+        })
+    }
 }
 
 impl Engine {
-    pub(crate) fn remember(&self) -> io::Result<Vec<u8>> {
+    pub(crate) fn remember(&self) -> Memory {
         let state = &self.state;
-        let memory = Memory {
+        Memory {
             now: state.now,
-            evidence: &state.evidence,
+            evidence: state.evidence.clone(),
             autoscalers: state.autoscalers.ailing(),
-            findings: &state.findings,
-        };
-        let mut bytes = Vec::new();
-        ciborium::into_writer(&memory, &mut bytes).map_err(io::Error::other)?;
-        Ok(bytes)
+            findings: state.findings.clone(),
+        }
     }
 
     /// Returns the time of the memory. Each kind in it counts as blind until it has been listed.
     pub(crate) fn recall(&mut self, bytes: &[u8]) -> io::Result<Time> {
-        let memory: Memory<HashMap<ObjectId, Box<Evidence>>, Autoscalers, Findings> =
-            ciborium::from_reader(bytes)
-                .map_err(|_| io::Error::other("its content is not loopwatch's state"))?;
+        let memory: Memory = ciborium::from_reader(bytes)
+            .map_err(|_| io::Error::other("its content is not loopwatch's state"))?;
         let state = &mut self.state;
         (state.now, state.evidence, state.autoscalers, state.findings) =
             (memory.now, memory.evidence, memory.autoscalers, memory.findings);

@@ -41,8 +41,8 @@ impl Engine {
             .min_by_key(|repeat| repeat.pattern)
             .filter(|repeat| !is_silenced(object, repeat.pattern))
         {
-            state.evidence.get_mut(&object.id)?.hunch =
-                Some(Box::new(Hunch::of(&object.id, repeat)));
+            let hunch = Box::new(Hunch::of(&object.id, repeat));
+            state.add_evidence(&object.id, |evidence| evidence.hunch = Some(hunch));
         }
 
         // The pattern is chosen before the user's rules apply, or an ignored loop would come back

@@ -12,7 +12,7 @@ use crate::{
 const MAX_SOURCES: usize = 4;
 
 /// The sources that lately wrote to the object, each with the time it last did.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Rivals(Vec<(Source, Time)>);
 
 impl Rivals {

@@ -69,6 +69,12 @@ impl Bench {
         self.observe(seconds, Observation::Synced(&kind));
     }
 
+    fn saved(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.engine.remember().write_to(&mut bytes).unwrap();
+        bytes
+    }
+
     /// Six idle writes a minute apart, the last at 360 seconds.
     fn looping() -> Self {
         let mut bench = Self::new();
@@ -147,7 +153,7 @@ fn a_finding_does_not_pass_to_another_object_of_the_same_name() {
 fn a_recalled_finding_obeys_the_new_settings() {
     let mut bench = Bench::new();
     (0..6).for_each(|n| bench.write(n * 60, &idle_version("shop", 0, n)));
-    let bytes = bench.engine.remember().unwrap();
+    let bytes = bench.saved();
     for (config, namespace, left) in [
         ("ignore: [{manager: other}]", Some("shop"), 1),
         ("ignore: [{manager: syncer}]", None, 0),
@@ -186,7 +192,7 @@ fn the_state_can_be_stored_and_holds_no_value() {
         bench.write(n * 60, &version(n * 60, manager, password));
     };
     (0..12).for_each(|n| turn(&mut bench, n));
-    let bytes = bench.engine.remember().unwrap();
+    let bytes = bench.saved();
     assert!(!bytes.windows(6).any(|window| window == b"hunter"));
 
     bench.engine = Engine::new(Config::default());

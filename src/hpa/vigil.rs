@@ -21,7 +21,7 @@ const LONGEST_WINDOW: Duration = Duration::from_hours(1);
 /// The steps up without cause that make a runaway. One less is enough if they reach the maximum.
 const RUNAWAY_STEPS: usize = 3;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Vigil {
     hpa: Hpa,
     events: Vec<HpaEvent>,

@@ -1,6 +1,7 @@
 //! What every stage knows about Kubernetes objects: identity, paths, managedFields, quantities.
 
 mod document;
+mod field_set;
 mod id;
 mod managed_fields;
 mod members;
@@ -8,7 +9,8 @@ mod path;
 mod quantity;
 
 pub(crate) use document::{Document, LAST_APPLIED, Part, Unreadable};
+pub(crate) use field_set::Claim;
 pub(crate) use id::{Kind, ObjectId};
-pub(crate) use managed_fields::{Claim, Entry, Operation};
+pub(crate) use managed_fields::{Entry, Operation};
 pub(crate) use path::{Path, Segment};
 pub(crate) use quantity::{Quantity, whole_number};

@@ -245,7 +245,7 @@ mod tests {
             id,
             diagnosis,
             repeats: 5,
-            marks: Vec::new(),
+            marks: [].into(),
             period,
             opened_at,
             last_repeat_at: opened_at,
