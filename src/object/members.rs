@@ -35,8 +35,18 @@ impl<'a> Member<'a> {
 
 /// Splits the sections, the labels, the annotations and each entry of managedFields.
 pub(super) fn of_object(text: &str) -> Option<Members<'_>> {
+    split(text, Place::Top)
+}
+
+/// The JSON text of a watch event's `type` and `object`.
+pub(crate) fn split_event(line: &str) -> Option<(&str, &str)> {
+    let members = split(line, Place::Section)?;
+    Some((members.get("type")?.text, members.get("object")?.text))
+}
+
+fn split(text: &str, place: Place) -> Option<Members<'_>> {
     let mut cursor = Cursor(text);
-    let object = cursor.member(Place::Top)?;
+    let object = cursor.member(place)?;
     object.into_members().filter(|_| cursor.0.trim_ascii().is_empty())
 }
 

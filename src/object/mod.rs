@@ -12,5 +12,6 @@ pub(crate) use document::{Document, LAST_APPLIED, Part, Unreadable};
 pub(crate) use field_set::Claim;
 pub(crate) use id::{Kind, ObjectId};
 pub(crate) use managed_fields::{Entry, Operation};
+pub(crate) use members::split_event;
 pub(crate) use path::{Path, Segment};
 pub(crate) use quantity::{Quantity, whole_number};

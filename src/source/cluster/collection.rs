@@ -129,6 +129,7 @@ impl Feed {
                 self.opened_at = Some(Instant::now());
                 return Ok(Some(Event::Synced));
             }
+            Signal::Changed(event) => return Ok(Some(event)),
             Signal::WatchEnded => {
                 if self.opened_at.take().is_some_and(|at| at.elapsed() < SHORTEST_RUN) {
                     return Err(Failure::Connection("the watch ends as soon as it starts".into()));
@@ -148,8 +149,8 @@ impl Feed {
                 self.current_at = Some(Instant::now());
                 None
             }
-            watcher::Event::Apply(object) => Some(Event::Written(object)),
-            watcher::Event::Delete(object) => Some(Event::Deleted(object)),
+            // These are placeholders for what came as `Signal::Changed`.
+            watcher::Event::Apply(_) | watcher::Event::Delete(_) => None,
         }
     }
 }

@@ -10,7 +10,8 @@ use http_body_util::BodyExt;
 use kube::Client;
 use tokio::{sync::mpsc, time::timeout};
 
-use super::{Failure, raw::NO_VERSION};
+use super::{Event, Failure, RawObject, raw::NO_VERSION};
+use crate::object::split_event;
 
 /// The API server gives up on a list after 60 seconds, and says so.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
@@ -25,6 +26,7 @@ pub(super) enum Signal {
     PageRequested(Uri),
     WatchRequested,
     WatchOpened,
+    Changed(Event),
     /// The server, or something on the way, closed it. Reopening shows whether that is a fault.
     WatchEnded,
     EventTooLarge,
@@ -86,10 +88,26 @@ impl Guard {
     async fn next_line(&self, answer: &mut Answer) -> Option<String> {
         let (mut answer, mut line) = (answer.take(MAX_EVENT_BYTES), Vec::new());
         if answer.read_until(b'\n', &mut line).await.is_ok() && line.ends_with(b"\n") {
-            return Some(text_of(line));
+            let line = text_of(line);
+            return Some(self.take_change(&line).unwrap_or(line));
         }
         self.signal(if answer.limit() == 0 { Signal::EventTooLarge } else { Signal::WatchEnded });
         None
+    }
+
+    /// Sends a changed object past the watcher, which would scan it twice, and returns what the
+    /// watcher gets in its place. Bookmarks, errors and damaged lines are the watcher's business.
+    fn take_change(&self, line: &str) -> Option<String> {
+        let (change, object) = split_event(line)?;
+        let event = match change {
+            r#""ADDED""# | r#""MODIFIED""# => Event::Written,
+            r#""DELETED""# => Event::Deleted,
+            _ => return None,
+        };
+        let object = RawObject::new(object.into());
+        let placeholder = object.placeholder_event();
+        self.signal(Signal::Changed(event(object)));
+        Some(placeholder)
     }
 
     async fn send(&self, request: Request<kube::client::Body>) -> Result<Answer, Failure> {

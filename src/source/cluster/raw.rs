@@ -12,21 +12,34 @@ use serde::{
     Deserialize, Deserializer,
     de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor},
 };
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 /// Stands in for a missing resourceVersion. The watcher would list everything again over it.
 pub(super) const NO_VERSION: &str = "none";
 
 #[derive(Clone)]
 pub(crate) struct RawObject {
-    json: Box<RawValue>,
+    json: Box<str>,
     /// Only the resourceVersion, which the watcher resumes from.
     meta: Box<ObjectMeta>,
 }
 
 impl RawObject {
+    pub(super) fn new(json: Box<str>) -> Self {
+        let version = in_metadata(&json, "resourceVersion").filter(|version| !version.is_empty());
+        let resource_version = version.or_else(|| Some(NO_VERSION.into()));
+        Self { json, meta: Box::new(ObjectMeta { resource_version, ..ObjectMeta::default() }) }
+    }
+
     pub(crate) fn text(&self) -> &str {
-        self.json.get()
+        &self.json
+    }
+
+    /// A watch event that tells the watcher no more than where to resume.
+    pub(super) fn placeholder_event(&self) -> String {
+        let version = Value::from(self.meta.resource_version.as_deref());
+        format!(r#"{{"type":"MODIFIED","object":{{"metadata":{{"resourceVersion":{version}}}}}}}"#)
+            + "\n"
     }
 
     pub(super) fn name(&self) -> Option<String> {
@@ -43,17 +56,16 @@ impl fmt::Debug for RawObject {
 
 impl<'de> Deserialize<'de> for RawObject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = Box::<RawValue>::deserialize(deserializer)?;
-        let version = in_metadata(&json, "resourceVersion").filter(|version| !version.is_empty());
-        let resource_version = version.or_else(|| Some(NO_VERSION.into()));
-        Ok(Self { json, meta: Box::new(ObjectMeta { resource_version, ..ObjectMeta::default() }) })
+        Box::<RawValue>::deserialize(deserializer).map(|json| Self::new(json.into()))
     }
 }
 
-fn in_metadata(json: &RawValue, key: &str) -> Option<String> {
+fn in_metadata(json: &str, key: &str) -> Option<String> {
     let mut found = None;
     // To the parser, stopping halfway is an error.
-    Search { path: &["metadata", key], found: &mut found }.deserialize(json).ok();
+    Search { path: &["metadata", key], found: &mut found }
+        .deserialize(&mut serde_json::Deserializer::from_str(json))
+        .ok();
     found
 }
 
@@ -141,6 +153,8 @@ mod tests {
         for (json, expected) in cases {
             let object: RawObject = serde_json::from_str(json).unwrap();
             assert_eq!(object.meta.resource_version.as_deref(), Some(expected), "{json}");
+            let placeholder: Value = serde_json::from_str(&object.placeholder_event()).unwrap();
+            assert_eq!(placeholder["object"]["metadata"]["resourceVersion"], expected);
         }
     }
 }
