@@ -62,6 +62,22 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// How pasting or typing spoiled the line at which a YAML parser gave up, or the one before it.
+pub(crate) fn yaml_slip(text: &str, line: u64) -> Option<(u64, &'static str)> {
+    let suspects = (1..).zip(text.lines()).skip(line.saturating_sub(2) as usize);
+    suspects.take_while(|(number, _)| *number <= line).find_map(|(number, line)| {
+        let content = line.trim_start_matches(' ');
+        let slip = if line.starts_with("```") {
+            "remove the Markdown fences around the content"
+        } else if content.starts_with('\t') || content.contains('\u{a0}') {
+            "YAML takes plain spaces, not tabs or no-break spaces"
+        } else {
+            return None;
+        };
+        Some((number, slip))
+    })
+}
+
 /// The candidate that a mistyped word was most likely meant to be.
 pub(crate) fn nearest<'a>(
     typed: &str,

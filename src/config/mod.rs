@@ -14,7 +14,7 @@ pub(crate) use rule::{Rule, Subject};
 use serde::{Deserialize, Deserializer};
 pub(crate) use timing::Timing;
 
-use crate::text::nearest;
+use crate::text::{nearest, yaml_slip};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -61,7 +61,7 @@ impl Config {
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let config: Option<Self> =
-            serde_saphyr::from_str(text).map_err(|error| describe(&error))?;
+            serde_saphyr::from_str(text).map_err(|error| describe(&error, text))?;
         Ok(config.unwrap_or_default())
     }
 }
@@ -73,8 +73,11 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-fn describe(error: &serde_saphyr::Error) -> String {
+fn describe(error: &serde_saphyr::Error, text: &str) -> String {
     use serde_saphyr::Error::{SerdeUnknownField, SerdeUnknownVariant};
+    if let Some((line, slip)) = error.location().and_then(|place| yaml_slip(text, place.line())) {
+        return format!("line {line}: {slip}");
+    }
     let (what, typed, valid, location) = match error.without_snippet() {
         SerdeUnknownField { field, expected, location } => ("key", field, expected, location),
         SerdeUnknownVariant { variant, expected, location } => {
@@ -118,6 +121,10 @@ mod tests {
             ("ignore:\n- {}\n", "line 2", "would match everything"),
             ("ignore:\n- field: /spec/replicas\n", "line 2", "spec.replicas"),
             ("ignore:\n- name: shop/web\n", "line 2", "a namespace and a name"),
+            ("```yaml\ntiming: {}\n```\n", "line 1", "Markdown"),
+            ("timing:\u{a0}\n  hot: 2s\n", "line 1", "no-break"),
+            ("timing:\n\thot: 2s\n", "line 2", "tabs"),
+            ("ignore:\n- kind: Ｐｏｄ\n", "line 2", "ASCII"),
             ("heartbeats:\n- pattern: noop\n", "line 2", "ignore"),
         ];
         for (text, line, hint) in cases {

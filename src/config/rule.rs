@@ -152,6 +152,11 @@ impl TryFrom<Keys> for Rule {
                 "give \"{qualified}\" as a namespace and a name, each under its own key"
             ));
         }
+        if let Some(odd) = kind.words().chain(namespace.words()).find(|word| !word.is_ascii()) {
+            return Err(format!(
+                "\"{odd}\" can match nothing: kinds and namespaces are plain ASCII"
+            ));
+        }
         // A field stands for everything inside it too.
         let with_contents = |path: String| ["", ".*", "[*"].map(|rest| dotted(&path) + rest);
         Ok(Self {

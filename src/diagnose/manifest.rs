@@ -12,7 +12,7 @@ use crate::{
     detect::{Pattern, Repeat, Side},
     finding::Diagnosis,
     index::Index,
-    object::{Document, Entry, Path, Segment},
+    object::{Document, Entry, Path, Segment, whole_number},
     tools::Source,
     write::{Role, Writer},
 };
@@ -91,7 +91,9 @@ fn contested(
     index: &Index,
 ) -> Vec<(Path, Writer)> {
     let mut contested = Vec::new();
-    if manifest["spec"]["replicas"].is_number() && index.hpas_of(&object.id).next().is_some() {
+    if whole_number(&manifest["spec"]["replicas"]).is_some()
+        && index.hpas_of(&object.id).next().is_some()
+    {
         contested.push((Path::of(&["spec", "replicas"]), Writer::PresumedAutoscaler));
     }
     if manifest.get("aggregationRule").is_some() && manifest["rules"].is_array() {

@@ -8,6 +8,8 @@ use std::{
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::text::yaml_slip;
+
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
 /// It never quotes the file, which may hold secrets.
@@ -61,23 +63,25 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Value>, SavedError> {
 
 fn parse(text: &str) -> Result<Vec<Value>, (u64, &'static str)> {
     // JSON documents that follow each other, as `>>` leaves them, are not YAML.
-    if let Ok(documents) = serde_json::Deserializer::from_str(text).into_iter().collect() {
-        return Ok(documents);
+    let line_at = |number: usize| text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
+    match serde_json::Deserializer::from_str(text).into_iter().collect() {
+        Ok(documents) => return Ok(documents),
+        // YAML would take the comment for a part of the next key.
+        Err(error) if line_at(error.line()).trim_start().starts_with("//") => {
+            return Err((error.line() as u64, "JSON has no comments; remove this one"));
+        }
+        Err(_) => {}
     }
     serde_saphyr::from_multiple_with_options(text, super::yaml_options()).map_err(|error| {
         let line = error.location().map_or(1, |place| place.line());
-        let content = text.lines().nth(line.saturating_sub(1) as usize).unwrap_or_default();
         let problem = match error.without_snippet() {
             serde_saphyr::Error::DuplicateMappingKey { .. } => {
                 "a key appears twice; put a line of --- between two objects"
             }
-            _ if content.contains(['\t', '\u{a0}']) => {
-                "YAML takes plain spaces, not tabs or no-break spaces"
-            }
-            _ if content.contains("{{") => "this is a template; render it first",
+            _ if line_at(line as usize).contains("{{") => "this is a template; render it first",
             _ => "this is neither YAML nor JSON, or is cut off",
         };
-        (line, problem)
+        yaml_slip(text, line).unwrap_or((line, problem))
     })
 }
 

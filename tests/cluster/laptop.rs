@@ -159,6 +159,10 @@ fn explain_names_each_difference_that_loops_and_passes_a_clean_manifest() {
             "noop e-drift  hpa-dry-run-drift",
         ]
     );
+    let (quoted, mut pinned) = (plane.file("quoted.json"), loops::deployment("pinned", 2));
+    pinned["spec"]["replicas"] = "2".into();
+    fs::write(&quoted, pinned.to_string()).unwrap();
+    assert_eq!(verdicts(&explain(&quoted, "json")), ["fight pinned  replicas-in-manifest"]);
     assert!(
         all.code == 1 && all.stderr.contains("raw.yaml:1") && !all.stdout.contains("repeats"),
         "{}",

@@ -241,6 +241,9 @@ fn a_file_that_cannot_be_used_gets_a_message_that_quotes_none_of_it() {
         ("kind: Secret\ndata: {a: hunter2\n", "neither YAML nor JSON"),
         ("kind: Pod\nkind: hunter2\n", "-:2: a key appears twice"),
         ("spec:\n\ta: hunter2\n", "not tabs"),
+        ("```yaml\nkind: hunter2\n```\n", "-:1: remove the Markdown fences"),
+        ("kind:\u{a0}hunter2\nspec: {}\n", "-:1: YAML takes plain spaces"),
+        ("{\n  // hunter2\n  \"kind\": \"Pod\"\n}", "-:2: JSON has no comments"),
         ("kind: Pod\n", "hold no HPA"),
         ("kind: HorizontalPodAutoscaler\nmetadata: {name: a}\n", "cut off"),
     ];
