@@ -131,6 +131,7 @@ alerts:
     down: warning
     blind: warning
     droppingSeries: info
+    droppingEvidence: info
   # Needs each API server scraped by itself. Behind a load balancer, their counters mix.
   unstoredWrites:
     enabled: false

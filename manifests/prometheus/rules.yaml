@@ -183,3 +183,12 @@ groups:
       for: 15m
       labels:
         severity: info
+    - alert: LoopwatchDroppingEvidence
+      annotations:
+        description: Update loops in the namespaces that change the most may go unreported.
+        runbook_url: docs/alerts.md#loopwatchdroppingevidence
+        summary: loopwatch has reached its budget for evidence.
+      expr: |
+        max by (cluster, namespace, service) (increase(loopwatch_limit_reached_total{limit="memory"}[1h])) > 0
+      labels:
+        severity: info

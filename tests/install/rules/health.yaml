@@ -70,3 +70,20 @@ tests:
               summary: loopwatch_writes_total has reached its cap.
               description: loopwatch is leaving out or merging 3 of its series.
               runbook_url: docs/alerts.md#loopwatchdroppingseries
+
+  - name: lost evidence is reported for an hour, and one odd object is not
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_limit_reached_total{cluster="eu", instance="a", limit="size"}', values: 0+1x90}
+      - {series: 'loopwatch_limit_reached_total{cluster="eu", instance="a", limit="memory"}', values: 0+0x10 40+0x80}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: LoopwatchDroppingEvidence}
+      - eval_time: 60m
+        alertname: LoopwatchDroppingEvidence
+        exp_alerts:
+          - exp_labels: {severity: info, cluster: eu}
+            exp_annotations:
+              summary: loopwatch has reached its budget for evidence.
+              description: Update loops in the namespaces that change the most may go unreported.
+              runbook_url: docs/alerts.md#loopwatchdroppingevidence
+      - {eval_time: 80m, alertname: LoopwatchDroppingEvidence}

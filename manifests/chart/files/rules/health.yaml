@@ -46,3 +46,12 @@
     summary: >-
       <% $labels.metric %> has reached its cap.
     description: loopwatch is leaving out or merging <% $value %> of its series.
+
+- alert: LoopwatchDroppingEvidence
+  expr: |
+    max by ({{ $install }}) (increase(loopwatch_limit_reached_total{limit="memory"}[1h])) > 0
+  labels:
+    severity: {{ quote $severity.droppingEvidence }}
+  annotations:
+    summary: loopwatch has reached its budget for evidence.
+    description: Update loops in the namespaces that change the most may go unreported.
