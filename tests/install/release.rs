@@ -9,7 +9,7 @@ use crate::{
     NEWEST,
     alerting::start_loops,
     files::{self, text},
-    programs::output_of,
+    programs::{kubectl, output_of},
     support::{
         control_plane::ControlPlane, free_port, loops::NAMESPACE, process::Process, wait_until,
     },
@@ -18,10 +18,10 @@ use crate::{
 /// Starts `launcher` followed by the arguments of `run`, and waits until it names a live loop.
 fn finds_a_loop(plane: &ControlPlane, launcher: &[&str]) {
     plane.api.create_namespace(NAMESPACE);
-    let (folder, kubeconfig) = (plane.file(""), plane.file("admin.kubeconfig"));
+    let folder = plane.file("");
     let address = format!("127.0.0.1:{}", free_port());
-    let run = ["run", "--listen", &address, "--kubeconfig", kubeconfig.to_str().unwrap()];
-    let args = [&["-C", folder.to_str().unwrap()], launcher, &run].concat();
+    let setting = ["-C", folder.to_str().unwrap(), "KUBECONFIG=admin.kubeconfig"];
+    let args = [&setting, launcher, &["run", "--listen", &address]].concat();
     let mut loopwatch = Process::start(Path::new("env"), args, plane.file("loopwatch.log"));
     let _loops = start_loops(plane);
     wait_until("the finding", || {
@@ -64,7 +64,7 @@ fn cargo_install_works() {
 
 #[test]
 #[ignore = "needs a release build, buildah and root; run `make test-release`"]
-fn the_last_stage_of_the_image_works() {
+fn the_last_stage_of_the_image_works_with_a_pods_login() {
     let dir = TempDir::new().unwrap();
     let at = dir.path().to_str().unwrap();
     let [binary, images, state] = ["binary", "images", "state"].map(|name| format!("{at}/{name}"));
@@ -96,11 +96,19 @@ fn the_last_stage_of_the_image_works() {
 
     let container = buildah(&["from", "--pull-never", "loopwatch"]);
     let plane = ControlPlane::start(NEWEST);
-    let volume = format!("--volume={0}:{0}:ro", plane.file("").display());
+    kubectl(&plane, &["apply", "-k", "manifests"]);
+    let account = dir.path().join("account");
+    fs::create_dir(&account).unwrap();
+    let token = kubectl(&plane, &["create", "token", "loopwatch", "--namespace=loopwatch"]);
+    fs::write(account.join("token"), token.trim()).unwrap();
+    fs::write(account.join("namespace"), "loopwatch").unwrap();
+    fs::copy(plane.file("serving.crt"), account.join("ca.crt")).unwrap();
     let run = [
         "run",
         "--isolation=chroot",
-        &volume,
+        &format!("--volume={at}/account:/var/run/secrets/kubernetes.io/serviceaccount:ro"),
+        "--env=KUBERNETES_SERVICE_HOST=127.0.0.1",
+        &format!("--env=KUBERNETES_SERVICE_PORT={}", plane.url.rsplit(':').next().unwrap()),
         container.trim(),
         "--",
         text(&config["Entrypoint"][0]),
