@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::{
     object::Quantity,
     time::Time,
-    write::{Change, Effect, same_lines},
+    write::{Change, Effect, is_shuffle},
 };
 
 fn pattern(source: &str) -> Regex {
@@ -72,9 +72,7 @@ pub(super) fn effect(change: &Change) -> Effect {
         .zip(change.after.as_str())
         .filter(|(before, _)| before.contains('\n'));
     match texts.map(|(before, after)| (without_times(before), without_times(after))) {
-        Some((before, after)) if before != after && same_lines(&before, &after) => {
-            Effect::Reordered
-        }
+        Some((before, after)) if is_shuffle(&before, &after) => Effect::Reordered,
         _ => change.effect,
     }
 }

@@ -63,7 +63,9 @@ impl State {
                 && finding.diagnosis.pattern.is_loop();
             let minor = repeat.pattern > Pattern::Flapping || repeat.is_in_status();
             (no_better && (continues_a_loop && minor || adds_no_writer(repeat, finding)))
-                || (minor && (no_better || repeat.is_in_status()) && keeps_step(repeat, finding))
+                || (minor
+                    && (no_better || repeat.is_in_status())
+                    && keeps_step(&repeat.beats, finding))
         });
         on_itself
             || self.follows_an_owner(id, repeat)
@@ -73,16 +75,19 @@ impl State {
 
     /// A checksum in a pod template changes with the looping object that it is taken of.
     fn follows_a_sibling(&self, id: &ObjectId, repeat: &Repeat) -> bool {
-        let is_checksum = repeat.pattern == Pattern::Churn
+        // With few items to shuffle, it also returns to earlier values.
+        let is_checksum = (repeat.pattern == Pattern::Churn
+            || (repeat.pattern == Pattern::Fight && repeat.managers().len() == 1))
             && repeat.field.as_ref().is_some_and(Path::restarts_pods);
         let Some(owner) = self.objects.owners(id).next().filter(|_| is_checksum) else {
             return false;
         };
+        let writes = Vec::from_iter(repeat.marks.iter().map(|mark| mark.at));
         self.findings_below(&owner).any(|finding| {
             let sibling = &finding.diagnosis.object;
             sibling.kind != id.kind
                 && finding.diagnosis.pattern < Pattern::Noop
-                && keeps_step(repeat, finding)
+                && keeps_step(&writes, finding)
                 && self.objects.owners(sibling).next().is_some_and(|other| other == owner)
         })
     }
@@ -93,7 +98,8 @@ impl State {
             .then(|| ObjectId::cluster_scoped(Kind::new("", "Namespace"), &id.namespace));
         self.objects.owners(id).chain(namespace).any(|owner| {
             let loops = self.findings.on(&owner).iter().any(|open| {
-                open.finding.diagnosis.pattern < Pattern::Noop && keeps_step(repeat, &open.finding)
+                open.finding.diagnosis.pattern < Pattern::Noop
+                    && keeps_step(&repeat.beats, &open.finding)
             });
             // A fight with a third party is the child's own, however busy the owner is.
             let own_fight = repeat.pattern == Pattern::Fight && repeat.managers().len() > 1;
@@ -105,13 +111,14 @@ impl State {
 
     /// A looping workload keeps its owner's status moving.
     fn reports_on_a_child(&self, id: &ObjectId, repeat: &Repeat) -> bool {
-        repeat.is_in_status() && self.findings_below(id).any(|finding| keeps_step(repeat, finding))
+        repeat.is_in_status()
+            && self.findings_below(id).any(|finding| keeps_step(&repeat.beats, finding))
     }
 }
 
-/// Whether the repeat comes about as often as the finding's loop, or once for each of its turns.
-fn keeps_step(repeat: &Repeat, finding: &Finding) -> bool {
-    let period = detect::period(&repeat.beats);
+/// Whether the beats come about as often as the finding's loop, or once for each of its turns.
+fn keeps_step(beats: &[Time], finding: &Finding) -> bool {
+    let period = detect::period(beats);
     period <= finding.period.mul_f64(1.5) && finding.period <= period.mul_f64(4.0)
 }
 

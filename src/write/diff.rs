@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
+use super::is_shuffle;
 use crate::{
     limits,
     object::{Path, Segment},
@@ -83,7 +84,7 @@ fn effect_on_whole(before: &Value, after: &Value) -> Effect {
     match (before, after) {
         (Value::Null, _) => Effect::Added,
         (_, Value::Null) => Effect::Removed,
-        (Value::String(old), Value::String(new)) if same_lines(old, new) => Effect::Reordered,
+        (Value::String(old), Value::String(new)) if is_shuffle(old, new) => Effect::Reordered,
         _ => Effect::Replaced,
     }
 }
@@ -101,7 +102,11 @@ fn diff_lists(
     if old.len() != new.len() {
         return Some(Effect::Replaced);
     }
-    if same_items(old.iter().map(Value::to_string), new.iter().map(Value::to_string)) {
+    // Such as the arguments of a command, one of which is a list itself.
+    let is_shuffled_inside = |(old, new): (&Value, &Value)| {
+        old == new || old.as_str().zip(new.as_str()).is_some_and(|(old, new)| is_shuffle(old, new))
+    };
+    if old.iter().zip(new).all(is_shuffled_inside) || same_items(old, new) {
         return Some(Effect::Reordered);
     }
     if !old.iter().chain(new).all(Value::is_object) {
@@ -179,16 +184,13 @@ fn diff_items(
     (moved && old.len() == new.len()).then_some(Effect::Reordered)
 }
 
-pub(crate) fn same_lines(old: &str, new: &str) -> bool {
-    const BREAKS: [char; 2] = ['\n', ','];
-    old.len() == new.len() && same_items(old.split(BREAKS), new.split(BREAKS))
-}
-
-fn same_items<T: Ord>(old: impl Iterator<Item = T>, new: impl Iterator<Item = T>) -> bool {
-    let (mut old, mut new): (Vec<T>, Vec<T>) = (old.collect(), new.collect());
-    old.sort_unstable();
-    new.sort_unstable();
-    old == new
+fn same_items(old: &[Value], new: &[Value]) -> bool {
+    let sorted = |items: &[Value]| {
+        let mut texts = Vec::from_iter(items.iter().map(Value::to_string));
+        texts.sort_unstable();
+        texts
+    };
+    sorted(old) == sorted(new)
 }
 
 #[cfg(test)]
@@ -235,6 +237,11 @@ mod tests {
     fn shuffled_items_and_lines_are_a_reorder() {
         check(json!({"args": ["a", "b"]}), json!({"args": ["b", "a"]}), &["Reordered args"]);
         check(json!({"conf": "a\nb\n"}), json!({"conf": "b\na\n"}), &["Reordered conf"]);
+        check(
+            json!({"args": ["-v", "-f=a,b"]}),
+            json!({"args": ["-v", "-f=b,a"]}),
+            &["Reordered args"],
+        );
         check(json!({"conf": "ab"}), json!({"conf": "ba"}), &["Replaced conf"]);
     }
 

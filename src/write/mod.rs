@@ -3,11 +3,13 @@
 mod attribution;
 mod diff;
 mod outline;
+mod shuffle;
 mod writer;
 
 pub(crate) use attribution::Circumstances;
-pub(crate) use diff::{Change, Effect, is_opaque, same_lines};
+pub(crate) use diff::{Change, Effect, is_opaque};
 pub(crate) use outline::Outline;
+pub(crate) use shuffle::is_shuffle;
 pub(crate) use writer::{Role, Writer};
 
 use crate::{limits::Limit, time::Time};
