@@ -33,11 +33,13 @@ impl Churn {
         let only_noise = pass.edits.iter().all(is_noise);
         let is_release =
             pass.edits.iter().any(|edit| names_a_release(edit.change.path.last_name()));
+        let rescales = pass.edits.iter().any(|edit| edit.change.path.is_replicas());
         let mut repeats = Vec::new();
         for edit in pass.edits.iter().filter(|e| e.effect == Effect::Replaced && !e.is_report) {
             let path = &edit.change.path;
-            // A stamp beside real news says when the news came.
+            // A stamp beside real news says when the news came, and a counter how much has come.
             if path.is_replicas()
+                || (rescales && edit.change.after.is_number())
                 || (path.is_status() && !only_noise && !is_restamped_condition(edit, pass))
             {
                 self.0.forget(path);

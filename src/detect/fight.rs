@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -137,7 +138,9 @@ fn judge(history: &History<Turn>, edit: &Edit<'_>, pass: &Pass<'_>) -> Option<Re
     }
 
     let run = history.run(rhythm::start(&beats, FEW), timing);
-    let case = Case { path, beats: &beats, cycles: &cycles, timing };
+    let own_turns = history.latest(run.events).filter(|turn| turn.writer == latest.writer);
+    let own_values = own_turns.map(|turn| turn.value).collect::<HashSet<_>>().len();
+    let case = Case { path, beats: &beats, cycles: &cycles, own_values, timing };
     let proven = cycles.iter().all(is_contested)
         && if path.is_status() && (!case.has_two_managers() || case.is_a_life_cycle()) {
             run.lasted > timing.status_burst
@@ -163,6 +166,8 @@ struct Case<'a> {
     path: &'a Path,
     beats: &'a [Time],
     cycles: &'a [Cycle<'a>],
+    /// How many values the latest writer has set in this run, which goes further back than the cycles.
+    own_values: usize,
     timing: &'a Timing,
 }
 
@@ -190,7 +195,9 @@ impl Case<'_> {
         let prompt = rhythm::is_within(self.beats, FEW, timing.horizon())
             && self.cycles.iter().all(|cycle| cycle.was_promptly_undone(timing));
         let one_writer = self.turns().all(|turn| turn.writer == latest.writer);
-        if latest.writer.used_scale_subresource() {
+        if self.is_a_lock() {
+            false
+        } else if latest.writer.used_scale_subresource() {
             // Scaling on a schedule is steady too.
             prompt
         } else if self
@@ -207,10 +214,22 @@ impl Case<'_> {
             let scales = self.path.last_name().to_lowercase().contains("replica")
                 && !latest.writer.is(Role::GitOps);
             let restless = rhythm::is_within(self.beats, FEW, timing.prompt);
-            (restless || (steady && (prompt || !scales))) && self.values_recur()
+            let follows_load = scales && self.own_values > 2;
+            (restless || (steady && (prompt || !scales))) && self.values_recur() && !follows_load
         } else {
             steady || prompt
         }
+    }
+
+    /// A finalizer that its owner holds for a task. One that is taken from it is promptly put back.
+    fn is_a_lock(&self) -> bool {
+        let stays_away = |(turn, stay): (&Turn, Duration)| {
+            turn.shown == Shown::Absent && stay > self.timing.prompt
+        };
+        self.path.starts_with(&["metadata", "finalizers"])
+            && !self.has_two_managers()
+            && !self.turns().any(|turn| turn.writer.is(Role::GitOps))
+            && self.cycles.iter().flat_map(Cycle::stays).any(stays_away)
     }
 
     fn names_a_state(&self) -> bool {

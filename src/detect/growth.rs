@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Mark, Pass, Pattern, Repeat, Shown,
+    Edit, Mark, Pass, Pattern, Repeat, Shown,
     history::PerField,
     regulars,
     rhythm::{self, MANY},
@@ -108,8 +108,12 @@ fn has_times(change: &Change) -> bool {
 
 fn resizes(pass: &Pass<'_>) -> Vec<Resize> {
     let mut resizes: Vec<Resize> = Vec::new();
-    for change in pass.edits.iter().filter(|edit| !edit.is_report).map(|edit| edit.change) {
+    for &Edit { change, is_report, .. } in &pass.edits {
         let (before, after) = (size(&change.before), size(&change.after));
+        // What a report adds is healthy, but what it takes away is gone all the same.
+        if is_report && after >= before {
+            continue;
+        }
         let (path, sizes) = match change.effect {
             Effect::Added | Effect::Removed => (change.path.parent(), None),
             Effect::Replaced if !change.after.is_number() => {

@@ -6,6 +6,7 @@ heartbeats:
       - metadata.annotations["control-plane.alpha.kubernetes.io/leader"]
       - metadata.annotations.renewTime
   - { kind: [ConfigMap, Endpoints], field: metadata.annotations.optime } # Patroni
+  - { kind: Node, field: 'metadata.annotations["hami.io/node-handshake*"]' }
   - { kind: ConfigMap, name: [cluster-autoscaler-status, cluster-kubestore, gke-common-webhook-lock] }
   - kind: [ScaledObject.keda.sh, ScaledJob.keda.sh]
     field: [status.lastActiveTime, "status.conditions[type=Active]"]

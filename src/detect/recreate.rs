@@ -16,6 +16,7 @@ use crate::{
     config::Timing,
     object::Document,
     time::Time,
+    tools::Source,
     write::{Role, Write, Writer},
 };
 
@@ -60,7 +61,10 @@ impl Recreate {
     ) -> Option<Repeat> {
         let deletion = self.deletion.take()?;
         let prompt = write.at.since(deletion.at) <= timing.prompt;
-        let content = content(object);
+        let is_prunable =
+            write.writer.is(Role::Controller) && Source::marked_on(object).next().is_some();
+        let content = content(object, is_prunable);
+        let lived = self.creations.last_time().map(|created_at| deletion.at.since(created_at));
         if self.creations.latest(1).any(|last| last.content != content) {
             self.creations.clear();
         }
@@ -89,8 +93,12 @@ impl Recreate {
         } else if is_hook(object) || write.writer.is(Role::Command) {
             // Each release replaces these at once, and a few releases can look steady.
             rhythm::is_steady(&beats, MANY, timing) || rhythm::is_within(&beats, FEW, timing.prompt)
+        } else if object.controller().is_some() && !is_prunable && lived > Some(timing.hot) {
+            // An owner puts a lost child back at once. Otherwise it is done with it, as with a backup's.
+            put_back && (regular || !kind.is("batch", "Job"))
         } else {
-            regular || (put_back && !kind.is("batch", "Job"))
+            // A Job that is put back at once may be a release's, unless it deleted itself.
+            regular || (put_back && (!kind.is("batch", "Job") || object.expires()))
         };
         // Only an audit log names who deletes.
         let deleters = self
@@ -119,11 +127,12 @@ fn is_hook(object: &Document<'_>) -> bool {
     ["helm.sh/hook", "argocd.argoproj.io/hook"].iter().any(|key| object.annotation(key).is_some())
 }
 
-/// A hash of what the creator asked for.
-fn content(object: &Document<'_>) -> u32 {
+/// A hash of what the creator asked for. An operator makes up new credentials when its Secret is pruned.
+fn content(object: &Document<'_>, is_prunable: bool) -> u32 {
+    let has_fresh_data = is_prunable && object.id.kind.is("", "Secret");
     let asked = object.parts.iter().filter(|part| {
         let [parent, key] = part.place();
-        parent != "status" && !ASSIGNED.contains(&key)
+        parent != "status" && !(has_fresh_data && parent == "data") && !ASSIGNED.contains(&key)
     });
     let text: String = asked
         .map(|part| format!("{:?}{}", part.place(), ASSIGNED_TEXT.replace_all(part.text, "#")))

@@ -51,6 +51,7 @@ causes! {
     GeneratedValue = "generated-value" for Churn by restless::generated_value,
     EndlessAppend = "endless-append" for Growth by restless::endless_append,
     PrunedChild = "pruned-child" for Recreate by restless::pruned_child,
+    ExpiringJob = "expiring-job" for Recreate by restless::expiring_job,
     RepeatedDeletion = "repeated-deletion" for Recreate by restless::repeated_deletion,
 }
 

@@ -89,7 +89,7 @@ pub(super) fn aggregated_rules(case: &Case<'_>) -> Option<Verdict> {
 }
 
 pub(super) fn injected_field(case: &Case<'_>) -> Option<Verdict> {
-    let field = case.field()?;
+    let field = case.field().filter(|field| !field.is_status())?;
     let is_injector =
         |writer: &Writer| writer.name().is_some_and(|name| INJECTORS.contains(&&**name));
     let known_field =

@@ -118,6 +118,18 @@ pub(super) fn pruned_child(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
+pub(super) fn expiring_job(case: &Case<'_>) -> Option<Verdict> {
+    let creator = case.names_where(|writer| writer.is(Role::GitOps))?;
+    case.object.expires().then_some(())?;
+    Fit::Possible.because(
+        format!("ttlSecondsAfterFinished deletes the finished Job, and {creator} creates what is missing, so it runs again."),
+        Fix::new(
+            format!("Remove spec.ttlSecondsAfterFinished from {}, or make the Job a hook", case.manifest()),
+            "the finished Job stays, and has to be deleted before its template can change",
+        ),
+    )
+}
+
 pub(super) fn repeated_deletion(case: &Case<'_>) -> Option<Verdict> {
     let risk = "whichever side gives way no longer does its job for this object";
     if let Some(deleter) = case.deleter().and_then(Writer::name) {

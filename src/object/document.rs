@@ -214,6 +214,12 @@ impl<'a> Document<'a> {
             .is_some_and(|prefix| self.id.name.trim_start_matches(&prefix).parse::<u16>().is_err())
     }
 
+    /// Whether it is a Job that Kubernetes deletes once it has finished.
+    pub(crate) fn expires(&self) -> bool {
+        self.id.kind.is("batch", "Job")
+            && self.get::<Value>("spec", "ttlSecondsAfterFinished").is_some()
+    }
+
     /// What kubectl last applied. Operators copy annotations, so it must name this very object.
     pub(crate) fn last_applied(&self) -> Option<Value> {
         let manifest: Value = serde_json::from_str(&self.annotation(LAST_APPLIED)?).ok()?;

@@ -169,3 +169,46 @@ fn the_recordings_get_their_causes() {
         assert_eq!(codes(&findings_in(&recordings::text(name))[0])[0].0, code, "{name}");
     }
 }
+
+#[test]
+fn a_declared_job_that_deletes_itself_runs_again_and_again() {
+    let spec = json!({"spec": {"ttlSecondsAfterFinished": 60}});
+    let mut job = Object::new("batch/v1", "Job", "migrate", "argocd-controller", spec);
+    for at in irregular_times(5) {
+        job.delete(at);
+        job.create(at + 3.0, "argocd-controller");
+    }
+    assert_eq!(
+        codes(&expect(&[&job], "recreate", &["argocd-controller"])),
+        [("expiring-job", false)]
+    );
+}
+
+#[test]
+fn a_pruned_secret_is_found_though_its_password_is_new_each_time() {
+    let marked = json!({"metadata": {"labels": {"argocd.argoproj.io/instance": "shop"}}});
+    let [mut pruned, mut rotated] = [("pruned", marked), ("rotated", json!({}))]
+        .map(|(name, content)| Object::new("v1", "Secret", name, "operator", content));
+    for (n, at) in beats(8, 180.0) {
+        for secret in [&mut pruned, &mut rotated] {
+            secret.delete(at);
+            secret.redefine(json!({"data": {"password": random_text(n)}}));
+            secret.create(at + 1.0, "operator");
+        }
+    }
+    assert_eq!(
+        codes(&expect(&[&pruned, &rotated], "recreate", &["operator"])),
+        [("pruned-child", false)]
+    );
+}
+
+#[test]
+fn a_status_has_no_manifest_to_take_an_injected_field_out_of() {
+    let mut route = Object::widget(json!({}));
+    for (n, at) in beats(30, 1.0) {
+        let manager = ["pilot-discovery", "gateway"][n % 2];
+        route.update(at, manager, json!({"status": {"controller": manager}}));
+    }
+    let finding = expect(&[&route], "fight", &["gateway", "pilot-discovery"]);
+    assert_eq!(codes(&finding), [("contested-field", false)]);
+}

@@ -278,3 +278,55 @@ fn a_schedule_that_patches_replicas_or_an_hpas_minimum() {
         |n, _| json!({"spec": {"minReplicas": 2 + n % 2}}),
     );
 }
+
+#[test]
+fn a_finalizer_that_is_held_for_a_task() {
+    let mut claim = named("v1", "PersistentVolumeClaim", "data");
+    for (_, at) in beats(12, 3600.0) {
+        claim.update(
+            at,
+            "snapshotter",
+            json!({"metadata": {"finalizers": ["example.com/source"]}}),
+        );
+        claim.update(at + 9.0, "snapshotter", json!({"metadata": {"finalizers": null}}));
+    }
+    expect_none(&[&claim]);
+}
+
+#[test]
+fn a_scaler_that_follows_load_with_patches_and_counts_them() {
+    let sizes = [1, 2, 3, 4, 3, 4, 3, 4, 3, 4, 3, 4, 3, 2];
+    for period in [4.0, 30.0] {
+        stays_quiet(
+            Object::widget(json!({})),
+            "listener",
+            period,
+            |n, _| json!({"spec": {"replicas": sizes[n % sizes.len()], "patch": n}}),
+        );
+    }
+}
+
+#[test]
+fn a_child_that_its_owner_makes_for_each_backup() {
+    let owner = owned_by("example.com/v1", "Widget", "thing");
+    let mut claim = Object::new("v1", "PersistentVolumeClaim", "copy", "operator", owner);
+    for (_, at) in beats(12, 3600.0) {
+        claim.delete(at - 3500.0);
+        claim.create(at, "operator");
+    }
+    expect_none(&[&claim]);
+}
+
+#[test]
+fn a_gpu_nodes_handshake() {
+    let mut node = named("v1", "Node", "gpu");
+    for (n, at) in beats(40, 15.0) {
+        let (manager, word) = [("plugin", "Reported"), ("scheduler", "Requesting")][n % 2];
+        node.update(
+            at,
+            manager,
+            annotation("hami.io/node-handshake-mlu", format!("{word} {}", timestamp(at))),
+        );
+    }
+    expect_none(&[&node]);
+}

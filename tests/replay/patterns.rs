@@ -377,22 +377,25 @@ fn a_hot_condition_with_a_new_error_each_time_is_churn() {
 
 #[test]
 fn a_shuffled_file_under_a_dated_header_and_its_checksum_are_one_reorder() {
-    let owner = owned_by("example.com/v1", "Widget", "thing");
-    let (mut config, mut web) = (
-        Object::new("v1", "ConfigMap", "web", "operator", owner.clone()),
-        Object::deployment(owner),
-    );
-    for (n, at) in beats(30, 10.0) {
-        config.update(
-            at,
-            "operator",
-            json!({"data": {"conf": format!("# {}\n{}", timestamp(at), ["a\nb", "b\na"][n % 2])}}),
-        );
-        web.update(
-            at + 0.1,
-            "operator",
-            json!({"spec": {"template": annotation("checksum", random_text(n))}}),
-        );
+    // A checksum that leaves out the header has only as many values as there are orders.
+    for checksums in [usize::MAX, 2] {
+        let owner = owned_by("example.com/v1", "Widget", "thing");
+        let mut config = Object::new("v1", "ConfigMap", "web", "operator", owner.clone());
+        let mut web = Object::deployment(owner);
+        for (n, at) in beats(30, 10.0) {
+            let file = format!("# {}\npeers={}", timestamp(at), ["a,b", "b,a"][n % 2]);
+            config.update(at, "operator", json!({"data": {"conf": file}}));
+            let checksum = annotation("checksum", random_text(n % checksums));
+            web.update(at + 0.1, "operator", json!({"spec": {"template": checksum}}));
+        }
+        expect(&[&config, &web], "reorder", &["operator"]);
     }
-    expect(&[&config, &web], "reorder", &["operator"]);
+}
+
+#[test]
+fn two_instances_fight_over_the_replicas() {
+    let mut web = Object::deployment(replicas(2));
+    [(1.0, 7), (2.0, 9)].into_iter().for_each(|(at, size)| web.update(at, "helm", replicas(size)));
+    beats(12, 10.0).for_each(|(n, at)| web.update(at, "operator", replicas(2 + n % 2)));
+    expect(&[&web], "fight", &["operator"]);
 }
