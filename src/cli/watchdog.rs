@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::VecDeque, path::PathBuf, sync::Arc};
 use super::{
     awaited::Awaited,
     live::{Clock, LookUp},
-    runtime::batch_next_writes,
+    runtime::{batch_next_writes, hurry_with_answer},
     state_file::{StateFile, Unwritable},
 };
 use crate::{
@@ -290,11 +290,13 @@ impl Watchdog {
     pub(super) fn answer(&self, question: Question) {
         match question {
             Question::Metrics(reply) => {
+                hurry_with_answer();
                 reply
                     .send(Snapshot::take(&self.engine, &self.tally, &self.coverage, self.now()))
                     .ok();
             }
             Question::Report(reply) => {
+                hurry_with_answer();
                 reply.send(self.report(&format!("up to {}", self.now()))).ok();
             }
             Question::Ready(reply) => {
