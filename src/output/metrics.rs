@@ -12,7 +12,7 @@ use prometheus_client::{
 
 use super::{
     coverage::{Coverage, Health},
-    tally::Tally,
+    tally::{Busiest, ObjectCount, Tally},
 };
 use crate::{engine::Engine, finding::Diagnosis, object::ObjectId, time::Time};
 
@@ -124,34 +124,30 @@ impl Metric {
 #[derive(Debug)]
 pub(crate) struct Snapshot {
     findings: Vec<Arc<Diagnosis>>,
-    object_writes: Vec<(ObjectId, Arc<str>, u64)>,
+    object_counts: Vec<Arc<ObjectCount>>,
+    now: Time,
+    findings_dropped: usize,
+    managers_dropped: usize,
     families: Vec<Family>,
 }
 
 impl Snapshot {
     pub(crate) fn take(engine: &Engine, tally: &Tally, coverage: &Coverage, now: Time) -> Self {
-        let findings: Vec<_> =
-            engine.open_findings().map(|finding| finding.diagnosis.clone()).collect();
-
-        let busiest = tally.busiest(now, findings.iter().map(|diagnosis| &diagnosis.object));
-        let object_writes = busiest.objects.iter().flat_map(|(id, writes)| {
-            writes.counts.iter().map(|(manager, count)| ((*id).clone(), manager.clone(), *count))
-        });
-        let object_writes = object_writes.collect();
-        let dropped = [
-            ("loopwatch_finding", engine.crowded_out()),
-            ("loopwatch_writes_total", tally.merged_series()),
-            ("loopwatch_object_writes_total", busiest.series_left_out),
-        ];
         let mut families = vec![
-            SERIES_DROPPED.with(dropped.map(|(metric, count)| (vec![metric.into()], count as u64))),
             LIMIT_REACHED.with(
                 engine.limits_reached().map(|(limit, count)| (vec![limit.label().into()], count)),
             ),
             BUILD_INFO.with([(vec![env!("CARGO_PKG_VERSION").into()], 1)]),
         ];
         families.extend(by_resource(engine, tally, coverage));
-        Self { findings, object_writes, families }
+        Self {
+            findings: engine.open_findings().map(|finding| finding.diagnosis.clone()).collect(),
+            object_counts: tally.object_counts(),
+            now,
+            findings_dropped: engine.crowded_out(),
+            managers_dropped: tally.merged_series(),
+            families,
+        }
     }
 
     pub(crate) fn encode(self) -> Result<String, fmt::Error> {
@@ -218,11 +214,23 @@ impl Collector for Snapshot {
             FINDING.encode(&mut family, &values, 1)?;
         }
         let mut family = OBJECT_WRITES.describe(&mut encoder)?;
-        for (ObjectId { kind, namespace, name }, manager, count) in &self.object_writes {
-            let values = [&*kind.group, &kind.name, namespace, name, manager];
-            OBJECT_WRITES.encode(&mut family, &values, *count)?;
+        let looping = self.findings.iter().map(|diagnosis| &diagnosis.object);
+        let busiest = Busiest::among(self.object_counts.clone(), self.now, looping);
+        for count in &busiest.counts {
+            let ObjectId { kind, namespace, name } = &count.object;
+            for (manager, writes) in &count.writes.counts {
+                let values = [&*kind.group, &kind.name, namespace, name, manager];
+                OBJECT_WRITES.encode(&mut family, &values, *writes)?;
+            }
         }
-        for Family { metric, series } in &self.families {
+        let dropped = [
+            ("loopwatch_finding", self.findings_dropped),
+            ("loopwatch_writes_total", self.managers_dropped),
+            ("loopwatch_object_writes_total", busiest.series_left_out),
+        ];
+        let dropped =
+            SERIES_DROPPED.with(dropped.map(|(metric, count)| (vec![metric.into()], count as u64)));
+        for Family { metric, series } in self.families.iter().chain([&dropped]) {
             let mut family = metric.describe(&mut encoder)?;
             for (values, number) in series {
                 let values: Vec<&str> = values.iter().map(|value| &**value).collect();

@@ -28,7 +28,7 @@ const UNKNOWN: &str = "(unknown)";
 const OTHER: &str = "(other)";
 
 /// Counts by manager, with the managers beyond a cap counted together.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct ByManager<T> {
     pub(super) counts: Vec<(Arc<str>, T)>,
 }
@@ -55,15 +55,21 @@ struct ManagerCount {
     last_at: Time,
 }
 
-#[derive(Debug, Default)]
-struct ObjectCount {
-    writes: ByManager<u64>,
+#[derive(Clone, Debug)]
+pub(super) struct ObjectCount {
+    pub(super) object: ObjectId,
+    pub(super) writes: ByManager<u64>,
     /// Its writes, each weighing less the older it is, as of `heated_at`.
     heat: f64,
     heated_at: Time,
 }
 
 impl ObjectCount {
+    fn new(object: &ObjectId) -> Arc<Self> {
+        let (writes, heated_at) = Default::default();
+        Arc::new(Self { object: object.clone(), writes, heat: 0.0, heated_at })
+    }
+
     fn heat_at(&self, now: Time) -> f64 {
         self.heat * (-now.since(self.heated_at).as_secs_f64() / HALF_LIFE).exp2()
     }
@@ -72,15 +78,50 @@ impl ObjectCount {
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
     by_kind: HashMap<Arc<Kind>, ByManager<ManagerCount>>,
-    by_object: HashMap<ObjectId, ObjectCount>,
+    /// Shared with a scrape, which chooses among them on another thread.
+    by_object: HashMap<ObjectId, Arc<ObjectCount>>,
     /// How many objects the last trim left.
     kept: usize,
 }
 
 /// The counts of the objects that get series.
-pub(super) struct Busiest<'a> {
-    pub(super) objects: Vec<(&'a ObjectId, &'a ByManager<u64>)>,
+#[derive(Debug)]
+pub(super) struct Busiest {
+    pub(super) counts: Vec<Arc<ObjectCount>>,
     pub(super) series_left_out: usize,
+}
+
+impl Busiest {
+    pub(super) fn among<'a>(
+        mut counts: Vec<Arc<ObjectCount>>,
+        now: Time,
+        looping: impl Iterator<Item = &'a ObjectId>,
+    ) -> Self {
+        let looping: HashSet<_> = looping.collect();
+        let hottest = hottest(counts.iter(), now, BUSIEST);
+        let left_out = counts.extract_if(.., |count| {
+            !looping.contains(&count.object) && !hottest.contains(&count.object)
+        });
+        let warm = left_out.filter(|count| count.heat_at(now) > COLD);
+        Self { series_left_out: warm.map(|count| count.writes.counts.len()).sum(), counts }
+    }
+}
+
+fn hottest<'a>(
+    counts: impl Iterator<Item = &'a Arc<ObjectCount>>,
+    now: Time,
+    most: usize,
+) -> HashSet<ObjectId> {
+    let heats = counts.map(|count| (count.heat_at(now), &count.object));
+    // Positive floats sort as their bits do.
+    let mut ranked: Vec<_> = heats
+        .filter(|(heat, _)| *heat > COLD)
+        .map(|(heat, id)| (Reverse(heat.to_bits()), id))
+        .collect();
+    if most < ranked.len() {
+        ranked.select_nth_unstable(most);
+    }
+    ranked.into_iter().take(most).map(|(_, object)| object.clone()).collect()
 }
 
 impl Tally {
@@ -95,7 +136,8 @@ impl Tally {
         let count = of_kind.of(writer, MANAGERS_PER_RESOURCE);
         *count.writes.entry(extent).or_default() += 1;
         count.last_at = now;
-        let count = self.by_object.entry(object).or_default();
+        let count =
+            Arc::make_mut(self.by_object.entry(object).or_insert_with_key(ObjectCount::new));
         *count.writes.of(writer, MANAGERS_PER_OBJECT) += 1;
         (count.heat, count.heated_at) = (count.heat_at(now) + 1.0, now);
     }
@@ -115,39 +157,13 @@ impl Tally {
             return;
         }
         let looping: HashSet<_> = looping.collect();
-        let keep: HashSet<_> = self.hottest(now, COUNTED).into_iter().cloned().collect();
+        let keep = hottest(self.by_object.values(), now, COUNTED);
         self.by_object.retain(|object, _| looping.contains(object) || keep.contains(object));
         self.kept = self.by_object.len();
     }
 
-    fn hottest(&self, now: Time, count: usize) -> Vec<&ObjectId> {
-        let heats = self.by_object.iter().map(|(object, count)| (count.heat_at(now), object));
-        // Positive floats sort as their bits do.
-        let mut ranked: Vec<_> = heats
-            .filter(|(heat, _)| *heat > COLD)
-            .map(|(heat, id)| (Reverse(heat.to_bits()), id))
-            .collect();
-        if count < ranked.len() {
-            ranked.select_nth_unstable(count);
-        }
-        ranked.into_iter().take(count).map(|(_, object)| object).collect()
-    }
-
-    pub(super) fn busiest<'a>(
-        &'a self,
-        now: Time,
-        looping: impl Iterator<Item = &'a ObjectId>,
-    ) -> Busiest<'a> {
-        let shown: HashSet<_> = looping.chain(self.hottest(now, BUSIEST)).collect();
-        let mut busiest = Busiest { objects: Vec::new(), series_left_out: 0 };
-        for (object, count) in &self.by_object {
-            if shown.contains(object) {
-                busiest.objects.push((object, &count.writes));
-            } else if count.heat_at(now) > COLD {
-                busiest.series_left_out += count.writes.counts.len();
-            }
-        }
-        busiest
+    pub(super) fn object_counts(&self) -> Vec<Arc<ObjectCount>> {
+        self.by_object.values().cloned().collect()
     }
 
     pub(super) fn of_kind(&self, kind: &Kind) -> impl Iterator<Item = (&Arc<str>, Extent, u64)> {
@@ -221,8 +237,8 @@ mod tests {
         tally.trim(now, [&looping].into_iter());
         assert_eq!(tally.by_object.len(), COUNTED + 1);
 
-        let busiest = tally.busiest(now, [&looping].into_iter());
-        let shown: Vec<_> = busiest.objects.iter().map(|(object, _)| *object).collect();
+        let busiest = Busiest::among(tally.object_counts(), now, [&looping].into_iter());
+        let shown: Vec<_> = busiest.counts.iter().map(|count| &count.object).collect();
         assert!(shown.contains(&&busy) && shown.contains(&&looping));
         assert_eq!((shown.len(), busiest.series_left_out), (BUSIEST + 1, COUNTED - BUSIEST));
     }
