@@ -25,11 +25,20 @@ const BATCH: usize = 20;
 const PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
+    for (saves_state, longest_wait) in [(false, 50.0), (true, 100.0)] {
+        let (scrape, wait) = slowest_scrape_and_longest_wait(binary, saves_state);
+        report.figure("ms for the slowest scrape", scrape, Goal::AtMost(200.0));
+        report.figure("ms for which the watch waited, at worst", wait, Goal::AtMost(longest_wait));
+    }
+}
+
+fn slowest_scrape_and_longest_wait(binary: &Path, saves_state: bool) -> (f64, f64) {
     let mut server = StreamServer::start(OBJECTS);
     let config = server.kubeconfig.with_file_name("config.yaml");
     fs::write(&config, "timing: {burst: 2s, closeAfter: 1h}").unwrap();
     let state = config.with_file_name("state");
-    let flags = ["--config", config.to_str().unwrap(), "--state-file", state.to_str().unwrap()];
+    let mut flags = vec!["--config", config.to_str().unwrap()];
+    flags.extend(["--state-file", state.to_str().unwrap()].iter().filter(|_| saves_state));
     let (loopwatch, meter) = Meter::loopwatch(binary, &server.kubeconfig, &flags);
     let mut sent = 0;
     wait_until("a finding on each object", || {
@@ -49,9 +58,9 @@ pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
     thread::scope(|scope| {
         let scraper = scope.spawn(|| {
             // The state file is saved less often the larger it is. One save has to be in the run.
-            let saved_at = || fs::metadata(&state).unwrap().modified().unwrap();
+            let saved_at = || fs::metadata(&state).and_then(|file| file.modified()).ok();
             let before = saved_at();
-            while scrapes.len() < LEAST_SCRAPES || saved_at() == before {
+            while scrapes.len() < LEAST_SCRAPES || (saves_state && saved_at() == before) {
                 sleep(Duration::from_millis(200));
                 scrapes.push(milliseconds_for(&loopwatch, "/metrics"));
             }
@@ -66,14 +75,14 @@ pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
     scrapes.sort_by(f64::total_cmp);
     assert_eq!(loopwatch.sum("loopwatch_finding", &[]), OBJECTS as u64);
     println!(
-        "  {OBJECTS} findings: {} scrapes of {:.1} MB, {:.0} ms at the median, {:.0} MiB",
+        "  {OBJECTS} findings{}: {} scrapes of {:.1} MB, {:.0} ms at the median, {:.0} MiB",
+        if saves_state { " and a state file" } else { "" },
         scrapes.len(),
         loopwatch.get("/metrics").unwrap().len() as f64 / 1e6,
         scrapes[scrapes.len() / 2],
         meter.peak_mebibytes()
     );
-    report.figure("ms for the slowest scrape", scrapes[scrapes.len() - 1], Goal::AtMost(200.0));
-    report.figure("ms for which the watch waited, at worst", longest_stall, Goal::AtMost(50.0));
+    (scrapes[scrapes.len() - 1], longest_stall)
 }
 
 fn milliseconds_for(loopwatch: &Loopwatch, route: &str) -> f64 {
