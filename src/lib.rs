@@ -8,22 +8,11 @@
 //! The product is the command; `docs/architecture.md` follows a write through the code.
 
 mod cli;
-mod config;
-mod detect;
-mod diagnose;
-mod engine;
-mod finding;
-mod hpa;
-mod index;
-mod limits;
-mod object;
+mod core;
+mod model;
 mod output;
 mod source;
 #[cfg(test)]
 mod testing;
-mod text;
-mod time;
-mod tools;
-mod write;
 
 pub use cli::main;

@@ -5,11 +5,11 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use crate::{
+use crate::model::{
     config::Timing,
     object::Kind,
-    source::cluster::{Event, News},
     time::Time,
+    watch::{Event, News},
 };
 
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Awaited {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::cluster::Failure;
+    use crate::model::watch::Failure;
 
     #[test]
     fn a_kind_is_awaited_longer_if_its_group_is_down() {

@@ -6,15 +6,13 @@ use serde_json::Value;
 
 use super::{Exit, ReportFormat, complain, runtime::block_on};
 use crate::{
-    diagnose::compare_manifest,
-    index::Index,
-    object::Document,
+    core::{diagnose::compare_manifest, index::Index},
+    model::{object::Document, text::counted, watch::Failure},
     output::report::Report,
     source::{
-        cluster::{Cluster, ConnectError, Failure, Login, Survey, SurveyError, namespace_name},
+        cluster::{Cluster, ConnectError, Login, Survey, SurveyError, namespace_name},
         saved::{self, SavedError},
     },
-    text::counted,
 };
 
 #[derive(Debug, clap::Args)]

@@ -9,14 +9,17 @@ use std::{
 
 use super::{Exit, complain, print, runtime::block_on};
 use crate::{
-    hpa::{Explanation, Hpa, Inventory, explain},
+    core::hpa::{Explanation, explain},
+    model::{
+        hpa::{Hpa, Inventory},
+        text::nearest,
+        time::Time,
+    },
     output::{hpas, json},
     source::{
         cluster::{Cluster, ConnectError, Login, Survey, SurveyError, namespace_name},
         saved::{self, SavedError},
     },
-    text::nearest,
-    time::Time,
 };
 
 #[derive(Debug, clap::Args)]

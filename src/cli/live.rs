@@ -13,11 +13,9 @@ use tokio::{
 
 use super::state_file::Unwritable;
 use crate::{
-    config::ConfigError,
-    hpa::Hpa,
+    model::{config::ConfigError, hpa::Hpa, time::Time, watch::News},
     output::coverage::NothingPermitted,
-    source::cluster::{Cluster, ConnectError, News, Selection, StartError, Supervisor, Survey},
-    time::Time,
+    source::cluster::{Cluster, ConnectError, Selection, StartError, Supervisor, Survey},
 };
 
 /// When the engine falls this far behind, the watches wait for it.

@@ -26,9 +26,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 #[cfg(test)]
 pub(crate) use self::player::Player;
 use crate::{
-    config::Config,
+    model::{config::Config, text::printable},
     output::{json, page, report::Report, terminal},
-    text::printable,
 };
 
 /// Finds Kubernetes controllers stuck in update loops, and says which object, which writer,

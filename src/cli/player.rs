@@ -3,14 +3,17 @@
 use std::collections::VecDeque;
 
 use crate::{
-    config::Config,
-    engine::{Engine, Known, Observation, Outcome, Verb},
-    finding::Finding,
-    object::Document,
+    core::engine::{Engine, Outcome},
+    model::{
+        config::Config,
+        finding::Finding,
+        object::Document,
+        observation::{Known, Observation, Verb},
+        text::counted,
+        time::{Time, roughly},
+    },
     output::report::Report,
     source::log::{AuditRecord, Damage, EventType, KindNames, Record, WatchEvent},
-    text::counted,
-    time::{Time, roughly},
 };
 
 /// Copies of one request have one time, so they are played close together.

@@ -15,9 +15,12 @@ use super::{
     runtime::block_on,
 };
 use crate::{
-    index::Server,
+    model::{
+        observation::Server,
+        watch::{Event, News, ObjectText, Resource},
+    },
     output::{coverage::Coverage, logging, redact::Redactor},
-    source::cluster::{Cluster, Event, Login, News, RawObject, Resource, Selection},
+    source::cluster::{Cluster, Login, Selection},
 };
 
 const REVEALS: &str = "values are replaced, but the recording still shows names, labels, keys, managers, \
@@ -93,8 +96,8 @@ impl Recorder {
         Ok(())
     }
 
-    fn write(&mut self, kind: &str, resource: &Arc<Resource>, raw: &RawObject) -> io::Result<()> {
-        let Ok(object @ Value::Object(_)) = serde_json::from_str(raw.text()) else {
+    fn write(&mut self, kind: &str, resource: &Arc<Resource>, raw: &ObjectText) -> io::Result<()> {
+        let Ok(object @ Value::Object(_)) = serde_json::from_str(&raw.0) else {
             complain(
                 "warning",
                 format!("one of {} is nested too deeply to be recorded", resource.name()),

@@ -7,9 +7,8 @@ use std::{
 
 use super::{Exit, ReportFormat, complain, player::Player};
 use crate::{
-    config::Config,
+    model::{config::Config, time::Time},
     source::log::{Damage, Log, Record},
-    time::Time,
 };
 
 /// The damaged records of one file that are named before the rest are only counted.

@@ -13,7 +13,7 @@ use super::{
     watchdog::{Outlets, Watchdog},
 };
 use crate::{
-    config::{Config, ConfigError},
+    model::config::{Config, ConfigError},
     output::{events, journal::Journal, logging::Logging, server},
     source::cluster::{Cluster, Login, Selection},
 };

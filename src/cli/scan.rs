@@ -12,11 +12,9 @@ use super::{
     watchdog::{Outlets, Watchdog},
 };
 use crate::{
-    config::Config,
+    model::{config::Config, text::counted, time::roughly},
     output::{logging, report::Report},
     source::cluster::{Cluster, Login, Selection},
-    text::counted,
-    time::roughly,
 };
 
 /// The repeats that prove the quick patterns, and the writes that prove the others.

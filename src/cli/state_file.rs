@@ -12,8 +12,8 @@ use std::{
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
 
 use crate::{
-    engine::{Engine, Memory},
-    time::Time,
+    core::engine::{Engine, Memory},
+    model::time::Time,
 };
 
 const MAGIC: &str = "loopwatch-state ";
@@ -163,7 +163,7 @@ fn write(path: &Path, memory: &Memory) -> io::Result<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Config;
+    use crate::model::config::Config;
 
     /// Written by the first release from the sample recordings. It must open in every later one.
     const VERSION_1: &[u8] = include_bytes!("../../tests/state/version-1");

@@ -9,10 +9,16 @@ use super::{
     state_file::{StateFile, Unwritable},
 };
 use crate::{
-    config::Config,
-    engine::{Engine, Observation, Outcome},
-    finding::Finding,
-    object::{Document, Kind},
+    core::engine::{Engine, Outcome},
+    model::{
+        config::Config,
+        finding::Finding,
+        object::{Document, Kind},
+        observation::Observation,
+        text::counted,
+        time::Time,
+        watch::{Event, Failure, News, ObjectText, Resource},
+    },
     output::{
         coverage::{Coverage, NothingPermitted},
         events::Announcer,
@@ -22,9 +28,6 @@ use crate::{
         server::Question,
         tally::Tally,
     },
-    source::cluster::{Event, Failure, News, RawObject, Resource},
-    text::counted,
-    time::Time,
 };
 
 const MAX_CLOSED: usize = 1_000;
@@ -188,8 +191,8 @@ impl Watchdog {
         }
     }
 
-    fn read<'a>(&mut self, resource: &Resource, raw: &'a RawObject) -> Option<Document<'a>> {
-        let parsed = Document::parse(raw.text(), Some((&resource.kind, &resource.api_version)));
+    fn read<'a>(&mut self, resource: &Resource, raw: &'a ObjectText) -> Option<Document<'a>> {
+        let parsed = Document::parse(&raw.0, Some((&resource.kind, &resource.api_version)));
         parsed
             .inspect_err(|problem| {
                 tracing::debug!("skipping one of {}: {problem}", resource.name());

@@ -10,11 +10,11 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{
+use crate::model::{
     object::Kind,
-    source::cluster::{Failure, Resource},
     text::{and_list, counted},
     time::Time,
+    watch::{Failure, Resource},
 };
 
 /// How long a change waits for others. A CRD that is deleted fails first and is dropped within it.

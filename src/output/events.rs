@@ -12,10 +12,8 @@ use kube::api::{ObjectMeta, PostParams};
 use tokio::sync::mpsc;
 
 use crate::{
-    finding::Finding,
-    source::cluster::{Cluster, Failure},
-    text::printable,
-    time::Time,
+    model::{finding::Finding, text::printable, time::Time, watch::Failure},
+    source::cluster::Cluster,
 };
 
 /// The server keeps an Event for an hour by default.

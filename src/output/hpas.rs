@@ -6,10 +6,15 @@ use serde_json::{Value, json};
 
 use super::terminal::{row, write_cause};
 use crate::{
-    diagnose::Cause,
-    hpa::{Explanation, Hpa, Reason},
-    text::{and_list, printable},
-    time::{Time, roughly},
+    core::{
+        diagnose::Cause,
+        hpa::{Explanation, Reason},
+    },
+    model::{
+        hpa::Hpa,
+        text::{and_list, printable},
+        time::{Time, roughly},
+    },
 };
 
 const MAX_EVENTS: usize = 10;

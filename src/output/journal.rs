@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{Likeness, STORM_SIZE};
-use crate::{
+use crate::model::{
     finding::{Ending, Finding},
     time::{Time, roughly},
 };
@@ -216,10 +216,10 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::{
-        detect::Pattern,
+    use crate::model::{
         finding::Diagnosis,
         object::{Kind, ObjectId},
+        pattern::Pattern,
     };
 
     fn at(seconds: u64) -> Time {

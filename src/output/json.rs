@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::report::{Entry, Report};
 use crate::{
-    diagnose::Cause, engine::Hunch, object::ObjectId, text::is_unprintable, tools::Source,
+    core::{diagnose::Cause, engine::Hunch},
+    model::{object::ObjectId, text::is_unprintable, tool::Source},
 };
 
 pub(super) const SCHEMA: u32 = 1;

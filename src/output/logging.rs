@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
-use crate::text::printable;
+use crate::model::text::printable;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Format {

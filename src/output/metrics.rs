@@ -14,7 +14,10 @@ use super::{
     coverage::{Coverage, Health},
     tally::{Busiest, ObjectCount, Tally},
 };
-use crate::{engine::Engine, finding::Diagnosis, object::ObjectId, time::Time};
+use crate::{
+    core::engine::Engine,
+    model::{finding::Diagnosis, object::ObjectId, time::Time},
+};
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 

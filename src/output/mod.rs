@@ -17,10 +17,10 @@ pub(crate) mod terminal;
 
 use std::sync::Arc;
 
-use crate::{
-    detect::Pattern,
+use crate::model::{
     finding::Diagnosis,
     object::Kind,
+    pattern::Pattern,
     text::{and_list, counted},
 };
 

@@ -7,10 +7,8 @@ use super::{
     terminal::facts,
 };
 use crate::{
-    detect::{Mark, Shown},
-    diagnose::Cause,
-    text::printable,
-    write::Writer,
+    core::diagnose::Cause,
+    model::{finding::Mark, shown::Shown, text::printable, writer::Writer},
 };
 
 /// Even if text did become markup, it could neither run nor load anything.

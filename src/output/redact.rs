@@ -13,11 +13,11 @@ use foldhash::HashMap;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use crate::{
-    detect::{Noise, Shown, is_epoch_near, split_noise},
+use crate::model::{
+    noise::{Noise, is_epoch_near, split_noise},
     object::{LAST_APPLIED, Path, Segment},
+    shown::Shown,
     time::Time,
-    write::is_opaque,
 };
 
 /// Fields that hold only names, references and states, with everything inside them.
@@ -227,7 +227,7 @@ fn is_harmless(path: &Path, value: &Value) -> bool {
             || is_shown(path, value);
     } else if path.starts_with(&["metadata"]) {
         return !value.is_object() && !value.is_array();
-    } else if is_opaque(path) {
+    } else if path.is_opaque() {
         return false;
     }
     let in_list_item = {
@@ -259,7 +259,7 @@ mod tests {
     use super::*;
     use crate::{
         cli::Player,
-        config::Config,
+        model::config::Config,
         output::json,
         source::log::{Log, Record},
     };

@@ -4,11 +4,13 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use super::{Likeness, STORM_SIZE};
 use crate::{
-    detect::Pattern,
-    engine::Hunch,
-    finding::{Diagnosis, Finding},
-    object::ObjectId,
-    text::counted,
+    core::engine::Hunch,
+    model::{
+        finding::{Diagnosis, Finding},
+        object::ObjectId,
+        pattern::Pattern,
+        text::counted,
+    },
 };
 
 /// A diagnosis, and the loop behind it unless it comes from a manifest.

@@ -1,10 +1,10 @@
 //! Feeds a cluster's news to the coverage, and sums up what a scan could and could not see.
 
 use super::coverage::{Coverage, Health};
-use crate::{
-    source::cluster::{Event, News},
+use crate::model::{
     text::{and_list, counted},
     time::Time,
+    watch::{Event, News},
 };
 
 impl Coverage {

@@ -5,9 +5,12 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc, time::Duration};
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    object::{Kind, ObjectId},
-    time::Time,
-    write::{Extent, Writer},
+    core::fact::Extent,
+    model::{
+        object::{Kind, ObjectId},
+        time::Time,
+        writer::Writer,
+    },
 };
 
 /// Anyone who can write chooses a manager name, so their number is capped.
@@ -197,7 +200,7 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::write::Role;
+    use crate::model::writer::Role;
 
     fn object(n: usize) -> ObjectId {
         ObjectId::cluster_scoped(Kind::new("", "Node"), &format!("node-{n}"))

@@ -9,8 +9,8 @@ use super::{
     report::{Entry, Incident, Report},
 };
 use crate::{
-    diagnose::Cause,
-    text::{and_list, printable},
+    core::diagnose::Cause,
+    model::text::{and_list, printable},
 };
 
 const LABEL_WIDTH: usize = 14;

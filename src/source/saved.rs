@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::text::yaml_slip;
+use crate::model::text::yaml_slip;
 
 pub(super) const MAX_BYTES: usize = 64 << 20;
 

@@ -67,7 +67,7 @@ fn unknown_in(query: &str, metrics: &Metrics) -> Names {
 #[test]
 fn the_manual_lists_the_metrics_and_patterns_of_the_code() {
     assert_eq!(documented_metrics(), metrics_in_code());
-    let patterns = find(r#"Self::\w+ => "(\w+)""#, &files::read("src/detect/pattern.rs"));
+    let patterns = find(r#"Self::\w+ => "(\w+)""#, &files::read("src/model/pattern.rs"));
     assert_eq!(documented_values("pattern"), patterns);
 }
 

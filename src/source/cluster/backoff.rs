@@ -5,7 +5,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::sleep;
 
-use super::Failure;
+use crate::model::watch::Failure;
 
 const LONGEST: Duration = Duration::from_secs(30);
 /// Each refusal is an entry in someone's audit log.

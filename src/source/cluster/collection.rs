@@ -12,9 +12,10 @@ use kube::{
 use tokio::{sync::mpsc, time::Instant};
 
 use super::{
-    Event, Failure, RawObject, Resource,
     guard::{Signal, guarded},
+    raw::RawObject,
 };
+use crate::model::watch::{Event, Failure, Resource};
 
 /// A watch that ends sooner has failed. Reopening it at once could flood the server.
 const SHORTEST_RUN: Duration = Duration::from_secs(1);
@@ -144,7 +145,7 @@ impl Feed {
     fn on_watched(&mut self, event: watcher::Event<RawObject>) -> Option<Event> {
         match event {
             watcher::Event::Init => Some(Event::Listing),
-            watcher::Event::InitApply(object) => Some(Event::Listed(object)),
+            watcher::Event::InitApply(object) => Some(Event::Listed(object.into_text())),
             watcher::Event::InitDone => {
                 self.current_at = Some(Instant::now());
                 None

@@ -8,8 +8,8 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 
-use super::{Failure, backoff::patiently, credentials};
-use crate::text::and_list;
+use super::{backoff::patiently, credentials};
+use crate::model::{text::and_list, watch::Failure};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(15);
 

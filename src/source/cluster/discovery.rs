@@ -9,25 +9,16 @@ use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::{Client, api::ApiResource};
 
-use super::{Failure, backoff::patiently};
-use crate::object::Kind;
+use super::backoff::patiently;
+use crate::model::{
+    object::Kind,
+    watch::{Failure, Resource},
+};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const PARALLEL_GROUPS: usize = 8;
 /// The `storageVersionHash` of an HPA that is stored as autoscaling/v1.
 const HPA_STORED_AS_V1: &str = "oQlkt7f5j/A=";
-
-/// A kind, and the API version in which to watch it.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Resource {
-    pub(crate) kind: Arc<Kind>,
-    pub(crate) plural: String,
-    pub(crate) api_version: String,
-    pub(crate) namespaced: bool,
-    /// The singular, the short names and the categories.
-    pub(super) aliases: Vec<String>,
-    pub(super) storage_hash: Option<String>,
-}
 
 impl Resource {
     fn new(group: &str, api_version: &str, found: APIResource) -> Option<Self> {
@@ -46,14 +37,6 @@ impl Resource {
             aliases: aliases.filter(|alias| !alias.is_empty()).collect(),
             storage_hash: found.storage_version_hash.filter(|hash| !hash.is_empty()),
         })
-    }
-
-    /// As kubectl writes it: `pods`, `deployments.apps`.
-    pub(crate) fn name(&self) -> String {
-        match &*self.kind.group {
-            "" => self.plural.clone(),
-            group => format!("{}.{group}", self.plural),
-        }
     }
 
     pub(super) fn version(&self) -> &str {

@@ -1,4 +1,4 @@
-//! Why a request failed, in words that are safe to log.
+//! Turns the errors of a request into a [`Failure`].
 //!
 //! The client's own errors can quote a response body or a credential plugin's output.
 
@@ -7,34 +7,7 @@ use std::{error::Error, io, time::Duration};
 use http::{Response, header::RETRY_AFTER};
 use kube::{client::AuthError, core::Status, runtime::watcher};
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Failure {
-    #[error("the API server rejected the login")]
-    Unauthorized,
-    #[error("permission denied")]
-    Forbidden,
-    #[error("the API server does not serve it")]
-    NotFound,
-    #[error("the watch fell too far behind")]
-    Expired,
-    /// With the wait that the server asked for.
-    #[error("the API server is overloaded (status 429)")]
-    Throttled(Duration),
-    #[error("the API server answered with status {0}")]
-    Refused(u16),
-    #[error("no answer within {}s", .0.as_secs())]
-    TimedOut(Duration),
-    #[error("the connection hangs")]
-    Hung,
-    #[error("the answer is too large")]
-    TooLarge,
-    #[error("the answer is not what a Kubernetes API server sends")]
-    Garbled,
-    #[error("{0}")]
-    Credentials(String),
-    #[error("{0}")]
-    Connection(String),
-}
+use crate::model::watch::Failure;
 
 impl Failure {
     /// Runs a request, giving up after `limit`.

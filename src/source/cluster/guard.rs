@@ -10,8 +10,11 @@ use http_body_util::BodyExt;
 use kube::Client;
 use tokio::{sync::mpsc, time::timeout};
 
-use super::{Event, Failure, RawObject, raw::NO_VERSION};
-use crate::object::split_event;
+use super::{raw::NO_VERSION, raw::RawObject};
+use crate::model::{
+    object::split_event,
+    watch::{Event, Failure},
+};
 
 /// The API server gives up on a list after 60 seconds, and says so.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
@@ -106,7 +109,7 @@ impl Guard {
         };
         let object = RawObject::new(object.into());
         let placeholder = object.placeholder_event();
-        self.signal(Signal::Changed(event(object)));
+        self.signal(Signal::Changed(event(object.into_text())));
         Some(placeholder)
     }
 

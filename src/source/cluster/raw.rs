@@ -14,11 +14,13 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
+use crate::model::watch::ObjectText;
+
 /// Stands in for a missing resourceVersion. The watcher would list everything again over it.
 pub(super) const NO_VERSION: &str = "none";
 
 #[derive(Clone)]
-pub(crate) struct RawObject {
+pub(super) struct RawObject {
     json: Box<str>,
     /// Only the resourceVersion, which the watcher resumes from.
     meta: Box<ObjectMeta>,
@@ -31,8 +33,8 @@ impl RawObject {
         Self { json, meta: Box::new(ObjectMeta { resource_version, ..ObjectMeta::default() }) }
     }
 
-    pub(crate) fn text(&self) -> &str {
-        &self.json
+    pub(super) fn into_text(self) -> ObjectText {
+        ObjectText(self.json)
     }
 
     /// A watch event that tells the watcher no more than where to resume.
@@ -41,16 +43,12 @@ impl RawObject {
         format!(r#"{{"type":"MODIFIED","object":{{"metadata":{{"resourceVersion":{version}}}}}}}"#)
             + "\n"
     }
-
-    pub(super) fn name(&self) -> Option<String> {
-        in_metadata(&self.json, "name")
-    }
 }
 
 /// Leaves out the content, which may hold secrets.
 impl fmt::Debug for RawObject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("RawObject").field(&self.name()).finish()
+        f.debug_tuple("RawObject").field(&in_metadata(&self.json, "name")).finish()
     }
 }
 
@@ -60,7 +58,7 @@ impl<'de> Deserialize<'de> for RawObject {
     }
 }
 
-fn in_metadata(json: &str, key: &str) -> Option<String> {
+pub(super) fn in_metadata(json: &str, key: &str) -> Option<String> {
     let mut found = None;
     // To the parser, stopping halfway is an error.
     Search { path: &["metadata", key], found: &mut found }

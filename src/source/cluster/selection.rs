@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Resource;
-use crate::text::nearest;
+use crate::model::{text::nearest, watch::Resource};
 
 /// Stands for the resources that are watched by default.
 const DEFAULTS: &str = "*";
@@ -138,7 +137,7 @@ mod tests {
     use clap::Parser;
 
     use super::*;
-    use crate::object::Kind;
+    use crate::model::object::Kind;
 
     #[derive(Parser)]
     struct Flags {

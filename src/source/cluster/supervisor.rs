@@ -16,7 +16,7 @@ use tokio::{
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    Cluster, ConnectError, Event, Failure, News, Resource, Selection,
+    Cluster, ConnectError, Selection,
     collection::Collection,
     connect,
     discovery::Catalog,
@@ -24,7 +24,11 @@ use super::{
     survey::ABOUT_HPAS,
     watch::Watch,
 };
-use crate::{index::Server, object::Kind};
+use crate::model::{
+    object::Kind,
+    observation::Server,
+    watch::{Event, Failure, News, Resource},
+};
 
 const PARALLEL_LISTS: usize = 4;
 /// One request shows whether groups or versions have come or gone.

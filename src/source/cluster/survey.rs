@@ -12,11 +12,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::{Cluster, ConnectError, Failure, News, Resource, connect, discovery::Catalog};
-use crate::{
+use super::{Cluster, ConnectError, connect, discovery::Catalog};
+use crate::model::{
     hpa::{Hpa, Inventory, TargetRef},
-    index::Server,
     object::Kind,
+    observation::Server,
+    watch::{Failure, News, Resource},
 };
 
 pub(super) const ABOUT_HPAS: &str = "involvedObject.kind=HorizontalPodAutoscaler";
@@ -248,15 +249,4 @@ fn path(api_version: &str, namespace: Option<&str>, plural: &str) -> String {
 fn is_path_step(name: &str) -> bool {
     name.starts_with(|c| c != '.')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.:_@".contains(c))
-}
-
-impl Resource {
-    /// Adds the kind, which the items of a list leave out.
-    pub(crate) fn typed(&self, mut object: Value) -> Value {
-        if let Some(fields) = object.as_object_mut() {
-            fields.insert("apiVersion".into(), self.api_version.as_str().into());
-            fields.insert("kind".into(), (*self.kind.name).into());
-        }
-        object
-    }
 }

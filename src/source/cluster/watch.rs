@@ -8,10 +8,11 @@ use tokio::{
 };
 
 use super::{
-    Event, Failure, News, RawObject, Resource,
     backoff::Backoff,
     collection::{Collection, Feed},
+    raw::in_metadata,
 };
+use crate::model::watch::{Event, Failure, News, ObjectText, Resource};
 
 const PAGE_SIZE: u32 = 500;
 /// A watch that lasted this long was healthy, and its failure starts the backoff afresh.
@@ -96,12 +97,12 @@ impl Watch {
         }
     }
 
-    fn note_api_change(&self, object: &RawObject) {
+    fn note_api_change(&self, object: &ObjectText) {
         let kind = &self.resource.kind;
         let defines_apis = kind.is("apiextensions.k8s.io", "CustomResourceDefinition")
             || kind.is("apiregistration.k8s.io", "APIService");
         if defines_apis
-            && let Some(name) = object.name()
+            && let Some(name) = in_metadata(&object.0, "name")
             // CRDs are named `plural.group`, and APIServices `version.group`.
             && let Some((_, group)) = name.split_once('.')
         {

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{Damage, from_json};
-use crate::{
-    engine::{Known, Request, Verb},
+use crate::model::{
     object::{Document, Kind, Unreadable, whole_number},
+    observation::{Known, Request, Verb},
     time::Time,
 };
 

@@ -7,7 +7,7 @@ use super::{
     audit::{AuditRecord, ObjectRef, manager_of, verb_named},
     from_json,
 };
-use crate::{object::whole_number, time::Time};
+use crate::model::{object::whole_number, time::Time};
 
 /// `None` for anything but a write that succeeded.
 pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {

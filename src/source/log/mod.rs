@@ -24,7 +24,7 @@ use self::{
     splitter::{Piece, Splitter},
     spool::Spool,
 };
-use crate::{object::Unreadable, time::Time};
+use crate::model::{object::Unreadable, time::Time};
 
 #[derive(Debug)]
 pub(crate) enum Record {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::splitter::Piece;
-use crate::time::Time;
+use crate::model::time::Time;
 
 const WORD: u64 = 8;
 /// The damaged records that are remembered to be reported.

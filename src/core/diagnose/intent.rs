@@ -1,0 +1,236 @@
+//! Compares what a writer sends with what the server stores.
+//!
+//! A default that the server adds is no difference.
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use crate::model::object::{Path, Quantity, Segment};
+
+/// Fields whose contents are quantities, which the server rewrites in a canonical form.
+const QUANTITY_FIELDS: &[&str] =
+    &["requests", "limits", "hard", "capacity", "overhead", "sizeLimit", "target"];
+
+/// What a writer sends, from a manifest or from an audit log.
+#[derive(Debug)]
+pub(crate) struct Intent<'a> {
+    sent: &'a Value,
+    /// It is as the writer wrote it. The server logs an update with its quantities already rewritten.
+    pub(super) is_verbatim: bool,
+    pub(super) stored_is_known: bool,
+    pub(super) file: Option<&'a str>,
+}
+
+impl<'a> Intent<'a> {
+    pub(crate) fn of_request(sent: &'a Value, is_verbatim: bool, stored_is_known: bool) -> Self {
+        Self { sent, is_verbatim, stored_is_known, file: None }
+    }
+
+    pub(super) fn of_file(sent: &'a Value, file: &'a str) -> Self {
+        Self { sent, is_verbatim: true, stored_is_known: true, file: Some(file) }
+    }
+
+    pub(super) fn compare_with(&self, stored: &Value) -> Vec<Mismatch> {
+        let mut mismatches = compare(self.sent, stored);
+        // An update sends back the status that it read.
+        mismatches.retain(|mismatch| self.is_verbatim || *mismatch != Mismatch::Status);
+        mismatches
+    }
+
+    /// What an old server would store, for when the log has no response.
+    pub(super) fn guess_at_stored(&self) -> Option<Value> {
+        let mut stored = (!self.stored_is_known).then(|| self.sent.clone())?;
+        if let Some(Value::Array(metrics)) = stored.pointer_mut("/spec/metrics") {
+            metrics.sort_by_key(is_cpu_utilization);
+        }
+        Some(stored)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Mismatch {
+    /// The CPU utilization metric is sent before another metric and stored last.
+    MetricOrder,
+    TargetType {
+        path: Path,
+        sent: String,
+        stored: String,
+    },
+    QuantityForm {
+        path: Path,
+        sent: String,
+        stored: String,
+    },
+    EmptyValue(Path),
+    Status,
+    StringData,
+    /// Another value is stored, and the server is not why.
+    Differs(Path),
+}
+
+impl Mismatch {
+    pub(super) fn rewritten_field(&self) -> Option<Path> {
+        match self {
+            Self::MetricOrder => Some(Path::of(&["spec", "metrics"])),
+            Self::TargetType { path, .. }
+            | Self::QuantityForm { path, .. }
+            | Self::EmptyValue(path) => Some(path.clone()),
+            Self::Status => Some(Path::of(&["status"])),
+            Self::StringData | Self::Differs(_) => None,
+        }
+    }
+}
+
+pub(super) fn compare(sent: &Value, stored: &Value) -> Vec<Mismatch> {
+    let mut found = Vec::new();
+    let mut sent = sent.clone();
+    let Some(top) = sent.as_object_mut() else { return found };
+    if top.remove("status").is_some_and(|status| !is_hollow(&status)) {
+        found.push(Mismatch::Status);
+    }
+    if top.remove("stringData").is_some() {
+        found.push(Mismatch::StringData);
+    }
+    // Sent and stored metrics are brought into one order, so that the rest can be compared.
+    if let Some(Value::Array(metrics)) = sent.pointer_mut("/spec/metrics")
+        && has_cpu_last(stored)
+        && metrics.iter().rev().skip(1).any(is_cpu_utilization)
+    {
+        metrics.sort_by_key(is_cpu_utilization);
+        found.push(Mismatch::MetricOrder);
+    }
+    walk(&Path::default(), &sent, stored, &mut found);
+    found
+}
+
+pub(super) fn metrics(hpa: &Value) -> &[Value] {
+    hpa["spec"]["metrics"].as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn is_cpu_utilization(metric: &Value) -> bool {
+    metric["resource"]["name"] == "cpu"
+        && !metric["resource"]["target"]["averageUtilization"].is_null()
+}
+
+/// Whether the HPA has several metrics, in the order that autoscaling/v1 storage produces.
+pub(super) fn has_cpu_last(hpa: &Value) -> bool {
+    matches!(metrics(hpa), [_, .., last] if is_cpu_utilization(last))
+}
+
+pub(super) fn holds_quantities(path: &Path) -> bool {
+    !path.is_opaque() && path.names().rev().take(2).any(|name| QUANTITY_FIELDS.contains(&name))
+}
+
+/// Such as the `status: {loadBalancer: {}}` that `kubectl create --dry-run` prints.
+fn is_hollow(value: &Value) -> bool {
+    value.is_null() || value.as_object().is_some_and(|fields| fields.values().all(is_hollow))
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.as_object().is_some_and(|map| map.is_empty())
+        || value.as_array().is_some_and(Vec::is_empty)
+}
+
+fn walk(path: &Path, sent: &Value, stored: &Value, found: &mut Vec<Mismatch>) {
+    match (sent, stored) {
+        (_, Value::Null) if is_empty(sent) => found.push(Mismatch::EmptyValue(path.clone())),
+        (Value::Null, _) | (_, Value::Null) => {}
+        (Value::Object(fields), Value::Object(_)) => {
+            for (name, value) in fields {
+                walk(&path.field(name), value, &stored[name], found);
+            }
+        }
+        (Value::Array(items), Value::Array(stored_items)) => {
+            let by_name: HashMap<_, _> =
+                stored_items.iter().rev().map(|stored| (&stored["name"], stored)).collect();
+            for (index, item) in items.iter().enumerate() {
+                let name = &item["name"];
+                let (segment, twin) = if name.is_string() && !path.is_opaque() {
+                    let twin = by_name.get(name).copied();
+                    (Segment::Item { key: "name".into(), value: name.clone() }, twin)
+                } else {
+                    (Segment::Index(index), stored_items.get(index))
+                };
+                if let Some(twin) = twin {
+                    walk(&path.join(segment), item, twin, found);
+                }
+            }
+        }
+        _ => found.extend(compare_scalars(path, sent, stored)),
+    }
+}
+
+fn compare_scalars(path: &Path, sent: &Value, stored: &Value) -> Option<Mismatch> {
+    const TARGET_TYPES: [&str; 3] = ["Utilization", "Value", "AverageValue"];
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let same_amount =
+        Quantity::from_json(sent).is_some_and(|q| Some(q) == Quantity::from_json(stored));
+    let (path, sent, stored) = (path.clone(), text(sent), text(stored));
+    if sent == stored {
+        None
+    } else if path.starts_with(&["spec", "metrics"])
+        && [&sent, &stored].iter().all(|t| TARGET_TYPES.contains(&t.as_str()))
+    {
+        Some(Mismatch::TargetType { path, sent, stored })
+    } else if same_amount && holds_quantities(&path) {
+        Some(Mismatch::QuantityForm { path, sent, stored })
+    } else {
+        Some(Mismatch::Differs(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::{any_json, seeded};
+
+    #[test]
+    fn a_reordered_metric_is_compared_with_its_twin() {
+        let cpu = json!({"resource": {"name": "cpu", "target": {"averageUtilization": 50}}});
+        let queue = |kind, value| json!({"external": {"target": {"type": kind, "value": value}}});
+        let sent = json!({"spec": {"metrics": [cpu, queue("AverageValue", "1000m")]}});
+        let stored = json!({"spec": {"metrics": [queue("Value", "1"), cpu]}});
+        let target = Path::of(&["spec", "metrics"])
+            .join(Segment::Index(0))
+            .field("external")
+            .field("target");
+        assert_eq!(
+            compare(&sent, &stored),
+            [
+                Mismatch::MetricOrder,
+                Mismatch::TargetType {
+                    path: target.field("type"),
+                    sent: "AverageValue".into(),
+                    stored: "Value".into()
+                },
+                Mismatch::QuantityForm {
+                    path: target.field("value"),
+                    sent: "1000m".into(),
+                    stored: "1".into()
+                },
+            ]
+        );
+    }
+
+    #[test]
+    fn defaults_and_unquoted_numbers_are_no_mismatch() {
+        let sent = json!({"spec": {"limits": {"cpu": 1}, "emptyDir": {}}, "status": {}});
+        let stored = json!({"spec": {"limits": {"cpu": "1"}, "emptyDir": {}, "replicas": 1}});
+        assert_eq!(compare(&sent, &stored), []);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn only_a_status_makes_an_object_differ_from_itself(object in any_json(), other in any_json()) {
+            compare(&object, &other);
+            let mut object = object;
+            object.as_object_mut().map(|top| top.remove("status"));
+            prop_assert_eq!(compare(&object, &object), []);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Works out where a looping object is declared, why it loops, and what to change.
+
+mod cause;
+mod contested;
+mod intent;
+mod manifest;
+mod restless;
+mod scaling;
+mod story;
+mod unchanged;
+
+use std::sync::Arc;
+
+pub(crate) use cause::Cause;
+use cause::Code;
+pub(crate) use intent::Intent;
+pub(crate) use manifest::compare_manifest;
+use serde_json::Value;
+
+use super::{
+    detect::Repeat,
+    index::{Index, Scaler},
+};
+use crate::model::{
+    finding::Diagnosis,
+    object::{Document, Operation, Path},
+    pattern::Pattern,
+    text::and_list,
+    tool::{Fix, Source},
+    writer::{Role, Writer},
+};
+
+/// More possible writers than this are no lead.
+const MAX_SUSPECTS: usize = 3;
+
+/// What is known around a loop.
+pub(crate) struct Context<'a> {
+    pub(crate) index: &'a Index,
+    /// The sources whose marks took turns on the object.
+    pub(crate) rivals: &'a [Source],
+    /// The readings at which the object's HPA last scaled it up.
+    pub(crate) last_rise: Option<&'a str>,
+    pub(crate) intent: Option<&'a Intent<'a>>,
+    /// Manager names, each with a user behind it.
+    pub(crate) users: &'a [(Arc<str>, Arc<str>)],
+}
+
+impl<'a> Context<'a> {
+    fn of(index: &'a Index) -> Self {
+        Self { index, rivals: &[], last_rise: None, intent: None, users: &[] }
+    }
+}
+
+/// A proven loop, as the rules for its causes see it.
+struct Case<'a> {
+    repeat: &'a Repeat,
+    object: &'a Document<'a>,
+    context: &'a Context<'a>,
+    tree: Value,
+    managers: Vec<Arc<str>>,
+    suspects: Vec<Arc<str>>,
+    sources: Vec<Source>,
+}
+
+/// `repeat` proves the loop; `fields` are all the fields that take part in it.
+pub(crate) fn diagnose(
+    repeat: &Repeat,
+    fields: Vec<Path>,
+    object: &Document<'_>,
+    context: &Context<'_>,
+) -> Diagnosis {
+    let case = Case::new(repeat, object, context);
+    let (story, causes) = (story::tell(&case), cause::find(&case));
+    case.conclude(story, causes, fields)
+}
+
+fn distinct<T: PartialEq>(items: Vec<T>) -> Vec<T> {
+    items.into_iter().fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}
+
+fn suspects(
+    repeat: &Repeat,
+    object: &Document<'_>,
+    managers: &[Arc<str>],
+    sources: &[Source],
+) -> Vec<Arc<str>> {
+    let writers = || repeat.sides.iter().map(|side| &side.writer);
+    let mut names: Vec<&str> = writers().filter_map(Writer::suspected_name).collect();
+    let gitops = sources.iter().filter(|source| source.is_gitops()).filter_map(Source::manager);
+    let is_new = |name: &&str| !managers.iter().any(|manager| **manager == **name);
+    if repeat.pattern == Pattern::Recreate {
+        // A deletion has no author, but pruning is what a GitOps tool does.
+        names.extend(gitops.filter(|_| repeat.sides.iter().all(|side| side.value.is_none())));
+    } else if writers().any(|writer| *writer == Writer::Unknown) {
+        // Only an update can write without a trace, and whoever does has likely left one before.
+        let subresource = if repeat.is_in_status() { "status" } else { "" };
+        let updaters = object.entries.iter().filter(|entry| {
+            entry.is_writer()
+                && entry.operation == Operation::Update
+                && entry.subresource == subresource
+                && !matches!(Role::of(&entry.manager, object), Role::BuiltIn | Role::Command)
+        });
+        let updaters = distinct(updaters.map(|entry| &*entry.manager).filter(is_new).collect());
+        if object.entries.is_empty() {
+            names.extend(gitops);
+        } else if updaters.len() <= MAX_SUSPECTS {
+            names.extend(updaters);
+        }
+    }
+    names.retain(is_new);
+    names.sort_unstable();
+    names.dedup();
+    names.into_iter().map(Arc::from).collect()
+}
+
+impl<'a> Case<'a> {
+    fn new(repeat: &'a Repeat, object: &'a Document<'a>, context: &'a Context<'a>) -> Self {
+        let managers = repeat.managers();
+        let mut sources =
+            Source::all_of(object, &managers.iter().map(|name| &**name).collect::<Vec<_>>());
+        if repeat.field.as_ref().is_some_and(Path::is_replicas)
+            && repeat.sides.iter().all(|s| s.writer.autoscales())
+        {
+            // The workload's own manifest has no part in it.
+            sources.splice(
+                ..0,
+                context.index.hpas_of(&object.id).filter_map(|hpa| hpa.source.clone()),
+            );
+        }
+        if repeat.pattern == Pattern::Recreate {
+            sources.extend(Source::marked_on(object));
+        }
+        sources.extend_from_slice(context.rivals);
+        let sources = distinct(sources);
+        let suspects = suspects(repeat, object, &managers, &sources);
+        let tree =
+            context.intent.and_then(Intent::guess_at_stored).unwrap_or_else(|| object.tree());
+        Self { repeat, object, context, tree, managers, suspects, sources }
+    }
+
+    fn conclude(self, story: String, causes: Vec<Cause>, fields: Vec<Path>) -> Diagnosis {
+        let users =
+            self.context.users.iter().filter(|(manager, _)| self.managers.contains(manager));
+        Diagnosis {
+            pattern: self.repeat.pattern,
+            object: self.object.id.clone(),
+            api_version: self.object.api_version.clone(),
+            uid: self.object.uid.clone(),
+            users: distinct(users.map(|(_, user)| user.clone()).collect()),
+            managers: self.managers,
+            suspects: self.suspects,
+            sources: self.sources,
+            fields,
+            story,
+            causes,
+        }
+    }
+
+    fn field(&self) -> Option<&Path> {
+        self.repeat.field.as_ref()
+    }
+
+    fn writers(&self) -> impl Iterator<Item = &Writer> {
+        self.repeat.sides.iter().map(|side| &side.writer)
+    }
+
+    /// The proven writers that pass `test`, in a sentence.
+    fn names_where(&self, test: impl Fn(&Writer) -> bool) -> Option<String> {
+        let names = distinct(self.writers().filter(|w| test(w)).filter_map(Writer::name).collect());
+        (!names.is_empty()).then(|| and_list(names))
+    }
+
+    /// All proven writers, in a sentence.
+    fn who(&self) -> String {
+        self.names_where(|_| true).unwrap_or_else(|| "the writer".into())
+    }
+
+    fn hpas(&self) -> Vec<&Scaler> {
+        self.context.index.hpas_of(&self.object.id).collect()
+    }
+
+    /// The source whose tool is one of the loop's writers.
+    fn writing_source(&self) -> Option<&Source> {
+        let writes =
+            |source: &&Source| self.managers.iter().any(|m| source.writes_as(m, self.object));
+        self.sources
+            .iter()
+            .filter(|source| source.tool != "keda" || self.object.id.kind.is_hpa())
+            .find(writes)
+    }
+
+    /// Where the writer's own idea of the object comes from, to follow "in".
+    fn manifest(&self) -> String {
+        if let Some(file) = self.context.intent.and_then(|intent| intent.file) {
+            return file.into();
+        }
+        match self.writing_source() {
+            Some(source) => format!("the manifest of {source}"),
+            None => format!("what {} sends", self.who()),
+        }
+    }
+
+    /// The setting with which the writing tool leaves the field alone, if it has one.
+    fn release(&self) -> Option<Fix> {
+        self.writing_source()?.release(self.object, self.field()?)
+    }
+}

@@ -1,0 +1,295 @@
+//! Causes of a `noop` or a `silent` loop.
+//!
+//! Its diff is empty, so only the writer's intent can prove a cause. Without it, each rule says
+//! whether the stored object allows its cause.
+
+use serde_json::Value;
+
+use super::{
+    Case,
+    cause::{Fit, Verdict},
+    intent::{self, Mismatch},
+};
+use crate::{
+    core::index::Trigger,
+    model::{
+        object::{Entry, LAST_APPLIED, Operation, Path},
+        text::{and_list, shell_word},
+        tool::Fix,
+    },
+};
+
+const SAME_OBJECT: &str = "none, the stored object stays the same";
+const MAX_LISTED: usize = 3;
+
+impl Case<'_> {
+    fn own_entries(&self) -> impl Iterator<Item = &Entry<'_>> {
+        self.object
+            .entries
+            .iter()
+            .filter(|entry| self.managers.iter().any(|m| **m == *entry.manager))
+    }
+
+    /// How what the looping writer sends differs from the object, if that is known.
+    fn mismatches(&self) -> Option<Vec<Mismatch>> {
+        if let Some(intent) = self.context.intent {
+            return Some(intent.compare_with(&self.tree));
+        }
+        let annotation = Path::of(&["metadata", "annotations", LAST_APPLIED]);
+        self.own_entries().find(|entry| entry.fields().claim(&annotation).is_some())?;
+        Some(intent::compare(&self.object.last_applied()?, &self.tree))
+    }
+
+    /// Whether the writer sends a manifest that loopwatch cannot see.
+    fn has_hidden_manifest(&self) -> bool {
+        self.mismatches().is_none() && self.triggers().is_none()
+    }
+
+    /// Whether an audit log hides how the writer spells things, or what the server makes of them.
+    fn hides_spelling(&self) -> bool {
+        self.context.intent.is_some_and(|intent| !intent.is_verbatim || !intent.stored_is_known)
+    }
+
+    /// Whether an audit log gives only the object's name.
+    fn is_bare(&self) -> bool {
+        self.object.parts.is_empty() && self.context.intent.is_none()
+    }
+
+    /// The triggers from which KEDA builds this HPA, if KEDA is the writer.
+    fn triggers(&self) -> Option<&[Trigger]> {
+        self.writing_source().filter(|source| source.tool == "keda")?;
+        Some(&self.context.index.scaled_object(&self.object.controller()?)?.triggers)
+    }
+
+    fn may_be_stored_as_v1(&self) -> bool {
+        self.object.id.kind.is_hpa() && self.context.index.server.stores_hpas_as_v1 != Some(false)
+    }
+
+    /// Fields that the writer applies and the stored object lacks.
+    fn applied_but_missing(&self) -> Vec<Path> {
+        let appliers = self.own_entries().filter(|entry| entry.operation == Operation::Apply);
+        appliers.flat_map(|entry| entry.fields().missing_from(&self.tree)).collect()
+    }
+
+    /// Tells the reader how to see the stored form.
+    fn how_to_check(&self) -> String {
+        let id = &self.object.id;
+        let resource = match self.object.api_version.split_once('/') {
+            Some((group, version)) => format!("{}.{version}.{group}", id.kind.name),
+            None => id.kind.name.to_string(),
+        };
+        let namespace = match &*id.namespace {
+            "" => String::new(),
+            namespace => format!(" -n {}", shell_word(namespace)),
+        };
+        let object = shell_word(&format!("{}/{}", resource.to_lowercase(), id.name));
+        match self.writing_source().filter(|source| source.tool != "keda") {
+            Some(source) => format!(
+                "`loopwatch explain{namespace} -f FILE` on the manifest of {source} settles it"
+            ),
+            None => format!(
+                "comparing {} with `kubectl get{namespace} -o yaml -- {object}` settles it",
+                self.manifest()
+            ),
+        }
+    }
+}
+
+fn listed(paths: &[Path]) -> String {
+    and_list(paths.iter().take(MAX_LISTED).map(Path::to_string))
+}
+
+pub(super) fn metric_order(case: &Case<'_>) -> Option<Verdict> {
+    if !case.may_be_stored_as_v1() || !(intent::has_cpu_last(&case.tree) || case.is_bare()) {
+        return None;
+    }
+    let cpu_comes_early =
+        match (case.triggers().filter(|_| case.context.intent.is_none()), case.mismatches()) {
+            (Some(triggers), _) => {
+                Some(triggers.iter().rev().skip(1).any(|t| *t == Trigger::CpuUtilization))
+            }
+            (_, Some(mismatches)) => Some(mismatches.contains(&Mismatch::MetricOrder)),
+            _ => None,
+        };
+    let action = match case.writing_source().filter(|source| source.tool == "keda") {
+        Some(source) => format!("List the cpu trigger last in {source}"),
+        None => format!("List the CPU metric last in {}", case.manifest()),
+    };
+    let fix = Fix::new(
+        format!("{action}, or upgrade to Kubernetes 1.27 or later"),
+        "none, the order of metrics does not affect scaling",
+    );
+    match cpu_comes_early {
+        Some(true) => Fit::Certain.because(
+            "The CPU metric is sent before another metric, and the server stores it last.",
+            fix,
+        ),
+        Some(false) => None,
+        None => Fit::Possible.because(
+            format!(
+                "The server stores the CPU metric last, wherever it was sent; {}.",
+                case.how_to_check()
+            ),
+            fix,
+        ),
+    }
+}
+
+pub(super) fn dry_run_drift(case: &Case<'_>) -> Option<Verdict> {
+    let metrics = intent::metrics(&case.tree);
+    // A manifest may be meant for Flux without having its marks yet.
+    let is_applied = case.context.intent.is_some_and(|intent| intent.file.is_some())
+        && case.sources.is_empty()
+        && case.object.entries.iter().any(|entry| entry.operation == Operation::Apply);
+    let by_flux = is_applied || case.managers.iter().any(|name| &**name == "kustomize-controller");
+    if !by_flux
+        || !case.may_be_stored_as_v1()
+        || metrics.is_empty()
+        || metrics.iter().any(intent::is_cpu_utilization)
+    {
+        return None;
+    }
+    let command = match case.writing_source() {
+        Some(source) => {
+            let namespace = shell_word(source.namespace.as_deref().unwrap_or("flux-system"));
+            format!(
+                "flux diff kustomization -n {namespace} --path DIR -- {}",
+                shell_word(&source.name)
+            )
+        }
+        None => "flux diff kustomization".into(),
+    };
+    Fit::Possible.because(
+        format!(
+            "Before Kubernetes 1.27, a dry run of an HPA without a CPU utilization metric returns \
+             its metrics twice, and Flux applies whatever its dry run shows as drifted; `{command}` \
+             confirms it."
+        ),
+        Fix::new(
+            "Upgrade kustomize-controller to 0.19 or later, or Kubernetes to 1.27 or later",
+            "that of the upgrade; until then the loop only wastes writes",
+        ),
+    )
+}
+
+pub(super) fn target_type(case: &Case<'_>) -> Option<Verdict> {
+    let risk = "none if you change the type; renaming value to averageValue, or back, changes how it scales";
+    let proven = case.mismatches().into_iter().flatten().find_map(|mismatch| match mismatch {
+        Mismatch::TargetType { path, sent, stored } => Some((path, sent, stored)),
+        _ => None,
+    });
+    if let Some((path, sent, stored)) = proven {
+        return Fit::Certain.because(
+            format!("{path} is sent as {sent}, and the server derives {stored} from the field beside it."),
+            Fix::new(format!("Set that type to {stored} in {}", case.manifest()), risk),
+        );
+    }
+    (case.has_hidden_manifest() && case.may_be_stored_as_v1()).then_some(())?;
+    Fit::Possible.because(
+        format!(
+            "The server derives each target's type from the field that is set; {}.",
+            case.how_to_check()
+        ),
+        Fix::new(
+            format!("Make each target.type in {} match the stored one", case.manifest()),
+            risk,
+        ),
+    )
+}
+
+pub(super) fn quantity_form(case: &Case<'_>) -> Option<Verdict> {
+    let proven = case.mismatches().into_iter().flatten().find_map(|mismatch| match mismatch {
+        Mismatch::QuantityForm { path, sent, stored } => Some((path, sent, stored)),
+        _ => None,
+    });
+    if let Some((path, sent, stored)) = proven {
+        return Fit::Certain.because(
+            format!("{path} is sent as {sent} and stored as {stored}."),
+            Fix::new(format!("Write it as \"{stored}\" in {}", case.manifest()), SAME_OBJECT),
+        );
+    }
+    let has_quantities = case.object.id.kind.is_core()
+        && (has_quantity(&Path::of(&["spec"]), &case.tree["spec"])
+            || (case.is_bare() && !case.object.id.kind.group.is_empty()));
+    ((case.has_hidden_manifest() || case.hides_spelling()) && has_quantities).then_some(())?;
+    Fit::Possible.because(
+        format!("The server rewrites quantities, such as 1000m to 1; {}.", case.how_to_check()),
+        Fix::new(
+            format!("Write each quantity in {} as it is stored", case.manifest()),
+            SAME_OBJECT,
+        ),
+    )
+}
+
+fn has_quantity(path: &Path, value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().any(|(name, value)| has_quantity(&path.field(name), value))
+        }
+        Value::Array(items) => items.iter().any(|item| has_quantity(path, item)),
+        _ => value.is_string() && path.last_name() != "type" && intent::holds_quantities(path),
+    }
+}
+
+pub(super) fn empty_value(case: &Case<'_>) -> Option<Verdict> {
+    let sent_empty = case.mismatches().map(|mismatches| {
+        let path =
+            |mismatch| if let Mismatch::EmptyValue(path) = mismatch { Some(path) } else { None };
+        mismatches.into_iter().filter_map(path).collect()
+    });
+    let fit = Fit::certain_if(sent_empty.is_some());
+    let mut paths: Vec<Path> = sent_empty.unwrap_or_else(|| case.applied_but_missing());
+    paths.retain(|path| {
+        !path.is_status()
+            && !path.starts_with(&["stringData"])
+            && path.last_name() != "creationTimestamp"
+    });
+    (!paths.is_empty()).then_some(())?;
+    fit.because(
+        format!(
+            "The server does not store {}, which is sent, as it drops empty values.",
+            listed(&paths)
+        ),
+        Fix::new(
+            format!("Remove the empty {} from {}", listed(&paths), case.manifest()),
+            SAME_OBJECT,
+        ),
+    )
+}
+
+pub(super) fn string_data(case: &Case<'_>) -> Option<Verdict> {
+    let sent = case.mismatches().is_some_and(|found| found.contains(&Mismatch::StringData));
+    let applied = case.applied_but_missing().iter().any(|path| path.starts_with(&["stringData"]));
+    // Newer servers see that it changes nothing.
+    let loops = case.context.index.server.minor_version.is_none_or(|minor| minor < 25);
+    ((sent || applied) && loops).then_some(())?;
+    Fit::certain_if(sent).because(
+        "The writer sends stringData, which the server stores under data.",
+        Fix::new(format!("Use data, in base64, in {}", case.manifest()), SAME_OBJECT),
+    )
+}
+
+pub(super) fn status_in_manifest(case: &Case<'_>) -> Option<Verdict> {
+    let fix = Fix::new(
+        format!("Remove status and creationTimestamp from {}", case.manifest()),
+        SAME_OBJECT,
+    );
+    if let Some(mismatches) = case.mismatches() {
+        mismatches.contains(&Mismatch::Status).then_some(())?;
+        return Fit::Certain
+            .because("The manifest carries a status, which the server discards.", fix);
+    }
+    // Old servers give an applier the status even when it sent none.
+    let mut appliers =
+        case.own_entries().filter(|e| e.operation == Operation::Apply && e.subresource.is_empty());
+    appliers.find(|entry| entry.fields().claim(&Path::of(&["status"])).is_some())?;
+    Fit::Possible
+        .because("The applier owns the status, as it would if its manifest carried one.", fix)
+}
+
+pub(super) fn needless_write(case: &Case<'_>) -> Option<Verdict> {
+    Fit::Fallback.because(
+        "The writer sends the object in another form than the server stores, or without comparing first.",
+        Fix::new(format!("Send the stored form, or compare before writing. If there is a difference, {}", case.how_to_check()), SAME_OBJECT),
+    )
+}

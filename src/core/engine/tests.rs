@@ -1,0 +1,321 @@
+//! What only a live watch brings: lists, blindness, and state that is carried over.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    model::{finding::Diagnosis, limits},
+    testing::{any_json, seeded},
+};
+
+struct Bench {
+    engine: Engine,
+    kind: Arc<Kind>,
+    writes: Vec<Option<String>>,
+    opened: usize,
+    closed: Vec<(Time, Ending)>,
+}
+
+fn at(seconds: i64) -> Time {
+    Time::from_millis(seconds * 1000)
+}
+
+/// A ConfigMap that `manager` last wrote at this time.
+fn version(seconds: i64, manager: &str, password: &str) -> String {
+    let entry = json!({"manager": manager, "time": at(seconds).to_string(), "fieldsV1": {"f:data": {"f:password": {}}}});
+    let metadata = json!({"name": "a", "uid": "1", "resourceVersion": seconds.to_string(), "managedFields": [entry]});
+    json!({"metadata": metadata, "data": {"password": password}}).to_string()
+}
+
+impl Bench {
+    fn new() -> Self {
+        let engine = Engine::new(Config::default());
+        Self {
+            engine,
+            kind: Kind::new("", "ConfigMap"),
+            writes: Vec::new(),
+            opened: 0,
+            closed: Vec::new(),
+        }
+    }
+
+    fn observe(&mut self, seconds: i64, observation: Observation<'_>) {
+        for outcome in self.engine.observe(at(seconds), observation) {
+            match outcome {
+                Outcome::Written { writer, .. } => {
+                    self.writes.push(writer.name().map(ToString::to_string))
+                }
+                Outcome::LookUp(_) => unreachable!("this engine has no look-ups"),
+                Outcome::Opened(_) => self.opened += 1,
+                Outcome::Closed(finding) => self.closed.extend(finding.closed),
+            }
+        }
+    }
+
+    fn parse<'a>(&self, text: &'a str) -> Document<'a> {
+        Document::parse(text, Some((&self.kind, "v1"))).unwrap()
+    }
+
+    fn write(&mut self, seconds: i64, text: &str) {
+        self.observe(seconds, Observation::Written(&self.parse(text)));
+    }
+
+    fn list(&mut self, seconds: i64, texts: &[String]) {
+        let kind = self.kind.clone();
+        self.observe(seconds, Observation::Listing(&kind));
+        texts.iter().for_each(|text| self.observe(seconds, Observation::Listed(&self.parse(text))));
+        self.observe(seconds, Observation::Synced(&kind));
+    }
+
+    fn saved(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.engine.remember().write_to(&mut bytes).unwrap();
+        bytes
+    }
+
+    /// Six idle writes a minute apart, the last at 360 seconds.
+    fn looping() -> Self {
+        let mut bench = Self::new();
+        bench.list(0, &[version(0, "syncer", "x")]);
+        (1..=6).for_each(|n| bench.write(n * 60, &version(n * 60, "syncer", "x")));
+        assert_eq!(bench.opened, 1);
+        bench
+    }
+}
+
+#[test]
+fn a_list_is_never_counted_as_writes() {
+    let mut bench = Bench::new();
+    (0..10).for_each(|n| bench.list(n * 60, &[version(n * 60, "syncer", "x")]));
+    assert_eq!((bench.writes.len(), bench.opened), (0, 0));
+}
+
+#[test]
+fn the_first_write_to_a_listed_object_is_counted_under_its_writer() {
+    let mut bench = Bench::new();
+    bench.list(0, &[version(0, "creator", "x")]);
+    bench.write(60, &version(60, "editor", "y"));
+    assert_eq!(bench.writes, [Some("editor".into())]);
+}
+
+#[test]
+fn time_spent_blind_closes_nothing() {
+    let mut bench = Bench::looping();
+    bench.observe(370, Observation::Blind(&bench.kind.clone()));
+    bench.observe(9_000, Observation::Tick);
+    bench.list(10_000, &[version(9_960, "syncer", "x")]);
+    bench.observe(10_239, Observation::Tick);
+    assert_eq!(bench.closed, []);
+    bench.observe(10_240, Observation::Tick);
+    assert_eq!(bench.closed, [(at(10_240), Ending::Stopped)]);
+}
+
+#[test]
+fn a_gap_pauses_the_quiet_time_and_takes_back_what_a_hang_may_have_hidden() {
+    let mut bench = Bench::looping();
+    bench.observe(560, Observation::Blind(&bench.kind.clone()));
+    bench.observe(600, Observation::Blind(&bench.kind.clone()));
+    bench.list(1_000, &[version(360, "syncer", "x")]);
+    bench.observe(2_000, Observation::Tick);
+    assert_eq!(bench.closed, [(at(1_000 + 240 - (200 - 70)), Ending::Stopped)]);
+}
+
+#[test]
+fn time_in_which_a_live_engine_was_frozen_is_not_quiet() {
+    let mut bench = Bench::looping();
+    bench.engine.is_live = true;
+    (361..=400).chain(5_000..6_000).for_each(|now| bench.observe(now, Observation::Tick));
+    assert_eq!(bench.closed, [(at(5_200), Ending::Stopped)]);
+}
+
+#[test]
+fn a_burst_that_a_lagging_watch_delivers_late_is_no_loop() {
+    let mut bench = Bench::new();
+    for n in 0..30 {
+        let (manager, password) = [("left", "x"), ("right", "y")][n as usize % 2];
+        let mut text = version(n / 10, manager, password);
+        text = text.replace(r#""resourceVersion":""#, &format!(r#""resourceVersion":"{n}"#));
+        bench.write(if n < 5 { 0 } else { 45 }, &text);
+    }
+    assert_eq!((bench.writes.len(), bench.opened), (30, 0));
+}
+
+#[test]
+fn a_finding_does_not_pass_to_another_object_of_the_same_name() {
+    let mut bench = Bench::looping();
+    bench.list(370, &[version(365, "syncer", "x").replace(r#""uid":"1""#, r#""uid":"2""#)]);
+    assert_eq!(bench.closed, [(at(370), Ending::Deleted)]);
+}
+
+#[test]
+fn a_recalled_finding_obeys_the_new_settings() {
+    let mut bench = Bench::new();
+    (0..6).for_each(|n| bench.write(n * 60, &idle_version("shop", 0, n)));
+    let bytes = bench.saved();
+    for (config, namespace, left) in [
+        ("ignore: [{manager: other}]", Some("shop"), 1),
+        ("ignore: [{manager: syncer}]", None, 0),
+        ("ignore: []", Some("bank"), 0),
+    ] {
+        let mut engine = Engine::new(Config::parse(config).unwrap());
+        engine.recall(&bytes).unwrap();
+        assert_eq!(engine.drop_unwanted_findings(namespace), 1 - left);
+        assert_eq!(engine.open_findings().count(), left);
+    }
+}
+
+#[test]
+fn an_object_that_vanished_in_a_gap_is_swept_after_a_list_that_had_to_start_over() {
+    let mut bench = Bench::looping();
+    bench.observe(370, Observation::Listing(&bench.kind.clone()));
+    bench.observe(370, Observation::Listed(&bench.parse(&version(360, "syncer", "x"))));
+    bench.list(380, &[]);
+    assert_eq!(bench.closed, [(at(380), Ending::Deleted)]);
+    assert_eq!(bench.engine.object_count(&bench.kind), 0);
+}
+
+#[test]
+fn evidence_about_a_quiet_object_is_forgotten() {
+    let mut bench = Bench::looping();
+    bench.observe(6_000, Observation::Tick);
+    assert!(bench.engine.state.evidence.is_empty());
+}
+
+#[test]
+fn the_state_can_be_stored_and_holds_no_value() {
+    let mut bench = Bench::new();
+    let turn = |bench: &mut Bench, n: i64| {
+        let (manager, password) =
+            if n % 2 == 0 { ("left", "hunter2") } else { ("right", "hunter3") };
+        bench.write(n * 60, &version(n * 60, manager, password));
+    };
+    (0..12).for_each(|n| turn(&mut bench, n));
+    let bytes = bench.saved();
+    assert!(!bytes.windows(6).any(|window| window == b"hunter"));
+
+    bench.engine = Engine::new(Config::default());
+    bench.engine.recall(&bytes).unwrap();
+    bench.list(700, &[version(660, "right", "hunter3")]);
+    (12..40).for_each(|n| turn(&mut bench, n));
+    assert_eq!((bench.opened, bench.closed.len(), bench.writes.len()), (1, 0, 40));
+}
+
+/// A ConfigMap of this namespace, in its `n`th idle version.
+fn idle_version(namespace: &str, name: usize, n: i64) -> String {
+    let entry = format!(r#"{{"manager":"syncer","time":"{}"}}"#, at(n * 60));
+    format!(
+        r#"{{"metadata":{{"namespace":"{namespace}","name":"{name}","managedFields":[{entry}]}}}}"#
+    )
+}
+
+#[test]
+fn one_noisy_namespace_cannot_push_out_the_findings_of_others() {
+    let mut bench = Bench::new();
+    let most = limits::FINDINGS / 4 * 3;
+    for n in 0..6 {
+        (0..most + 10).for_each(|name| bench.write(n * 60, &idle_version("noisy", name, n)));
+        bench.write(n * 60, &idle_version("quiet", 0, n));
+    }
+    assert_eq!((bench.opened, bench.engine.crowded_out()), (most + 1, 10));
+    assert!(
+        bench.engine.open_findings().any(|finding| &*finding.diagnosis.object.namespace == "quiet")
+    );
+    assert!(bench.engine.limits_reached().contains(&(Limit::Findings, 10)));
+}
+
+#[test]
+fn a_finding_with_many_long_fields_takes_the_room_of_many() {
+    let mut bench = Bench::new();
+    let keys =
+        |n: i64| Value::from_iter((0..limits::FIELDS).map(|key| (format!("{key:900}"), n % 2)));
+    for n in 0..12 {
+        bench.write(n * 30, &json!({"metadata": {"name": "a"}, "data": keys(n)}).to_string());
+    }
+    let finding = bench.engine.open_findings().next().unwrap().clone();
+    let (findings, id) = (&mut bench.engine.state.findings, &finding.diagnosis.object);
+    let mut admitted = 1;
+    while findings.has_room_for(&id.neighbour(id.kind.clone(), "next")) {
+        findings.open(Diagnosis::clone(&finding.diagnosis), None, at(360));
+        admitted += 1;
+    }
+    assert_eq!(finding.diagnosis.fields.len(), limits::FIELDS);
+    assert!(admitted * limits::FIELDS * 900 < limits::FINDINGS * limits::FINDING_BYTES);
+}
+
+#[test]
+fn whatever_is_kept_counts_toward_the_next_weighing() {
+    let mut bench = Bench::new();
+    let keys = |n: i64| Value::from_iter((0..50).map(|key| (key.to_string(), n % 2)));
+    let versions = (0..12).map(|n| json!({"metadata": {"name": "a"}, "data": keys(n)}).to_string());
+    (0..).zip(versions).for_each(|(n, text)| bench.write(n * 30, &text));
+    bench.write(400, &idle_version("shop", 1, 0));
+    bench.observe(400, Observation::Deleted(&bench.parse(&idle_version("shop", 1, 0))));
+
+    let state = &bench.engine.state;
+    let held: usize = state.weights().map(|(_, bytes)| bytes).sum();
+    assert_eq!(state.evidence.len(), 2);
+    assert!(state.unweighed_bytes + state.objects.unweighed_bytes >= held);
+}
+
+#[test]
+fn the_namespace_that_holds_the_most_evidence_loses_it_first() {
+    let mut bench = Bench::new();
+    for n in 0..3 {
+        for (namespace, count) in [("noisy", 100), ("quiet", 10)] {
+            (0..count).for_each(|name| bench.write(n * 60, &idle_version(namespace, name, n)));
+        }
+    }
+    let state = &mut bench.engine.state;
+    let each = state.evidence.values().next().unwrap().activity.weight();
+    assert_eq!(state.shed_evidence(110 * each), 0);
+    assert_eq!(state.shed_evidence(40 * each), 80);
+    assert_eq!(state.evidence.keys().filter(|id| &*id.namespace == "quiet").count(), 10);
+}
+
+#[test]
+fn each_limit_on_an_object_is_counted() {
+    let keys = |count: usize, n: i64| Value::from_iter((0..count).map(|key| (key.to_string(), n)));
+    let cases: [(Limit, &dyn Fn(i64) -> String); 5] = [
+        (Limit::Size, &|n| {
+            format!(r#""data":{},"metadata":{{"#, json!(vec![json!({"a": n}); 40_000]))
+        }),
+        (Limit::Size, &|n| {
+            format!(r#""data":{{"a":"{}"}},"metadata":{{"#, n.to_string().repeat(3 << 20))
+        }),
+        (Limit::Nesting, &|n| {
+            format!(r#""data":{}{n}{},"metadata":{{"#, "[".repeat(200), "]".repeat(200))
+        }),
+        (Limit::Fields, &|n| format!(r#""data":{},"metadata":{{"#, keys(100, n))),
+        (Limit::Managers, &|_| {
+            format!(
+                r#""metadata":{{"managedFields":{},"#,
+                json!(vec![json!({"manager": "m"}); 101])
+            )
+        }),
+    ];
+    for (limit, content) in cases {
+        let mut bench = Bench::new();
+        (0..4).for_each(|n| bench.write(n, &format!(r#"{{{}"name":"a"}}}}"#, content(n))));
+        let reached = bench.engine.limits_reached().into_iter().filter(|(_, count)| *count > 0);
+        assert_eq!(reached.map(|(limit, _)| limit).collect::<Vec<_>>(), [limit]);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_content_and_any_managed_fields_are_counted_once(
+        versions in prop::collection::vec((any_json(), any_json(), any_json()), 2..4),
+    ) {
+        let mut bench = Bench::new();
+        for (n, (spec, fields, entries)) in (0..14).zip(versions.iter().cycle()) {
+            let entry = json!([{"manager": "m", "operation": "Apply", "fieldsV1": fields}]);
+            let managed: &Value = if n % 5 == 4 { entries } else { &entry };
+            let metadata = json!({"name": "a", "labels": entries, "managedFields": managed});
+            bench.write(n * 30, &json!({"metadata": metadata, "spec": spec, "status": fields}).to_string());
+        }
+        prop_assert_eq!(bench.writes.len(), 14);
+    }
+}

@@ -1,0 +1,213 @@
+//! What is remembered of an object from one version to the next.
+//!
+//! A quiet object costs eight bytes for each of its parts. The text of a part is kept only once
+//! that part has changed, so its first change is known by place and later ones in full.
+
+use serde_json::Value;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::{
+    Change, Circumstances, Extent, Write,
+    attribution::{self, Stamp},
+    diff::diff,
+};
+use crate::model::{
+    limits::{self, Limit},
+    object::{Document, Part, Path},
+    time::Time,
+};
+
+const KEPT_PART_OVERHEAD: usize = 100;
+
+/// A part's place and content as hashes. The lowest bit of `place` says that it is in the status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Digest {
+    place: u32,
+    content: u32,
+}
+
+impl Digest {
+    fn of(part: &Part<'_>) -> Self {
+        let [parent, key] = part.place();
+        let place = xxh3_64_with_seed(key.as_bytes(), xxh3_64(parent.as_bytes())) as u32;
+        Self {
+            place: place << 1 | u32::from(parent == "status"),
+            content: xxh3_64(part.text.as_bytes()) as u32,
+        }
+    }
+
+    fn is_status(self) -> bool {
+        self.place & 1 == 1
+    }
+}
+
+#[derive(Debug)]
+struct KeptPart {
+    place: u32,
+    path: Path,
+    text: Box<str>,
+    changed_at: Time,
+}
+
+#[derive(Debug)]
+pub(crate) struct Outline {
+    /// Sorted by place.
+    digests: Box<[Digest]>,
+    stamps: Box<[Stamp]>,
+    /// Sorted by place. It may hold secrets, so it never leaves memory.
+    kept: Vec<KeptPart>,
+}
+
+impl Outline {
+    /// The outline of an object that was listed, not seen being written.
+    pub(crate) fn of(object: &Document<'_>) -> Self {
+        Self::with_digests(object, object.parts.iter().map(Digest::of).collect())
+    }
+
+    fn with_digests(object: &Document<'_>, mut digests: Box<[Digest]>) -> Self {
+        digests.sort_unstable_by_key(|digest| digest.place);
+        Self { digests, stamps: object.entries.iter().map(Stamp::of).collect(), kept: Vec::new() }
+    }
+
+    /// The same for an object that is under suspicion, whose very next change must be seen in full.
+    pub(crate) fn with_text(object: &Document<'_>, now: Time) -> Self {
+        let keep = |part: &Part<'_>| KeptPart {
+            place: Digest::of(part).place,
+            path: part.path(),
+            text: part.text.into(),
+            changed_at: now,
+        };
+        let mut kept: Vec<_> =
+            object.parts.iter().filter(|part| object.is_comparable(part)).map(keep).collect();
+        kept.sort_by_key(|part| part.place);
+        Self { kept, ..Self::of(object) }
+    }
+
+    /// The outline of a new object, and the write that created it.
+    pub(crate) fn created(object: &Document<'_>, circumstances: &Circumstances) -> (Self, Write) {
+        let mut outline = Self::of(object);
+        let writer = attribution::attribute(&[], &mut outline.stamps, object, &[], circumstances);
+        (
+            outline,
+            Write {
+                at: circumstances.now,
+                writer,
+                extent: Extent::Other,
+                changes: Vec::new(),
+                beyond: None,
+            },
+        )
+    }
+
+    /// Moves on to the object's next version, and returns the write that led there.
+    pub(crate) fn advance(
+        &mut self,
+        object: &Document<'_>,
+        circumstances: &Circumstances,
+    ) -> Write {
+        let digests: Box<[Digest]> = object.parts.iter().map(Digest::of).collect();
+        let mut next = Self::with_digests(object, digests.clone());
+        if circumstances.replicas_only {
+            let unchanged =
+                self.digests.iter().filter(|digest| next.digest_at(digest.place).is_none());
+            next.digests = unchanged.chain(&next.digests).copied().collect();
+            next.digests.sort_unstable_by_key(|digest| digest.place);
+        }
+        let mut changes = Vec::new();
+        let mut extent = Extent::None;
+        let mut changed_parts = Vec::new();
+        let mut beyond = None;
+
+        for (part, digest) in object.parts.iter().zip(digests) {
+            let before = self.digest_at(digest.place);
+            if before == Some(digest) {
+                continue;
+            }
+            let path = part.path();
+            let text = object.is_comparable(part).then_some(part.text);
+            let kept = self.kept_at(digest.place).map(|kept| &*kept.text);
+            let before = before.map_or(Some("null"), |_| kept);
+            beyond = beyond.or(compare(&path, before, text, &mut changes));
+            changed_parts.push((digest.place, path, text));
+        }
+        for gone in self.digests.iter().filter(|digest| next.digest_at(digest.place).is_none()) {
+            match self.kept_at(gone.place) {
+                Some(kept) => {
+                    beyond =
+                        beyond.or(compare(&kept.path, Some(&kept.text), Some("null"), &mut changes))
+                }
+                None if gone.is_status() => extent = extent.max(Extent::Status),
+                None => extent = Extent::Other,
+            }
+        }
+        for change in &changes {
+            extent =
+                extent.max(if change.path.is_status() { Extent::Status } else { Extent::Other });
+        }
+
+        let at = circumstances.now;
+        let writer =
+            attribution::attribute(&self.stamps, &mut next.stamps, object, &changes, circumstances);
+        // Most writes in a cluster are reports by Kubernetes itself; they start no tracking.
+        changed_parts.retain(|(place, path, _)| {
+            self.kept_at(*place).is_some() || !writer.is_reporting(&object.id.kind, path)
+        });
+        let mut kept = std::mem::take(&mut self.kept);
+        kept.retain(|old| next.digest_at(old.place) == self.digest_at(old.place));
+        kept.extend(changed_parts.into_iter().filter_map(|(place, path, text)| {
+            Some(KeptPart { place, path, text: text?.into(), changed_at: at })
+        }));
+        kept.sort_by_key(|part| part.place);
+        kept.shrink_to_fit();
+        *self = Self { kept, ..next };
+        let is_oversized = object.is_oversized
+            || changes.iter().any(|change| change.path.bytes() > limits::PATH_BYTES);
+        let limits = [
+            (is_oversized, Limit::Size),
+            (object.has_too_many_managers, Limit::Managers),
+            (changes.len() > limits::FIELDS, Limit::Fields),
+        ];
+        let beyond = beyond
+            .or(limits.into_iter().find_map(|(is_reached, limit)| is_reached.then_some(limit)));
+        Write { at, writer, extent, changes, beyond }
+    }
+
+    /// Keeps the text of only those parts whose last change `is_needed`.
+    pub(crate) fn retain_text(&mut self, is_needed: impl Fn(Time) -> bool) {
+        self.kept.retain(|part| is_needed(part.changed_at));
+        self.kept.shrink_to_fit();
+    }
+
+    /// An estimate of the memory that the kept text takes.
+    pub(crate) fn kept_bytes(&self) -> usize {
+        self.kept.iter().map(|part| KEPT_PART_OVERHEAD + part.path.weight() + part.text.len()).sum()
+    }
+
+    fn digest_at(&self, place: u32) -> Option<Digest> {
+        let index = self.digests.binary_search_by_key(&place, |digest| digest.place).ok()?;
+        Some(self.digests[index])
+    }
+
+    fn kept_at(&self, place: u32) -> Option<&KeptPart> {
+        let index = self.kept.binary_search_by_key(&place, |part| part.place).ok()?;
+        Some(&self.kept[index])
+    }
+}
+
+/// `before` is `None` if it was not kept, and `after` if it is too large. Returns the limit that
+/// kept it from comparing, if one did.
+fn compare(
+    path: &Path,
+    before: Option<&str>,
+    after: Option<&str>,
+    changes: &mut Vec<Change>,
+) -> Option<Limit> {
+    let parse = |text| serde_json::from_str::<Value>(text).map_err(|_| Limit::Nesting);
+    let texts = before.zip(after).filter(|_| changes.len() < limits::CHANGES);
+    let values = texts.map(|(before, after)| Ok((parse(before)?, parse(after)?)));
+    match &values {
+        Some(Ok((before, after))) => diff(path, before, after, changes),
+        _ => changes.push(Change::unspecified(path.clone())),
+    }
+    values.and_then(Result::err).or(after.is_none().then_some(Limit::Size))
+}

@@ -1,0 +1,135 @@
+//! The YAML file in which users adjust timing, add heartbeats and ignore loops.
+
+mod rule;
+mod timing;
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use encoding_rs_io::DecodeReaderBytes;
+pub(crate) use rule::{Rule, Subject};
+use serde::{Deserialize, Deserializer};
+pub(crate) use timing::Timing;
+
+use super::text::{nearest, yaml_slip};
+
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) timing: Timing,
+    /// Changes that are healthy however often they repeat, beyond the built-in ones.
+    #[serde(deserialize_with = "rule::heartbeats")]
+    pub(crate) heartbeats: Vec<Rule>,
+    /// Loops that are not to be reported.
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) ignore: Vec<Rule>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ConfigError {
+    #[error("cannot read the config file {path}: {source}")]
+    Read { path: PathBuf, source: io::Error },
+    #[error("the config file {path} is larger than the limit of 1 MiB")]
+    TooLarge { path: PathBuf },
+    #[error("config file {path}: {problem}")]
+    Invalid { path: PathBuf, problem: String },
+}
+
+impl Config {
+    pub(crate) fn ignores(&self, subject: Subject<'_>) -> bool {
+        self.ignore.iter().any(|rule| rule.matches(subject))
+    }
+
+    pub(crate) fn load(path: &Path) -> Result<Self, ConfigError> {
+        let mut text = String::new();
+        File::open(path)
+            .and_then(|file| {
+                DecodeReaderBytes::new(file).take(MAX_BYTES as u64 + 1).read_to_string(&mut text)
+            })
+            .map_err(|source| ConfigError::Read { path: path.into(), source })?;
+        if text.len() > MAX_BYTES {
+            return Err(ConfigError::TooLarge { path: path.into() });
+        }
+        Self::parse(&text).map_err(|problem| ConfigError::Invalid { path: path.into(), problem })
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let config: Option<Self> =
+            serde_saphyr::from_str(text).map_err(|error| describe(&error, text))?;
+        Ok(config.unwrap_or_default())
+    }
+}
+
+/// A key with nothing after it, as is left when its entries are commented out, means the default.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+fn describe(error: &serde_saphyr::Error, text: &str) -> String {
+    use serde_saphyr::Error::{SerdeUnknownField, SerdeUnknownVariant};
+    if let Some((line, slip)) = error.location().and_then(|place| yaml_slip(text, place.line())) {
+        return format!("line {line}: {slip}");
+    }
+    let (what, typed, valid, location) = match error.without_snippet() {
+        SerdeUnknownField { field, expected, location } => ("key", field, expected, location),
+        SerdeUnknownVariant { variant, expected, location } => {
+            ("value", variant, expected, location)
+        }
+        other => return other.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+    };
+    format!(
+        "line {}: unknown {what} \"{typed}\". Did you mean \"{}\"? Valid here: {}",
+        location.line(),
+        nearest(typed, valid.iter().copied()).unwrap_or_default(),
+        valid.join(", "),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn an_empty_file_or_section_means_the_defaults() {
+        for text in ["", "# nothing yet\n", "---\n", "timing:\nheartbeats:\nignore:\n"] {
+            let config = Config::parse(text).unwrap();
+            assert_eq!(config.timing.prompt, Duration::from_secs(90), "{text:?}");
+            assert!(config.ignore.is_empty());
+        }
+    }
+
+    #[test]
+    fn each_mistake_is_named_with_its_line() {
+        let cases = [
+            ("timing:\n  hot: 2s\n  promt: 1m\n", "line 3", r#"Did you mean "prompt"?"#),
+            ("ignore:\n- kind: Pod\n  namepsace: a\n", "line 3", r#"Did you mean "namespace"?"#),
+            ("\nignores: []\n", "line 2", r#"Did you mean "ignore"?"#),
+            ("ignore:\n- pattern: no-op\n", "line 2", r#""noop""#),
+            ("timing:\n  hot: 5\n", "line 2", "such as 90s"),
+            ("timing:\n  steadyWithin: 25\n", "line 2", "0.25"),
+            ("timing:\n  closeAfterPeriods: 0\n", "line 2", "closeAfterPeriods"),
+            ("ignore:\n- {}\n", "line 2", "would match everything"),
+            ("ignore:\n- field: /spec/replicas\n", "line 2", "spec.replicas"),
+            ("ignore:\n- name: shop/web\n", "line 2", "a namespace and a name"),
+            ("```yaml\ntiming: {}\n```\n", "line 1", "Markdown"),
+            ("timing:\u{a0}\n  hot: 2s\n", "line 1", "no-break"),
+            ("timing:\n\thot: 2s\n", "line 2", "tabs"),
+            ("ignore:\n- kind: Ｐｏｄ\n", "line 2", "ASCII"),
+            ("heartbeats:\n- pattern: noop\n", "line 2", "ignore"),
+        ];
+        for (text, line, hint) in cases {
+            let problem = Config::parse(text).unwrap_err();
+            assert!(problem.contains(line) && problem.contains(hint), "{text:?} gave: {problem}");
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Plain data that every stage shares. It knows none of them.
+
+pub(crate) mod config;
+pub(crate) mod finding;
+pub(crate) mod hpa;
+pub(crate) mod limits;
+pub(crate) mod noise;
+pub(crate) mod object;
+pub(crate) mod observation;
+pub(crate) mod pattern;
+pub(crate) mod shown;
+pub(crate) mod shuffle;
+pub(crate) mod text;
+pub(crate) mod time;
+pub(crate) mod tool;
+pub(crate) mod watch;
+pub(crate) mod writer;

@@ -1,0 +1,84 @@
+//! The pieces of a value that change without being news: times, random tokens and numbers.
+
+use std::{borrow::Cow, sync::LazyLock, time::Duration};
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::time::Time;
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
+
+/// RFC 3339, Go's default format, and a bare time of day.
+static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"([0-9]{4}-[0-9]{2}-[0-9]{2}[T _])?[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?",
+        r"(Z| ?[+-][0-9]{2}:?[0-9]{2})?( UTC)?( m=[+-][0-9.]+)?",
+    ))
+});
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]+(\.[0-9]+)?"));
+/// UUIDs, and long runs of hex digits or of digits and capitals.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[0-9a-f]{16,}|[0-9A-Z]{16,}")
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Noise {
+    Time,
+    Token,
+    Number,
+}
+
+impl Noise {
+    /// The text with a placeholder for each piece of this noise.
+    pub(crate) fn mask(self, text: &str) -> Cow<'_, str> {
+        let pattern = match self {
+            Self::Time => &TIMESTAMP,
+            Self::Token => &TOKEN,
+            Self::Number => &NUMBER,
+        };
+        pattern.replace_all(text, "#")
+    }
+}
+
+/// Cuts a text into its times, random tokens and free-standing numbers, and the wording between.
+pub(crate) fn split_noise(text: &str) -> Vec<(Option<Noise>, &str)> {
+    static ANY: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(
+            r"(?<time>{})|(?-u:\b)(?:(?<token>{})|{})(?-u:\b)",
+            *TIMESTAMP, *TOKEN, *NUMBER
+        ))
+    });
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    for found in ANY.captures_iter(text) {
+        let named = [("time", Noise::Time), ("token", Noise::Token)]
+            .into_iter()
+            .find(|(name, _)| found.name(name).is_some());
+        let span = found.get_match();
+        pieces.extend([
+            (None, &text[done..span.start()]),
+            (Some(named.map_or(Noise::Number, |(_, noise)| noise)), span.as_str()),
+        ]);
+        done = span.end();
+    }
+    pieces.push((None, &text[done..]));
+    pieces
+}
+
+/// Whether the value is about now in Unix seconds, milliseconds, microseconds or nanoseconds.
+pub(crate) fn is_epoch_near(value: &Value, now: Time) -> bool {
+    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    let is_near =
+        |millis: f64| Time::from_millis(millis as i64).distance(now) <= Duration::from_hours(1);
+    number.is_some_and(|number| [1e3, 1.0, 1e-3, 1e-6].iter().any(|scale| is_near(number * scale)))
+}
+
+pub(crate) fn is_timestamp(text: &str) -> bool {
+    TIMESTAMP.find(text).is_some_and(|found| found.len() == text.len())
+}
+
+pub(crate) fn without_times(text: &str) -> Cow<'_, str> {
+    Noise::Time.mask(text)
+}

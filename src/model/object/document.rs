@@ -1,0 +1,242 @@
+//! One version of an object, split into parts that are still JSON text.
+//!
+//! Most of an object does not change in a write, so nothing is parsed into a tree until it does.
+
+use std::{borrow::Cow, sync::Arc};
+
+use memchr::memmem;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{
+    Entry, Kind, ObjectId, Path,
+    members::{self, Member, Members},
+};
+use crate::model::limits;
+
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Why an object cannot be used. It never quotes the object, which may hold secrets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Unreadable {
+    #[error("the object is not a JSON object")]
+    NotAnObject,
+    #[error("the object has no apiVersion and kind")]
+    NoKind,
+    #[error("the object has no metadata.name")]
+    NoName,
+}
+
+/// A label, an annotation, or a field one level below the top, such as `spec.replicas`.
+#[derive(Debug)]
+pub(crate) struct Part<'a> {
+    parent: Parent<'a>,
+    key: Cow<'a, str>,
+    pub(crate) text: &'a str,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+enum Parent<'a> {
+    Root,
+    Section(Cow<'a, str>),
+    Labels,
+    Annotations,
+}
+
+impl Part<'_> {
+    pub(crate) fn path(&self) -> Path {
+        match &self.parent {
+            Parent::Root => Path::of(&[&self.key]),
+            Parent::Section(section) => Path::of(&[section, &self.key]),
+            Parent::Labels => Path::of(&["metadata", "labels", &self.key]),
+            Parent::Annotations => Path::of(&["metadata", "annotations", &self.key]),
+        }
+    }
+
+    /// Stands for the path in a hash.
+    pub(crate) fn place(&self) -> [&str; 2] {
+        let parent = match &self.parent {
+            Parent::Root => "",
+            Parent::Section(section) => section,
+            Parent::Labels => ".labels",
+            Parent::Annotations => ".annotations",
+        };
+        [parent, &self.key]
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Document<'a> {
+    pub(crate) id: ObjectId,
+    pub(crate) api_version: String,
+    pub(crate) uid: String,
+    pub(crate) resource_version: String,
+    pub(crate) entries: Vec<Entry<'a>>,
+    /// Everything but identity and the server's own bookkeeping.
+    pub(crate) parts: Vec<Part<'a>>,
+    /// It has more parts than are looked at.
+    pub(crate) is_oversized: bool,
+    pub(crate) has_too_many_managers: bool,
+    /// As a tree it would take too much memory, so no part of it is parsed.
+    is_too_intricate: bool,
+    text: &'a str,
+}
+
+fn take_string(members: &mut Members<'_>, key: &str) -> Option<String> {
+    serde_json::from_str(members.remove(key)?.text).ok()
+}
+
+/// Goes by the marks that make a parser allocate. Those inside a string can only raise the estimate.
+fn is_too_intricate(text: &str) -> bool {
+    const BYTES_FOR_EACH: [(&str, usize); 3] = [("{\"", 640), ("[", 160), (",", 64)];
+    const MOST_FOR_A_BYTE: usize = 160;
+    let bytes =
+        |(mark, each): (&str, usize)| memmem::find_iter(text.as_bytes(), mark).count() * each;
+    text.len() > limits::TREE_BYTES / MOST_FOR_A_BYTE
+        && BYTES_FOR_EACH.map(bytes).iter().sum::<usize>() > limits::TREE_BYTES
+}
+
+impl<'a> Document<'a> {
+    /// `listed_as` gives the kind and API version, which the items of a list leave out.
+    pub(crate) fn parse(
+        text: &'a str,
+        listed_as: Option<(&Arc<Kind>, &str)>,
+    ) -> Result<Self, Unreadable> {
+        let mut top = members::of_object(text).ok_or(Unreadable::NotAnObject)?;
+        let stated = take_string(&mut top, "apiVersion").zip(take_string(&mut top, "kind"));
+        let (kind, api_version) = match (listed_as, stated) {
+            (Some((kind, api_version)), _) => (kind.clone(), api_version.to_owned()),
+            (None, Some((version, kind))) => (Kind::from_api_version(&version, &kind), version),
+            (None, None) => return Err(Unreadable::NoKind),
+        };
+        let metadata = top.remove("metadata").and_then(Member::into_members);
+        let mut metadata = metadata.ok_or(Unreadable::NoName)?;
+        let name = take_string(&mut metadata, "name").ok_or(Unreadable::NoName)?;
+        let namespace = take_string(&mut metadata, "namespace").unwrap_or_default();
+        let mut document = Self {
+            id: ObjectId { kind, namespace: namespace.into(), name: name.into() },
+            api_version,
+            uid: take_string(&mut metadata, "uid").unwrap_or_default(),
+            resource_version: take_string(&mut metadata, "resourceVersion").unwrap_or_default(),
+            entries: Vec::new(),
+            parts: Vec::with_capacity(32),
+            is_oversized: false,
+            has_too_many_managers: false,
+            is_too_intricate: is_too_intricate(text),
+            text,
+        };
+        for (key, value) in metadata {
+            match &*key {
+                "generation" | "selfLink" | "creationTimestamp" => {}
+                // Damaged managedFields count as cleared: the object is still of use.
+                "managedFields" => document.entries = Entry::all_of(value).unwrap_or_default(),
+                "labels" => document.add_all(&Parent::Labels, value.into_members()),
+                "annotations" => document.add_all(&Parent::Annotations, value.into_members()),
+                _ => document.add(Parent::Section("metadata".into()), key, value.text),
+            }
+        }
+        for (key, value) in top {
+            let text = value.text;
+            let is_modest = |section: &Members<'_>| {
+                section.len() <= limits::KEYS && key.len() <= limits::PATH_BYTES
+            };
+            match value.into_members().filter(is_modest) {
+                None => document.add(Parent::Root, key, text),
+                section => document.add_all(&Parent::Section(key), section),
+            }
+        }
+        document.is_oversized = document.parts.len() > 2 * limits::KEYS;
+        document.parts.truncate(2 * limits::KEYS);
+        document.has_too_many_managers = document.entries.len() > limits::MANAGERS;
+        if document.has_too_many_managers || document.is_too_intricate {
+            // Leaving out only some would shift the blame to the rest.
+            document.entries.clear();
+        }
+        Ok(document)
+    }
+
+    fn add(&mut self, parent: Parent<'a>, key: Cow<'a, str>, text: &'a str) {
+        if text != "null" {
+            self.parts.push(Part { parent, key, text });
+        }
+    }
+
+    fn add_all(&mut self, parent: &Parent<'a>, members: Option<Members<'a>>) {
+        for (key, value) in members.into_iter().flatten() {
+            self.add(parent.clone(), key, value.text);
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&self, parent: &Parent<'_>, key: &str) -> Option<T> {
+        let part = self.parts.iter().find(|part| part.key == key && part.parent == *parent)?;
+        self.parsed(part.text)
+    }
+
+    fn parsed<T: DeserializeOwned>(&self, text: &str) -> Option<T> {
+        serde_json::from_str(Some(text).filter(|_| !self.is_too_intricate)?).ok()
+    }
+
+    /// A field of a top-level section, if it is there and has the expected shape.
+    pub(crate) fn get<T: DeserializeOwned>(&self, section: &str, key: &str) -> Option<T> {
+        self.read(&Parent::Section(section.into()), key)
+    }
+
+    pub(crate) fn label(&self, key: &str) -> Option<String> {
+        self.read(&Parent::Labels, key)
+    }
+
+    pub(crate) fn annotation(&self, key: &str) -> Option<String> {
+        self.read(&Parent::Annotations, key)
+    }
+
+    /// The owner that controls this object, named as if it were in the same namespace.
+    pub(crate) fn controller(&self) -> Option<ObjectId> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Owner {
+            api_version: String,
+            kind: String,
+            name: String,
+            controller: Option<bool>,
+        }
+        let owners: Vec<Owner> = self.get("metadata", "ownerReferences")?;
+        let owner = owners.iter().find(|owner| owner.controller == Some(true))?;
+        Some(self.id.neighbour(
+            Kind::from_api_version(limits::name(&owner.api_version), limits::name(&owner.kind)),
+            limits::name(&owner.name),
+        ))
+    }
+
+    /// Whether the server made up the name. A StatefulSet's pods have a prefix too, and a number.
+    pub(crate) fn has_random_name(&self) -> bool {
+        let prefix: Option<String> = self.get("metadata", "generateName");
+        prefix
+            .is_some_and(|prefix| self.id.name.trim_start_matches(&prefix).parse::<u16>().is_err())
+    }
+
+    /// Whether it is a Job that Kubernetes deletes once it has finished.
+    pub(crate) fn expires(&self) -> bool {
+        self.id.kind.is("batch", "Job")
+            && self.get::<Value>("spec", "ttlSecondsAfterFinished").is_some()
+    }
+
+    /// What kubectl last applied. Operators copy annotations, so it must name this very object.
+    pub(crate) fn last_applied(&self) -> Option<Value> {
+        let manifest: Value = serde_json::from_str(&self.annotation(LAST_APPLIED)?).ok()?;
+        let namespace = manifest["metadata"]["namespace"].as_str().unwrap_or_default();
+        let names_this = manifest["kind"] == *self.id.kind.name
+            && manifest["metadata"]["name"] == *self.id.name
+            && (namespace.is_empty() || namespace == &*self.id.namespace);
+        names_this.then_some(manifest)
+    }
+
+    /// Whether the part may be parsed and kept, to be compared with its next version.
+    pub(crate) fn is_comparable(&self, part: &Part<'_>) -> bool {
+        !self.is_too_intricate && part.text.len() <= limits::PART_BYTES
+    }
+
+    /// The whole object, or null if it is too intricate or nested too deeply to parse.
+    pub(crate) fn tree(&self) -> Value {
+        self.parsed(self.text).unwrap_or_default()
+    }
+}

@@ -1,0 +1,82 @@
+//! What a source tells the core.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    hpa::Surroundings,
+    object::{Document, Kind, ObjectId},
+};
+
+#[derive(Debug)]
+pub(crate) enum Observation<'a> {
+    Server(Server),
+    /// A list of all objects of a kind begins. Until it is done, the kind counts as blind.
+    Listing(&'a Arc<Kind>),
+    /// An object as it already was. Whatever happened to it meanwhile is not counted as a write.
+    Listed(&'a Document<'a>),
+    /// The list is done: the objects that it left out are gone.
+    Synced(&'a Arc<Kind>),
+    /// Writes to a kind may go unseen from now on.
+    Blind(&'a Arc<Kind>),
+    /// A kind with recalled findings is not going to be watched.
+    Unwatched(&'a Arc<Kind>),
+    Written(&'a Document<'a>),
+    Deleted(&'a Document<'a>),
+    /// A write as an audit log has it.
+    Requested(&'a Request<'a>),
+    /// An Event about an HPA. It is evidence, not an object that is watched.
+    HpaEvent(&'a Document<'a>),
+    /// What lies around an HPA, after the core asked for it.
+    LookedUp(&'a ObjectId, Box<Surroundings>),
+    /// Only time has passed.
+    Tick,
+}
+
+/// What discovery says about the API server. A recording says none of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Server {
+    /// The 25 of Kubernetes 1.25.
+    pub(crate) minor_version: Option<u32>,
+    pub(crate) stores_hpas_as_v1: Option<bool>,
+}
+
+impl Server {
+    pub(crate) fn tracks_subresources(self) -> bool {
+        self.minor_version.is_some_and(|minor| minor >= 22)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verb {
+    Create,
+    Update,
+    Patch,
+    Delete,
+}
+
+/// How much of the stored object the log shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Known {
+    Everything,
+    /// The answer to a write to `/scale`.
+    Replicas,
+    Name,
+}
+
+/// A write that the API server accepted.
+#[derive(Debug)]
+pub(crate) struct Request<'a> {
+    pub(crate) verb: Verb,
+    pub(crate) manager: &'a str,
+    pub(crate) user: &'a str,
+    pub(crate) subresource: &'a str,
+    /// The resourceVersion that it expected to replace, or nothing.
+    pub(crate) sent_version: &'a str,
+    pub(crate) body: Option<&'a Value>,
+    /// The object afterwards, as far as it is `known`.
+    pub(crate) object: &'a Document<'a>,
+    pub(crate) known: Known,
+}

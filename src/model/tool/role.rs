@@ -1,0 +1,46 @@
+//! What a manager's name says about the part that it plays.
+
+use super::behind;
+use crate::model::{
+    object::{Document, Entry},
+    writer::{CONTROLLER_MANAGER, Role, Writer},
+};
+
+/// Kubernetes' own components, and the distributions that ship them as one binary.
+const BUILT_IN: &[&str] = &[
+    CONTROLLER_MANAGER,
+    "cloud-controller-manager",
+    "clusterrole-aggregation-controller",
+    "hyperkube",
+    "k3s",
+    "kube-apiserver",
+    "kube-scheduler",
+    "kubelet",
+    "kubelite",
+];
+
+impl Role {
+    pub(crate) fn of(manager: &str, object: &Document<'_>) -> Self {
+        if BUILT_IN.contains(&manager) {
+            Self::BuiltIn
+        } else if let Some(tool) = behind(manager, object) {
+            tool.role
+        } else if manager.starts_with("kubectl") || matches!(manager, "flux" | "k9s" | "oc") {
+            Self::Command
+        } else if manager.contains("autoscaler") {
+            Self::Autoscaler
+        } else {
+            Self::Controller
+        }
+    }
+}
+
+impl Writer {
+    pub(crate) fn proven(entry: &Entry<'_>, object: &Document<'_>) -> Self {
+        Self::Proven {
+            name: entry.manager.as_ref().into(),
+            role: Role::of(&entry.manager, object),
+            through_scale: entry.subresource == "scale",
+        }
+    }
+}

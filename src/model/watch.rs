@@ -1,0 +1,115 @@
+//! The resources of a live cluster, and the news from their watches.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+use super::{
+    hpa::Surroundings,
+    object::{Kind, ObjectId},
+    observation::Server,
+};
+
+/// What the watches have to tell, in order for each resource.
+#[derive(Debug)]
+pub(crate) enum News {
+    Server(Server),
+    /// Every resource that discovery found at start-up has been announced.
+    Discovered,
+    /// The names that the user gave and the cluster does not serve, whenever they change.
+    Missing(Vec<String>),
+    /// An API group does not answer, so its kinds are unknown.
+    GroupDown(String, Failure),
+    Of(Arc<Resource>, Event),
+    /// From the watch of the Events about HPAs, which only adds evidence.
+    OfHpaEvents(Arc<Resource>, Event),
+    LookedUp(ObjectId, Box<Surroundings>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Event {
+    /// A watch is about to start. `expected` says that it is a fault if it is not permitted.
+    Announced {
+        expected: bool,
+    },
+    Listing,
+    Listed(ObjectText),
+    /// Every change is being passed on: after a list, or after a short gap without one.
+    Synced,
+    Written(ObjectText),
+    Deleted(ObjectText),
+    Failed(Failure),
+    /// The cluster no longer serves the resource.
+    Dropped,
+}
+
+/// An object that is still JSON text.
+pub(crate) struct ObjectText(pub(crate) Box<str>);
+
+/// Leaves out the content, which may hold secrets.
+impl fmt::Debug for ObjectText {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "an object of {} bytes", self.0.len())
+    }
+}
+
+/// A kind, and the API version in which to watch it.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Resource {
+    pub(crate) kind: Arc<Kind>,
+    pub(crate) plural: String,
+    pub(crate) api_version: String,
+    pub(crate) namespaced: bool,
+    /// The singular, the short names and the categories.
+    pub(crate) aliases: Vec<String>,
+    pub(crate) storage_hash: Option<String>,
+}
+
+impl Resource {
+    /// As kubectl writes it: `pods`, `deployments.apps`.
+    pub(crate) fn name(&self) -> String {
+        match &*self.kind.group {
+            "" => self.plural.clone(),
+            group => format!("{}.{group}", self.plural),
+        }
+    }
+
+    /// Adds the kind, which the items of a list leave out.
+    pub(crate) fn typed(&self, mut object: Value) -> Value {
+        if let Some(fields) = object.as_object_mut() {
+            fields.insert("apiVersion".into(), self.api_version.as_str().into());
+            fields.insert("kind".into(), (*self.kind.name).into());
+        }
+        object
+    }
+}
+
+/// Why a request failed, in words that are safe to log.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error("the API server rejected the login")]
+    Unauthorized,
+    #[error("permission denied")]
+    Forbidden,
+    #[error("the API server does not serve it")]
+    NotFound,
+    #[error("the watch fell too far behind")]
+    Expired,
+    /// With the wait that the server asked for.
+    #[error("the API server is overloaded (status 429)")]
+    Throttled(Duration),
+    #[error("the API server answered with status {0}")]
+    Refused(u16),
+    #[error("no answer within {}s", .0.as_secs())]
+    TimedOut(Duration),
+    #[error("the connection hangs")]
+    Hung,
+    #[error("the answer is too large")]
+    TooLarge,
+    #[error("the answer is not what a Kubernetes API server sends")]
+    Garbled,
+    #[error("{0}")]
+    Credentials(String),
+    #[error("{0}")]
+    Connection(String),
+}
