@@ -37,7 +37,7 @@ test: tools ## Run every test, on real API servers too, and the demo
 	$(MAKE) demo
 
 test-fast: ## Run the tests that need no server
-	cargo test --locked --lib --test replay
+	cargo test --locked --lib --test layout --test replay
 
 test-release: ## Try the archive, `cargo install` and the image; needs buildah and root
 	cargo test --locked --test install -- --ignored --test-threads=1 --nocapture

@@ -1,12 +1,13 @@
 //! loopwatch finds Kubernetes controllers that are stuck in update loops.
 //!
 //! ```text
-//! source ─Observation─▶ write ─Write─▶ detect ─Repeat─▶ diagnose ─Finding─▶ output
-//!                       └─────────────────── engine ──────────────────┘
+//! source ─Observation─▶ fact ─▶ signal ─▶ verdict ─▶ finding ─▶ incident ─▶ output
+//!                       └───────────────────── core ──────────────────────┘
 //! ```
 //!
 //! The product is the command; `docs/architecture.md` follows a write through the code.
 
+mod app;
 mod cli;
 mod core;
 mod model;

@@ -54,8 +54,9 @@ impl Replay {
     pub(crate) fn finish(self) -> String {
         drop(self.recording);
         let report = String::from_utf8(self.loopwatch.wait_with_output().unwrap().stdout).unwrap();
-        let summary = report.lines().last().unwrap_or_default().replace(',', "");
-        let headline = summary.split_once(&format!(" in {} events", self.events));
-        headline.unwrap_or_else(|| panic!("{} events gave: {summary}", self.events)).0.into()
+        let counted = format!(" in {} events", self.events);
+        let headline = report.lines().rev().find_map(|line| line.split_once(&counted));
+        let last = report.lines().last();
+        headline.unwrap_or_else(|| panic!("{} events gave: {last:?}", self.events)).0.into()
     }
 }

@@ -1,33 +1,21 @@
-//! The command line, which wires sources to the engine and the engine to outputs.
+//! The command line: flags in, and an exit code out.
 
-mod awaited;
-mod explain;
-mod hpa;
-mod live;
-mod player;
-mod record;
-mod replay;
-mod run;
-mod runtime;
-mod scan;
-mod state_file;
-mod watchdog;
+mod commands;
+mod report;
 
 use std::{
     env,
-    io::{self, BufWriter, StdoutLock, Write},
+    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
-use anstream::AutoStream;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-#[cfg(test)]
-pub(crate) use self::player::Player;
 use crate::{
-    model::{config::Config, text::printable},
-    output::{json, page, report::Report, terminal},
+    app::config_file,
+    model::config::Config,
+    output::console::{complain, print},
 };
 
 /// Finds Kubernetes controllers stuck in update loops, and says which object, which writer,
@@ -48,17 +36,17 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Watch a cluster until stopped, logging findings and serving Prometheus metrics
-    Run(run::Run),
+    Run(commands::Run),
     /// Watch a cluster for a while, then report
-    Scan(scan::Scan),
+    Scan(commands::Scan),
     /// Write the watch stream to standard output, without its secrets, for a bug report or a replay
-    Record(record::Record),
+    Record(commands::Record),
     /// Report the loops in recordings or audit logs, in their own time
-    Replay(replay::Replay),
+    Replay(commands::Replay),
     /// Show where manifests differ from what the cluster stores, and why that loops
-    Explain(explain::Explain),
+    Explain(commands::Explain),
     /// Show HPAs with their readings and targets, and why each has the size it has
-    Hpa(hpa::Explain),
+    Hpa(commands::Hpa),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -81,7 +69,8 @@ pub fn main() -> ExitCode {
     let Cli { command, config } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit =
-        match (command, config.as_deref().map_or_else(|| Ok(Config::default()), Config::load)) {
+        match (command, config.as_deref().map_or_else(|| Ok(Config::default()), config_file::load))
+        {
             // Its errors go to its log, in the log's format.
             (Command::Run(run), config) => run.execute(config),
             (_, Err(error)) => or_failed(Err(error)),
@@ -99,51 +88,15 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+impl Exit {
+    fn found_if(has_found: bool) -> Self {
+        if has_found { Self::Found } else { Self::Clean }
+    }
+}
+
 fn or_failed(result: Result<Exit, impl ToString>) -> Exit {
     result.unwrap_or_else(|error| {
         complain("error", error);
         Exit::Failed
     })
-}
-
-#[derive(Clone, Copy, Debug, clap::Args)]
-struct ReportFormat {
-    /// The form of the report; html is one self-contained page
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Html,
-}
-
-impl ReportFormat {
-    fn print(self, report: &Report) -> io::Result<Exit> {
-        print(|out| match self.output {
-            Format::Text => terminal::write(out, report),
-            Format::Json => writeln!(out, "{}", json::to_text(&json::report(report))),
-            Format::Html => writeln!(out, "{}", page::render(report, false)),
-        })?;
-        Ok(if report.is_clean() { Exit::Clean } else { Exit::Found })
-    }
-}
-
-/// Writes to standard output, in colour only on a terminal. A reader such as `head` may leave
-/// early, which is no error.
-fn print(
-    write: impl FnOnce(&mut BufWriter<AutoStream<StdoutLock<'static>>>) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
-    }
-}
-
-/// Writes one line to standard error. If even that fails, there is no one left to tell.
-fn complain(severity: &str, message: impl ToString) {
-    writeln!(io::stderr(), "{severity}: {}", printable(&message.to_string())).ok();
 }

@@ -1,8 +1,19 @@
-//! Core.
+//! The way of a write: store, fact, signal, rule, finding, incident. `engine` leads it along.
+//!
+//! The core is synchronous, does no I/O and reads no clock, so a live cluster, a replay and a test
+//! run the same code.
 
-pub(crate) mod detect;
+pub(crate) mod budget;
+pub(crate) mod coverage;
 pub(crate) mod diagnose;
 pub(crate) mod engine;
 pub(crate) mod fact;
+pub(crate) mod finding;
 pub(crate) mod hpa;
-pub(crate) mod index;
+pub(crate) mod incident;
+pub(crate) mod rule;
+pub(crate) mod signal;
+pub(crate) mod state;
+pub(crate) mod store;
+pub(crate) mod verdicts;
+pub(crate) mod view;

@@ -2,9 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
 use super::{
+    cause::Cause,
     object::{ObjectId, Path},
     pattern::Pattern,
     shown::Shown,
@@ -13,10 +12,9 @@ use super::{
     tool::Source,
     writer::Writer,
 };
-use crate::core::diagnose::Cause;
 
 /// What is known about a loop when its finding opens. It does not change afterwards.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Diagnosis {
     pub(crate) pattern: Pattern,
     pub(crate) object: ObjectId,
@@ -37,7 +35,7 @@ pub(crate) struct Diagnosis {
     pub(crate) causes: Vec<Cause>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Finding {
     /// Unique among the findings of one run.
     pub(crate) id: u64,
@@ -51,7 +49,7 @@ pub(crate) struct Finding {
 }
 
 /// One write on a finding's timeline.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Mark {
     pub(crate) at: Time,
     pub(crate) writer: Writer,
@@ -64,7 +62,7 @@ impl Mark {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {
     Stopped,
     Deleted,

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
     hpa::Surroundings,
     object::{Document, Kind, ObjectId},
+    watch::{Resource, Server},
 };
 
 #[derive(Debug)]
 pub(crate) enum Observation<'a> {
     Server(Server),
+    /// The cluster serves a resource, and it is going to be watched.
+    Served(&'a Resource),
     /// A list of all objects of a kind begins. Until it is done, the kind counts as blind.
     Listing(&'a Arc<Kind>),
     /// An object as it already was. Whatever happened to it meanwhile is not counted as a write.
@@ -21,8 +23,12 @@ pub(crate) enum Observation<'a> {
     Synced(&'a Arc<Kind>),
     /// Writes to a kind may go unseen from now on.
     Blind(&'a Arc<Kind>),
-    /// A kind with recalled findings is not going to be watched.
+    /// The cluster no longer serves a kind.
+    Dropped(&'a Arc<Kind>),
+    /// A kind that restored findings are about is not going to be watched.
     Unwatched(&'a Arc<Kind>),
+    /// A recording adds an object, which is new unless its watch has started over.
+    Added(&'a Document<'a>),
     Written(&'a Document<'a>),
     Deleted(&'a Document<'a>),
     /// A write as an audit log has it.
@@ -33,20 +39,6 @@ pub(crate) enum Observation<'a> {
     LookedUp(&'a ObjectId, Box<Surroundings>),
     /// Only time has passed.
     Tick,
-}
-
-/// What discovery says about the API server. A recording says none of it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Server {
-    /// The 25 of Kubernetes 1.25.
-    pub(crate) minor_version: Option<u32>,
-    pub(crate) stores_hpas_as_v1: Option<bool>,
-}
-
-impl Server {
-    pub(crate) fn tracks_subresources(self) -> bool {
-        self.minor_version.is_some_and(|minor| minor >= 22)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

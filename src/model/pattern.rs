@@ -1,9 +1,6 @@
 //! The kinds of finding.
 
-use serde::{Deserialize, Serialize};
-
-/// In order of precedence: when one loop fits several patterns, it is reported under the first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Pattern {
     Recreate,
     Fight,
@@ -51,7 +48,12 @@ impl Pattern {
     }
 
     pub(crate) fn is_loop(self) -> bool {
-        self <= Self::Silent
+        !matches!(self, Self::Runaway | Self::Stuck | Self::Blind)
+    }
+
+    /// Whether it is a loop whose writes change the object.
+    pub(crate) fn changes_content(self) -> bool {
+        self.is_loop() && !matches!(self, Self::Noop | Self::Silent)
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {

@@ -2,9 +2,8 @@
 //!
 //! Secrets hide in many places, so a value is shown only where it is known to be harmless.
 
-use std::{fmt, net::IpAddr};
+use std::{fmt, net::IpAddr, sync::Arc};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
@@ -42,10 +41,10 @@ const NAMES: &[&str] = &[
 ];
 const STATUS_NAMES: &[&str] = &["hostname", "ip", "phase", "reason", "status"];
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Shown {
     Absent,
-    Plain(Box<str>),
+    Plain(Arc<str>),
     Hidden { bytes: usize },
 }
 

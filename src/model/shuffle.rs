@@ -2,7 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-const BREAKS: [char; 2] = ['\n', ','];
+/// What stands between lines and between items.
+pub(crate) const BREAKS: [char; 2] = ['\n', ','];
 /// A list can begin and end in the middle of a line, as in `peers=a,b` or `{"peers":["a","b"]}`.
 const OPENERS: [char; 7] = ['[', '{', '(', '=', ':', ' ', '"'];
 const CLOSERS: [char; 6] = [']', '}', ')', ';', ' ', '"'];

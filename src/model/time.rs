@@ -2,15 +2,17 @@
 
 use std::{fmt, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
 /// Milliseconds since the Unix epoch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Time(i64);
 
 impl Time {
     pub(crate) const fn from_millis(millis: i64) -> Self {
         Self(millis)
+    }
+
+    pub(crate) const fn millis(self) -> i64 {
+        self.0
     }
 
     /// Reads RFC 3339.

@@ -2,12 +2,12 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
     hpa::Surroundings,
     object::{Kind, ObjectId},
-    observation::Server,
 };
 
 /// What the watches have to tell, in order for each resource.
@@ -41,6 +41,20 @@ pub(crate) enum Event {
     Failed(Failure),
     /// The cluster no longer serves the resource.
     Dropped,
+}
+
+/// What discovery says about the API server. A recording's first line has it in this form.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Server {
+    /// The 25 of Kubernetes 1.25.
+    pub(crate) minor_version: Option<u32>,
+    pub(crate) stores_hpas_as_v1: Option<bool>,
+}
+
+impl Server {
+    pub(crate) fn tracks_subresources(self) -> bool {
+        self.minor_version.is_some_and(|minor| minor >= 22)
+    }
 }
 
 /// An object that is still JSON text.

@@ -2,27 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::object::{Kind, Path};
-
 /// The manager name of Kubernetes' own controllers, the HPA's among them.
 pub(crate) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
-/// Kinds in which built-in components describe the world outside the status too.
-const MIRRORS: &[(&str, &str)] = &[
-    ("", "Endpoints"),
-    ("", "Node"),
-    ("", "PersistentVolume"),
-    ("", "PersistentVolumeClaim"),
-    ("", "Pod"),
-    ("apps", "ControllerRevision"),
-    ("apps", "ReplicaSet"),
-    ("batch", "Job"),
-    ("discovery.k8s.io", "EndpointSlice"),
-];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     BuiltIn,
     Autoscaler,
@@ -33,7 +16,7 @@ pub(crate) enum Role {
     Controller,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Writer {
     /// managedFields prove that this manager wrote.
     Proven {
@@ -70,15 +53,5 @@ impl Writer {
     /// An unknown one counts, because `/scale` is the write that can leave no trace.
     pub(crate) fn autoscales(&self) -> bool {
         self.name().is_none() || self.is(Role::BuiltIn) || self.is(Role::Autoscaler)
-    }
-
-    /// Whether this is Kubernetes itself describing the world, which is healthy at any rate.
-    pub(crate) fn is_reporting(&self, kind: &Kind, path: &Path) -> bool {
-        let is_mirror = MIRRORS.iter().any(|(group, name)| kind.is(group, name));
-        let built_in = match self {
-            Self::Unknown => is_mirror || kind.is_core(),
-            writer => writer.is(Role::BuiltIn) && !writer.used_scale_subresource(),
-        };
-        built_in && (is_mirror || path.is_status())
     }
 }

@@ -6,11 +6,9 @@ use serde_json::{Value, json};
 
 use super::terminal::{row, write_cause};
 use crate::{
-    core::{
-        diagnose::Cause,
-        hpa::{Explanation, Reason},
-    },
+    core::hpa::{Explanation, Reason},
     model::{
+        cause::Cause,
         hpa::Hpa,
         text::{and_list, printable},
         time::{Time, roughly},

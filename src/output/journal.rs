@@ -3,13 +3,14 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
     time::Duration,
 };
 
-use super::{Likeness, STORM_SIZE};
-use crate::model::{
-    finding::{Ending, Finding},
-    time::{Time, roughly},
+use super::wording::{self, why_closed};
+use crate::{
+    core::incident::{Incident, IncidentKey, Incidents},
+    model::{finding::Finding, time::Time},
 };
 
 const REMINDER: Duration = Duration::from_hours(6);
@@ -22,65 +23,52 @@ pub(crate) enum Line {
     Opened(Finding),
     Reminder(Finding),
     Closed(Finding),
-    Storm(Summary),
-    StormOver(Summary),
+    Storm(Incident),
+    StormOver(Incident),
 }
 
-#[derive(Debug)]
-pub(crate) struct Summary {
-    likeness: Likeness,
-    count: usize,
-}
-
-/// The open findings that are alike.
-#[derive(Default)]
-struct Incident {
-    open: usize,
+/// What the log has said about one incident.
+struct Told {
     /// The findings that had a line of their own.
-    told: BTreeSet<u64>,
+    findings: BTreeSet<u64>,
     storm: Option<Storm>,
     reminded_at: Time,
 }
 
 struct Storm {
-    peak: usize,
     reported: usize,
     interval: Duration,
     next_summary: Time,
 }
 
 #[derive(Default)]
-pub(crate) struct Journal(BTreeMap<Likeness, Incident>);
+pub(crate) struct Journal(BTreeMap<Arc<IncidentKey>, Told>);
 
 impl Journal {
-    pub(crate) fn opened(&mut self, finding: Finding, now: Time) -> Option<Line> {
-        let new = || Incident { reminded_at: now, ..Incident::default() };
-        let incident = self.0.entry(Likeness::of(&finding.diagnosis)).or_insert_with(new);
-        incident.open += 1;
-        if incident.storm.is_none() && incident.open < STORM_SIZE {
-            incident.told.insert(finding.id);
+    pub(crate) fn opened(
+        &mut self,
+        finding: Finding,
+        incident: &Incident,
+        now: Time,
+    ) -> Option<Line> {
+        let new = || Told { findings: BTreeSet::new(), storm: None, reminded_at: now };
+        let told = self.0.entry(incident.key.clone()).or_insert_with(new);
+        if !incident.is_storm() {
+            told.findings.insert(finding.id);
             return Some(Line::Opened(finding));
         }
         let next_summary = now.plus(FIRST_SUMMARY);
-        let storm = incident.storm.get_or_insert(Storm {
-            peak: 0,
-            reported: 0,
-            interval: FIRST_SUMMARY,
-            next_summary,
-        });
-        storm.peak = storm.peak.max(incident.open);
+        told.storm.get_or_insert(Storm { reported: 0, interval: FIRST_SUMMARY, next_summary });
         None
     }
 
-    pub(crate) fn closed(&mut self, finding: Finding) -> Option<Line> {
-        let likeness = Likeness::of(&finding.diagnosis);
-        let incident = self.0.get_mut(&likeness)?;
-        incident.open -= 1;
-        let was_told = incident.told.remove(&finding.id);
-        if incident.open == 0
-            && let Some(storm) = self.0.remove(&likeness)?.storm
-        {
-            return Some(Line::StormOver(Summary { likeness, count: storm.peak }));
+    pub(crate) fn closed(&mut self, finding: Finding, incident: Incident) -> Option<Line> {
+        let was_told = self.0.get_mut(&incident.key)?.findings.remove(&finding.id);
+        if incident.size == 0 {
+            self.0.remove(&incident.key);
+            if incident.is_storm() {
+                return Some(Line::StormOver(incident));
+            }
         }
         was_told.then_some(Line::Closed(finding))
     }
@@ -89,28 +77,27 @@ impl Journal {
     pub(crate) fn due<'a>(
         &mut self,
         now: Time,
+        incidents: &Incidents,
         open: impl Iterator<Item = &'a Finding>,
     ) -> Vec<Line> {
         let mut lines = Vec::new();
         let mut to_remind = BTreeSet::new();
-        for (likeness, incident) in &mut self.0 {
-            let remind = now.since(incident.reminded_at) >= REMINDER;
-            match &mut incident.storm {
+        for incident in incidents.iter() {
+            let Some(told) = self.0.get_mut(&incident.key) else { continue };
+            let remind = now.since(told.reminded_at) >= REMINDER;
+            match &mut told.storm {
                 Some(storm)
-                    if remind || (storm.reported != incident.open && now >= storm.next_summary) =>
+                    if remind || (storm.reported != incident.size && now >= storm.next_summary) =>
                 {
-                    storm.reported = incident.open;
+                    storm.reported = incident.size;
                     storm.interval = LAST_SUMMARY.min(2 * storm.interval);
                     storm.next_summary = now.plus(storm.interval);
-                    lines.push(Line::Storm(Summary {
-                        likeness: likeness.clone(),
-                        count: incident.open,
-                    }));
+                    lines.push(Line::Storm(incident.clone()));
                 }
-                None if remind => to_remind.extend(incident.told.iter().copied()),
+                None if remind => to_remind.extend(told.findings.iter().copied()),
                 _ => continue,
             }
-            incident.reminded_at = now;
+            told.reminded_at = now;
         }
         if !to_remind.is_empty() {
             lines.extend(
@@ -145,15 +132,15 @@ macro_rules! log_finding {
 }
 
 macro_rules! log_storm {
-    ($level:ident, $event:literal, $summary:expr, $message:expr) => {
+    ($level:ident, $event:literal, $incident:expr, $count:expr, $message:expr) => {
         tracing::$level!(
             event = $event,
-            pattern = $summary.likeness.pattern.name(),
-            group = &*$summary.likeness.kind.group,
-            kind = &*$summary.likeness.kind.name,
-            managers = $summary.likeness.managers.join(","),
-            cause = $summary.likeness.cause,
-            count = $summary.count,
+            pattern = $incident.key.pattern,
+            group = &*$incident.key.kind.group,
+            kind = &*$incident.key.kind.name,
+            managers = $incident.key.managers.join(","),
+            cause = $incident.key.cause,
+            count = $count,
             "{}",
             $message,
         )
@@ -167,8 +154,8 @@ impl Line {
             Self::Opened(finding) => log_finding!(warn, "opened", finding, message),
             Self::Reminder(finding) => log_finding!(warn, "reminder", finding, message),
             Self::Closed(finding) => log_finding!(info, "closed", finding, message),
-            Self::Storm(summary) => log_storm!(warn, "storm", summary, message),
-            Self::StormOver(summary) => log_storm!(info, "storm-over", summary, message),
+            Self::Storm(storm) => log_storm!(warn, "storm", storm, storm.size, message),
+            Self::StormOver(storm) => log_storm!(info, "storm-over", storm, storm.peak, message),
         }
     }
 
@@ -181,88 +168,38 @@ impl Line {
             Self::Closed(finding) => {
                 format!("closed {}: {}.", finding.diagnosis.title(), why_closed(finding))
             }
-            Self::Storm(Summary { likeness, count }) => format!(
+            Self::Storm(storm) => format!(
                 "storm: {}. The first few are logged with their fix; the metric loopwatch_finding has all.",
-                likeness.describe(*count),
+                wording::incident(&storm.key, storm.size),
             ),
-            Self::StormOver(Summary { likeness, count }) => {
-                format!("storm over: at its peak, {}.", likeness.describe(*count))
+            Self::StormOver(storm) => {
+                format!("storm over: at its peak, {}.", wording::incident(&storm.key, storm.peak))
             }
         }
     }
 }
 
-pub(super) fn why_closed(finding: &Finding) -> String {
-    let repeats = finding.repeats;
-    let is_loop = finding.diagnosis.pattern.is_loop();
-    match finding.closed {
-        Some((_, Ending::Stopped)) if !is_loop => "it is no longer in that state".into(),
-        Some((_, Ending::Deleted)) if !is_loop => "the object is gone".into(),
-        Some((at, Ending::Stopped)) => {
-            format!(
-                "no repeat for {}, after {repeats} in all",
-                roughly(at.since(finding.last_repeat_at))
-            )
-        }
-        Some((_, Ending::Deleted)) => format!("the object is gone, after {repeats} repeats"),
-        Some((_, Ending::Silenced)) => "an annotation on the object silences it".into(),
-        Some((_, Ending::Unwatched)) => "its kind is no longer watched".into(),
-        None => "it is still open".into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
-    use crate::model::{
-        finding::Diagnosis,
-        object::{Kind, ObjectId},
-        pattern::Pattern,
-    };
-
-    fn at(seconds: u64) -> Time {
-        Time::default().plus(Duration::from_secs(seconds))
-    }
-
-    fn finding(id: u64, opened_at: Time) -> Finding {
-        let diagnosis = Diagnosis {
-            pattern: Pattern::Noop,
-            object: ObjectId::cluster_scoped(Kind::new("", "Node"), &id.to_string()),
-            managers: vec!["keda".into()],
-            suspects: Vec::new(),
-            users: Vec::new(),
-            sources: Vec::new(),
-            fields: Vec::new(),
-            story: String::new(),
-            api_version: "v1".into(),
-            uid: String::new(),
-            causes: Vec::new(),
-        };
-        let (diagnosis, period) = (Arc::new(diagnosis), Duration::ZERO);
-        Finding {
-            id,
-            diagnosis,
-            repeats: 5,
-            marks: [].into(),
-            period,
-            opened_at,
-            last_repeat_at: opened_at,
-            closed: None,
-        }
-    }
+    use crate::testing::*;
 
     #[test]
     fn a_storm_that_builds_and_ebbs_slowly_takes_few_lines() {
-        let (mut journal, mut lines) = (Journal::default(), Vec::new());
+        let (mut journal, mut incidents, mut lines) =
+            (Journal::default(), Incidents::default(), Vec::new());
         for second in 0..20_000 {
+            let finding = finding(second as u64 / 2 % 9_000, "keda");
             match (second / 2, second % 2) {
-                (id @ 0..300, 0) => {
-                    lines.extend(journal.opened(finding(id, at(second)), at(second)))
+                (0..300, 0) => {
+                    let incident = incidents.add(&finding.diagnosis);
+                    lines.extend(journal.opened(finding, &incident, at(second)));
                 }
-                (id @ 9_000..9_300, 0) => lines.extend(journal.closed(finding(id - 9_000, at(0)))),
-                _ => lines.extend(journal.due(at(second), [].into_iter())),
+                (9_000..9_300, 0) => {
+                    let incident = incidents.remove(&finding.diagnosis).unwrap();
+                    lines.extend(journal.closed(finding, incident));
+                }
+                _ => lines.extend(journal.due(at(second), &incidents, [].into_iter())),
             }
         }
         let messages: Vec<_> = lines.iter().map(Line::message).collect();
@@ -277,11 +214,14 @@ mod tests {
 
     #[test]
     fn a_lone_finding_gets_four_reminders_a_day() {
-        let (mut journal, finding) = (Journal::default(), finding(1, at(0)));
-        assert!(matches!(journal.opened(finding.clone(), at(0)), Some(Line::Opened(_))));
-        let day =
-            (1..=24 * 60).flat_map(|minute| journal.due(at(minute * 60), [&finding].into_iter()));
+        let (mut journal, mut incidents, finding) =
+            (Journal::default(), Incidents::default(), finding(1, "keda"));
+        let incident = incidents.add(&finding.diagnosis);
+        assert!(matches!(journal.opened(finding.clone(), &incident, at(0)), Some(Line::Opened(_))));
+        let day = (1..=24 * 60)
+            .flat_map(|minute| journal.due(at(minute * 60), &incidents, [&finding].into_iter()));
         assert_eq!(day.filter(|line| matches!(line, Line::Reminder(_))).count(), 4);
-        assert!(matches!(journal.closed(finding), Some(Line::Closed(_))));
+        let incident = incidents.remove(&finding.diagnosis).unwrap();
+        assert!(matches!(journal.closed(finding, incident), Some(Line::Closed(_))));
     }
 }

@@ -2,10 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::report::{Entry, Report};
-use crate::{
-    core::{diagnose::Cause, engine::Hunch},
-    model::{object::ObjectId, text::is_unprintable, tool::Source},
+use super::{
+    report::{Entry, Report},
+    wording,
+};
+use crate::model::{
+    cause::Cause,
+    object::ObjectId,
+    pattern::Pattern,
+    text::is_unprintable,
+    tool::Source,
+    verdict::{Candidate, FieldVerdict, ObjectVerdicts},
 };
 
 pub(super) const SCHEMA: u32 = 1;
@@ -32,14 +39,18 @@ pub(crate) fn report(report: &Report) -> Value {
         .busiest_objects
         .iter()
         .map(|(id, writes)| json!({"object": object(id), "writes": writes}));
-    json!({
+    let mut value = json!({
         "schema": SCHEMA,
         "findings": report.entries.iter().map(entry).collect::<Value>(),
-        "suspicious": report.hunches.iter().map(hunch).collect::<Value>(),
+        "suspicious": report.candidates.iter().map(candidate).collect::<Value>(),
         "busiest_writers": writers.collect::<Value>(),
         "busiest_objects": objects.collect::<Value>(),
         "notes": report.notes,
-    })
+    });
+    if let Some(why) = &report.why {
+        value["why"] = why.objects.iter().map(verdicts).collect();
+    }
+    value
 }
 
 fn object(id: &ObjectId) -> Value {
@@ -72,18 +83,31 @@ fn entry(entry: &Entry) -> Value {
     value
 }
 
-fn hunch(hunch: &Hunch) -> Value {
+fn candidate(candidate: &Candidate) -> Value {
     json!({
-        "pattern": hunch.pattern.name(),
-        "object": object(&hunch.object),
-        "managers": hunch.managers,
-        "fields": hunch.field.iter().map(ToString::to_string).collect::<Value>(),
-        "repeats": hunch.repeats,
+        "pattern": candidate.pattern.name(),
+        "object": object(&candidate.object),
+        "managers": candidate.managers,
+        "fields": candidate.field.iter().map(ToString::to_string).collect::<Value>(),
+        "repeats": candidate.repeats,
     })
 }
 
+fn verdicts(of: &ObjectVerdicts) -> Value {
+    let verdict = |field: &FieldVerdict| {
+        json!({
+            "verdict": wording::verdict_name(field.verdict),
+            "rule": wording::rule(field.verdict),
+            "pattern": field.verdict.pattern().map(Pattern::name),
+            "field": field.field,
+            "reason": wording::reason(field),
+        })
+    };
+    json!({"object": object(&of.object), "writes": of.writes, "verdicts": of.verdicts.iter().map(verdict).collect::<Value>()})
+}
+
 fn source(source: &Source) -> Value {
-    json!({"tool": source.tool, "kind": source.noun, "namespace": source.namespace, "name": source.name})
+    json!({"tool": source.tool.id(), "kind": source.tool.noun(), "namespace": source.namespace, "name": source.name})
 }
 
 pub(super) fn cause(cause: &Cause) -> Value {

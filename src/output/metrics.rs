@@ -10,12 +10,12 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::{
-    coverage::{Coverage, Health},
-    tally::{Busiest, ObjectCount, Tally},
-};
 use crate::{
-    core::engine::Engine,
+    core::{
+        coverage::{Coverage, Health},
+        fact::{Busiest, ObjectCount},
+        view::View,
+    },
     model::{finding::Diagnosis, object::ObjectId, time::Time},
 };
 
@@ -135,20 +135,20 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    pub(crate) fn take(engine: &Engine, tally: &Tally, coverage: &Coverage, now: Time) -> Self {
+    pub(crate) fn take(engine: View<'_>, coverage: &Coverage, now: Time) -> Self {
         let mut families = vec![
             LIMIT_REACHED.with(
                 engine.limits_reached().map(|(limit, count)| (vec![limit.label().into()], count)),
             ),
             BUILD_INFO.with([(vec![env!("CARGO_PKG_VERSION").into()], 1)]),
         ];
-        families.extend(by_resource(engine, tally, coverage));
+        families.extend(by_resource(engine, coverage));
         Self {
-            findings: engine.open_findings().map(|finding| finding.diagnosis.clone()).collect(),
-            object_counts: tally.object_counts(),
+            findings: engine.findings().map(|finding| finding.diagnosis.clone()).collect(),
+            object_counts: engine.load().object_counts(),
             now,
             findings_dropped: engine.crowded_out(),
-            managers_dropped: tally.merged_series(),
+            managers_dropped: engine.load().merged_series(),
             families,
         }
     }
@@ -174,7 +174,7 @@ impl Snapshot {
     }
 }
 
-fn by_resource(engine: &Engine, tally: &Tally, coverage: &Coverage) -> [Family; 5] {
+fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
     let [mut writes, mut up, mut forbidden, mut objects, mut unreadable] =
         [&WRITES, &WATCH_UP, &WATCH_FORBIDDEN, &OBJECTS, &UNREADABLE].map(|metric| metric.with([]));
     for watched in coverage.watched() {
@@ -185,7 +185,7 @@ fn by_resource(engine: &Engine, tally: &Tally, coverage: &Coverage) -> [Family; 
             forbidden.series.push((labels, 1));
             continue;
         }
-        for (manager, extent, count) in tally.of_kind(kind) {
+        for (manager, extent, count) in engine.load().of_kind(kind) {
             writes
                 .series
                 .push(([&labels[..], &[manager.clone(), extent.label().into()]].concat(), count));

@@ -3,12 +3,16 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{
-    report::{Entry, Incident, Report},
+    report::{Card, Entry, Report, Why},
     terminal::facts,
+    wording,
 };
-use crate::{
-    core::diagnose::Cause,
-    model::{finding::Mark, shown::Shown, text::printable, writer::Writer},
+use crate::model::{
+    cause::Cause,
+    finding::Mark,
+    shown::Shown,
+    text::{counted, printable},
+    writer::Writer,
 };
 
 /// Even if text did become markup, it could neither run nor load anything.
@@ -37,14 +41,15 @@ pub(crate) fn render(report: &Report, is_live: bool) -> String {
                     @if is_live { p { a href="findings.json" { "The findings as JSON" } } }
                 }
                 main {
-                    @for incident in report.incidents() { (card(&incident)) }
-                    @if !report.hunches.is_empty() {
-                        section { h2 { "Suspicious, but not yet proven" } ul { @for hunch in &report.hunches { li { (printable(&hunch.to_string())) } } } }
+                    @for entry in report.cards() { (card(&entry)) }
+                    @if !report.candidates.is_empty() {
+                        section { h2 { "Suspicious, but not yet proven" } ul { @for candidate in &report.candidates { li { (printable(&wording::candidate(candidate))) } } } }
                     }
                     div.pair {
                         (ranking("Busiest writers", &report.busiest_writers))
                         (ranking("Busiest objects", &report.busiest_objects))
                     }
+                    @if let Some(why) = report.why.as_ref().filter(|why| !why.objects.is_empty()) { (reasons(why)) }
                 }
             }
         }
@@ -63,7 +68,25 @@ fn ranking(heading: &str, rows: &[(impl ToString, u64)]) -> Markup {
     }
 }
 
-fn card(Incident { example, storm }: &Incident<'_>) -> Markup {
+fn reasons(why: &Why) -> Markup {
+    html! {
+        section.why {
+            h2 { (why.heading()) }
+            @for object in &why.objects {
+                h3 { (printable(&object.object.to_string())) " " small { (counted(object.writes as usize, "write")) } }
+                @for field in why.verdicts_on(object) {
+                    @let name = wording::verdict_name(field.verdict);
+                    p {
+                        b class=(name) { (name) ":" } " " (printable(&wording::reason(field)))
+                        @if let Some(rule) = wording::rule(field.verdict) { " " code { (rule) } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn card(Card { example, storm }: &Card<'_>) -> Markup {
     let Entry { diagnosis, finding } = example;
     let marks = finding.as_ref().map_or(&[][..], |finding| &finding.marks);
     html! {

@@ -17,6 +17,7 @@ use crate::model::{
     noise::{Noise, is_epoch_near, split_noise},
     object::{LAST_APPLIED, Path, Segment},
     shown::Shown,
+    shuffle::BREAKS,
     time::Time,
 };
 
@@ -137,7 +138,6 @@ impl Redactor {
     }
 
     fn text(&mut self, text: &str, is_status: bool) -> String {
-        const BREAKS: [char; 2] = ['\n', ','];
         let line = |line: &str| {
             let content = line.trim_end_matches(BREAKS);
             self.line(content, is_status) + &line[content.len()..]
@@ -254,15 +254,15 @@ fn is_shown(path: &Path, value: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::{
+        fs::File,
+        io::{BufRead, BufReader},
+    };
+
+    use flate2::read::MultiGzDecoder;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{
-        cli::Player,
-        model::config::Config,
-        output::json,
-        source::log::{Log, Record},
-    };
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]
@@ -289,17 +289,16 @@ mod tests {
         );
     }
 
-    /// The findings in a sample recording, each line of which goes through `prepare`.
+    /// The report on a sample recording, each line of which goes through `prepare`.
     fn findings(file: &std::path::Path, mut prepare: impl FnMut(&mut Value, Time)) -> Value {
-        let mut player = Player::new(Config::default());
-        for (_, record) in Log::open(file).unwrap() {
-            let Ok(Record::Watch(mut event)) = record else { panic!("a sample is damaged") };
-            let mut object = serde_json::from_str(event.object.get()).unwrap();
-            prepare(&mut object, event.at.unwrap());
-            event.object = serde_json::value::to_raw_value(&object).unwrap();
-            player.play(Record::Watch(event)).unwrap();
-        }
-        json::report(&player.finish().unwrap().0)
+        let lines = BufReader::new(MultiGzDecoder::new(File::open(file).unwrap())).lines();
+        let prepared = lines.map(|line| {
+            let mut event: Value = serde_json::from_str(&line.unwrap()).unwrap();
+            let at = Time::parse(event["time"].as_str().unwrap()).unwrap();
+            prepare(&mut event["object"], at);
+            format!("{event}\n")
+        });
+        crate::testing::report_on(&prepared.collect::<String>(), None)
     }
 
     #[test]

@@ -2,14 +2,14 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
-use super::{Likeness, STORM_SIZE};
+use super::wording;
 use crate::{
-    core::engine::Hunch,
+    core::incident::{Incidents, harm},
     model::{
         finding::{Diagnosis, Finding},
         object::ObjectId,
-        pattern::Pattern,
         text::counted,
+        verdict::{Candidate, FieldVerdict, ObjectVerdicts, Verdict},
     },
 };
 
@@ -26,21 +26,12 @@ impl Entry {
 
     /// Sorts the worst first: open before closed, then by harm, then by speed.
     fn rank(&self) -> impl Ord + use<> {
-        let Diagnosis { pattern, fields, object, .. } = &*self.diagnosis;
-        let harm = match pattern {
-            _ if fields.iter().any(|field| field.restarts_pods()) => 4,
-            _ if fields.iter().any(|field| field.is_replicas()) => 3,
-            Pattern::Runaway | Pattern::Blind | Pattern::Recreate => 3,
-            Pattern::Fight | Pattern::Growth => 2,
-            Pattern::Noop | Pattern::Silent | Pattern::Stuck => 0,
-            _ => 1,
-        };
         let finding = self.finding.as_ref();
         (
             finding.is_some_and(|f| f.closed.is_some()),
-            Reverse(harm),
+            Reverse(harm(&self.diagnosis)),
             finding.map(|f| f.period),
-            object.clone(),
+            self.diagnosis.object.clone(),
         )
     }
 }
@@ -58,17 +49,47 @@ impl From<Diagnosis> for Entry {
 }
 
 /// One finding, or a storm of them.
-pub(super) struct Incident<'a> {
+pub(super) struct Card<'a> {
     pub(super) example: &'a Entry,
     /// The storm in words, and its objects.
     pub(super) storm: Option<(String, Vec<String>)>,
+}
+
+/// The verdicts on the busiest objects that have no finding, or on those that the user named.
+pub(crate) struct Why {
+    pub(crate) is_named: bool,
+    pub(crate) objects: Vec<ObjectVerdicts>,
+}
+
+impl Why {
+    pub(super) fn heading(&self) -> &'static str {
+        if self.is_named { "Verdicts" } else { "Busiest objects without a finding" }
+    }
+
+    /// In a list of objects, one field stands for all that got the same verdict, and a field that
+    /// had one healthy write is left out beside others.
+    pub(super) fn verdicts_on<'a>(&self, object: &'a ObjectVerdicts) -> Vec<&'a FieldVerdict> {
+        let mut shown: Vec<&FieldVerdict> = Vec::new();
+        for field in &object.verdicts {
+            let is_slight = field.writes == 1 && matches!(field.verdict, Verdict::Healthy(_));
+            let adds_nothing = |other: &&FieldVerdict| {
+                other.verdict == field.verdict || (is_slight && other.writes > 1)
+            };
+            if self.is_named || !shown.iter().any(adds_nothing) {
+                shown.push(field);
+            }
+        }
+        shown
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Report {
     pub(super) entries: Vec<Entry>,
     /// Things that repeat but are not proven.
-    pub(crate) hunches: Vec<Hunch>,
+    pub(crate) candidates: Vec<Candidate>,
+    /// `None` unless it was asked for.
+    pub(crate) why: Option<Why>,
     pub(crate) busiest_writers: Vec<(Arc<str>, u64)>,
     pub(crate) busiest_objects: Vec<(ObjectId, u64)>,
     /// What was looked at, and what may have been missed, in sentences.
@@ -91,24 +112,141 @@ impl Report {
         if self.is_clean() { "No findings".into() } else { counted(self.entries.len(), "finding") }
     }
 
-    pub(super) fn incidents<'a>(&'a self) -> Vec<Incident<'a>> {
-        let mut alike: BTreeMap<Likeness, Vec<String>> = BTreeMap::new();
+    /// A storm takes the place of its worst finding.
+    pub(super) fn cards(&self) -> Vec<Card<'_>> {
         // Each manifest needs its own fix.
+        let mut incidents = Incidents::default();
         for entry in self.entries.iter().filter(|entry| entry.finding.is_some()) {
-            alike
-                .entry(Likeness::of(&entry.diagnosis))
-                .or_default()
-                .push(entry.diagnosis.object.qualified_name());
+            incidents.add(&entry.diagnosis);
         }
-        alike.retain(|_, names| names.len() >= STORM_SIZE);
-        let incident = |example: &'a Entry| {
-            let likeness = Likeness::of(&example.diagnosis);
-            let storm = match alike.get_mut(&likeness).map(std::mem::take) {
-                Some(names) if names.is_empty() => return None,
-                names => names.map(|names| (likeness.describe(names.len()), names)),
+        let (mut cards, mut places) = (Vec::new(), BTreeMap::new());
+        for example in &self.entries {
+            let Some(storm) =
+                incidents.of(&example.diagnosis).filter(|incident| incident.is_storm())
+            else {
+                cards.push(Card { example, storm: None });
+                continue;
             };
-            Some(Incident { example, storm })
+            let place = *places.entry(&storm.key).or_insert_with(|| {
+                cards.push(Card {
+                    example,
+                    storm: Some((wording::incident(&storm.key, storm.size), Vec::new())),
+                });
+                cards.len() - 1
+            });
+            if let Some((_, names)) = &mut cards[place].storm {
+                names.push(example.diagnosis.object.qualified_name());
+            }
+        }
+        cards
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        model::{
+            finding::Ending,
+            pattern::Pattern,
+            verdict::{Lack, Reason},
+        },
+        output::{json, page, terminal},
+        testing::*,
+    };
+
+    fn text_of(report: &Report) -> String {
+        let mut text = anstream::StripStream::new(Vec::new());
+        terminal::write(&mut text, report).unwrap();
+        String::from_utf8(text.into_inner()).unwrap()
+    }
+
+    #[test]
+    fn open_findings_come_first_then_the_harmful_then_the_fast() {
+        let with = |id, pattern, period| {
+            let diagnosis =
+                Diagnosis { pattern, ..Diagnosis::clone(&finding(id, "keda").diagnosis) };
+            Finding { diagnosis: diagnosis.into(), period: seconds(period), ..finding(id, "keda") }
         };
-        self.entries.iter().filter_map(incident).collect()
+        let closed =
+            Finding { closed: Some((at(9), Ending::Stopped)), ..with(1, Pattern::Recreate, 1) };
+        let report = Report::of([
+            closed,
+            with(2, Pattern::Noop, 1),
+            with(3, Pattern::Fight, 60),
+            with(4, Pattern::Fight, 5),
+        ]);
+        let order =
+            Vec::from_iter(report.entries.iter().map(|entry| &*entry.diagnosis.object.name));
+        assert_eq!((order, &*report.headline()), (vec!["4", "3", "2", "1"], "4 findings"));
+    }
+
+    #[test]
+    fn a_storm_is_one_card_in_text_and_all_its_findings_in_json() {
+        let report = |alike: u64| {
+            Report::of((1..=alike).map(|id| finding(id, "keda")).chain([finding(9, "flux")]))
+        };
+        assert_eq!((report(5).cards().len(), report(6).cards().len()), (6, 2));
+        let text = text_of(&report(6));
+        assert!(
+            text.starts_with("storm: noop on 6 Node objects, written by keda")
+                && text.contains("1, 2, 3, 4, 5, 6\n"),
+            "{text}"
+        );
+        assert_eq!(json::report(&report(6))["findings"].as_array().unwrap().len(), 7);
+    }
+
+    #[test]
+    fn manifests_are_never_a_storm() {
+        assert_eq!(Report::of((0..9).map(|n| diagnosis(&n.to_string(), "keda"))).cards().len(), 9);
+    }
+
+    fn with_why(is_named: bool) -> Report {
+        let healthy = Verdict::Healthy(Reason {
+            rule: "last-check",
+            says: "holds the time of the last check",
+        });
+        let candidate =
+            Verdict::Candidate(Pattern::Fight, Lack::Repeats { seen: 3, needed: 5, of: "returns" });
+        let verdicts =
+            [("spec.mode", candidate), ("status.<b>\u{1b}", healthy), ("status.other", healthy)]
+                .map(|(field, verdict)| FieldVerdict {
+                    field: Some(field.into()),
+                    verdict,
+                    writes: 7,
+                    period: Some(seconds(180)),
+                });
+        let object = ObjectVerdicts {
+            object: diagnosis("a", "keda").object,
+            writes: 21,
+            verdicts: verdicts.into(),
+        };
+        Report { why: Some(Why { is_named, objects: vec![object] }), ..Report::default() }
+    }
+
+    #[test]
+    fn a_list_gives_each_reason_once_and_a_named_object_gives_every_field() {
+        let lines = [
+            "Busiest objects without a finding",
+            "       21  Node a",
+            "           candidate: 3 of 5 returns, toward fight in spec.mode",
+            r"           healthy: status.<b>\u{1b} holds the time of the last check, every 3m (last-check)",
+        ];
+        assert_eq!(text_of(&with_why(false)), lines.join("\n") + "\n\n");
+        assert!(text_of(&with_why(true)).contains("healthy: status.other holds"));
+    }
+
+    #[test]
+    fn reasons_are_text_in_the_page_and_fields_in_json() {
+        assert!(
+            page::render(&with_why(false), false)
+                .contains(r"status.&lt;b&gt;\u{1b} holds the time")
+        );
+        let verdicts = &json::report(&with_why(false))["why"][0]["verdicts"];
+        assert_eq!(
+            [&verdicts[0]["pattern"], &verdicts[2]["rule"], &verdicts[2]["field"]],
+            ["fight", "last-check", "status.other"]
+        );
+        assert!(json::report(&Report::default()).get("why").is_none());
     }
 }

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::{
-    journal::why_closed,
-    report::{Entry, Incident, Report},
+    report::{Card, Entry, Report, Why},
+    wording::{self, why_closed},
 };
-use crate::{
-    core::diagnose::Cause,
-    model::text::{and_list, printable},
+use crate::model::{
+    cause::Cause,
+    text::{and_list, printable},
 };
 
 const LABEL_WIDTH: usize = 14;
@@ -19,7 +19,7 @@ const HEADING: Style = Style::new().bold();
 const LABEL: Style = Style::new().dimmed();
 
 pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    for Incident { example, storm } in report.incidents() {
+    for Card { example, storm } in report.cards() {
         if let Some((description, names)) = storm {
             writeln!(out, "{TITLE}storm: {}{TITLE:#}", printable(&description))?;
             row(out, "Objects", &names.join(", "))?;
@@ -27,7 +27,11 @@ pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
         }
         write_entry(out, example)?;
     }
-    section(out, "Suspicious, but not yet proven", report.hunches.iter().map(ToString::to_string))?;
+    section(
+        out,
+        "Suspicious, but not yet proven",
+        report.candidates.iter().map(wording::candidate),
+    )?;
     section(
         out,
         "Busiest writers",
@@ -38,7 +42,28 @@ pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
         "Busiest objects",
         report.busiest_objects.iter().map(|(object, writes)| format!("{writes:>7}  {object}")),
     )?;
+    if let Some(why) = &report.why {
+        section(out, why.heading(), reasons(why).into_iter())?;
+    }
     report.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))
+}
+
+fn reasons(why: &Why) -> Vec<String> {
+    let mut lines = Vec::new();
+    for object in &why.objects {
+        lines.push(format!("{:>7}  {}", object.writes, object.object));
+        lines.extend(why.verdicts_on(object).into_iter().map(|field| {
+            let rule =
+                wording::rule(field.verdict).map(|rule| format!(" ({rule})")).unwrap_or_default();
+            format!(
+                "{:9}{}: {}{rule}",
+                "",
+                wording::verdict_name(field.verdict),
+                wording::reason(field)
+            )
+        }));
+    }
+    lines
 }
 
 fn section(

@@ -50,7 +50,7 @@ fn findings_and_half_a_proof_survive_a_kill() {
     };
     let saved = || {
         let mut content = Vec::new();
-        GzDecoder::new(&fs::read(&state).unwrap()[b"loopwatch-state 1\n".len()..])
+        GzDecoder::new(&fs::read(&state).unwrap()[b"loopwatch-state 2\n".len()..])
             .read_to_end(&mut content)
             .unwrap();
         String::from_utf8_lossy(&content).into_owned()
@@ -63,7 +63,7 @@ fn findings_and_half_a_proof_survive_a_kill() {
         Actor::every(Duration::from_millis(100), move || paths.iter().for_each(|path| fight(path)));
     wait_until("the findings", || names(&first) == ["doomed", "open"]);
     drop(fights);
-    wait_until("the findings to be saved", || saved().matches("ContestedField").count() == 2);
+    wait_until("the findings to be saved", || saved().matches("contested-field").count() == 2);
     assert!(!saved().contains("hunter2"));
     let before = first.series("loopwatch_finding", &[("name", "open")]).remove(0).labels;
     // Dropping it sends SIGKILL.

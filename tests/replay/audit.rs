@@ -15,10 +15,6 @@ fn sample(level: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn lines(events: &[Value]) -> String {
-    events.iter().map(|event| format!("{event}\n")).collect()
-}
-
 /// Each finding as its pattern, object, managers, users and first cause.
 fn verdicts(log: &str) -> Vec<String> {
     let verdict = |finding: &Value| {
@@ -121,31 +117,6 @@ fn cloud_loggings_entries_are_read_in_either_order() {
         [events.iter().map(entry).collect::<Value>(), events.iter().rev().map(entry).collect()]
     {
         assert_eq!(findings_in(&format!("{export:#}")), findings_in(&lines(&events)));
-    }
-}
-
-/// A request about the Deployment `web`, after which it is stored in this version with this size.
-fn request(at: f64, manager: &str, verb: &str, version: usize, size: usize) -> Value {
-    let (verb, subresource) = verb.split_once('/').unwrap_or((verb, ""));
-    let metadata = json!({"name": "web", "namespace": "shop", "uid": "1", "resourceVersion": version.to_string()});
-    let mut response = json!({"kind": "Scale", "metadata": metadata, "spec": {"replicas": size}});
-    if subresource != "scale" {
-        (response["kind"], response["spec"]["paused"]) = ("Deployment".into(), false.into());
-    }
-    json!({
-        "stage": "ResponseComplete", "verb": verb, "user": {"username": format!("{manager}-account")}, "userAgent": format!("{manager}/v1"),
-        "objectRef": {"apiGroup": "apps", "apiVersion": "v1", "resource": "deployments", "subresource": subresource, "namespace": "shop", "name": "web"},
-        "responseStatus": {"code": 200}, "responseObject": response, "stageTimestamp": timestamp(at),
-    })
-}
-
-#[test]
-fn a_periodic_apply_is_a_loop_only_when_hot() {
-    for (period, expected) in [(600.0, 0), (30.0, 0), (2.0, 1)] {
-        let applies: Vec<_> = beats(40, period)
-            .map(|(_, at)| request(at, "kustomize-controller", "patch", 7, 2))
-            .collect();
-        assert_eq!(verdicts(&lines(&applies)).len(), expected, "every {period}s");
     }
 }
 

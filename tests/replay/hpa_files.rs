@@ -2,40 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::{loopwatch, scene::timestamp};
-
-pub(crate) fn cpu(key: &str, percent: u32) -> Value {
-    json!({"type": "Resource", "resource": {"name": "cpu", key: {"averageUtilization": percent}}})
-}
+use crate::{
+    loopwatch,
+    scene::{conditions, cpu, hpa, timestamp},
+};
 
 fn queue(name: &str, key: &str, average: &str) -> Value {
     json!({"type": "External", "external": {"metric": {"name": name}, key: {"averageValue": average}}})
-}
-
-pub(crate) fn conditions(able: &str, active: &str, limited: &str) -> Value {
-    let condition = |kind, holds: bool, reason| json!({"type": kind, "status": if holds { "True" } else { "False" }, "reason": reason});
-    json!([
-        condition("AbleToScale", !able.starts_with("Failed"), able),
-        condition("ScalingActive", active == "ValidMetricFound", active),
-        condition("ScalingLimited", limited != "DesiredWithinRange", limited),
-    ])
-}
-
-/// An HPA with a CPU target of 40%, going from one size to another.
-pub(crate) fn hpa(percent: u32, current: u32, desired: u32) -> Value {
-    json!({
-        "apiVersion": "autoscaling/v2",
-        "kind": "HorizontalPodAutoscaler",
-        "metadata": {"name": "web", "namespace": "shop"},
-        "spec": {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 200, "metrics": [cpu("target", 40)]},
-        "status": {
-            "currentReplicas": current,
-            "desiredReplicas": desired,
-            "lastScaleTime": timestamp(100.0),
-            "currentMetrics": [cpu("current", percent)],
-            "conditions": conditions("ReadyForNewScale", "ValidMetricFound", "DesiredWithinRange"),
-        },
-    })
 }
 
 fn deployment(replicas: u32, running: u32, updated: u32) -> Value {

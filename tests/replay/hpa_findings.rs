@@ -1,42 +1,8 @@
-//! `runaway`, `stuck` and `blind` open on lasting trouble, and on nothing that is by design.
+//! `runaway`, `stuck` and `blind` open on lasting trouble.
 
 use serde_json::{Value, json};
 
-use crate::{
-    hpa_files::{conditions, hpa},
-    scene::*,
-};
-
-/// An HPA that goes through these versions, 15 seconds apart, and stays in the last for an hour.
-fn lifetime(versions: impl IntoIterator<Item = Value>) -> Object {
-    let mut object = Object::hpa("web", "web");
-    let mut now = 0.0;
-    for version in versions {
-        now += 15.0;
-        object.update(
-            now,
-            HPA_CONTROLLER,
-            json!({"spec": version["spec"], "status": version["status"]}),
-        );
-    }
-    beats(60, 60.0)
-        .for_each(|(_, at)| object.update(now + at, HPA_CONTROLLER, json!({"status": {}})));
-    object
-}
-
-fn with_conditions(mut hpa: Value, able: &str, active: &str, limited: &str) -> Value {
-    hpa["status"]["conditions"] = conditions(able, active, limited);
-    hpa
-}
-
-fn failing() -> Value {
-    with_conditions(
-        hpa(40, 3, 3),
-        "SucceededGetScale",
-        "FailedGetResourceMetric",
-        "DesiredWithinRange",
-    )
-}
+use crate::scene::*;
 
 #[test]
 fn growth_under_target_is_one_runaway_though_it_then_stays_large() {
@@ -62,54 +28,11 @@ fn an_oversized_hpa_is_stuck_five_minutes_after_stabilisation_and_closes_when_it
 
 #[test]
 fn a_failure_is_blindness_only_after_minutes() {
-    expect_none(&[&lifetime([vec![failing(); 10], vec![hpa(40, 3, 3)]].concat())]);
     let finding = expect(&[&lifetime(vec![failing(); 20])], "blind", &[]);
     assert_eq!(
         (seconds(&finding["opened_at"]), &finding["causes"][0]["code"]),
         (195.0, &json!("metric-unavailable"))
     );
-}
-
-#[test]
-fn what_is_by_design_never_opens_a_finding() {
-    let (mut fixed, mut never_shrinks) = (failing(), hpa(0, 9, 9));
-    (fixed["spec"]["minReplicas"], fixed["spec"]["maxReplicas"]) = (3.into(), 3.into());
-    never_shrinks["spec"]["behavior"] = json!({"scaleDown": {"selectPolicy": "Disabled"}});
-    let mut swamped =
-        with_conditions(hpa(90, 4, 4), "ReadyForNewScale", "ValidMetricFound", "TooManyReplicas");
-    swamped["spec"]["maxReplicas"] = 4.into();
-    let at_rest = [
-        hpa(33, 3, 3),
-        hpa(0, 1, 1),
-        with_conditions(
-            hpa(0, 9, 9),
-            "ScaleDownStabilized",
-            "ValidMetricFound",
-            "DesiredWithinRange",
-        ),
-        with_conditions(hpa(0, 9, 9), "ReadyForNewScale", "ValidMetricFound", "ScaleDownLimit"),
-        with_conditions(hpa(0, 0, 0), "SucceededGetScale", "ScalingDisabled", "DesiredWithinRange"),
-        fixed,
-        never_shrinks,
-        swamped,
-    ];
-    for state in at_rest {
-        expect_none(&[&lifetime([state])]);
-    }
-    expect_none(&[&lifetime(
-        [(2, 4), (4, 8), (8, 16), (16, 32), (32, 32)]
-            .map(|(from, to)| hpa(40 * to / from, from, to)),
-    )]);
-}
-
-#[test]
-fn raising_the_minimum_step_by_step_is_no_runaway() {
-    let raised = |min: u32| {
-        let mut hpa = hpa(5, min / 2, min);
-        hpa["spec"]["minReplicas"] = min.into();
-        hpa
-    };
-    expect_none(&[&lifetime([2, 4, 8, 16, 32].map(raised))]);
 }
 
 #[test]

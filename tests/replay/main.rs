@@ -11,8 +11,11 @@ mod patterns;
 mod privacy;
 mod properties;
 mod recordings;
+#[expect(dead_code, reason = "the unit tests use the rest")]
+#[path = "../../src/testing/scene/mod.rs"]
 mod scene;
 mod settings;
+mod why;
 
 use std::{
     io::Write,
@@ -47,13 +50,25 @@ fn loopwatch(args: &[&str], stdin: &[u8]) -> Run {
 
 impl Run {
     #[track_caller]
-    fn findings(&self) -> Vec<Value> {
+    fn report(&self) -> Value {
         let report: Value = serde_json::from_str(&self.stdout).expect(&self.stderr);
         assert_eq!(report["schema"], 1);
-        let findings = report["findings"].as_array().unwrap().clone();
-        assert_eq!(self.code, i32::from(!findings.is_empty()));
-        findings
+        assert_eq!(self.code, i32::from(!report["findings"].as_array().unwrap().is_empty()));
+        report
     }
+
+    #[track_caller]
+    fn findings(&self) -> Vec<Value> {
+        self.report()["findings"].as_array().unwrap().clone()
+    }
+}
+
+/// `about` is the value of `--why`.
+fn report_on(recording: &str, about: Option<&str>) -> Value {
+    let args = Vec::from_iter(["replay", "-o", "json", "-", "--why"].into_iter().chain(about));
+    let run = loopwatch(&args, recording.as_bytes());
+    assert_eq!(run.stderr, "");
+    run.report()
 }
 
 fn findings_in(recording: &str) -> Vec<Value> {

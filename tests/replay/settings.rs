@@ -66,7 +66,7 @@ fn a_heartbeat_covers_its_field_and_no_other() {
 fn timing_reaches_slower_loops() {
     let mut widget = Object::widget(json!({}));
     beats(6, 6.0 * 3600.0).for_each(|(_, at)| widget.apply(at, "syncer", json!({})));
-    expect_none(&[&widget]);
+    assert_eq!(findings(&[&widget]), [] as [Value; 0]);
     assert_eq!(with_config("timing: {longestPeriod: 6h}", &widget).findings().len(), 1);
 }
 

@@ -1,103 +1,43 @@
-//! The causes of loops. To add one, add a line to the table and write its rule.
-
-use serde::{Deserialize, Serialize};
+//! The causes of loops. To add one, give it a code, add a line to the table and write its test.
 
 use super::{Case, contested, restless, scaling, unchanged};
-use crate::{
-    core::hpa,
-    model::{pattern::Pattern, tool::Fix},
+use crate::model::{
+    cause::{Cause, Code},
+    pattern::Pattern::{self, Churn, Fight, Flapping, Growth, Noop, Recreate, Reorder, Silent},
+    tool::Fix,
 };
 
-macro_rules! causes {
-    ($($variant:ident = $name:literal for $($pattern:ident)|+ by $rule:path,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        pub(crate) enum LoopCode {
-            $($variant,)*
-        }
+type Test = fn(&Case<'_>) -> Option<Grounds>;
 
-        impl LoopCode {
-            pub(crate) fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-        }
-
-        const RULES: &[(LoopCode, &[Pattern], fn(&Case<'_>) -> Option<Verdict>)] =
-            &[$((LoopCode::$variant, &[$(Pattern::$pattern),+], $rule),)*];
-    };
-}
-
-// Where several fit equally well, the earlier one is named first.
-causes! {
-    HpaMetricOrder = "hpa-metric-order" for Noop | Silent by unchanged::metric_order,
-    HpaDryRunDrift = "hpa-dry-run-drift" for Noop | Silent by unchanged::dry_run_drift,
-    EmptyValue = "empty-value" for Noop | Silent by unchanged::empty_value,
-    StringData = "string-data" for Noop | Silent by unchanged::string_data,
-    HpaTargetType = "hpa-target-type" for Noop | Silent by unchanged::target_type,
-    StatusInManifest = "status-in-manifest" for Noop | Silent by unchanged::status_in_manifest,
-    QuantityForm = "quantity-form" for Noop | Silent by unchanged::quantity_form,
-    NeedlessWrite = "needless-write" for Noop | Silent by unchanged::needless_write,
-    DeclaredTwice = "declared-twice" for Fight by contested::declared_twice,
-    ReplicasInManifest = "replicas-in-manifest" for Fight | Flapping by scaling::replicas_in_manifest,
-    SeveralAutoscalers = "several-autoscalers" for Fight by scaling::several_autoscalers,
-    AggregatedRules = "aggregated-rules" for Fight by contested::aggregated_rules,
-    InjectedField = "injected-field" for Fight by contested::injected_field,
-    ErasedAnnotation = "erased-annotation" for Fight by contested::erased_annotation,
-    ErasedFinalizer = "erased-finalizer" for Fight by contested::erased_finalizer,
-    TwoInstances = "two-instances" for Fight by contested::two_instances,
-    ContestedField = "contested-field" for Fight by contested::contested_field,
-    KedaIdleReplicas = "keda-idle-replicas" for Flapping by scaling::keda_idle_replicas,
-    EarlyScaleDown = "early-scale-down" for Flapping by scaling::early_scale_down,
-    UnstableOrder = "unstable-order" for Reorder by restless::unstable_order,
-    StatusStamp = "status-stamp" for Churn by restless::status_stamp,
-    GeneratedValue = "generated-value" for Churn by restless::generated_value,
-    EndlessAppend = "endless-append" for Growth by restless::endless_append,
-    PrunedChild = "pruned-child" for Recreate by restless::pruned_child,
-    ExpiringJob = "expiring-job" for Recreate by restless::expiring_job,
-    RepeatedDeletion = "repeated-deletion" for Recreate by restless::repeated_deletion,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Code {
-    Loop(LoopCode),
-    Hpa(hpa::Code),
-}
-
-impl Code {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Loop(code) => code.name(),
-            Self::Hpa(code) => code.name(),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Cause {
-    pub(crate) code: Code,
-    pub(crate) certain: bool,
-    /// A sentence.
-    pub(crate) evidence: String,
-    pub(crate) fix: Fix,
-}
-
-impl Cause {
-    pub(crate) fn heading(&self) -> &'static str {
-        if self.certain { "Cause" } else { "Possible cause" }
-    }
-}
-
-impl From<&hpa::Reason> for Cause {
-    fn from(hpa::Reason { code, grounds }: &hpa::Reason) -> Self {
-        Self {
-            code: Code::Hpa(*code),
-            certain: grounds.certain,
-            evidence: grounds.evidence.clone(),
-            fix: grounds.fix.clone(),
-        }
-    }
-}
+/// Where several fit equally well, the earlier one is named first.
+const CAUSES: &[(Code, &[Pattern], Test)] = &[
+    (Code::HpaMetricOrder, &[Noop, Silent], unchanged::metric_order),
+    (Code::HpaDryRunDrift, &[Noop, Silent], unchanged::dry_run_drift),
+    (Code::EmptyValue, &[Noop, Silent], unchanged::empty_value),
+    (Code::StringData, &[Noop, Silent], unchanged::string_data),
+    (Code::HpaTargetType, &[Noop, Silent], unchanged::target_type),
+    (Code::StatusInManifest, &[Noop, Silent], unchanged::status_in_manifest),
+    (Code::QuantityForm, &[Noop, Silent], unchanged::quantity_form),
+    (Code::NeedlessWrite, &[Noop, Silent], unchanged::needless_write),
+    (Code::DeclaredTwice, &[Fight], contested::declared_twice),
+    (Code::ReplicasInManifest, &[Fight, Flapping], scaling::replicas_in_manifest),
+    (Code::SeveralAutoscalers, &[Fight], scaling::several_autoscalers),
+    (Code::AggregatedRules, &[Fight], contested::aggregated_rules),
+    (Code::InjectedField, &[Fight], contested::injected_field),
+    (Code::ErasedAnnotation, &[Fight], contested::erased_annotation),
+    (Code::ErasedFinalizer, &[Fight], contested::erased_finalizer),
+    (Code::TwoInstances, &[Fight], contested::two_instances),
+    (Code::ContestedField, &[Fight], contested::contested_field),
+    (Code::KedaIdleReplicas, &[Flapping], scaling::keda_idle_replicas),
+    (Code::EarlyScaleDown, &[Flapping], scaling::early_scale_down),
+    (Code::UnstableOrder, &[Reorder], restless::unstable_order),
+    (Code::StatusStamp, &[Churn], restless::status_stamp),
+    (Code::GeneratedValue, &[Churn], restless::generated_value),
+    (Code::EndlessAppend, &[Growth], restless::endless_append),
+    (Code::PrunedChild, &[Recreate], restless::pruned_child),
+    (Code::ExpiringJob, &[Recreate], restless::expiring_job),
+    (Code::RepeatedDeletion, &[Recreate], restless::repeated_deletion),
+];
 
 /// How well a cause fits, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,7 +49,7 @@ pub(super) enum Fit {
     Fallback,
 }
 
-pub(super) struct Verdict {
+pub(super) struct Grounds {
     pub(super) fit: Fit,
     pub(super) evidence: String,
     pub(super) fix: Fix,
@@ -120,38 +60,37 @@ impl Fit {
         if certain { Self::Certain } else { Self::Possible }
     }
 
-    pub(super) fn because(self, evidence: impl Into<String>, fix: Fix) -> Option<Verdict> {
-        Some(Verdict { fit: self, evidence: evidence.into(), fix })
+    pub(super) fn because(self, evidence: impl Into<String>, fix: Fix) -> Option<Grounds> {
+        Some(Grounds { fit: self, evidence: evidence.into(), fix })
     }
 }
 
 /// The causes that fit best. A certain one makes the guesses needless.
 pub(super) fn find(case: &Case<'_>) -> Vec<Cause> {
-    let mut verdicts = verdicts(case);
-    let best = verdicts.iter().map(|(fit, _)| *fit).min();
-    verdicts.retain(|(fit, _)| Some(*fit) == best);
-    verdicts.into_iter().map(|(_, cause)| cause).collect()
+    let mut fitting = fitting(case);
+    let best = fitting.iter().map(|(fit, _)| *fit).min();
+    fitting.retain(|(fit, _)| Some(*fit) == best);
+    fitting.into_iter().map(|(_, cause)| cause).collect()
 }
 
 /// With the manifest at hand there is nothing to guess, except what a dry run would return.
 pub(super) fn of_manifest(case: &Case<'_>) -> Vec<Cause> {
-    let causes = verdicts(case).into_iter().map(|(_, cause)| cause);
-    let mut causes: Vec<_> = causes
-        .filter(|cause| cause.certain || cause.code == Code::Loop(LoopCode::HpaDryRunDrift))
-        .collect();
+    let causes = fitting(case).into_iter().map(|(_, cause)| cause);
+    let mut causes: Vec<_> =
+        causes.filter(|cause| cause.certain || cause.code == Code::HpaDryRunDrift).collect();
     causes.sort_by_key(|cause| !cause.certain);
     causes
 }
 
-fn verdicts(case: &Case<'_>) -> Vec<(Fit, Cause)> {
+fn fitting(case: &Case<'_>) -> Vec<(Fit, Cause)> {
     let is_guesswork = case.context.intent.is_some_and(|intent| !intent.stored_is_known);
-    let rules = RULES.iter().filter(|(_, patterns, _)| patterns.contains(&case.repeat.pattern));
-    let verdict = |(code, _, rule): &(LoopCode, _, fn(&Case<'_>) -> Option<Verdict>)| {
-        let Verdict { fit, evidence, fix } = rule(case)?;
+    let rules = CAUSES.iter().filter(|(_, patterns, _)| patterns.contains(&case.repeat.pattern));
+    let assess = |(code, _, rule): &(Code, _, Test)| {
+        let Grounds { fit, evidence, fix } = rule(case)?;
         let certain = fit == Fit::Certain && !is_guesswork;
-        Some((fit, Cause { code: Code::Loop(*code), certain, evidence, fix }))
+        Some((fit, Cause { code: *code, certain, evidence, fix }))
     };
-    rules.filter_map(verdict).collect()
+    rules.filter_map(assess).collect()
 }
 
 #[cfg(test)]
@@ -161,7 +100,7 @@ mod tests {
     #[test]
     fn every_cause_is_in_the_manual() {
         let manual = include_str!("../../../docs/patterns.md");
-        for (code, ..) in RULES {
+        for (code, ..) in CAUSES {
             assert!(manual.contains(&format!("| `{}` |", code.name())), "{}", code.name());
         }
     }

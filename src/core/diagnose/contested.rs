@@ -2,7 +2,7 @@
 
 use super::{
     Case,
-    cause::{Fit, Verdict},
+    cause::{Fit, Grounds},
 };
 use crate::model::{
     object::Path,
@@ -31,11 +31,11 @@ impl Case<'_> {
 
     /// The writer that takes the field away.
     fn eraser(&self) -> Option<&Writer> {
-        let side = self.repeat.sides.iter().find(|side| side.value == Some(Shown::Absent))?;
+        let side = self.repeat.trace.sides.iter().find(|side| side.value == Some(Shown::Absent))?;
         Some(&side.writer)
     }
 
-    fn erased(&self, what: &str) -> Option<Verdict> {
+    fn erased(&self, what: &str) -> Option<Grounds> {
         let eraser = self.eraser()?;
         let keeper = self.names_where(|writer| writer != eraser)?;
         let name = match (eraser.name(), &self.suspects[..]) {
@@ -56,10 +56,10 @@ impl Case<'_> {
     }
 }
 
-pub(super) fn declared_twice(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn declared_twice(case: &Case<'_>) -> Option<Grounds> {
     let all_gitops = case.writers().all(|writer| writer.is(Role::GitOps));
-    let (fit, declarers) = if case.context.rivals.len() > 1 {
-        (Fit::Certain, and_list(case.context.rivals.iter().map(ToString::to_string)))
+    let (fit, declarers) = if case.context.declarers.len() > 1 {
+        (Fit::Certain, and_list(case.context.declarers.iter().map(ToString::to_string)))
     } else if all_gitops && case.managers.len() > 1 {
         (Fit::Certain, case.who())
     } else if all_gitops && !case.repeat.is_in_status() {
@@ -76,7 +76,7 @@ pub(super) fn declared_twice(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn aggregated_rules(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn aggregated_rules(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field().filter(|field| field.starts_with(&["rules"]))?;
     case.tree.get("aggregationRule")?;
     Fit::Certain.because(
@@ -88,7 +88,7 @@ pub(super) fn aggregated_rules(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn injected_field(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn injected_field(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field().filter(|field| !field.is_status())?;
     let is_injector =
         |writer: &Writer| writer.name().is_some_and(|name| INJECTORS.contains(&&**name));
@@ -104,7 +104,7 @@ pub(super) fn injected_field(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn erased_annotation(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn erased_annotation(case: &Case<'_>) -> Option<Grounds> {
     match case.field()? {
         field if field.starts_with(&["metadata", "annotations"]) => case.erased("annotation"),
         field if field.starts_with(&["metadata", "labels"]) => case.erased("label"),
@@ -112,12 +112,12 @@ pub(super) fn erased_annotation(case: &Case<'_>) -> Option<Verdict> {
     }
 }
 
-pub(super) fn erased_finalizer(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn erased_finalizer(case: &Case<'_>) -> Option<Grounds> {
     case.field().filter(|field| field.starts_with(&["metadata", "finalizers"]))?;
     case.erased("finalizer")
 }
 
-pub(super) fn two_instances(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn two_instances(case: &Case<'_>) -> Option<Grounds> {
     let [manager] = &case.managers[..] else { return None };
     case.writers()
         .all(|writer| writer.is(Role::Controller) || writer.is(Role::Command))
@@ -131,7 +131,7 @@ pub(super) fn two_instances(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn contested_field(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn contested_field(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field()?;
     let fix = case.release().unwrap_or_else(|| {
         Fix::new(

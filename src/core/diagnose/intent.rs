@@ -5,7 +5,10 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::model::object::{Path, Quantity, Segment};
+use crate::model::{
+    object::{Path, Quantity, Segment},
+    observation::{Known, Request, Verb},
+};
 
 /// Fields whose contents are quantities, which the server rewrites in a canonical form.
 const QUANTITY_FIELDS: &[&str] =
@@ -22,8 +25,11 @@ pub(crate) struct Intent<'a> {
 }
 
 impl<'a> Intent<'a> {
-    pub(crate) fn of_request(sent: &'a Value, is_verbatim: bool, stored_is_known: bool) -> Self {
-        Self { sent, is_verbatim, stored_is_known, file: None }
+    /// The server logs an update as it decoded it, and a patch as it was sent.
+    pub(crate) fn of_request(request: &Request<'a>) -> Option<Self> {
+        let (is_verbatim, stored_is_known) =
+            (request.verb == Verb::Patch, request.known == Known::Everything);
+        Some(Self { sent: request.body?, is_verbatim, stored_is_known, file: None })
     }
 
     pub(super) fn of_file(sent: &'a Value, file: &'a str) -> Self {

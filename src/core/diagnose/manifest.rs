@@ -4,16 +4,17 @@
 use serde_json::{Value, json};
 
 use super::{
-    Case, Cause, Code, Context, Intent,
-    cause::{self, LoopCode},
+    Case, Context, Intent, cause,
     intent::{self, Mismatch},
 };
 use crate::{
     core::{
-        detect::{Repeat, Side},
-        index::Index,
+        rule::Repeat,
+        signal::{Side, Trace},
+        store::Index,
     },
     model::{
+        cause::{Cause, Code},
         finding::Diagnosis,
         object::{Document, Entry, Path, Segment, whole_number},
         pattern::Pattern,
@@ -41,15 +42,7 @@ pub(crate) fn compare_manifest(
             .into_iter()
             .chain(opponent)
             .map(|writer| Side { writer, value: None });
-        Repeat {
-            pattern,
-            field,
-            beats: Vec::new(),
-            marks: [].into(),
-            count: 0,
-            sides: sides.collect(),
-            proven: true,
-        }
+        Repeat { pattern, field, trace: Trace { sides: sides.collect(), ..Trace::default() } }
     };
     let conclude = |repeat: Repeat, story: String, causes: fn(&Case<'_>) -> Vec<Cause>| {
         let case = Case::new(&repeat, object, &context);
@@ -136,30 +129,28 @@ fn contested(
 
 /// Gives the fix the corrected part of the manifest, in which null stands for what is to go.
 fn add_fragment(cause: &mut Cause, mismatches: &[Mismatch], stored: &Value, field: Option<&Path>) {
-    let Code::Loop(code) = cause.code else { return };
+    let code = cause.code;
     let mut fragment = json!({});
     let mut put = |path: &Path, value: Value| *place_of(&mut fragment, path) = value;
     for mismatch in mismatches {
         match (code, mismatch) {
-            (LoopCode::QuantityForm, Mismatch::QuantityForm { path, stored, .. })
+            (Code::QuantityForm, Mismatch::QuantityForm { path, stored, .. })
                 if !path.starts_with(&["spec", "metrics"]) =>
             {
                 put(path, stored.as_str().into());
             }
             // The list is replaced as a whole.
-            (LoopCode::HpaMetricOrder, Mismatch::MetricOrder)
-            | (LoopCode::HpaTargetType, Mismatch::TargetType { .. })
-            | (LoopCode::QuantityForm, Mismatch::QuantityForm { .. }) => {
+            (Code::HpaMetricOrder, Mismatch::MetricOrder)
+            | (Code::HpaTargetType, Mismatch::TargetType { .. })
+            | (Code::QuantityForm, Mismatch::QuantityForm { .. }) => {
                 put(&Path::of(&["spec", "metrics"]), stored["spec"]["metrics"].clone())
             }
-            (LoopCode::EmptyValue, Mismatch::EmptyValue(path)) => put(path, Value::Null),
-            (LoopCode::StatusInManifest, Mismatch::Status) => {
-                put(&Path::of(&["status"]), Value::Null)
-            }
+            (Code::EmptyValue, Mismatch::EmptyValue(path)) => put(path, Value::Null),
+            (Code::StatusInManifest, Mismatch::Status) => put(&Path::of(&["status"]), Value::Null),
             _ => {}
         }
     }
-    if let Some(field) = field.filter(|_| code != LoopCode::DeclaredTwice) {
+    if let Some(field) = field.filter(|_| code != Code::DeclaredTwice) {
         put(field, Value::Null);
     }
     if cause.fix.setting.is_none() && fragment != json!({}) {

@@ -1,5 +1,6 @@
 //! Works out where a looping object is declared, why it loops, and what to change.
 
+mod autoscaler;
 mod cause;
 mod contested;
 mod intent;
@@ -11,22 +12,22 @@ mod unchanged;
 
 use std::sync::Arc;
 
-pub(crate) use cause::Cause;
-use cause::Code;
+pub(crate) use autoscaler::diagnose_hpa;
 pub(crate) use intent::Intent;
 pub(crate) use manifest::compare_manifest;
 use serde_json::Value;
 
 use super::{
-    detect::Repeat,
-    index::{Index, Scaler},
+    rule::Repeat,
+    store::{Index, Scaler},
 };
 use crate::model::{
+    cause::Cause,
     finding::Diagnosis,
     object::{Document, Operation, Path},
     pattern::Pattern,
     text::and_list,
-    tool::{Fix, Source},
+    tool::{Fix, Source, Tool},
     writer::{Role, Writer},
 };
 
@@ -37,7 +38,7 @@ const MAX_SUSPECTS: usize = 3;
 pub(crate) struct Context<'a> {
     pub(crate) index: &'a Index,
     /// The sources whose marks took turns on the object.
-    pub(crate) rivals: &'a [Source],
+    pub(crate) declarers: &'a [Source],
     /// The readings at which the object's HPA last scaled it up.
     pub(crate) last_rise: Option<&'a str>,
     pub(crate) intent: Option<&'a Intent<'a>>,
@@ -47,7 +48,7 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     fn of(index: &'a Index) -> Self {
-        Self { index, rivals: &[], last_rise: None, intent: None, users: &[] }
+        Self { index, declarers: &[], last_rise: None, intent: None, users: &[] }
     }
 }
 
@@ -89,13 +90,13 @@ fn suspects(
     managers: &[Arc<str>],
     sources: &[Source],
 ) -> Vec<Arc<str>> {
-    let writers = || repeat.sides.iter().map(|side| &side.writer);
+    let writers = || repeat.trace.sides.iter().map(|side| &side.writer);
     let mut names: Vec<&str> = writers().filter_map(Writer::suspected_name).collect();
     let gitops = sources.iter().filter(|source| source.is_gitops()).filter_map(Source::manager);
     let is_new = |name: &&str| !managers.iter().any(|manager| **manager == **name);
     if repeat.pattern == Pattern::Recreate {
         // A deletion has no author, but pruning is what a GitOps tool does.
-        names.extend(gitops.filter(|_| repeat.sides.iter().all(|side| side.value.is_none())));
+        names.extend(gitops.filter(|_| repeat.trace.sides.iter().all(|side| side.value.is_none())));
     } else if writers().any(|writer| *writer == Writer::Unknown) {
         // Only an update can write without a trace, and whoever does has likely left one before.
         let subresource = if repeat.is_in_status() { "status" } else { "" };
@@ -124,7 +125,7 @@ impl<'a> Case<'a> {
         let mut sources =
             Source::all_of(object, &managers.iter().map(|name| &**name).collect::<Vec<_>>());
         if repeat.field.as_ref().is_some_and(Path::is_replicas)
-            && repeat.sides.iter().all(|s| s.writer.autoscales())
+            && repeat.trace.sides.iter().all(|s| s.writer.autoscales())
         {
             // The workload's own manifest has no part in it.
             sources.splice(
@@ -135,7 +136,7 @@ impl<'a> Case<'a> {
         if repeat.pattern == Pattern::Recreate {
             sources.extend(Source::marked_on(object));
         }
-        sources.extend_from_slice(context.rivals);
+        sources.extend_from_slice(context.declarers);
         let sources = distinct(sources);
         let suspects = suspects(repeat, object, &managers, &sources);
         let tree =
@@ -166,7 +167,7 @@ impl<'a> Case<'a> {
     }
 
     fn writers(&self) -> impl Iterator<Item = &Writer> {
-        self.repeat.sides.iter().map(|side| &side.writer)
+        self.repeat.trace.sides.iter().map(|side| &side.writer)
     }
 
     /// The proven writers that pass `test`, in a sentence.
@@ -190,7 +191,7 @@ impl<'a> Case<'a> {
             |source: &&Source| self.managers.iter().any(|m| source.writes_as(m, self.object));
         self.sources
             .iter()
-            .filter(|source| source.tool != "keda" || self.object.id.kind.is_hpa())
+            .filter(|source| source.tool != Tool::Keda || self.object.id.kind.is_hpa())
             .find(writes)
     }
 

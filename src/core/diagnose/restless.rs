@@ -4,17 +4,17 @@ use serde_json::json;
 
 use super::{
     Case,
-    cause::{Fit, Verdict},
+    cause::{Fit, Grounds},
 };
 use crate::model::{
-    tool::Fix,
+    tool::{Fix, Tool},
     writer::{Role, Writer},
 };
 
 impl Case<'_> {
     /// Known only from an audit log.
     fn deleter(&self) -> Option<&Writer> {
-        self.repeat.sides.iter().find(|side| side.value.is_some()).map(|side| &side.writer)
+        self.repeat.trace.sides.iter().find(|side| side.value.is_some()).map(|side| &side.writer)
     }
 
     fn restart_note(&self) -> &'static str {
@@ -23,7 +23,7 @@ impl Case<'_> {
     }
 }
 
-pub(super) fn unstable_order(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn unstable_order(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field()?;
     let why = if case.managers.len() > 1 {
         "The writers each put the same items in their own order."
@@ -39,7 +39,7 @@ pub(super) fn unstable_order(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn status_stamp(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn status_stamp(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field().filter(|field| field.is_status())?;
     let who = case.who();
     Fit::Possible.because(
@@ -54,11 +54,11 @@ pub(super) fn status_stamp(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn generated_value(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn generated_value(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field().filter(|field| !field.is_status())?;
     let fix = match case
         .release()
-        .filter(|_| case.writing_source().is_some_and(|s| s.tool == "argocd"))
+        .filter(|_| case.writing_source().is_some_and(|s| s.tool == Tool::ArgoCd))
     {
         Some(fix) => {
             Fix { action: format!("Give {field} a fixed value, or else: {}", fix.action), ..fix }
@@ -80,7 +80,7 @@ pub(super) fn generated_value(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn endless_append(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn endless_append(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field()?;
     Fit::Certain.because(
         "Each write adds to the stored value. At the size limit, 256 KiB for annotations and about \
@@ -95,14 +95,14 @@ pub(super) fn endless_append(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn pruned_child(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn pruned_child(case: &Case<'_>) -> Option<Grounds> {
     let pruner = case.sources.iter().find(|source| source.is_gitops())?;
     let creator =
         case.names_where(|writer| !writer.is(Role::GitOps) && case.deleter() != Some(writer))?;
     let action = format!("Stop {creator} from copying that mark to the objects it creates");
     let risk = format!("{pruner} no longer cleans up this object");
-    let fix = match &*pruner.tool {
-        "argocd" => Fix::new(format!("{action}, or have it add"), risk).with(
+    let fix = match pruner.tool {
+        Tool::ArgoCd => Fix::new(format!("{action}, or have it add"), risk).with(
             json!({"metadata": {"annotations": {
                 "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
                 "argocd.argoproj.io/sync-options": "Prune=false",
@@ -118,7 +118,7 @@ pub(super) fn pruned_child(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn expiring_job(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn expiring_job(case: &Case<'_>) -> Option<Grounds> {
     let creator = case.names_where(|writer| writer.is(Role::GitOps))?;
     case.object.expires().then_some(())?;
     Fit::Possible.because(
@@ -130,7 +130,7 @@ pub(super) fn expiring_job(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn repeated_deletion(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn repeated_deletion(case: &Case<'_>) -> Option<Grounds> {
     let risk = "whichever side gives way no longer does its job for this object";
     if let Some(deleter) = case.deleter().and_then(Writer::name) {
         let fix = Fix::new(

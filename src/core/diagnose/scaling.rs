@@ -4,11 +4,17 @@ use serde_json::json;
 
 use super::{
     Case,
-    cause::{Fit, Verdict},
+    cause::{Fit, Grounds},
 };
 use crate::{
-    core::{detect, index::Scaler},
-    model::{pattern::Pattern, shown::Shown, text::and_list, tool::Fix, writer::Writer},
+    core::store::Scaler,
+    model::{
+        pattern::Pattern,
+        shown::Shown,
+        text::and_list,
+        tool::{Fix, Tool},
+        writer::Writer,
+    },
 };
 
 /// The HPA controller's default `stabilizationWindowSeconds` for scaling down, and its maximum.
@@ -22,7 +28,7 @@ fn declares_replicas(writer: &Writer) -> bool {
     !writer.autoscales() && !writer.used_scale_subresource()
 }
 
-pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Grounds> {
     case.field().filter(|field| field.is_replicas())?;
     let hpas = case.hpas();
     let scaler = match hpas.first() {
@@ -36,7 +42,7 @@ pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Verdict> {
         // Before 1.22 an update that resets the count can be as traceless as the autoscaler's.
         let declared =
             Shown::Plain(case.object.last_applied()?["spec"].get("replicas")?.to_string().into());
-        let resets = case.repeat.sides.first()?.value == Some(declared);
+        let resets = case.repeat.trace.sides.first()?.value == Some(declared);
         (resets && case.managers.is_empty()).then_some(())?;
         (Fit::Possible, "the last applied manifest".into())
     };
@@ -59,7 +65,7 @@ pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn several_autoscalers(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn several_autoscalers(case: &Case<'_>) -> Option<Grounds> {
     case.field().filter(|field| field.is_replicas())?;
     let hpas = case.hpas();
     let scalers = if hpas.len() > 1 {
@@ -76,7 +82,7 @@ pub(super) fn several_autoscalers(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn keda_idle_replicas(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn keda_idle_replicas(case: &Case<'_>) -> Option<Grounds> {
     let hpa = *case.hpas().first()?;
     let idle = case
         .context
@@ -84,7 +90,7 @@ pub(super) fn keda_idle_replicas(case: &Case<'_>) -> Option<Verdict> {
         .scaled_object(hpa.owner.as_ref()?)?
         .idle_replicas
         .filter(|idle| *idle > 0)?;
-    (case.repeat.sides.first()?.value == Some(Shown::Plain(idle.to_string().into())))
+    (case.repeat.trace.sides.first()?.value == Some(Shown::Plain(idle.to_string().into())))
         .then_some(())?;
     Fit::Certain.because(
         format!("KEDA scales to its idleReplicaCount of {idle}, and its HPA back up to the minimum. Only 0 works as an idle count."),
@@ -96,7 +102,7 @@ pub(super) fn keda_idle_replicas(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn early_scale_down(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn early_scale_down(case: &Case<'_>) -> Option<Grounds> {
     let evidence = "Each scale-down is undone at once, so the smaller size cannot carry the load.";
     let risk = "spare pods run for longer after the load falls";
     let Some(hpa) = case.hpas().first().copied() else {
@@ -108,7 +114,7 @@ pub(super) fn early_scale_down(case: &Case<'_>) -> Option<Verdict> {
         Some(readings) => format!("{evidence} It last grew with {readings}."),
         None => evidence.into(),
     };
-    let cycle = detect::period(&case.repeat.beats).as_secs();
+    let cycle = case.repeat.trace.beat.period().as_secs();
     let window = (2 * cycle.max(hpa.scale_down_window.unwrap_or(DEFAULT_WINDOW)))
         .clamp(DEFAULT_WINDOW, MAX_WINDOW);
     let window = window.next_multiple_of(60);
@@ -116,13 +122,12 @@ pub(super) fn early_scale_down(case: &Case<'_>) -> Option<Verdict> {
         "stabilizationWindowSeconds": window,
         "policies": [{"type": "Percent", "value": 10, "periodSeconds": 60}],
     }}});
-    let to_zero =
-        matches!(&case.repeat.sides.first()?.value, Some(Shown::Plain(size)) if &**size == "0");
+    let to_zero = matches!(&case.repeat.trace.sides.first()?.value, Some(Shown::Plain(size)) if **size == *"0");
     let (place, spec) = match &hpa.source {
-        Some(keda) if keda.tool == "keda" && to_zero => {
+        Some(keda) if keda.tool == Tool::Keda && to_zero => {
             (keda.to_string(), json!({"cooldownPeriod": window}))
         }
-        Some(keda) if keda.tool == "keda" => {
+        Some(keda) if keda.tool == Tool::Keda => {
             (keda.to_string(), json!({"advanced": {"horizontalPodAutoscalerConfig": behavior}}))
         }
         Some(source) => (format!("{}, declared in {source}", hpa.describe()), behavior),

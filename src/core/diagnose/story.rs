@@ -2,7 +2,7 @@
 
 use super::Case;
 use crate::{
-    core::detect::Side,
+    core::signal::Side,
     model::{
         pattern::Pattern,
         shown::Shown,
@@ -27,11 +27,12 @@ pub(super) fn tell(case: &Case<'_>) -> String {
         Pattern::Reorder => format!("{who} shuffle{s} {field}"),
         Pattern::Churn => format!("{who} give{s} {field} a fresh value"),
         Pattern::Growth => format!("{who} make{s} {field} larger"),
-        Pattern::Recreate if case.repeat.sides.iter().any(|side| side.value.is_some()) => {
+        Pattern::Recreate if case.repeat.trace.sides.iter().any(|side| side.value.is_some()) => {
             let act =
                 |side: &Side| if side.value.is_some() { "deletes it" } else { "creates it again" };
             and_list(
                 case.repeat
+                    .trace
                     .sides
                     .iter()
                     .map(|side| format!("{} {}", name(case, &side.writer), act(side))),
@@ -45,7 +46,7 @@ pub(super) fn tell(case: &Case<'_>) -> String {
 /// "argocd-controller sets spec.replicas to 2 and kube-controller-manager (HPA search) to 5"
 fn turns(case: &Case<'_>, field: &str) -> String {
     let mut previous: Option<&Side> = None;
-    let clauses = case.repeat.sides.iter().map(|side| {
+    let clauses = case.repeat.trace.sides.iter().map(|side| {
         let target = if previous.is_none() { field } else { "it" };
         let who = match previous {
             Some(previous) if previous.writer == side.writer => "then".into(),

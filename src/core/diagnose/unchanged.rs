@@ -7,15 +7,15 @@ use serde_json::Value;
 
 use super::{
     Case,
-    cause::{Fit, Verdict},
+    cause::{Fit, Grounds},
     intent::{self, Mismatch},
 };
 use crate::{
-    core::index::Trigger,
+    core::store::Trigger,
     model::{
         object::{Entry, LAST_APPLIED, Operation, Path},
         text::{and_list, shell_word},
-        tool::Fix,
+        tool::{Fix, Tool},
     },
 };
 
@@ -57,7 +57,7 @@ impl Case<'_> {
 
     /// The triggers from which KEDA builds this HPA, if KEDA is the writer.
     fn triggers(&self) -> Option<&[Trigger]> {
-        self.writing_source().filter(|source| source.tool == "keda")?;
+        self.writing_source().filter(|source| source.tool == Tool::Keda)?;
         Some(&self.context.index.scaled_object(&self.object.controller()?)?.triggers)
     }
 
@@ -83,7 +83,7 @@ impl Case<'_> {
             namespace => format!(" -n {}", shell_word(namespace)),
         };
         let object = shell_word(&format!("{}/{}", resource.to_lowercase(), id.name));
-        match self.writing_source().filter(|source| source.tool != "keda") {
+        match self.writing_source().filter(|source| source.tool != Tool::Keda) {
             Some(source) => format!(
                 "`loopwatch explain{namespace} -f FILE` on the manifest of {source} settles it"
             ),
@@ -99,7 +99,7 @@ fn listed(paths: &[Path]) -> String {
     and_list(paths.iter().take(MAX_LISTED).map(Path::to_string))
 }
 
-pub(super) fn metric_order(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn metric_order(case: &Case<'_>) -> Option<Grounds> {
     if !case.may_be_stored_as_v1() || !(intent::has_cpu_last(&case.tree) || case.is_bare()) {
         return None;
     }
@@ -111,7 +111,7 @@ pub(super) fn metric_order(case: &Case<'_>) -> Option<Verdict> {
             (_, Some(mismatches)) => Some(mismatches.contains(&Mismatch::MetricOrder)),
             _ => None,
         };
-    let action = match case.writing_source().filter(|source| source.tool == "keda") {
+    let action = match case.writing_source().filter(|source| source.tool == Tool::Keda) {
         Some(source) => format!("List the cpu trigger last in {source}"),
         None => format!("List the CPU metric last in {}", case.manifest()),
     };
@@ -135,7 +135,7 @@ pub(super) fn metric_order(case: &Case<'_>) -> Option<Verdict> {
     }
 }
 
-pub(super) fn dry_run_drift(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn dry_run_drift(case: &Case<'_>) -> Option<Grounds> {
     let metrics = intent::metrics(&case.tree);
     // A manifest may be meant for Flux without having its marks yet.
     let is_applied = case.context.intent.is_some_and(|intent| intent.file.is_some())
@@ -172,7 +172,7 @@ pub(super) fn dry_run_drift(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn target_type(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn target_type(case: &Case<'_>) -> Option<Grounds> {
     let risk = "none if you change the type; renaming value to averageValue, or back, changes how it scales";
     let proven = case.mismatches().into_iter().flatten().find_map(|mismatch| match mismatch {
         Mismatch::TargetType { path, sent, stored } => Some((path, sent, stored)),
@@ -197,7 +197,7 @@ pub(super) fn target_type(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn quantity_form(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn quantity_form(case: &Case<'_>) -> Option<Grounds> {
     let proven = case.mismatches().into_iter().flatten().find_map(|mismatch| match mismatch {
         Mismatch::QuantityForm { path, sent, stored } => Some((path, sent, stored)),
         _ => None,
@@ -231,7 +231,7 @@ fn has_quantity(path: &Path, value: &Value) -> bool {
     }
 }
 
-pub(super) fn empty_value(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn empty_value(case: &Case<'_>) -> Option<Grounds> {
     let sent_empty = case.mismatches().map(|mismatches| {
         let path =
             |mismatch| if let Mismatch::EmptyValue(path) = mismatch { Some(path) } else { None };
@@ -257,7 +257,7 @@ pub(super) fn empty_value(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn string_data(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn string_data(case: &Case<'_>) -> Option<Grounds> {
     let sent = case.mismatches().is_some_and(|found| found.contains(&Mismatch::StringData));
     let applied = case.applied_but_missing().iter().any(|path| path.starts_with(&["stringData"]));
     // Newer servers see that it changes nothing.
@@ -269,7 +269,7 @@ pub(super) fn string_data(case: &Case<'_>) -> Option<Verdict> {
     )
 }
 
-pub(super) fn status_in_manifest(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn status_in_manifest(case: &Case<'_>) -> Option<Grounds> {
     let fix = Fix::new(
         format!("Remove status and creationTimestamp from {}", case.manifest()),
         SAME_OBJECT,
@@ -287,7 +287,7 @@ pub(super) fn status_in_manifest(case: &Case<'_>) -> Option<Verdict> {
         .because("The applier owns the status, as it would if its manifest carried one.", fix)
 }
 
-pub(super) fn needless_write(case: &Case<'_>) -> Option<Verdict> {
+pub(super) fn needless_write(case: &Case<'_>) -> Option<Grounds> {
     Fit::Fallback.because(
         "The writer sends the object in another form than the server stores, or without comparing first.",
         Fix::new(format!("Send the stored form, or compare before writing. If there is a difference, {}", case.how_to_check()), SAME_OBJECT),

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    model::{finding::Diagnosis, limits},
-    testing::{any_json, seeded},
+    core::budget,
+    model::limits::{self, Limit},
+    testing::{any_json, at, seeded},
 };
 
 struct Bench {
@@ -15,10 +16,6 @@ struct Bench {
     writes: Vec<Option<String>>,
     opened: usize,
     closed: Vec<(Time, Ending)>,
-}
-
-fn at(seconds: i64) -> Time {
-    Time::from_millis(seconds * 1000)
 }
 
 /// A ConfigMap that `manager` last wrote at this time.
@@ -30,7 +27,7 @@ fn version(seconds: i64, manager: &str, password: &str) -> String {
 
 impl Bench {
     fn new() -> Self {
-        let engine = Engine::new(Config::default());
+        let engine = Engine::new(Config::default(), None);
         Self {
             engine,
             kind: Kind::new("", "ConfigMap"),
@@ -43,12 +40,12 @@ impl Bench {
     fn observe(&mut self, seconds: i64, observation: Observation<'_>) {
         for outcome in self.engine.observe(at(seconds), observation) {
             match outcome {
-                Outcome::Written { writer, .. } => {
+                Outcome::Counted { writer, .. } => {
                     self.writes.push(writer.name().map(ToString::to_string))
                 }
                 Outcome::LookUp(_) => unreachable!("this engine has no look-ups"),
-                Outcome::Opened(_) => self.opened += 1,
-                Outcome::Closed(finding) => self.closed.extend(finding.closed),
+                Outcome::Opened(..) => self.opened += 1,
+                Outcome::Closed(finding, _) => self.closed.extend(finding.closed),
             }
         }
     }
@@ -66,12 +63,6 @@ impl Bench {
         self.observe(seconds, Observation::Listing(&kind));
         texts.iter().for_each(|text| self.observe(seconds, Observation::Listed(&self.parse(text))));
         self.observe(seconds, Observation::Synced(&kind));
-    }
-
-    fn saved(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        self.engine.remember().write_to(&mut bytes).unwrap();
-        bytes
     }
 
     /// Six idle writes a minute apart, the last at 360 seconds.
@@ -149,19 +140,18 @@ fn a_finding_does_not_pass_to_another_object_of_the_same_name() {
 }
 
 #[test]
-fn a_recalled_finding_obeys_the_new_settings() {
+fn a_restored_finding_obeys_the_new_settings() {
     let mut bench = Bench::new();
     (0..6).for_each(|n| bench.write(n * 60, &idle_version("shop", 0, n)));
-    let bytes = bench.saved();
     for (config, namespace, left) in [
         ("ignore: [{manager: other}]", Some("shop"), 1),
         ("ignore: [{manager: syncer}]", None, 0),
         ("ignore: []", Some("bank"), 0),
     ] {
-        let mut engine = Engine::new(Config::parse(config).unwrap());
-        engine.recall(&bytes).unwrap();
-        assert_eq!(engine.drop_unwanted_findings(namespace), 1 - left);
-        assert_eq!(engine.open_findings().count(), left);
+        let mut engine = Engine::new(Config::parse(config).unwrap(), None);
+        let (reopened, unwanted) = engine.restore(bench.engine.view().memory(), namespace);
+        assert_eq!((reopened.len(), unwanted), (left, 1 - left));
+        assert_eq!(engine.view().findings().count(), left);
     }
 }
 
@@ -172,14 +162,14 @@ fn an_object_that_vanished_in_a_gap_is_swept_after_a_list_that_had_to_start_over
     bench.observe(370, Observation::Listed(&bench.parse(&version(360, "syncer", "x"))));
     bench.list(380, &[]);
     assert_eq!(bench.closed, [(at(380), Ending::Deleted)]);
-    assert_eq!(bench.engine.object_count(&bench.kind), 0);
+    assert_eq!(bench.engine.view().object_count(&bench.kind), 0);
 }
 
 #[test]
 fn evidence_about_a_quiet_object_is_forgotten() {
     let mut bench = Bench::looping();
     bench.observe(6_000, Observation::Tick);
-    assert!(bench.engine.state.evidence.is_empty());
+    assert_eq!(bench.engine.state.evidence.iter().count(), 0);
 }
 
 #[test]
@@ -191,11 +181,11 @@ fn the_state_can_be_stored_and_holds_no_value() {
         bench.write(n * 60, &version(n * 60, manager, password));
     };
     (0..12).for_each(|n| turn(&mut bench, n));
-    let bytes = bench.saved();
-    assert!(!bytes.windows(6).any(|window| window == b"hunter"));
+    let memory = bench.engine.view().memory();
+    assert!(!format!("{memory:?}").contains("hunter"));
 
-    bench.engine = Engine::new(Config::default());
-    bench.engine.recall(&bytes).unwrap();
+    bench.engine = Engine::new(Config::default(), None);
+    bench.engine.restore(memory, None);
     bench.list(700, &[version(660, "right", "hunter3")]);
     (12..40).for_each(|n| turn(&mut bench, n));
     assert_eq!((bench.opened, bench.closed.len(), bench.writes.len()), (1, 0, 40));
@@ -217,11 +207,15 @@ fn one_noisy_namespace_cannot_push_out_the_findings_of_others() {
         (0..most + 10).for_each(|name| bench.write(n * 60, &idle_version("noisy", name, n)));
         bench.write(n * 60, &idle_version("quiet", 0, n));
     }
-    assert_eq!((bench.opened, bench.engine.crowded_out()), (most + 1, 10));
+    assert_eq!((bench.opened, bench.engine.view().crowded_out()), (most + 1, 10));
     assert!(
-        bench.engine.open_findings().any(|finding| &*finding.diagnosis.object.namespace == "quiet")
+        bench
+            .engine
+            .view()
+            .findings()
+            .any(|finding| &*finding.diagnosis.object.namespace == "quiet")
     );
-    assert!(bench.engine.limits_reached().contains(&(Limit::Findings, 10)));
+    assert!(bench.engine.view().limits_reached().contains(&(Limit::Findings, 10)));
 }
 
 #[test]
@@ -232,11 +226,11 @@ fn a_finding_with_many_long_fields_takes_the_room_of_many() {
     for n in 0..12 {
         bench.write(n * 30, &json!({"metadata": {"name": "a"}, "data": keys(n)}).to_string());
     }
-    let finding = bench.engine.open_findings().next().unwrap().clone();
+    let finding = bench.engine.view().findings().next().unwrap().clone();
     let (findings, id) = (&mut bench.engine.state.findings, &finding.diagnosis.object);
     let mut admitted = 1;
     while findings.has_room_for(&id.neighbour(id.kind.clone(), "next")) {
-        findings.open(Diagnosis::clone(&finding.diagnosis), None, at(360));
+        findings.open(Diagnosis::clone(&finding.diagnosis), &Default::default(), at(360));
         admitted += 1;
     }
     assert_eq!(finding.diagnosis.fields.len(), limits::FIELDS);
@@ -253,9 +247,10 @@ fn whatever_is_kept_counts_toward_the_next_weighing() {
     bench.observe(400, Observation::Deleted(&bench.parse(&idle_version("shop", 1, 0))));
 
     let state = &bench.engine.state;
-    let held: usize = state.weights().map(|(_, bytes)| bytes).sum();
-    assert_eq!(state.evidence.len(), 2);
-    assert!(state.unweighed_bytes + state.objects.unweighed_bytes >= held);
+    let held: usize =
+        budget::weights(&state.evidence, &state.store.objects).map(|(_, bytes)| bytes).sum();
+    assert_eq!(state.evidence.iter().count(), 2);
+    assert!(state.evidence.unweighed_bytes + state.store.objects.unweighed_bytes >= held);
 }
 
 #[test]
@@ -266,11 +261,33 @@ fn the_namespace_that_holds_the_most_evidence_loses_it_first() {
             (0..count).for_each(|name| bench.write(n * 60, &idle_version(namespace, name, n)));
         }
     }
-    let state = &mut bench.engine.state;
-    let each = state.evidence.values().next().unwrap().activity.weight();
-    assert_eq!(state.shed_evidence(110 * each), 0);
-    assert_eq!(state.shed_evidence(40 * each), 80);
-    assert_eq!(state.evidence.keys().filter(|id| &*id.namespace == "quiet").count(), 10);
+    let State { evidence, store, findings, .. } = &mut bench.engine.state;
+    let each = evidence.iter().next().unwrap().1.weight();
+    assert_eq!(budget::shed(evidence, &mut store.objects, findings, 110 * each), 0);
+    assert_eq!(budget::shed(evidence, &mut store.objects, findings, 40 * each), 80);
+    assert_eq!(
+        evidence.iter().filter(|(scope, _)| &*scope.object().namespace == "quiet").count(),
+        10
+    );
+}
+
+#[test]
+fn the_object_that_is_asked_about_keeps_its_verdicts_among_any_number_of_busier_ones() {
+    let mut bench = Bench::new();
+    bench.engine = Engine::new(Config::default(), "cm/asked/0".parse().ok());
+    for namespace in ["asked", "other"] {
+        (0..2).for_each(|n| bench.write(n, &idle_version(namespace, 0, n)));
+    }
+    for name in 0..12_000 {
+        (0..3).for_each(|n| bench.write(9, &idle_version("busy", name, n)));
+    }
+    let writes_in = |namespace: &str| {
+        let id =
+            ObjectId { kind: bench.kind.clone(), namespace: namespace.into(), name: "0".into() };
+        let verdicts = bench.engine.view().verdicts_on(&id);
+        (verdicts.writes, verdicts.verdicts[0].writes)
+    };
+    assert_eq!([writes_in("asked"), writes_in("other")], [(2, 1), (0, 0)]);
 }
 
 #[test]
@@ -297,7 +314,8 @@ fn each_limit_on_an_object_is_counted() {
     for (limit, content) in cases {
         let mut bench = Bench::new();
         (0..4).for_each(|n| bench.write(n, &format!(r#"{{{}"name":"a"}}}}"#, content(n))));
-        let reached = bench.engine.limits_reached().into_iter().filter(|(_, count)| *count > 0);
+        let reached =
+            bench.engine.view().limits_reached().into_iter().filter(|(_, count)| *count > 0);
         assert_eq!(reached.map(|(limit, _)| limit).collect::<Vec<_>>(), [limit]);
     }
 }

@@ -1,14 +1,65 @@
-//! Turns two consecutive versions of an object into a [`Write`]: what changed, and who did it.
+//! What happened: a stored write with its diff and writer, a request, a creation or a deletion.
+//!
+//! Every fact is counted, whatever it looks like.
 
 mod attribution;
 mod diff;
+mod load;
 mod outline;
+mod request;
 
 pub(crate) use attribution::Circumstances;
 pub(crate) use diff::{Change, Effect};
+pub(crate) use load::{Busiest, Load, ObjectCount};
 pub(crate) use outline::Outline;
+pub(crate) use request::{Fate, Requests};
 
-use crate::model::{limits::Limit, time::Time, writer::Writer};
+use crate::model::{
+    limits::Limit,
+    observation::{Known, Verb},
+    time::Time,
+    writer::Writer,
+};
+
+#[derive(Debug)]
+pub(crate) struct Fact {
+    pub(crate) at: Time,
+    pub(crate) writer: Writer,
+    pub(crate) deed: Deed,
+}
+
+#[derive(Debug)]
+pub(crate) enum Deed {
+    Created,
+    Changed(Write),
+    Deleted,
+    /// A request that was accepted and changed nothing, so that the server did not store it.
+    NotStored {
+        verb: Verb,
+        to_subresource: bool,
+    },
+    /// A request that was accepted, with no two versions to compare.
+    Accepted(Known),
+}
+
+/// The difference between two consecutive versions.
+#[derive(Debug)]
+pub(crate) struct Write {
+    pub(crate) extent: Extent,
+    pub(crate) changes: Vec<Change>,
+    /// A limit that kept part of the write from being examined.
+    pub(crate) beyond: Option<Limit>,
+}
+
+impl Fact {
+    pub(crate) fn extent(&self) -> Extent {
+        match &self.deed {
+            Deed::Changed(write) => write.extent,
+            Deed::NotStored { .. } => Extent::None,
+            Deed::Created | Deed::Deleted | Deed::Accepted(_) => Extent::Other,
+        }
+    }
+}
 
 /// How far a write reached. It is the `change` label of `loopwatch_writes_total`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,14 +78,4 @@ impl Extent {
             Self::Other => "other",
         }
     }
-}
-
-#[derive(Debug)]
-pub(crate) struct Write {
-    pub(crate) at: Time,
-    pub(crate) writer: Writer,
-    pub(crate) extent: Extent,
-    pub(crate) changes: Vec<Change>,
-    /// A limit that kept part of the write from being examined.
-    pub(crate) beyond: Option<Limit>,
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
-    Change, Circumstances, Extent, Write,
+    Change, Circumstances, Deed, Extent, Fact, Write,
     attribution::{self, Stamp},
     diff::diff,
 };
@@ -15,6 +15,7 @@ use crate::model::{
     limits::{self, Limit},
     object::{Document, Part, Path},
     time::Time,
+    writer::Writer,
 };
 
 const KEPT_PART_OVERHEAD: usize = 100;
@@ -69,7 +70,7 @@ impl Outline {
         Self { digests, stamps: object.entries.iter().map(Stamp::of).collect(), kept: Vec::new() }
     }
 
-    /// The same for an object that is under suspicion, whose very next change must be seen in full.
+    /// The same for an object about which there is evidence, whose very next change must be seen in full.
     pub(crate) fn with_text(object: &Document<'_>, now: Time) -> Self {
         let keep = |part: &Part<'_>| KeptPart {
             place: Digest::of(part).place,
@@ -84,27 +85,20 @@ impl Outline {
     }
 
     /// The outline of a new object, and the write that created it.
-    pub(crate) fn created(object: &Document<'_>, circumstances: &Circumstances) -> (Self, Write) {
+    pub(crate) fn created(object: &Document<'_>, circumstances: &Circumstances) -> (Self, Fact) {
         let mut outline = Self::of(object);
         let writer = attribution::attribute(&[], &mut outline.stamps, object, &[], circumstances);
-        (
-            outline,
-            Write {
-                at: circumstances.now,
-                writer,
-                extent: Extent::Other,
-                changes: Vec::new(),
-                beyond: None,
-            },
-        )
+        (outline, Fact { at: circumstances.now, writer, deed: Deed::Created })
     }
 
     /// Moves on to the object's next version, and returns the write that led there.
+    /// A part's text starts to be kept at its first change that `is_worth_keeping`.
     pub(crate) fn advance(
         &mut self,
         object: &Document<'_>,
         circumstances: &Circumstances,
-    ) -> Write {
+        is_worth_keeping: impl Fn(&Writer, &Path) -> bool,
+    ) -> Fact {
         let digests: Box<[Digest]> = object.parts.iter().map(Digest::of).collect();
         let mut next = Self::with_digests(object, digests.clone());
         if circumstances.replicas_only {
@@ -148,9 +142,8 @@ impl Outline {
         let at = circumstances.now;
         let writer =
             attribution::attribute(&self.stamps, &mut next.stamps, object, &changes, circumstances);
-        // Most writes in a cluster are reports by Kubernetes itself; they start no tracking.
         changed_parts.retain(|(place, path, _)| {
-            self.kept_at(*place).is_some() || !writer.is_reporting(&object.id.kind, path)
+            self.kept_at(*place).is_some() || is_worth_keeping(&writer, path)
         });
         let mut kept = std::mem::take(&mut self.kept);
         kept.retain(|old| next.digest_at(old.place) == self.digest_at(old.place));
@@ -169,7 +162,7 @@ impl Outline {
         ];
         let beyond = beyond
             .or(limits.into_iter().find_map(|(is_reached, limit)| is_reached.then_some(limit)));
-        Write { at, writer, extent, changes, beyond }
+        Fact { at, writer, deed: Deed::Changed(Write { extent, changes, beyond }) }
     }
 
     /// Keeps the text of only those parts whose last change `is_needed`.

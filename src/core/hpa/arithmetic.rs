@@ -42,12 +42,12 @@ impl Working {
         !self.proposals.is_empty() && self.proposals.iter().all(|proposal| proposal.is_under)
     }
 
-    pub(super) fn is_over_target(&self) -> bool {
+    pub(crate) fn is_over_target(&self) -> bool {
         self.proposals.iter().any(|proposal| proposal.is_over)
     }
 
     /// The size that the readings alone call for, within the limits.
-    pub(super) fn plain_size(&self, hpa: &Hpa) -> Option<i64> {
+    pub(crate) fn plain_size(&self, hpa: &Hpa) -> Option<i64> {
         let complete = self.proposals.len() == hpa.metrics.len() && hpa.failure().is_none();
         self.proposals
             .iter()
@@ -57,7 +57,7 @@ impl Working {
     }
 }
 
-pub(super) fn work_out(hpa: &Hpa, around: &Surroundings, now: Option<Time>) -> Working {
+pub(crate) fn work_out(hpa: &Hpa, around: &Surroundings, now: Option<Time>) -> Working {
     let (mut lines, mut proposals) = (Vec::new(), Vec::new());
     for metric in &hpa.metrics {
         let sum = metric.ratio().filter(|_| hpa.current > 0).map(|ratio| Sum {

@@ -99,19 +99,19 @@ pub(super) fn missing_target(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn several_autoscalers(case: &Case<'_>) -> Option<Grounds> {
-    let rivals = &case.around.rivals;
+    let other_hpas = &case.around.other_hpas;
     let evidence = match case.failed_with("AmbiguousSelector") {
-        Some(error) if rivals.is_empty() => {
+        Some(error) if other_hpas.is_empty() => {
             format!("The controller has stopped it: {}.", quoted(error))
         }
-        None if rivals.is_empty() => return None,
+        None if other_hpas.is_empty() => return None,
         stopped => {
             let effect = if stopped.is_some() {
                 "so the controller has stopped them"
             } else {
                 "so they overrule each other"
             };
-            format!("{} is also scaled by {}, {effect}.", case.target(), and_list(rivals))
+            format!("{} is also scaled by {}, {effect}.", case.target(), and_list(other_hpas))
         }
     };
     Some(Grounds {
@@ -226,7 +226,7 @@ pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Grounds> {
         (alone
             && last.event.count > 2
             && case.hpa.scaled_object.is_none()
-            && case.around.rivals.is_empty())
+            && case.around.other_hpas.is_empty())
         .then(|| {
             format!(
                 "The HPA scaled to {} {} times running, so something else keeps changing the size.",

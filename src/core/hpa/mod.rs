@@ -6,11 +6,9 @@ mod by_design;
 mod failures;
 mod reason;
 mod surprises;
-mod vigil;
 
-pub(crate) use arithmetic::Working;
-pub(crate) use reason::{Code, Reason};
-pub(crate) use vigil::Vigil;
+pub(crate) use arithmetic::{Working, work_out};
+pub(crate) use reason::Reason;
 
 use crate::model::{
     hpa::{Hpa, HpaEvent, Surroundings},
@@ -32,7 +30,7 @@ pub(crate) struct Explanation {
 
 /// `now` is unknown for saved objects.
 pub(crate) fn explain(hpa: Hpa, around: Surroundings, now: Option<Time>) -> Explanation {
-    let working = arithmetic::work_out(&hpa, &around, now);
+    let working = work_out(&hpa, &around, now);
     let reasons =
         reason::find(&reason::Case { hpa: &hpa, around: &around, working: &working, now });
     let note = if hpa.is_scaled_to_zero() {

@@ -1,9 +1,9 @@
-//! The reasons why an HPA is not simply following its metric. To add one, add a line to the table.
-
-use serde::{Deserialize, Serialize};
+//! The reasons why an HPA is not simply following its metric. To add one, give it a code
+//! and add a line to the table.
 
 use super::{Working, by_design, failures, surprises};
 use crate::model::{
+    cause::{Cause, Code},
     hpa::{Hpa, Pod, Rescale, Surroundings},
     text::and_list,
     time::Time,
@@ -13,55 +13,49 @@ use crate::model::{
 /// The pods that are named before the rest are only counted.
 const MAX_NAMED: usize = 8;
 
-macro_rules! reasons {
-    ($($variant:ident = $name:literal by $rule:path,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        pub(crate) enum Code {
-            $($variant,)*
-            /// The watchdog saw trouble, and no rule fits.
-            Unexplained,
-        }
+type Test = fn(&Case<'_>) -> Option<Grounds>;
 
-        impl Code {
-            pub(crate) fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                    Self::Unexplained => "unexplained",
-                }
-            }
-        }
-
-        const RULES: &[(Code, fn(&Case<'_>) -> Option<Grounds>)] = &[$((Code::$variant, $rule),)*];
-    };
-}
-
-// The gravest come first.
-reasons! {
-    MissingTarget = "missing-target" by failures::missing_target,
-    SeveralAutoscalers = "several-autoscalers" by failures::several_autoscalers,
-    MissingRequest = "missing-request" by failures::missing_request,
-    MetricUnavailable = "metric-unavailable" by failures::metric_unavailable,
-    ReplicasInManifest = "replicas-in-manifest" by failures::replicas_in_manifest,
-    SelectorOverlap = "selector-overlap" by surprises::selector_overlap,
-    MissingSamples = "missing-samples" by surprises::missing_samples,
-    RememberedSpike = "remembered-spike" by surprises::remembered_spike,
-    RolloutSurge = "rollout-surge" by surprises::rollout_surge,
-    AtMaximum = "at-maximum" by by_design::at_maximum,
-    Stabilizing = "stabilizing" by by_design::stabilizing,
-    OtherMetric = "other-metric" by by_design::other_metric,
-    Rounding = "rounding" by by_design::rounding,
-}
-
-impl Code {
-    /// Whether the HPA works as designed, so that this explains and never alarms.
-    pub(super) fn is_by_design(self) -> bool {
-        matches!(self, Self::AtMaximum | Self::Stabilizing | Self::OtherMetric | Self::Rounding)
-    }
-}
+/// The gravest come first.
+const REASONS: &[(Code, Test)] = &[
+    (Code::MissingTarget, failures::missing_target),
+    (Code::SeveralAutoscalers, failures::several_autoscalers),
+    (Code::MissingRequest, failures::missing_request),
+    (Code::MetricUnavailable, failures::metric_unavailable),
+    (Code::ReplicasInManifest, failures::replicas_in_manifest),
+    (Code::SelectorOverlap, surprises::selector_overlap),
+    (Code::MissingSamples, surprises::missing_samples),
+    (Code::RememberedSpike, surprises::remembered_spike),
+    (Code::RolloutSurge, surprises::rollout_surge),
+    (Code::AtMaximum, by_design::at_maximum),
+    (Code::Stabilizing, by_design::stabilizing),
+    (Code::OtherMetric, by_design::other_metric),
+    (Code::Rounding, by_design::rounding),
+];
 
 pub(crate) struct Reason {
     pub(crate) code: Code,
     pub(crate) grounds: Grounds,
+}
+
+impl Reason {
+    /// Whether the HPA works as designed, so that this explains and never alarms.
+    pub(crate) fn is_by_design(&self) -> bool {
+        matches!(
+            self.code,
+            Code::AtMaximum | Code::Stabilizing | Code::OtherMetric | Code::Rounding
+        )
+    }
+}
+
+impl From<&Reason> for Cause {
+    fn from(Reason { code, grounds }: &Reason) -> Self {
+        Self {
+            code: *code,
+            certain: grounds.certain,
+            evidence: grounds.evidence.clone(),
+            fix: grounds.fix.clone(),
+        }
+    }
 }
 
 pub(crate) struct Grounds {
@@ -101,7 +95,7 @@ pub(super) fn name_pods(pods: &[&Pod]) -> String {
 }
 
 pub(super) fn find(case: &Case<'_>) -> Vec<Reason> {
-    let mut reasons: Vec<_> = RULES
+    let mut reasons: Vec<_> = REASONS
         .iter()
         .filter_map(|(code, rule)| Some(Reason { code: *code, grounds: rule(case)? }))
         .collect();
@@ -114,7 +108,7 @@ pub(super) fn find(case: &Case<'_>) -> Vec<Reason> {
             .filter(|reason| is_growth(reason))
             .for_each(|reason| reason.grounds.certain = false);
     }
-    reasons.sort_by_key(|reason| (reason.code.is_by_design(), !reason.grounds.certain));
+    reasons.sort_by_key(|reason| (reason.is_by_design(), !reason.grounds.certain));
     reasons
 }
 
@@ -125,7 +119,7 @@ mod tests {
     #[test]
     fn every_reason_is_in_the_manual() {
         let manual = include_str!("../../../docs/hpa.md");
-        for code in RULES.iter().map(|(code, _)| *code).chain([Code::Unexplained]) {
+        for code in REASONS.iter().map(|(code, _)| *code).chain([Code::Unexplained]) {
             assert!(manual.contains(&format!("| `{}` |", code.name())), "{}", code.name());
         }
     }

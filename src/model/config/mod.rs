@@ -1,22 +1,13 @@
 //! The YAML file in which users adjust timing, add heartbeats and ignore loops.
 
-mod rule;
+mod matcher;
 mod timing;
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
-
-use encoding_rs_io::DecodeReaderBytes;
-pub(crate) use rule::{Rule, Subject};
+pub(crate) use matcher::{Matcher, Subject, kind_and_group, kind_matches};
 use serde::{Deserialize, Deserializer};
 pub(crate) use timing::Timing;
 
 use super::text::{nearest, yaml_slip};
-
-const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,39 +15,16 @@ pub(crate) struct Config {
     #[serde(deserialize_with = "or_default")]
     pub(crate) timing: Timing,
     /// Changes that are healthy however often they repeat, beyond the built-in ones.
-    #[serde(deserialize_with = "rule::heartbeats")]
-    pub(crate) heartbeats: Vec<Rule>,
+    #[serde(deserialize_with = "matcher::heartbeats")]
+    pub(crate) heartbeats: Vec<Matcher>,
     /// Loops that are not to be reported.
     #[serde(deserialize_with = "or_default")]
-    pub(crate) ignore: Vec<Rule>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum ConfigError {
-    #[error("cannot read the config file {path}: {source}")]
-    Read { path: PathBuf, source: io::Error },
-    #[error("the config file {path} is larger than the limit of 1 MiB")]
-    TooLarge { path: PathBuf },
-    #[error("config file {path}: {problem}")]
-    Invalid { path: PathBuf, problem: String },
+    pub(crate) ignore: Vec<Matcher>,
 }
 
 impl Config {
     pub(crate) fn ignores(&self, subject: Subject<'_>) -> bool {
         self.ignore.iter().any(|rule| rule.matches(subject))
-    }
-
-    pub(crate) fn load(path: &Path) -> Result<Self, ConfigError> {
-        let mut text = String::new();
-        File::open(path)
-            .and_then(|file| {
-                DecodeReaderBytes::new(file).take(MAX_BYTES as u64 + 1).read_to_string(&mut text)
-            })
-            .map_err(|source| ConfigError::Read { path: path.into(), source })?;
-        if text.len() > MAX_BYTES {
-            return Err(ConfigError::TooLarge { path: path.into() });
-        }
-        Self::parse(&text).map_err(|problem| ConfigError::Invalid { path: path.into(), problem })
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {

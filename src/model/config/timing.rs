@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de::Error};
 
+use crate::model::object::Path;
+
 const LONGEST_SETTING: Duration = Duration::from_hours(30 * 24);
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -57,6 +59,11 @@ impl Default for Timing {
 }
 
 impl Timing {
+    /// For how long one writer may repeat itself in this field while it starts.
+    pub(crate) fn burst_in(&self, field: &Path) -> Duration {
+        if field.is_status() { self.status_burst } else { self.burst }
+    }
+
     /// The longest gap between two repeats of one loop. Anything older is forgotten.
     pub(crate) fn horizon(&self) -> Duration {
         self.longest_period.mul_f64(1.0 + self.steady_within)

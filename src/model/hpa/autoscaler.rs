@@ -1,6 +1,5 @@
 //! An HPA's settings and status, read from any of its API versions.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
@@ -11,7 +10,7 @@ use super::{
 use crate::model::{
     limits,
     object::{Kind, ObjectId, Quantity},
-    text::without_credentials,
+    text::{and_list, without_credentials},
     time::Time,
 };
 
@@ -19,7 +18,7 @@ use crate::model::{
 const TOLERANCE: f64 = 0.1;
 const SCALE_DOWN_WINDOW: i64 = 300;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct TargetRef {
     pub(crate) api_version: String,
     pub(crate) kind: String,
@@ -32,7 +31,7 @@ impl TargetRef {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Condition {
     kind: String,
     holds: bool,
@@ -41,13 +40,13 @@ pub(crate) struct Condition {
     pub(crate) message: String,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Policy {
     Pods(i64),
     Percent(i64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Select {
     LargestChange,
     SmallestChange,
@@ -55,7 +54,7 @@ pub(crate) enum Select {
 }
 
 /// One direction of `behavior`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Rules {
     pub(crate) window_seconds: i64,
     pub(crate) tolerance: f64,
@@ -63,7 +62,7 @@ pub(crate) struct Rules {
     pub(crate) policies: Vec<Policy>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Hpa {
     pub(crate) id: ObjectId,
     pub(crate) target: TargetRef,
@@ -79,7 +78,7 @@ pub(crate) struct Hpa {
     pub(crate) has_behavior: bool,
     pub(crate) up: Rules,
     pub(crate) down: Rules,
-    conditions: Vec<Condition>,
+    pub(crate) conditions: Vec<Condition>,
 }
 
 impl Hpa {
@@ -187,6 +186,11 @@ impl Hpa {
             || self
                 .condition("ScalingLimited", true)
                 .is_some_and(|limited| limited.reason.ends_with("Limit"))
+    }
+
+    /// "cpu at 20%/40%", for each metric.
+    pub(crate) fn readings(&self) -> String {
+        and_list(self.metrics.iter().map(Metric::in_words))
     }
 
     pub(crate) fn within_limits(&self, size: i64) -> i64 {

@@ -77,7 +77,7 @@ pub(crate) struct Surroundings {
     /// Oldest first.
     pub(crate) events: Option<Vec<HpaEvent>>,
     /// The other HPAs of the same target.
-    pub(crate) rivals: Vec<String>,
+    pub(crate) other_hpas: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -155,7 +155,7 @@ impl Inventory {
             pods: pods
                 .filter(|pods| !pods.is_empty() || hpa.failure().is_some() || hpa.current == 0),
             events,
-            rivals: self.hpas.iter().filter(is_rival).map(Hpa::place).collect(),
+            other_hpas: self.hpas.iter().filter(is_rival).map(Hpa::place).collect(),
         }
     }
 }

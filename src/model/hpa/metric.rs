@@ -5,13 +5,12 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{count_of, text_of};
 use crate::model::{limits, object::Quantity};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
     Resource,
     ContainerResource,
@@ -28,7 +27,7 @@ const ORIGINS: [(&str, Origin); 5] = [
     ("external", Origin::External),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Measure {
     /// A percentage of the pods' requests.
     Utilization,
@@ -36,7 +35,7 @@ pub(crate) enum Measure {
     Value,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Amount {
     text: String,
     /// Percent, or thousandths, as the controller counts.
@@ -73,7 +72,7 @@ impl fmt::Display for Amount {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Metric {
     pub(crate) origin: Origin,
     pub(crate) name: String,

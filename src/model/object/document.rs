@@ -12,9 +12,11 @@ use super::{
     Entry, Kind, ObjectId, Path,
     members::{self, Member, Members},
 };
-use crate::model::limits;
+use crate::model::{limits, pattern::Pattern};
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// `"true"` silences an object; a list such as `"noop,churn"` silences those patterns.
+const SILENCE: &str = "loopwatch/ignore";
 
 /// Why an object cannot be used. It never quotes the object, which may hold secrets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -187,6 +189,16 @@ impl<'a> Document<'a> {
 
     pub(crate) fn annotation(&self, key: &str) -> Option<String> {
         self.read(&Parent::Annotations, key)
+    }
+
+    /// The patterns that the object's annotation asks not to report.
+    pub(crate) fn silenced_patterns(&self) -> Vec<Pattern> {
+        let Some(value) = self.annotation(SILENCE) else { return Vec::new() };
+        let covers = |word: &str, pattern| {
+            word.trim().eq_ignore_ascii_case("true") || Pattern::named(word) == Some(pattern)
+        };
+        let is_named = |pattern: &Pattern| value.split(',').any(|word| covers(word, *pattern));
+        Pattern::ALL.into_iter().filter(is_named).collect()
     }
 
     /// The owner that controls this object, named as if it were in the same namespace.

@@ -2,10 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-
 /// A kind of object, whatever API version it is read in.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Kind {
     pub(crate) group: Box<str>,
     pub(crate) name: Box<str>,
@@ -49,7 +47,7 @@ impl Kind {
 }
 
 /// An object's name. It outlives the object: one that is deleted and created again keeps it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ObjectId {
     pub(crate) kind: Arc<Kind>,
     /// Empty for a cluster-scoped object.

@@ -2,13 +2,12 @@
 
 use std::{fmt, sync::Arc};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Fields that hold a user's free-form data, as Helm values do too, where even a `name` may be a secret.
 const OPAQUE: &[&str] = &["set", "helm", "data", "stringData", "binaryData"];
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Segment {
     Field(String),
     /// The list item whose `key` has this value.
@@ -33,8 +32,14 @@ impl Segment {
 }
 
 /// Segments are shared, or one long key would be copied for every field below it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Path(Vec<Arc<Segment>>);
+
+impl FromIterator<Segment> for Path {
+    fn from_iter<I: IntoIterator<Item = Segment>>(segments: I) -> Self {
+        Self(segments.into_iter().map(Arc::new).collect())
+    }
+}
 
 impl Path {
     pub(crate) fn of(fields: &[&str]) -> Self {

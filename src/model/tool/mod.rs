@@ -7,8 +7,7 @@ mod table;
 use std::fmt;
 
 pub(crate) use fix::{Field, Fix};
-use serde::{Deserialize, Serialize};
-use table::TOOLS;
+use table::PROFILES;
 
 use super::{
     limits,
@@ -16,11 +15,55 @@ use super::{
     writer::Role,
 };
 
-pub(crate) struct Tool {
+/// What declares an object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Tool {
+    FluxKustomization,
+    FluxHelmRelease,
+    ArgoCd,
+    PipeCd,
+    Keda,
+    Helm,
+    /// A controlling owner of this kind.
+    Owner(Box<str>),
+}
+
+impl Tool {
+    pub(crate) fn named(id: &str, noun: &str) -> Option<Self> {
+        let mut all =
+            PROFILES.iter().map(|profile| profile.tool.clone()).chain([Self::Owner(noun.into())]);
+        all.find(|tool| tool.id() == id && tool.noun() == noun)
+    }
+
     /// The `tool` of a finding's sources.
-    id: &'static str,
+    pub(crate) fn id(&self) -> &'static str {
+        match self {
+            Self::FluxKustomization | Self::FluxHelmRelease => "flux",
+            Self::ArgoCd => "argocd",
+            Self::PipeCd => "pipecd",
+            Self::Keda => "keda",
+            Self::Helm => "helm",
+            Self::Owner(_) => "owner",
+        }
+    }
+
     /// What the tool calls the thing that declares an object.
-    noun: &'static str,
+    pub(crate) fn noun(&self) -> &str {
+        match self {
+            Self::FluxKustomization => "Flux Kustomization",
+            Self::FluxHelmRelease => "Flux HelmRelease",
+            Self::ArgoCd => "Argo CD application",
+            Self::PipeCd => "PipeCD application",
+            Self::Keda => "ScaledObject",
+            Self::Helm => "Helm release",
+            Self::Owner(kind) => kind,
+        }
+    }
+}
+
+/// How to recognise a tool at work.
+pub(crate) struct Profile {
+    tool: Tool,
     managers: &'static [&'static str],
     /// The tool runs kubectl, so only its marks on an object tell it from a person.
     runs_kubectl: bool,
@@ -37,39 +80,32 @@ struct Name {
 }
 
 /// Where an object is declared, and so where to make a fix.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Source {
-    pub(crate) tool: String,
-    /// "Argo CD application", or the kind of an owner.
-    pub(crate) noun: String,
+    pub(crate) tool: Tool,
     pub(crate) namespace: Option<String>,
     pub(crate) name: String,
 }
 
 /// The tool that writes to `object` under this manager name.
-pub(crate) fn behind(manager: &str, object: &Document<'_>) -> Option<&'static Tool> {
-    TOOLS.iter().find(|tool| {
+pub(crate) fn behind(manager: &str, object: &Document<'_>) -> Option<&'static Profile> {
+    PROFILES.iter().find(|profile| {
         let by_kubectl =
-            tool.runs_kubectl && matches!(manager, "kubectl" | "kubectl-client-side-apply");
-        tool.managers.contains(&manager) || (by_kubectl && (tool.declares)(object).is_some())
+            profile.runs_kubectl && matches!(manager, "kubectl" | "kubectl-client-side-apply");
+        profile.managers.contains(&manager) || (by_kubectl && (profile.declares)(object).is_some())
     })
 }
 
-impl Tool {
+impl Profile {
     /// The product's name, where its manager name would hide it.
-    pub(crate) fn disguised_as(&self, manager: &str) -> Option<&'static str> {
-        (!self.managers.contains(&manager)).then(|| self.noun.split(' ').next()).flatten()
+    pub(crate) fn disguised_as(&self, manager: &str) -> Option<&str> {
+        (!self.managers.contains(&manager)).then(|| self.tool.noun().split(' ').next()).flatten()
     }
 
     fn source(&self, object: &Document<'_>) -> Option<Source> {
         let Name { namespace, name } = (self.declares)(object)?;
         let short = |text: String| limits::name(&text).to_owned();
-        Some(Source {
-            tool: self.id.into(),
-            noun: self.noun.into(),
-            namespace: namespace.map(short),
-            name: short(name),
-        })
+        Some(Source { tool: self.tool.clone(), namespace: namespace.map(short), name: short(name) })
     }
 }
 
@@ -80,16 +116,19 @@ impl Source {
     /// controlling owner a tool's marks count only if that tool is among `writers`.
     pub(crate) fn all_of(object: &Document<'_>, writers: &[&str]) -> Vec<Self> {
         let owner = object.controller();
-        let writes = |tool: &Tool| {
-            writers.iter().any(|name| behind(name, object).is_some_and(|by| by.noun == tool.noun))
+        let writes = |profile: &Profile| {
+            writers
+                .iter()
+                .any(|name| behind(name, object).is_some_and(|by| by.tool == profile.tool))
         };
-        let mut tools: Vec<_> =
-            TOOLS.iter().filter(|tool| owner.is_none() || writes(tool)).collect();
-        tools.sort_by_key(|tool| !writes(tool));
-        let mut sources: Vec<_> = tools.iter().filter_map(|tool| tool.source(object)).collect();
+        let mut profiles: Vec<_> =
+            PROFILES.iter().filter(|profile| owner.is_none() || writes(profile)).collect();
+        profiles.sort_by_key(|profile| !writes(profile));
+        let mut sources: Vec<_> =
+            profiles.iter().filter_map(|profile| profile.source(object)).collect();
         // Flux installs a HelmRelease through Helm, which adds its own marks.
-        if sources.iter().any(|source| source.noun == table::HELM_RELEASE) {
-            sources.retain(|source| source.tool != "helm");
+        if sources.iter().any(|source| source.tool == Tool::FluxHelmRelease) {
+            sources.retain(|source| source.tool != Tool::Helm);
         }
         if let Some(owner) = owner.as_ref().map(Self::owner) {
             sources.retain(|source| source.tool != owner.tool);
@@ -100,48 +139,50 @@ impl Source {
 
     /// The GitOps tools whose marks `object` carries, whoever put them there.
     pub(crate) fn marked_on(object: &Document<'_>) -> impl Iterator<Item = Self> {
-        TOOLS.iter().filter(|tool| tool.role == Role::GitOps).filter_map(|tool| tool.source(object))
+        PROFILES
+            .iter()
+            .filter(|profile| profile.role == Role::GitOps)
+            .filter_map(|profile| profile.source(object))
     }
 
     fn owner(owner: &ObjectId) -> Self {
-        let tool = if owner.kind.is_scaled_object() { "keda" } else { "owner" };
-        Self {
-            tool: tool.into(),
-            noun: owner.kind.name.to_string(),
-            namespace: None,
-            name: owner.name.to_string(),
-        }
+        let tool = if owner.kind.is_scaled_object() {
+            Tool::Keda
+        } else {
+            Tool::Owner(owner.kind.name.clone())
+        };
+        Self { tool, namespace: None, name: owner.name.to_string() }
     }
 
-    fn tool(&self) -> Option<&'static Tool> {
-        TOOLS.iter().find(|tool| tool.id == self.tool && tool.noun == self.noun)
+    fn profile(&self) -> Option<&'static Profile> {
+        PROFILES.iter().find(|profile| profile.tool == self.tool)
     }
 
     pub(crate) fn is_gitops(&self) -> bool {
-        self.tool().is_some_and(|tool| tool.role == Role::GitOps)
+        self.profile().is_some_and(|profile| profile.role == Role::GitOps)
     }
 
     /// Whether `manager` is this source's tool at work.
     pub(crate) fn writes_as(&self, manager: &str, object: &Document<'_>) -> bool {
-        behind(manager, object).is_some_and(|tool| tool.id == self.tool && tool.noun == self.noun)
+        behind(manager, object).is_some_and(|profile| profile.tool == self.tool)
     }
 
     /// The manager name under which the tool usually writes.
     pub(crate) fn manager(&self) -> Option<&str> {
-        self.tool()?.managers.first().copied()
+        self.profile()?.managers.first().copied()
     }
 
     /// The setting that makes this source's tool leave a field alone, if it has one.
     pub(crate) fn release(&self, object: &Document<'_>, path: &Path) -> Option<Fix> {
-        (self.tool()?.release?)(&Field { source: self, object, path })
+        (self.profile()?.release?)(&Field { source: self, object, path })
     }
 }
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.namespace {
-            Some(namespace) => write!(f, "{} \"{namespace}/{}\"", self.noun, self.name),
-            None => write!(f, "{} \"{}\"", self.noun, self.name),
+            Some(namespace) => write!(f, "{} \"{namespace}/{}\"", self.tool.noun(), self.name),
+            None => write!(f, "{} \"{}\"", self.tool.noun(), self.name),
         }
     }
 }

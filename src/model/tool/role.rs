@@ -23,8 +23,8 @@ impl Role {
     pub(crate) fn of(manager: &str, object: &Document<'_>) -> Self {
         if BUILT_IN.contains(&manager) {
             Self::BuiltIn
-        } else if let Some(tool) = behind(manager, object) {
-            tool.role
+        } else if let Some(profile) = behind(manager, object) {
+            profile.role
         } else if manager.starts_with("kubectl") || matches!(manager, "flux" | "k9s" | "oc") {
             Self::Command
         } else if manager.contains("autoscaler") {

@@ -1,19 +1,16 @@
-//! The known tools. To add one, add an entry to [`TOOLS`].
+//! The known tools. To add one, add a [`Tool`] and its entry in [`PROFILES`].
 
 use serde_json::{Value, json};
 
-use super::{Field, Fix, Name, Tool};
+use super::{Field, Fix, Name, Profile, Tool};
 use crate::model::{
     object::{Document, Segment},
     writer::Role,
 };
 
-pub(super) const HELM_RELEASE: &str = "Flux HelmRelease";
-
-pub(super) const TOOLS: &[Tool] = &[
-    Tool {
-        id: "flux",
-        noun: "Flux Kustomization",
+pub(super) const PROFILES: &[Profile] = &[
+    Profile {
+        tool: Tool::FluxKustomization,
         managers: &["kustomize-controller"],
         runs_kubectl: false,
         role: Role::GitOps,
@@ -27,9 +24,8 @@ pub(super) const TOOLS: &[Tool] = &[
             Some(fix.with(json!({"spec": {"ignore": [flux_rule(field)?]}})))
         }),
     },
-    Tool {
-        id: "flux",
-        noun: HELM_RELEASE,
+    Profile {
+        tool: Tool::FluxHelmRelease,
         managers: &["helm-controller"],
         runs_kubectl: false,
         role: Role::GitOps,
@@ -41,9 +37,8 @@ pub(super) const TOOLS: &[Tool] = &[
             Some(fix.with(json!({"spec": {"driftDetection": {"ignore": [flux_rule(field)?]}}})))
         }),
     },
-    Tool {
-        id: "argocd",
-        noun: "Argo CD application",
+    Profile {
+        tool: Tool::ArgoCd,
         managers: &["argocd-controller", "argocd-application-controller"],
         runs_kubectl: false,
         role: Role::GitOps,
@@ -62,9 +57,8 @@ pub(super) const TOOLS: &[Tool] = &[
             }})))
         }),
     },
-    Tool {
-        id: "pipecd",
-        noun: "PipeCD application",
+    Profile {
+        tool: Tool::PipeCd,
         managers: &["piped"],
         runs_kubectl: true,
         role: Role::GitOps,
@@ -84,9 +78,8 @@ pub(super) const TOOLS: &[Tool] = &[
             Some(fix.with(json!({"spec": {"driftDetection": {"ignoreFields": [entry]}}})))
         }),
     },
-    Tool {
-        id: "keda",
-        noun: "ScaledObject",
+    Profile {
+        tool: Tool::Keda,
         managers: &["keda", "keda-operator"],
         runs_kubectl: false,
         role: Role::Autoscaler,
@@ -97,9 +90,8 @@ pub(super) const TOOLS: &[Tool] = &[
         },
         release: None,
     },
-    Tool {
-        id: "helm",
-        noun: "Helm release",
+    Profile {
+        tool: Tool::Helm,
         managers: &["helm"],
         runs_kubectl: false,
         role: Role::Command,
@@ -107,9 +99,8 @@ pub(super) const TOOLS: &[Tool] = &[
         release: None,
     },
     // Flux 1 and the Operator SDK both upgrade releases under this name.
-    Tool {
-        id: "helm",
-        noun: "Helm release",
+    Profile {
+        tool: Tool::Helm,
         managers: &["helm-operator"],
         runs_kubectl: false,
         role: Role::GitOps,

@@ -3,6 +3,7 @@
 mod backoff;
 mod collection;
 mod connect;
+mod courier;
 mod credentials;
 mod discovery;
 mod failure;
@@ -14,6 +15,7 @@ mod survey;
 mod watch;
 
 pub(crate) use connect::{Cluster, ConnectError, Login};
+pub(crate) use courier::send_events;
 pub(crate) use selection::{Selection, namespace_name};
 pub(crate) use supervisor::{StartError, Supervisor};
 pub(crate) use survey::{Survey, SurveyError};

@@ -26,8 +26,7 @@ use super::{
 };
 use crate::model::{
     object::Kind,
-    observation::Server,
-    watch::{Event, Failure, News, Resource},
+    watch::{Event, Failure, News, Resource, Server},
 };
 
 const PARALLEL_LISTS: usize = 4;

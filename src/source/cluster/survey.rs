@@ -16,8 +16,7 @@ use super::{Cluster, ConnectError, connect, discovery::Catalog};
 use crate::model::{
     hpa::{Hpa, Inventory, TargetRef},
     object::Kind,
-    observation::Server,
-    watch::{Failure, News, Resource},
+    watch::{Failure, News, Resource, Server},
 };
 
 pub(super) const ABOUT_HPAS: &str = "involvedObject.kind=HorizontalPodAutoscaler";

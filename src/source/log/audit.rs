@@ -143,7 +143,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {
 
 /// The kind of each resource. It keeps its first answer, so an object has one name at every level.
 #[derive(Default)]
-pub(crate) struct KindNames(HashMap<(String, String), Arc<Kind>>);
+pub(super) struct KindNames(HashMap<(String, String), Arc<Kind>>);
 
 impl KindNames {
     fn of(&mut self, record: &AuditRecord) -> Arc<Kind> {
@@ -180,7 +180,7 @@ fn singular(plural: &str) -> String {
 
 impl AuditRecord {
     /// Calls `observe` with the request, unless it is about something else than an object's content.
-    pub(crate) fn with_request(
+    pub(super) fn with_request(
         mut self,
         kinds: &mut KindNames,
         observe: impl FnOnce(&Request<'_>),

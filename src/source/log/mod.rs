@@ -4,6 +4,7 @@
 
 mod audit;
 mod gke;
+mod player;
 mod splitter;
 mod spool;
 mod watch_event;
@@ -17,8 +18,9 @@ use serde::Deserialize;
 use serde_json::{Value, error::Category, value::RawValue};
 
 pub(crate) use self::{
-    audit::{AuditRecord, KindNames},
-    watch_event::{EventType, WatchEvent},
+    audit::AuditRecord,
+    player::{Played, Player},
+    watch_event::WatchEvent,
 };
 use self::{
     splitter::{Piece, Splitter},

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{Damage, from_json};
-use crate::model::{observation::Server, time::Time};
+use crate::model::{time::Time, watch::Server};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum EventType {

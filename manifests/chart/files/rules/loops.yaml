@@ -1,6 +1,6 @@
 {{- $object := "cluster, namespace, group, kind, name" }}
 {{- $loop := printf "%s, pattern" $object }}
-{{- $likeness := "cluster, group, kind, pattern, managers, cause" }}
+{{- $incident := "cluster, group, kind, pattern, managers, cause" }}
 {{- $severity := .Values.alerts.severity }}
 
 # What any replica has reported lately.
@@ -29,7 +29,7 @@
 
 - record: loopwatch:storm:objects
   expr: |
-    count by ({{ $likeness }}) (
+    count by ({{ $incident }}) (
       max without (field) (loopwatch:loop:open)
     ) >= {{ .Values.alerts.stormSize }}
 
@@ -38,7 +38,7 @@
     loopwatch:loop:harm
     {{- if not (has "LoopwatchStorm" .Values.alerts.disabled) }}
     unless on ({{ $loop }}) (
-      loopwatch:loop:open and on ({{ $likeness }}) loopwatch:storm:objects
+      loopwatch:loop:open and on ({{ $incident }}) loopwatch:storm:objects
     )
     {{- end }}
   for: 2m

@@ -1,0 +1,149 @@
+//! Drives the engine for `run`, `scan` and `replay` alike, and makes their report.
+
+use std::{cmp::Reverse, collections::VecDeque};
+
+use foldhash::HashSet;
+
+use crate::{
+    core::{
+        engine::{Engine, Outcome},
+        state::Memory,
+        view::View,
+    },
+    model::{
+        config::Config, finding::Finding, object::ObjectId, observation::Observation,
+        query::ObjectQuery, text::counted, time::Time,
+    },
+    output::report::{Report, Why},
+};
+
+const MAX_CANDIDATES: usize = 20;
+const MAX_BUSIEST: usize = 8;
+const MAX_EXPLAINED: usize = 20;
+
+/// What `--why` asks.
+#[derive(Clone, Debug)]
+pub(crate) enum Question {
+    Busiest,
+    About(ObjectQuery),
+}
+
+pub(super) struct Driver {
+    engine: Engine,
+    explains: bool,
+    /// Oldest first.
+    closed: VecDeque<Finding>,
+    max_closed: usize,
+    closed_left_out: usize,
+}
+
+impl Driver {
+    /// Its reports have every finding that has closed.
+    pub(super) fn for_replay(config: Config, why: Option<Question>) -> Self {
+        let explains = why.is_some();
+        let asked_about = if let Some(Question::About(query)) = why { Some(query) } else { None };
+        let engine = Engine::new(config, asked_about);
+        Self {
+            engine,
+            explains,
+            closed: VecDeque::new(),
+            max_closed: usize::MAX,
+            closed_left_out: 0,
+        }
+    }
+
+    /// Its reports have the `max_closed` findings that closed last.
+    pub(super) fn live(config: Config, why: Option<Question>, max_closed: usize) -> Self {
+        let driver = Self::for_replay(config, why);
+        Self { engine: driver.engine.live(), max_closed, ..driver }
+    }
+
+    pub(super) fn view(&self) -> View<'_> {
+        self.engine.view()
+    }
+
+    pub(super) fn restore(
+        &mut self,
+        memory: Memory,
+        namespace: Option<&str>,
+    ) -> (Vec<Outcome>, usize) {
+        self.engine.restore(memory, namespace)
+    }
+
+    pub(super) fn observe(&mut self, at: Time, observation: Observation<'_>) -> Vec<Outcome> {
+        let outcomes = self.engine.observe(at, observation);
+        for outcome in &outcomes {
+            if let Outcome::Closed(finding, _) = outcome {
+                self.closed.push_back(finding.clone());
+            }
+        }
+        let excess = self.closed.len().saturating_sub(self.max_closed);
+        self.closed_left_out += self.closed.drain(..excess).len();
+        outcomes
+    }
+
+    /// `what` completes the first note, which begins "2 findings in".
+    pub(super) fn report(&self, what: &str) -> Report {
+        let view = self.view();
+        let mut report = Report::of(self.closed.iter().chain(view.findings()).cloned());
+        report.notes.push(format!("{} in {what}.", report.headline()));
+        report.busiest_writers = busiest(view.load().writes_by_manager().into_iter(), MAX_BUSIEST);
+        let objects = busiest(view.load().writes_by_object(), MAX_BUSIEST).into_iter();
+        report.busiest_objects = objects.map(|(object, writes)| (object.clone(), writes)).collect();
+        report.candidates = view.candidates();
+        let more = report.candidates.drain(report.candidates.len().min(MAX_CANDIDATES)..).len();
+        if more > 0 {
+            report.notes.push(format!("{more} more objects are suspicious."));
+        }
+        if self.closed_left_out > 0 {
+            report.notes.push(format!(
+                "It leaves out {} that closed earlier.",
+                counted(self.closed_left_out, "finding")
+            ));
+        }
+        report.why = self.explains.then(|| self.why(&mut report.notes));
+        report
+    }
+
+    fn why(&self, notes: &mut Vec<String>) -> Why {
+        let view = self.view();
+        let explained =
+            |objects: Vec<&ObjectId>| objects.into_iter().map(|id| view.verdicts_on(id)).collect();
+        if let Some((query, objects)) = view.asked_about() {
+            if objects.is_empty() {
+                notes.push(format!(
+                    "No object {query} was seen. Name one as KIND/NAME or KIND/NAMESPACE/NAME, or give --why alone for the busiest."
+                ));
+            }
+            return Why { is_named: true, objects: explained(Vec::from_iter(objects)) };
+        }
+
+        let found: HashSet<_> = self
+            .closed
+            .iter()
+            .chain(view.findings())
+            .map(|finding| &finding.diagnosis.object)
+            .collect();
+        let others = Vec::from_iter(
+            view.load().writes_by_object().filter(|(object, _)| !found.contains(object)),
+        );
+        if others.len() > MAX_EXPLAINED {
+            let at_least = if view.load().has_dropped_objects() { "At least " } else { "" };
+            notes.push(format!(
+                "{at_least}{} had writes and no finding. `--why KIND/NAME` gives the verdicts on any of them.",
+                counted(others.len(), "object")
+            ));
+        } else if others.is_empty() {
+            notes.push("No object without a finding was written.".into());
+        }
+        let busiest =
+            busiest(others.into_iter(), MAX_EXPLAINED).into_iter().map(|(object, _)| object);
+        Why { is_named: false, objects: explained(busiest.collect()) }
+    }
+}
+
+fn busiest<T: Ord>(counts: impl Iterator<Item = (T, u64)>, most: usize) -> Vec<(T, u64)> {
+    let mut ranked: Vec<_> = counts.map(|(item, count)| (Reverse(count), item)).collect();
+    ranked.sort_unstable();
+    ranked.into_iter().take(most).map(|(Reverse(count), item)| (item, count)).collect()
+}

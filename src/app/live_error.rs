@@ -1,0 +1,31 @@
+//! Why a command that watches a cluster cannot go on.
+
+use std::io;
+
+use super::{config_file::ConfigError, engine_thread::EngineGone, state::Unwritable};
+use crate::{
+    output::coverage::NothingPermitted,
+    source::cluster::{ConnectError, StartError},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum LiveError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("cannot listen on {address}: {source}. Choose another address with {flag}")]
+    Listen { flag: &'static str, address: String, source: io::Error },
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    #[error(transparent)]
+    Start(#[from] StartError),
+    #[error(transparent)]
+    Permission(#[from] NothingPermitted),
+    #[error(transparent)]
+    StateFile(#[from] Unwritable),
+    #[error(transparent)]
+    Engine(#[from] EngineGone),
+    #[error("no kind could be watched, so there is nothing to report")]
+    NothingWatched,
+    #[error(transparent)]
+    System(#[from] io::Error),
+}

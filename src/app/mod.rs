@@ -1,0 +1,19 @@
+//! What each command does. It joins sources, the core and outputs, which do not know each other.
+
+pub(crate) mod config_file;
+mod driver;
+mod engine_thread;
+pub(crate) mod explain;
+pub(crate) mod hpa;
+mod live;
+pub(crate) mod live_error;
+pub(crate) mod record;
+pub(crate) mod replay;
+pub(crate) mod run;
+mod runtime;
+pub(crate) mod scan;
+mod server;
+mod state;
+mod watchdog;
+
+pub(crate) use driver::Question;

@@ -1,0 +1,148 @@
+//! `loopwatch replay`: runs recordings and audit logs through the engine, and reports.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::driver::{Driver, Question};
+use crate::{
+    model::{
+        config::Config,
+        observation::Observation,
+        text::counted,
+        time::{Time, roughly},
+    },
+    output::{console::complain, report::Report},
+    source::log::{Damage, Log, Played, Player, Record},
+};
+
+/// The damaged records of one file that are named before the rest are only counted.
+const MAX_WARNINGS: usize = 10;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReplayError {
+    #[error("cannot read {path}: {source}")]
+    Open { path: PathBuf, source: io::Error },
+    #[error("{0} holds no watch events and no audit events. `loopwatch record` makes a recording")]
+    NoEvents(PathBuf),
+    #[error(
+        "the events have neither times nor managedFields, so nothing shows how often they repeat. \
+         Use `loopwatch record`, or give kubectl --show-managed-fields"
+    )]
+    NoTimes,
+}
+
+pub(crate) fn replay(
+    files: &[PathBuf],
+    why: Option<Question>,
+    config: Config,
+) -> Result<Report, ReplayError> {
+    let (mut player, mut driver) = (Player::default(), Driver::for_replay(config, why));
+    let mut inputs: Vec<_> =
+        files.iter().map(|path| Input::open(path)).collect::<Result<_, _>>()?;
+    while let Some(input) =
+        inputs.iter_mut().filter(|input| input.next.is_some()).min_by_key(|input| input.next_time())
+    {
+        if let Some((line, Err(damage))) = input.next.take().map(|(line, record)| {
+            (line, player.play(record, |at, observation| drop(driver.observe(at, observation))))
+        }) {
+            input.warn(line, &damage);
+        }
+        input.advance();
+    }
+    // One of several rotated files may well be empty.
+    if let Some(input) =
+        inputs.first().filter(|_| inputs.iter().all(|input| input.damaged == input.records))
+    {
+        return Err(ReplayError::NoEvents(input.path.into()));
+    }
+    inputs.iter().for_each(Input::finish);
+    finish(driver, &player.played)
+}
+
+/// Reports, and warns of what the log lacks.
+fn finish(mut driver: Driver, played: &Played) -> Result<Report, ReplayError> {
+    let (first, last) =
+        played.span.or((played.untimed == 0).then(Default::default)).ok_or(ReplayError::NoTimes)?;
+    // An HPA's state is judged as time passes, so the last event needs a moment too.
+    driver.observe(last, Observation::Tick);
+    let mut report = driver.report(&format!(
+        "{} over {}",
+        counted(played.events, "event"),
+        roughly(last.since(first))
+    ));
+    if played.without_bodies > 0 {
+        let note = format!(
+            "{} had no response body. Of those, only updates that were not stored, and objects that are \
+             deleted and created again, can show. The audit level RequestResponse shows the rest, and causes.",
+            counted(played.without_bodies, "write"),
+        );
+        report.notes.insert(1, note);
+    }
+    if played.untimed > 0 {
+        complain(
+            "warning",
+            "events have no times, so they are dated by their managedFields, to the second. \
+             Removals and writes to /scale get the time of the write before",
+        );
+    }
+    if played.watch_events > 0 && played.with_managed_fields == 0 {
+        complain(
+            "warning",
+            "the objects have no managedFields, so no writer can be named. Give kubectl --show-managed-fields",
+        );
+    }
+    Ok(report)
+}
+
+/// One file, read one record ahead.
+struct Input<'a> {
+    path: &'a Path,
+    log: Log,
+    next: Option<(usize, Record)>,
+    records: usize,
+    damaged: usize,
+}
+
+impl<'a> Input<'a> {
+    fn open(path: &'a Path) -> Result<Self, ReplayError> {
+        let log =
+            Log::open(path).map_err(|source| ReplayError::Open { path: path.into(), source })?;
+        let mut input = Self { path, log, next: None, records: 0, damaged: 0 };
+        input.advance();
+        Ok(input)
+    }
+
+    fn next_time(&self) -> Option<Time> {
+        self.next.as_ref().and_then(|(_, record)| record.time())
+    }
+
+    fn advance(&mut self) {
+        while self.next.is_none()
+            && let Some((line, record)) = self.log.next()
+        {
+            self.records += 1;
+            self.next = record
+                .inspect_err(|damage| self.warn(line, damage))
+                .ok()
+                .map(|record| (line, record));
+        }
+    }
+
+    fn warn(&mut self, line: usize, damage: &Damage) {
+        self.damaged += 1;
+        if self.damaged <= MAX_WARNINGS {
+            complain("warning", format!("{}:{line}: {damage}", self.path.display()));
+        }
+    }
+
+    fn finish(&self) {
+        let path = self.path.display();
+        if self.damaged == self.records {
+            complain("warning", format!("{path} holds no events"));
+        } else if self.damaged > MAX_WARNINGS {
+            complain("warning", format!("{path}: {} records were skipped in all", self.damaged));
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! `loopwatch run`: starts the watches and the servers, and runs until a signal comes.
+
+use std::{net::SocketAddr, path::PathBuf, pin::pin};
+
+use futures::{FutureExt, future::OptionFuture};
+use tokio::net::TcpListener;
+
+use super::{
+    driver::{Driver, Question},
+    engine_thread::EngineThread,
+    live,
+    live_error::LiveError,
+    runtime::block_on,
+    server,
+    watchdog::{MAX_CLOSED, Outlets, Watchdog},
+};
+use crate::{
+    model::config::Config,
+    output::{events, journal::Journal},
+    source::cluster::{Cluster, Login, Selection, send_events},
+};
+
+pub(crate) struct Run {
+    pub(crate) listen: String,
+    pub(crate) ui_listen: Option<String>,
+    pub(crate) state_file: Option<PathBuf>,
+    pub(crate) emit_events: bool,
+    pub(crate) login: Login,
+    pub(crate) selection: Selection,
+}
+
+async fn listen(flag: &'static str, address: &str) -> Result<TcpListener, LiveError> {
+    let listener =
+        match address.strip_prefix(':').and_then(|port| port.parse().ok()) {
+            // The IPv6 wildcard takes IPv4 too, where the host has IPv6 at all.
+            Some(port) => TcpListener::bind(
+                &[SocketAddr::from(([0_u16; 8], port)), SocketAddr::from(([0_u8; 4], port))][..],
+            )
+            .await,
+            None => TcpListener::bind(address).await,
+        };
+    listener.map_err(|source| LiveError::Listen { flag, address: address.into(), source })
+}
+
+impl Run {
+    pub(crate) fn execute(self, config: Config) -> Result<(), LiveError> {
+        block_on(self.watch(config))?
+    }
+
+    async fn watch(self, config: Config) -> Result<(), LiveError> {
+        let Self { state_file, emit_events, login, selection, .. } = self;
+        let mut stop = pin!(live::stop_signal()?);
+        let metrics = listen("--listen", &self.listen).await?;
+        let page = OptionFuture::from(
+            self.ui_listen.as_ref().map(|address| listen("--ui-listen", address)),
+        );
+        let page = page.await.transpose()?;
+
+        let (channels, news, look_up) = live::channels();
+        let (announcer, to_announce) = emit_events.then(events::channel).unzip();
+        let outlets = Outlets { journal: Some(Journal::default()), announcer };
+        let driver = Driver::live(
+            config,
+            Some(Question::Busiest),
+            if page.is_some() { MAX_CLOSED } else { 0 },
+        );
+        let mut watchdog = Watchdog::new(driver, selection.namespace.clone(), outlets, look_up);
+        if let Some(path) = state_file {
+            watchdog.keep_state_in(path)?;
+        }
+        let engine = EngineThread::start(watchdog, news)?;
+
+        // The probes are answered from the start, however slow the API server is.
+        let mut serving = format!("http://{}/metrics", metrics.local_addr()?);
+        tokio::spawn(axum::serve(metrics, server::routes(engine.clone())).into_future());
+        if let Some(page) = page {
+            serving += &format!(" and a page at http://{}/", page.local_addr()?);
+            tokio::spawn(axum::serve(page, server::page_routes(engine.clone())).into_future());
+        }
+        let mut starting = pin!(async {
+            let cluster = Cluster::connect(&login).await?;
+            if let Some(findings) = to_announce {
+                tokio::spawn(send_events(cluster.clone(), findings, events::event_for));
+            }
+            channels.start_watching(cluster.clone(), selection).await?;
+            let Cluster { address, version, .. } = cluster;
+            tracing::info!("loopwatch {} is connected to {address} (Kubernetes {version}) and serves {serving}", env!("CARGO_PKG_VERSION"));
+            Ok::<_, LiveError>(())
+        }.fuse());
+        let mut ticks = live::ticks();
+        loop {
+            tokio::select! {
+                _ = ticks.tick() => engine.ask(Watchdog::tick).await??,
+                started = &mut starting => started?,
+                signal = &mut stop => {
+                    tracing::info!("stopping on {signal}");
+                    return Ok(engine.ask(Watchdog::save_state).await?);
+                }
+            }
+        }
+    }
+}

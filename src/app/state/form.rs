@@ -1,0 +1,348 @@
+//! Turns the core's types into the state file's and back. A type that changes in the core stops
+//! compiling here, and not in the format.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+use super::schema::{self, Record};
+use crate::{
+    core::{
+        finding::Open,
+        signal::{
+            Creation, Declarers, FreshValue, Gain, Lives, PerField, Rescaling, ScaleDowns, Series,
+            Shuffle, Signals, Sizing, Turn,
+        },
+        state::Memory,
+    },
+    model::{
+        cause::{Cause, Code},
+        finding::{Diagnosis, Finding, Mark},
+        hpa::HpaEvent,
+        object::{Kind, ObjectId, Path, Segment},
+        pattern::Pattern,
+        scope::Scope,
+        shown::Shown,
+        time::Time,
+        tool::{Fix, Source, Tool},
+        verdict::{Candidate, Lack},
+        writer::{Role, Writer},
+    },
+};
+
+pub(super) fn records(memory: &Memory) -> impl Iterator<Item = Record> {
+    let saved = Record::Saved { at: memory.now.millis(), findings_opened: memory.findings_opened };
+    let signals = |(scope, signals): &(Scope, Arc<Signals>)| {
+        Record::Signals(Form::of(scope), Box::new(Form::of(&**signals)))
+    };
+    let sizing = |(scope, sizing): &(Scope, Arc<Sizing>)| {
+        Record::Sizing(Form::of(scope), Box::new(Form::of(&**sizing)))
+    };
+    std::iter::once(saved)
+        .chain(memory.findings.iter().map(|open| Record::Finding(Box::new(Form::of(open)))))
+        .chain(memory.signals.iter().map(signals))
+        .chain(memory.sizings.iter().map(sizing))
+        .chain(
+            memory
+                .candidates
+                .iter()
+                .map(|candidate| Record::Candidate(Box::new(Form::of(candidate)))),
+        )
+}
+
+/// `None` if it names a pattern, a cause or a tool that does not exist.
+pub(super) fn add_to(memory: &mut Memory, record: Record) -> Option<()> {
+    match record {
+        Record::Saved { at, findings_opened } => {
+            (memory.now, memory.findings_opened) = (at.open()?, findings_opened)
+        }
+        Record::Finding(finding) => memory.findings.push((*finding).open()?),
+        Record::Signals(scope, signals) => {
+            memory.signals.push((scope.open()?, Arc::new((*signals).open()?)))
+        }
+        Record::Sizing(scope, sizing) => {
+            memory.sizings.push((scope.open()?, Arc::new((*sizing).open()?)))
+        }
+        Record::Candidate(candidate) => memory.candidates.push((*candidate).open()?),
+    }
+    Some(())
+}
+
+/// The form in which a `T` is saved.
+trait Form<T>: Sized {
+    fn of(value: &T) -> Self;
+    fn open(self) -> Option<T>;
+}
+
+macro_rules! as_they_are {
+    ($($plain:ty),*) => {$(
+        impl Form<$plain> for $plain {
+            fn of(value: &Self) -> Self {
+                Clone::clone(value)
+            }
+            fn open(self) -> Option<Self> {
+                Some(self)
+            }
+        }
+    )*};
+}
+
+as_they_are!(bool, u32, usize, i64, String, Arc<str>, Duration, Value);
+
+/// For each type, how it is saved and how it is opened.
+macro_rules! by_hand {
+    ($($form:ty: $core:ty { |$value:pat_param| $save:expr, |$saved:pat_param| $open:expr $(,)? })*) => {$(
+        impl Form<$core> for $form {
+            fn of($value: &$core) -> Self {
+                $save
+            }
+            fn open(self) -> Option<$core> {
+                let $saved = self;
+                $open
+            }
+        }
+    )*};
+}
+
+/// For structs of one name, their fields. `core = saved` gives one that has another name in the core.
+macro_rules! by_field {
+    ($($name:ident { $($field:ident),* $(; $core:ident = $saved:ident)? })*) => {$(
+        impl Form<$name> for schema::$name {
+            fn of(value: &$name) -> Self {
+                Self { $($field: Form::of(&value.$field),)* $($saved: Form::of(&value.$core))? }
+            }
+            fn open(self) -> Option<$name> {
+                Some($name { $($field: self.$field.open()?,)* $($core: self.$saved.open()?)? })
+            }
+        }
+    )*};
+}
+
+/// For enums of one name, their variants.
+macro_rules! by_variant {
+    ($($name:ident { $($variant:ident $(($inner:ident))? $({ $($field:ident),* })?),* })*) => {$(
+        impl Form<$name> for schema::$name {
+            fn of(value: &$name) -> Self {
+                match value {$(
+                    $name::$variant $(($inner))? $({ $($field),* })? =>
+                        Self::$variant $((Form::of($inner)))? $({ $($field: Form::of($field)),* })?,
+                )*}
+            }
+            fn open(self) -> Option<$name> {
+                Some(match self {$(
+                    Self::$variant $(($inner))? $({ $($field),* })? =>
+                        $name::$variant $(($inner.open()?))? $({ $($field: $field.open()?),* })?,
+                )*})
+            }
+        }
+    )*};
+}
+
+by_field! {
+    Cause { code, certain, evidence, fix }
+    Fix { action, setting, risk }
+    Signals {
+        last_seen, revisions, idle, unstored, turns, scale_downs, shuffles, gains, fresh_values,
+        lives, declarers
+    }
+    Turn { writer, value, shown; is_excused = is_report }
+    ScaleDowns { pending, undone }
+    Rescaling { at, writer, from, to }
+    Shuffle { writer; is_alone = alone }
+    Gain { writer, bytes, is_copy }
+    FreshValue { writer, value, shown }
+    Lives { deletion, creations }
+    Creation { writer, content, deletion }
+    Sizing {
+        uid, size, max, last_scaled_at, failing_since, oversized_since, climb, climbed_at,
+        last_rise, events
+    }
+    HpaEvent { hpa, name, reason, message, count, first_at, last_at }
+    ObjectId { kind, namespace, name }
+    Mark { at, writer, value }
+}
+
+by_variant! {
+    Scope { Object(id) }
+    Segment { Field(name), Item { key, value }, Member(member), Index(index) }
+    Writer { Proven { name, role, through_scale }, PresumedAutoscaler, Unknown }
+    Role { BuiltIn, Autoscaler, GitOps, Command, Controller }
+    Shown { Absent, Plain(text), Hidden { bytes } }
+}
+
+by_hand! {
+    i64: Time { |time| time.millis(), |millis| Some(Time::from_millis(millis)) }
+    String: Pattern { |pattern| pattern.name().into(), |name| Pattern::named(&name) }
+    String: Code { |code| code.name().into(), |name| Code::named(&name) }
+    schema::Kind: Arc<Kind> {
+        |kind| Self { group: kind.group.clone(), name: kind.name.clone() },
+        |kind| Some(Kind::new(&kind.group, &kind.name)),
+    }
+    schema::Path: Path {
+        |path| path.segments().map(Form::of).collect(),
+        |segments| segments.into_iter().map(Form::<Segment>::open).collect(),
+    }
+    schema::Rescaling: Box<Rescaling> { |boxed| Form::of(&**boxed), |saved| saved.open().map(Box::new) }
+    (schema::Mark, schema::Mark): [Mark; 2] {
+        |[down, up]| (Form::of(down), Form::of(up)),
+        |(down, up)| Some([down.open()?, up.open()?]),
+    }
+    Vec<(schema::Source, i64)>: Declarers { |all| Form::of(&all.0), |all| all.open().map(Declarers) }
+}
+
+impl Form<Source> for schema::Source {
+    fn of(Source { tool, namespace, name }: &Source) -> Self {
+        Self {
+            tool: tool.id().into(),
+            noun: tool.noun().into(),
+            namespace: namespace.clone(),
+            name: name.clone(),
+        }
+    }
+
+    fn open(self) -> Option<Source> {
+        Some(Source {
+            tool: Tool::named(&self.tool, &self.noun)?,
+            namespace: self.namespace,
+            name: self.name,
+        })
+    }
+}
+
+impl Form<Candidate> for schema::Candidate {
+    fn of(candidate: &Candidate) -> Self {
+        Self {
+            object: Form::of(&candidate.object),
+            pattern: Form::of(&candidate.pattern),
+            field: Form::of(&candidate.field),
+            managers: candidate.managers.clone(),
+            repeats: candidate.repeats,
+            last_at: candidate.last_at.millis(),
+        }
+    }
+
+    fn open(self) -> Option<Candidate> {
+        Some(Candidate {
+            object: self.object.open()?,
+            pattern: self.pattern.open()?,
+            field: self.field.open()?,
+            managers: self.managers,
+            repeats: self.repeats,
+            lack: Lack::NextRepeat,
+            last_at: self.last_at.open()?,
+        })
+    }
+}
+
+impl Form<Open> for schema::Finding {
+    fn of(Open { finding, beat, quiet_from }: &Open) -> Self {
+        let diagnosis = &finding.diagnosis;
+        Self {
+            id: finding.id,
+            pattern: Form::of(&diagnosis.pattern),
+            object: Form::of(&diagnosis.object),
+            api_version: diagnosis.api_version.clone(),
+            uid: diagnosis.uid.clone(),
+            managers: diagnosis.managers.clone(),
+            suspects: diagnosis.suspects.clone(),
+            users: diagnosis.users.clone(),
+            sources: Form::of(&diagnosis.sources),
+            fields: Form::of(&diagnosis.fields),
+            story: diagnosis.story.clone(),
+            causes: Form::of(&diagnosis.causes),
+            repeats: finding.repeats,
+            period: finding.period,
+            marks: finding.marks.iter().map(Form::of).collect(),
+            opened_at: finding.opened_at.millis(),
+            last_repeat_at: finding.last_repeat_at.millis(),
+            beat: beat.times().iter().map(Form::of).collect(),
+            quiet_from: quiet_from.millis(),
+        }
+    }
+
+    fn open(self) -> Option<Open> {
+        let diagnosis = Diagnosis {
+            pattern: self.pattern.open()?,
+            object: self.object.open()?,
+            api_version: self.api_version,
+            uid: self.uid,
+            managers: self.managers,
+            suspects: self.suspects,
+            users: self.users,
+            sources: self.sources.open()?,
+            fields: self.fields.open()?,
+            story: self.story,
+            causes: self.causes.open()?,
+        };
+        let finding = Finding {
+            id: self.id,
+            diagnosis: Arc::new(diagnosis),
+            repeats: self.repeats,
+            period: self.period,
+            marks: self.marks.into_iter().map(Form::<Mark>::open).collect::<Option<_>>()?,
+            opened_at: self.opened_at.open()?,
+            last_repeat_at: self.last_repeat_at.open()?,
+            closed: None,
+        };
+        let beat = self.beat.into_iter().map(Time::from_millis).collect();
+        Some(Open { finding, beat, quiet_from: self.quiet_from.open()? })
+    }
+}
+
+impl<T, F: Form<T>> Form<Series<T>> for schema::Series<F> {
+    fn of(series: &Series<T>) -> Self {
+        let Series { ref events, dropped_since, dropped, dropped_pause } = *series;
+        Self {
+            events: events.iter().map(Form::of).collect(),
+            dropped_since: dropped_since.millis(),
+            dropped,
+            dropped_pause,
+        }
+    }
+
+    fn open(self) -> Option<Series<T>> {
+        let Self { events, dropped_since, dropped, dropped_pause } = self;
+        let events = events.into_iter().map(Form::open).collect::<Option<VecDeque<_>>>()?;
+        Some(Series { events, dropped_since: dropped_since.open()?, dropped, dropped_pause })
+    }
+}
+
+impl<T, F: Form<T>> Form<PerField<T>> for schema::PerField<F> {
+    fn of(fields: &PerField<T>) -> Self {
+        Form::of(&fields.0)
+    }
+
+    fn open(self) -> Option<PerField<T>> {
+        Form::<Vec<_>>::open(self).map(PerField)
+    }
+}
+
+impl<T, F: Form<T>> Form<Vec<T>> for Vec<F> {
+    fn of(items: &Vec<T>) -> Self {
+        items.iter().map(F::of).collect()
+    }
+
+    fn open(self) -> Option<Vec<T>> {
+        self.into_iter().map(F::open).collect()
+    }
+}
+
+impl<T, F: Form<T>> Form<Option<T>> for Option<F> {
+    fn of(value: &Option<T>) -> Self {
+        value.as_ref().map(F::of)
+    }
+
+    fn open(self) -> Option<Option<T>> {
+        self.map_or(Some(None), |saved| saved.open().map(Some))
+    }
+}
+
+impl<A, B, F: Form<A>, G: Form<B>> Form<(A, B)> for (F, G) {
+    fn of((a, b): &(A, B)) -> Self {
+        (F::of(a), G::of(b))
+    }
+
+    fn open(self) -> Option<(A, B)> {
+        Some((self.0.open()?, self.1.open()?))
+    }
+}

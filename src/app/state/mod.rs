@@ -1,0 +1,188 @@
+//! The file that `--state-file` names: a line with the format's version, then gzipped CBOR.
+
+mod form;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod version_1;
+
+use std::{
+    fs,
+    io::{self, BufRead, Read, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
+
+use crate::core::{state::Memory, view::View};
+
+const MAGIC: &str = "loopwatch-state ";
+const VERSION: u32 = 2;
+/// Several times what the limits let the state grow to.
+const MAX_BYTES: u64 = 1 << 30;
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
+/// The pause after a save is this many times as long as the save, which bounds its share of the CPU.
+const REST: u32 = 100;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot write the state file {path}: {source}. Give --state-file a file in a writable folder"
+)]
+pub(crate) struct Unwritable {
+    path: PathBuf,
+    source: io::Error,
+}
+
+pub(crate) struct StateFile {
+    path: PathBuf,
+    /// The save that is under way, which gives the time that it took.
+    saving: Option<JoinHandle<io::Result<Duration>>>,
+    next_save: Instant,
+    is_failing: bool,
+}
+
+impl StateFile {
+    /// Also returns what the file held. One of an earlier format is saved in today's at once.
+    pub(crate) fn open(path: PathBuf) -> Result<(Self, Option<Memory>), Unwritable> {
+        let unwritable = |source| Unwritable { path: path.clone(), source };
+        if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
+            return Err(unwritable(io::Error::other("it is not a regular file")));
+        }
+        let memory = match read(&path) {
+            Ok(memory) => Some(memory),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(problem) => {
+                let mut names = (1..).map(|n| path.with_added_extension(format!("unusable-{n}")));
+                let aside = names.find(|name| !name.exists()).unwrap_or_default();
+                fs::rename(&path, &aside).map_err(unwritable)?;
+                tracing::warn!(
+                    "starting afresh, because the state file cannot be used: {problem}. It is now {}",
+                    aside.display()
+                );
+                None
+            }
+        };
+        let mut file =
+            Self { path: path.clone(), saving: None, next_save: Instant::now(), is_failing: false };
+        match write(&path, memory.as_ref().unwrap_or(&Memory::default())) {
+            // A wrong path should stop the start, not surface at the next restart. A full disk may pass.
+            Err(error) if !is_lack_of_room(&error) => return Err(unwritable(error)),
+            result => file.note(result),
+        }
+        Ok((file, memory))
+    }
+
+    /// Starts a save on another thread, unless it is too soon after the last. Returns whether it did.
+    pub(crate) fn save_when_due(&mut self, engine: View<'_>) -> bool {
+        if self.saving.as_ref().is_some_and(JoinHandle::is_finished) {
+            self.finish_saving();
+        }
+        let is_due = self.saving.is_none() && Instant::now() >= self.next_save;
+        if is_due {
+            self.start_saving(engine);
+        }
+        is_due
+    }
+
+    pub(crate) fn save_now(&mut self, engine: View<'_>) {
+        self.finish_saving();
+        self.start_saving(engine);
+        self.finish_saving();
+    }
+
+    fn start_saving(&mut self, engine: View<'_>) {
+        let (path, memory) = (self.path.clone(), engine.memory());
+        self.saving = Some(thread::spawn(move || write(&path, &memory)));
+    }
+
+    fn finish_saving(&mut self) {
+        if let Some(Ok(result)) = self.saving.take().map(JoinHandle::join) {
+            self.note(result);
+        }
+    }
+
+    fn note(&mut self, result: io::Result<Duration>) {
+        if let Some(error) = result.as_ref().err().filter(|_| !self.is_failing) {
+            tracing::warn!(
+                "cannot save the state file {}: {error}. The last one stays; retrying",
+                self.path.display()
+            );
+        }
+        self.is_failing = result.is_err();
+        self.next_save = Instant::now() + SHORTEST_INTERVAL.max(REST * result.unwrap_or_default());
+    }
+}
+
+fn is_lack_of_room(error: &io::Error) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge)
+}
+
+fn read(path: &Path) -> io::Result<Memory> {
+    let mut file = io::BufReader::new(fs::File::open(path)?);
+    let mut header = Vec::new();
+    file.by_ref().take(64).read_until(b'\n', &mut header)?;
+    let version = String::from_utf8_lossy(&header)
+        .strip_prefix(MAGIC)
+        .and_then(|version| version.trim().parse::<u32>().ok());
+    let decode = match version {
+        Some(1) => migrate_from_1,
+        Some(VERSION) => decode,
+        Some(version @ VERSION..) => {
+            return Err(io::Error::other(format!(
+                "its format {version} is from a newer loopwatch"
+            )));
+        }
+        _ => return Err(io::Error::other("it is not a state file")),
+    };
+    let mut bytes = Vec::new();
+    // gzip's checksum shows any damage.
+    GzDecoder::new(file)
+        .take(MAX_BYTES)
+        .read_to_end(&mut bytes)
+        .map_err(|_| io::Error::other("it is damaged"))?;
+    decode(&bytes).ok_or_else(|| io::Error::other("its content is not loopwatch's state"))
+}
+
+fn decode(mut bytes: &[u8]) -> Option<Memory> {
+    let mut memory = Memory::default();
+    loop {
+        form::add_to(&mut memory, ciborium::from_reader(&mut bytes).ok()?)?;
+        if bytes.is_empty() {
+            return Some(memory);
+        }
+    }
+}
+
+fn migrate_from_1(bytes: &[u8]) -> Option<Memory> {
+    let (old, mut memory) =
+        (ciborium::from_reader::<version_1::Memory, _>(bytes).ok()?, Memory::default());
+    old.migrate().into_iter().try_for_each(|record| form::add_to(&mut memory, record))?;
+    Some(memory)
+}
+
+fn encode(memory: &Memory, mut out: impl Write) -> io::Result<()> {
+    form::records(memory).try_for_each(|record| ciborium::into_writer(&record, &mut out)).map_err(
+        |error| match error {
+            ciborium::ser::Error::Io(error) => error,
+            other => io::Error::other(other),
+        },
+    )
+}
+
+/// Replaces the file in one step, so that a kill at any moment leaves the old one or the new one.
+/// Returns how long that took, without the wait for the disk.
+fn write(path: &Path, memory: &Memory) -> io::Result<Duration> {
+    let (began, draft) = (Instant::now(), path.with_added_extension("new"));
+    let mut file =
+        fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    writeln!(file, "{MAGIC}{VERSION}")?;
+    let mut compressor = io::BufWriter::new(GzEncoder::new(file, Compression::fast()));
+    encode(memory, &mut compressor)?;
+    let (file, took) = (compressor.into_inner()?.finish()?, began.elapsed());
+    file.sync_all()?;
+    fs::rename(draft, path).map(|()| took)
+}

@@ -1,0 +1,239 @@
+//! Format 2 of the state file: a sequence of CBOR [`Record`]s.
+//!
+//! Nothing here is a type of the core, so the core can change while the format stays. Add a field
+//! with a default, or raise the version and migrate. Patterns, causes and tools go by the names
+//! that they have in a report. Times are milliseconds since the Unix epoch.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Record {
+    Saved { at: i64, findings_opened: u64 },
+    Finding(Box<Finding>),
+    Signals(Scope, Box<Signals>),
+    Sizing(Scope, Box<Sizing>),
+    Candidate(Box<Candidate>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Finding {
+    pub(super) id: u64,
+    pub(super) pattern: String,
+    pub(super) object: ObjectId,
+    pub(super) api_version: String,
+    pub(super) uid: String,
+    pub(super) managers: Vec<Arc<str>>,
+    pub(super) suspects: Vec<Arc<str>>,
+    pub(super) users: Vec<Arc<str>>,
+    pub(super) sources: Vec<Source>,
+    pub(super) fields: Vec<Path>,
+    pub(super) story: String,
+    pub(super) causes: Vec<Cause>,
+    pub(super) repeats: usize,
+    pub(super) period: Duration,
+    pub(super) marks: Vec<Mark>,
+    pub(super) opened_at: i64,
+    pub(super) last_repeat_at: i64,
+    pub(super) beat: Vec<i64>,
+    pub(super) quiet_from: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Source {
+    pub(super) tool: String,
+    pub(super) noun: String,
+    pub(super) namespace: Option<String>,
+    pub(super) name: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Cause {
+    pub(super) code: String,
+    pub(super) certain: bool,
+    pub(super) evidence: String,
+    pub(super) fix: Fix,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Fix {
+    pub(super) action: String,
+    pub(super) setting: Option<Value>,
+    pub(super) risk: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Candidate {
+    pub(super) object: ObjectId,
+    pub(super) pattern: String,
+    pub(super) field: Option<Path>,
+    pub(super) managers: Vec<Arc<str>>,
+    pub(super) repeats: usize,
+    pub(super) last_at: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Signals {
+    pub(super) last_seen: i64,
+    pub(super) revisions: Series<Writer>,
+    pub(super) idle: Series<Writer>,
+    pub(super) unstored: Series<Writer>,
+    pub(super) turns: PerField<Turn>,
+    pub(super) scale_downs: ScaleDowns,
+    pub(super) shuffles: PerField<Shuffle>,
+    pub(super) gains: PerField<Gain>,
+    pub(super) fresh_values: PerField<FreshValue>,
+    pub(super) lives: Lives,
+    pub(super) declarers: Vec<(Source, i64)>,
+}
+
+pub(super) type PerField<T> = Vec<(Path, Series<T>)>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Series<T> {
+    pub(super) events: VecDeque<(i64, T)>,
+    pub(super) dropped_since: i64,
+    pub(super) dropped: usize,
+    #[serde(default)]
+    pub(super) dropped_pause: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Turn {
+    pub(super) writer: Writer,
+    pub(super) value: u32,
+    pub(super) shown: Shown,
+    pub(super) is_report: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ScaleDowns {
+    pub(super) pending: Option<Rescaling>,
+    pub(super) undone: Series<(Mark, Mark)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Rescaling {
+    pub(super) at: i64,
+    pub(super) writer: Writer,
+    pub(super) from: i64,
+    pub(super) to: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Shuffle {
+    pub(super) writer: Writer,
+    pub(super) alone: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Gain {
+    pub(super) writer: Writer,
+    pub(super) bytes: Option<usize>,
+    pub(super) is_copy: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct FreshValue {
+    pub(super) writer: Writer,
+    pub(super) value: u32,
+    pub(super) shown: Shown,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Lives {
+    pub(super) deletion: Option<Mark>,
+    pub(super) creations: Series<Creation>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Creation {
+    pub(super) writer: Writer,
+    pub(super) content: u32,
+    pub(super) deletion: Mark,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sizing {
+    pub(super) uid: String,
+    pub(super) size: Option<i64>,
+    pub(super) max: i64,
+    pub(super) last_scaled_at: Option<i64>,
+    pub(super) failing_since: Option<i64>,
+    pub(super) oversized_since: Option<i64>,
+    pub(super) climb: Vec<i64>,
+    pub(super) climbed_at: i64,
+    pub(super) last_rise: Option<String>,
+    pub(super) events: Vec<HpaEvent>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct HpaEvent {
+    pub(super) hpa: ObjectId,
+    pub(super) name: String,
+    pub(super) reason: String,
+    pub(super) message: String,
+    pub(super) count: i64,
+    pub(super) first_at: i64,
+    pub(super) last_at: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Scope {
+    Object(ObjectId),
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct ObjectId {
+    pub(super) kind: Kind,
+    pub(super) namespace: Arc<str>,
+    pub(super) name: Arc<str>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Kind {
+    pub(super) group: Box<str>,
+    pub(super) name: Box<str>,
+}
+
+pub(super) type Path = Vec<Segment>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Segment {
+    Field(String),
+    Item { key: String, value: Value },
+    Member(String),
+    Index(usize),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Mark {
+    pub(super) at: i64,
+    pub(super) writer: Writer,
+    pub(super) value: Option<Shown>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Writer {
+    Proven { name: Arc<str>, role: Role, through_scale: bool },
+    PresumedAutoscaler,
+    Unknown,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Role {
+    BuiltIn,
+    Autoscaler,
+    GitOps,
+    Command,
+    Controller,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Shown {
+    Absent,
+    Plain(Arc<str>),
+    Hidden { bytes: usize },
+}

@@ -1,0 +1,172 @@
+//! A state file of each format opens whole, and one that cannot be used is set aside.
+
+use std::{collections::BTreeMap, fs, io::Read};
+
+use ciborium::Value;
+use flate2::read::GzDecoder;
+use serde_json::json;
+
+use super::{MAGIC, StateFile, decode, encode};
+use crate::{
+    core::{
+        engine::{Engine, Outcome},
+        state::Memory,
+    },
+    model::{
+        config::Config,
+        object::{Document, Kind},
+        observation::Observation,
+    },
+    testing::seconds,
+};
+
+/// Written by release 0.1.0 from the sample recordings.
+const VERSION_1: &[u8] = include_bytes!("../../../tests/state/version-1");
+/// The same, in the middle of proofs, and with the kinds of evidence that those recordings lack.
+const VERSION_1_MIDWAY: &[u8] = include_bytes!("../../../tests/state/version-1-midway");
+/// The same two in format 2.
+const VERSION_2: &[u8] = include_bytes!("../../../tests/state/version-2");
+const VERSION_2_MIDWAY: &[u8] = include_bytes!("../../../tests/state/version-2-midway");
+
+/// What the file held, and the folder's files afterwards.
+fn open(content: &[u8]) -> (Option<Memory>, BTreeMap<String, Vec<u8>>) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state");
+    fs::write(&path, content).unwrap();
+    let (_, memory) = StateFile::open(path).unwrap();
+    let files = fs::read_dir(folder.path()).unwrap().map(Result::unwrap);
+    let files =
+        files.map(|file| (file.file_name().into_string().unwrap(), fs::read(file.path()).unwrap()));
+    (memory, files.collect())
+}
+
+fn memory_in(content: &[u8]) -> Memory {
+    open(content).0.unwrap()
+}
+
+/// How often each text, number and flag is in a file, read without any schema.
+fn leaves(file: &[u8], except_under: &[&str]) -> BTreeMap<String, usize> {
+    let mut bytes = Vec::new();
+    GzDecoder::new(&file[MAGIC.len() + 2..]).read_to_end(&mut bytes).unwrap();
+    let (mut rest, mut values, mut leaves) = (&bytes[..], Vec::new(), BTreeMap::new());
+    while !rest.is_empty() {
+        values.push(ciborium::from_reader(&mut rest).unwrap());
+    }
+    while let Some(value) = values.pop() {
+        let is_left_out =
+            |key: &Value| key.as_text().is_some_and(|key| except_under.contains(&key));
+        match value {
+            Value::Array(items) => values.extend(items),
+            Value::Map(pairs) => values.extend(
+                pairs.into_iter().filter(|(key, _)| !is_left_out(key)).map(|(_, value)| value),
+            ),
+            Value::Null => {}
+            leaf => {
+                *leaves.entry(format!("{leaf:?}").to_lowercase().replace('-', "")).or_default() += 1
+            }
+        }
+    }
+    leaves
+}
+
+#[test]
+fn everything_in_a_file_of_format_1_is_saved_again_in_format_2() {
+    for (old, findings) in [(VERSION_1, 21), (VERSION_1_MIDWAY, 2)] {
+        let (memory, files) = open(old);
+        assert_eq!((memory.unwrap().findings.len(), files.len()), (findings, 1));
+        assert!(files["state"].starts_with(b"loopwatch-state 2\n"));
+        // An HPA comes back with its list, and whether a creation was prompt follows from its time.
+        let (before, after) =
+            (leaves(old, &["autoscalers", "prompt"]), leaves(&files["state"], &[]));
+        assert!(before.len() > 50);
+        for (leaf, count) in before {
+            assert!(after.get(&leaf) >= Some(&count), "{leaf} was there {count} times");
+        }
+    }
+}
+
+#[test]
+fn each_format_gives_the_same_memory() {
+    assert_eq!(memory_in(VERSION_2), memory_in(VERSION_1));
+    assert_eq!(memory_in(VERSION_2_MIDWAY), memory_in(VERSION_1_MIDWAY));
+}
+
+#[test]
+fn what_is_saved_opens_as_it_was() {
+    for memory in [memory_in(VERSION_1), memory_in(VERSION_1_MIDWAY), Memory::default()] {
+        let mut bytes = Vec::new();
+        encode(&memory, &mut bytes).unwrap();
+        assert_eq!(decode(&bytes), Some(memory));
+    }
+}
+
+#[test]
+fn each_kind_of_evidence_of_format_1_lands_in_its_signal() {
+    let memory = memory_in(VERSION_1_MIDWAY);
+    let of = |name: &str| {
+        &memory.signals.iter().find(|(scope, _)| *scope.object().name == *name).unwrap().1
+    };
+    assert_eq!((of("resent").unstored.events.len(), of("resent").idle.events.len()), (6, 0));
+    let scale_downs = &of("web").scale_downs;
+    assert_eq!(
+        (scale_downs.undone.events.len(), scale_downs.pending.as_ref().unwrap().from),
+        (2, 9)
+    );
+    assert!(of("gone").lives.deletion.is_some() && of("gone").lives.creations.events.len() == 1);
+
+    let [(_, sizing)] = &memory.sizings[..] else { panic!("{:?}", memory.sizings) };
+    assert_eq!((&*sizing.climb, sizing.size, sizing.max), (&[2, 4, 8, 16][..], Some(16), 100));
+    assert_eq!(
+        (sizing.last_rise.as_deref(), &*sizing.events[0].reason),
+        (Some("cpu at 80%/40%"), "SuccessfulRescale")
+    );
+    assert!(sizing.oversized_since.is_some() && sizing.failing_since.is_none());
+}
+
+#[test]
+fn a_proof_that_format_1_holds_half_of_is_completed() {
+    let (memory, mut engine) = (memory_in(VERSION_1_MIDWAY), Engine::new(Config::default(), None));
+    let (saved_at, kind) = (memory.now, Kind::new("", "ConfigMap"));
+    engine.restore(memory, None);
+    assert!(engine.view().candidates().iter().any(|candidate| &*candidate.object.name == "half"));
+    let opened = [0, 1, 2, 3, 4].map(|n| {
+        let now = saved_at.plus(seconds(60 * n));
+        let (manager, mode) = [("left", "a"), ("right", "b")][n as usize % 2];
+        let entry = json!({"manager": manager, "time": now.to_string(), "fieldsV1": {"f:data": {"f:mode": {}}}});
+        let metadata = json!({"namespace": "shop", "name": "half", "managedFields": [entry]});
+        let text = json!({"metadata": metadata, "data": {"mode": mode}}).to_string();
+        let object = Document::parse(&text, Some((&kind, "v1"))).unwrap();
+        let observation = if n == 0 { Observation::Listed(&object) } else { Observation::Written(&object) };
+        engine.observe(now, observation).into_iter().find_map(|outcome| match outcome {
+            Outcome::Opened(finding, _) => Some((finding.id, finding.repeats)),
+            _ => None,
+        })
+    });
+    assert_eq!(opened, [None, None, None, None, Some((3, 5))]);
+}
+
+#[test]
+fn a_full_disk_does_not_stop_the_start_and_a_missing_folder_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state");
+    fs::write(&path, VERSION_1).unwrap();
+    std::os::unix::fs::symlink("/dev/full", path.with_added_extension("new")).unwrap();
+    let (file, memory) = StateFile::open(path.clone()).unwrap();
+    assert!(file.is_failing);
+    assert_eq!((memory.unwrap().findings.len(), &*fs::read(path).unwrap()), (21, VERSION_1));
+    assert!(StateFile::open(folder.path().join("missing/state")).is_err());
+}
+
+#[test]
+fn a_damaged_or_newer_file_is_set_aside() {
+    for whole in [VERSION_1, VERSION_2] {
+        let [mut flipped, mut newer, mut mislabelled] = [whole; 3].map(<[u8]>::to_vec);
+        flipped[whole.len() / 2] ^= 1;
+        newer[MAGIC.len()] = b'9';
+        mislabelled[MAGIC.len()] ^= b'1' ^ b'2';
+        for content in [&flipped, &newer, &mislabelled, &whole[..whole.len() - 3], b"", b"{}"] {
+            let (memory, files) = open(content);
+            assert_eq!((memory, &*files["state.unusable-1"], files.len()), (None, content, 2));
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! A driver on a live cluster. It turns the watches' news into observations, and sends the
+//! outcomes to the log, to Events and to the state file.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use super::{
+    driver::Driver,
+    live::{Clock, LookUp},
+    state::{StateFile, Unwritable},
+};
+use crate::{
+    core::{
+        coverage::{Coverage, Unannounced},
+        engine::Outcome,
+        state::Memory,
+    },
+    model::{
+        object::Document,
+        observation::Observation,
+        text::counted,
+        time::roughly,
+        watch::{Event, Failure, News, ObjectText, Resource},
+    },
+    output::{
+        coverage::{self, NothingPermitted},
+        events::Announcer,
+        journal::{Journal, Line},
+        metrics::Snapshot,
+        report::Report,
+    },
+};
+
+/// The closed findings that a live report has.
+pub(super) const MAX_CLOSED: usize = 1_000;
+
+/// Where findings go as they open and close.
+#[derive(Default)]
+pub(super) struct Outlets {
+    pub(super) journal: Option<Journal>,
+    pub(super) announcer: Option<Announcer>,
+}
+
+pub(super) struct Watchdog {
+    pub(super) coverage: Coverage,
+    driver: Driver,
+    outlets: Outlets,
+    look_up: LookUp,
+    misses_hpa_events: bool,
+    clock: Clock,
+    state_file: Option<StateFile>,
+    has_unsaved_state: bool,
+    unannounced: Unannounced,
+}
+
+impl Watchdog {
+    pub(super) fn new(
+        driver: Driver,
+        namespace: Option<String>,
+        outlets: Outlets,
+        look_up: LookUp,
+    ) -> Self {
+        Self {
+            coverage: Coverage::new(namespace),
+            driver,
+            outlets,
+            look_up,
+            misses_hpa_events: false,
+            clock: Clock::start(),
+            state_file: None,
+            has_unsaved_state: false,
+            unannounced: Unannounced::default(),
+        }
+    }
+
+    pub(super) fn keep_state_in(&mut self, path: PathBuf) -> Result<(), Unwritable> {
+        let (state_file, memory) = StateFile::open(path)?;
+        self.state_file = Some(state_file);
+        if let Some(memory) = memory {
+            self.resume(memory);
+        }
+        Ok(())
+    }
+
+    fn resume(&mut self, memory: Memory) {
+        let saved_at = memory.now;
+        self.clock = Clock::start_no_earlier_than(saved_at);
+        let (restored, unwanted) = self.driver.restore(memory, self.coverage.namespace.as_deref());
+        let view = self.driver.view();
+        let kinds = view.findings().map(|finding| finding.diagnosis.object.kind.clone());
+        self.unannounced = Unannounced::new(kinds, self.clock.now(), view.timing());
+        let open = counted(restored.len(), "open finding");
+        let dropped = format!(", and without {unwanted} that the config or -n now leaves out");
+        tracing::info!(
+            "resuming from the state of {saved_at}, with {open}{}",
+            if unwanted > 0 { &dropped } else { "" }
+        );
+        // The log of the process before is gone, or soon will be.
+        for outcome in restored {
+            if let Some(Line::Opened(finding)) = self.pass_on(outcome) {
+                Line::Reminder(finding).log();
+            }
+        }
+    }
+
+    pub(super) fn save_state(&mut self) {
+        if let Some(state_file) = &mut self.state_file {
+            state_file.save_now(self.driver.view());
+        }
+    }
+
+    pub(super) fn hear(&mut self, mut news: News) {
+        let now = self.clock.now();
+        self.unannounced.hear(&mut news, now);
+        coverage::log(&self.coverage.hear(&news, now), &self.coverage);
+        match news {
+            News::Server(server) => self.observe(Observation::Server(server)),
+            News::Of(resource, event) => self.hear_of(&resource, event),
+            News::OfHpaEvents(resource, event) => self.hear_of_hpa_events(&resource, event),
+            News::LookedUp(hpa, around) => self.observe(Observation::LookedUp(&hpa, around)),
+            News::Discovered | News::Missing(_) | News::GroupDown(..) => {}
+        }
+    }
+
+    fn hear_of_hpa_events(&mut self, resource: &Resource, event: Event) {
+        match event {
+            Event::Listed(raw) | Event::Written(raw) => {
+                if let Some(event) = self.read(resource, &raw) {
+                    self.observe(Observation::HpaEvent(&event));
+                }
+            }
+            Event::Failed(Failure::Forbidden) if !self.misses_hpa_events => {
+                self.misses_hpa_events = true;
+                tracing::info!(
+                    "without permission to list and watch events, findings about HPAs are less certain"
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn hear_of(&mut self, resource: &Arc<Resource>, event: Event) {
+        let kind = &resource.kind;
+        match event {
+            Event::Announced { .. } => self.observe(Observation::Served(resource)),
+            Event::Listing => self.observe(Observation::Listing(kind)),
+            Event::Listed(raw) => {
+                if let Some(object) = self.read(resource, &raw) {
+                    self.observe(Observation::Listed(&object));
+                }
+            }
+            Event::Written(raw) => {
+                if let Some(object) = self.read(resource, &raw) {
+                    self.observe(Observation::Written(&object));
+                }
+            }
+            Event::Deleted(raw) => {
+                if let Some(object) = self.read(resource, &raw) {
+                    self.observe(Observation::Deleted(&object));
+                }
+            }
+            Event::Synced => self.observe(Observation::Synced(kind)),
+            Event::Failed(_) => self.observe(Observation::Blind(kind)),
+            Event::Dropped => self.observe(Observation::Dropped(kind)),
+        }
+    }
+
+    fn read<'a>(&mut self, resource: &Resource, raw: &'a ObjectText) -> Option<Document<'a>> {
+        let parsed = Document::parse(&raw.0, Some((&resource.kind, &resource.api_version)));
+        parsed
+            .inspect_err(|problem| {
+                tracing::debug!("skipping one of {}: {problem}", resource.name());
+                self.coverage.unreadable(&resource.kind);
+            })
+            .ok()
+    }
+
+    fn observe(&mut self, observation: Observation<'_>) {
+        for outcome in self.driver.observe(self.clock.now(), observation) {
+            self.has_unsaved_state = true;
+            self.pass_on(outcome).iter().for_each(Line::log);
+        }
+    }
+
+    /// Returns the line that the outcome gets in the log.
+    fn pass_on(&mut self, outcome: Outcome) -> Option<Line> {
+        let Outlets { journal, announcer } = &mut self.outlets;
+        match outcome {
+            Outcome::Counted { object, writer, extent } => {
+                let name = writer.name().map_or("an unrecorded writer", |name| name);
+                tracing::debug!("write to {object} by {name}, change: {}", extent.label());
+                None
+            }
+            Outcome::Opened(finding, incident) => {
+                let now = self.clock.now();
+                announcer.iter_mut().for_each(|announcer| announcer.announce(&finding, now));
+                journal.as_mut()?.opened(finding, &incident, now)
+            }
+            Outcome::Closed(finding, incident) => journal.as_mut()?.closed(finding, incident),
+            Outcome::LookUp(hpa) => {
+                self.look_up.send(hpa).ok();
+                None
+            }
+        }
+    }
+
+    pub(super) fn tick(&mut self) -> Result<(), NothingPermitted> {
+        self.observe(Observation::Tick);
+        let now = self.clock.now();
+        if self.coverage.is_ready() {
+            for kind in self.unannounced.give_up(now) {
+                self.observe(Observation::Unwatched(&kind));
+            }
+        }
+        let view = self.driver.view();
+        if let Some(journal) = &mut self.outlets.journal {
+            journal.due(now, view.incidents(), view.findings()).iter().for_each(Line::log);
+        }
+        if let Some(announcer) = &mut self.outlets.announcer {
+            announcer.renew(now, view.findings());
+        }
+        if let Some(state_file) = self.state_file.as_mut().filter(|_| self.has_unsaved_state) {
+            self.has_unsaved_state = !state_file.save_when_due(view);
+        }
+        coverage::log_due(&mut self.coverage, now)
+    }
+
+    pub(super) fn open_findings(&self) -> usize {
+        self.driver.view().findings().count()
+    }
+
+    pub(super) fn metrics(&self) -> Snapshot {
+        Snapshot::take(self.driver.view(), &self.coverage, self.clock.now())
+    }
+
+    /// `lasted` is how long a scan has watched.
+    pub(super) fn report(&self, lasted: Option<Duration>) -> Report {
+        let writes = self.driver.view().load().writes_by_manager().values().sum::<u64>();
+        let (writes, resources) =
+            (counted(writes as usize, "write"), counted(self.coverage.resources_up(), "resource"));
+        let when = lasted.map_or_else(
+            || format!("up to {}", self.clock.now()),
+            |lasted| format!("over {}", roughly(lasted)),
+        );
+        let mut report = self.driver.report(&format!(
+            "{writes} to {resources} {}, {when}",
+            coverage::scope(&self.coverage)
+        ));
+        report.notes.splice(1..1, coverage::gaps(&self.coverage));
+        report
+    }
+}

@@ -1,0 +1,214 @@
+//! Each command's flags.
+
+use std::{error::Error, fs, path::PathBuf, time::Duration};
+
+use super::{Exit, report::ReportFormat};
+use crate::{
+    app::{self, config_file::ConfigError, hpa::ExplainHpas, live_error::LiveError},
+    model::{
+        config::Config,
+        query::{NotAnObject, ObjectQuery},
+    },
+    output::logging::Logging,
+    source::cluster::{Login, Selection, namespace_name},
+};
+
+type Finished = Result<Exit, Box<dyn Error>>;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Run {
+    /// Where to serve /metrics, /livez and /readyz; :8080 means every interface
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = listen_address)]
+    listen: String,
+    /// Also serve a page of the findings here, and /findings.json. It has no login
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    ui_listen: Option<String>,
+    /// Keep open findings and the evidence so far in this file, so that they survive a restart
+    #[arg(long, value_name = "FILE")]
+    state_file: Option<PathBuf>,
+    /// Also create a Kubernetes Event about each finding, which `kubectl describe` shows
+    #[arg(long)]
+    emit_events: bool,
+    #[command(flatten)]
+    login: Login,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    logging: Logging,
+}
+
+fn listen_address(text: &str) -> Result<String, &'static str> {
+    let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    has_port.then(|| text.into()).ok_or("give a host and a port, such as 127.0.0.1:8080")
+}
+
+impl Run {
+    /// Its errors go to its log, in the log's format.
+    pub(super) fn execute(self, config: Result<Config, ConfigError>) -> Exit {
+        let Self { listen, ui_listen, state_file, emit_events, login, selection, logging } = self;
+        logging.start();
+        let run = app::run::Run { listen, ui_listen, state_file, emit_events, login, selection };
+        match config.map_err(LiveError::from).and_then(|config| run.execute(config)) {
+            Ok(()) => Exit::Clean,
+            Err(error) => {
+                tracing::error!("{error}");
+                Exit::Failed
+            }
+        }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Scan {
+    /// How long to watch, such as 90s or 1h. Ctrl-C reports sooner
+    #[arg(long = "for", value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
+    duration: Duration,
+    /// Also say why the busiest objects have no finding, or give every verdict on one object,
+    /// such as deploy/web or deploy/shop/web
+    #[arg(long, value_name = "KIND/NAME")]
+    why: Option<Option<ObjectQuery>>,
+    #[command(flatten)]
+    format: ReportFormat,
+    #[command(flatten)]
+    login: Login,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Scan {
+    pub(super) fn execute(self, config: Config) -> Finished {
+        let Self { duration, why, format, login, selection } = self;
+        let scan = app::scan::Scan { duration, why: format.question(why), login, selection };
+        Ok(format.print(&scan.execute(config)?)?)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Record {
+    /// How long to record, such as 90s or 1h [default: until Ctrl-C]
+    #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    duration: Option<Duration>,
+    #[command(flatten)]
+    login: Login,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Record {
+    pub(super) fn execute(self) -> Finished {
+        let Self { duration, login, selection } = self;
+        app::record::Record { duration, login, selection }.execute()?;
+        Ok(Exit::Clean)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(override_usage = "loopwatch replay [OPTIONS] <FILE>...")]
+pub(super) struct Replay {
+    /// Recordings, output of `kubectl get -w`, or audit logs, gzipped or not; - is standard input.
+    /// Several are merged by time
+    #[arg(required_unless_present = "why", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Also say why the busiest objects have no finding, or give every verdict on one object,
+    /// such as deploy/web or deploy/shop/web
+    #[arg(long, value_name = "KIND/NAME")]
+    why: Option<Option<PathBuf>>,
+    #[command(flatten)]
+    format: ReportFormat,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum WhyError {
+    #[error("give a recording or an audit log to replay, or - for standard input")]
+    NoFile,
+    #[error("{0} is no file. If it is an object, also give a recording or an audit log to replay")]
+    OnlyObject(ObjectQuery),
+    #[error("{0} is neither a file nor an object: {1}")]
+    Neither(PathBuf, NotAnObject),
+}
+
+impl Replay {
+    pub(super) fn execute(self, config: Config) -> Finished {
+        let Self { mut files, why, format } = self;
+        // In `replay --why FILE`, the word after the flag is not its value.
+        let is_file = |word: &PathBuf| {
+            word.as_os_str() == "-" || fs::metadata(word).is_ok_and(|found| !found.is_dir())
+        };
+        let why = match why {
+            Some(Some(word)) if is_file(&word) => {
+                files.insert(0, word);
+                Some(None)
+            }
+            Some(Some(word)) => Some(Some(
+                word.to_string_lossy()
+                    .parse()
+                    .map_err(|problem| WhyError::Neither(word, problem))?,
+            )),
+            alone => alone.map(|_| None),
+        };
+        if files.is_empty() {
+            return Err(why.flatten().map_or(WhyError::NoFile, WhyError::OnlyObject).into());
+        }
+        Ok(format.print(&app::replay::replay(&files, format.question(why), config)?)?)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Explain {
+    /// A manifest, or a folder of them; - is standard input, as from `kustomize build`
+    #[arg(short = 'f', long = "filename", value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// The namespace of manifests that name none [default: the context's]
+    #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    format: ReportFormat,
+    #[command(flatten)]
+    login: Login,
+}
+
+impl Explain {
+    pub(super) fn execute(self) -> Finished {
+        let Self { files, namespace, format, login } = self;
+        let (report, is_incomplete) =
+            app::explain::Explain { files, namespace, login }.execute()?;
+        let exit = format.print(&report)?;
+        Ok(if is_incomplete && report.is_clean() { Exit::Failed } else { exit })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Hpa {
+    /// Show this HPA in full, with its arithmetic, reasons, fixes and Events
+    name: Option<String>,
+    /// The namespace [default: the context's; with -f, all]
+    #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
+    namespace: Option<String>,
+    /// All namespaces
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// Read saved `kubectl get -o yaml` or JSON in place of a cluster; - is standard input
+    #[arg(short = 'f', long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: HpaFormat,
+    #[command(flatten)]
+    login: Login,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum HpaFormat {
+    Text,
+    Json,
+}
+
+impl Hpa {
+    pub(super) fn execute(self) -> Finished {
+        let Self { name, namespace, all_namespaces, files, output, login } = self;
+        let as_json = output == HpaFormat::Json;
+        Ok(Exit::found_if(
+            ExplainHpas { name, namespace, all_namespaces, files, as_json, login }.execute()?,
+        ))
+    }
+}

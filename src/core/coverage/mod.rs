@@ -1,0 +1,205 @@
+//! Which resources are being watched, and when that is worth telling.
+//!
+//! An outage hits every watch at once, so changes are gathered and told together.
+
+mod unannounced;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+pub(crate) use unannounced::Unannounced;
+
+use crate::model::{
+    object::Kind,
+    time::Time,
+    watch::{Event, Failure, News, Resource},
+};
+
+/// How long a change waits for others. A CRD that is deleted fails first and is dropped within it.
+const GATHER: Duration = Duration::from_secs(5);
+/// How long start-up waits for a kind that neither lists nor fails.
+const SLOW_START: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Health {
+    Starting,
+    Up,
+    /// It should be watched and cannot be.
+    Down(Failure),
+    /// The account has never been allowed to watch it, which is no fault.
+    NotPermitted,
+}
+
+pub(crate) struct Watched {
+    pub(crate) resource: Arc<Resource>,
+    pub(crate) health: Health,
+    pub(crate) unreadable: u64,
+    /// The user named it, or it has been up, if only before a restart.
+    expected: bool,
+    /// What the log last said about it.
+    told: Health,
+}
+
+/// Something that the log should say.
+#[derive(Debug)]
+pub(crate) enum Notice {
+    /// The user named it.
+    NotServed(String),
+    NoLongerServed(Arc<Resource>),
+    GroupDown(String, Failure),
+    /// One attempt, of which an outage has many.
+    WatchFailed(Arc<Resource>, Failure),
+    Became(Health, Vec<Arc<Resource>>),
+}
+
+/// The login may watch none of these resources, which are all there are.
+#[derive(Debug)]
+pub(crate) struct AllForbidden(pub(crate) Vec<Arc<Resource>>);
+
+#[derive(Default)]
+pub(crate) struct Coverage {
+    watched: BTreeMap<Arc<Kind>, Watched>,
+    /// Names that the user gave and the cluster does not serve.
+    pub(crate) missing: Vec<String>,
+    /// The only one that is watched.
+    pub(crate) namespace: Option<String>,
+    discovered_at: Option<Time>,
+    started: bool,
+    changed_at: Option<Time>,
+}
+
+impl Coverage {
+    pub(crate) fn new(namespace: Option<String>) -> Self {
+        Self { namespace, ..Self::default() }
+    }
+
+    pub(crate) fn watched(&self) -> impl Iterator<Item = &Watched> {
+        self.watched.values()
+    }
+
+    pub(crate) fn resources_up(&self) -> usize {
+        self.watched().filter(|watched| watched.health == Health::Up).count()
+    }
+
+    /// Start-up is over and something is being watched.
+    pub(crate) fn is_ready(&self) -> bool {
+        self.started && self.resources_up() > 0
+    }
+
+    /// Every watch has failed.
+    pub(crate) fn is_blind(&self) -> bool {
+        let has_failed = |health: &Health| matches!(health, Health::Down(_) | Health::NotPermitted);
+        (self.watched().next().is_some() || !self.missing.is_empty())
+            && self.watched().all(|watched| has_failed(&watched.health))
+    }
+
+    /// Returns what is to be told at once.
+    pub(crate) fn hear(&mut self, news: &News, now: Time) -> Vec<Notice> {
+        match news {
+            News::Discovered => self.discovered_at = Some(now),
+            News::Missing(names) => {
+                let before = std::mem::replace(&mut self.missing, names.clone());
+                let new = names.iter().filter(|name| !before.contains(name));
+                return new.cloned().map(Notice::NotServed).collect();
+            }
+            News::GroupDown(group, failure) => {
+                return vec![Notice::GroupDown(group.clone(), failure.clone())];
+            }
+            News::Of(resource, event) => return Vec::from_iter(self.hear_of(resource, event, now)),
+            News::Server(_) | News::OfHpaEvents(..) | News::LookedUp(..) => {}
+        }
+        Vec::new()
+    }
+
+    fn hear_of(&mut self, resource: &Arc<Resource>, event: &Event, now: Time) -> Option<Notice> {
+        let kind = &resource.kind;
+        match event {
+            Event::Announced { expected } => {
+                let (health, told) = (Health::Starting, Health::Starting);
+                let new = Watched {
+                    resource: resource.clone(),
+                    health,
+                    unreadable: 0,
+                    expected: *expected,
+                    told,
+                };
+                self.watched.entry(kind.clone()).or_insert(new);
+                None
+            }
+            Event::Synced => {
+                let watched = self.watched.get_mut(kind)?;
+                (watched.health, watched.expected) = (Health::Up, true);
+                self.changed_at.get_or_insert(now);
+                None
+            }
+            Event::Failed(failure) => {
+                let watched = self.watched.get_mut(kind)?;
+                watched.health = match failure {
+                    Failure::Forbidden if !watched.expected => Health::NotPermitted,
+                    // An outage says nothing new about a kind that is off limits.
+                    _ if watched.health == Health::NotPermitted => Health::NotPermitted,
+                    failure => Health::Down(failure.clone()),
+                };
+                self.changed_at.get_or_insert(now);
+                Some(Notice::WatchFailed(resource.clone(), failure.clone()))
+            }
+            Event::Dropped => self
+                .watched
+                .remove(kind)?
+                .expected
+                .then(|| Notice::NoLongerServed(resource.clone())),
+            Event::Listing | Event::Listed(_) | Event::Written(_) | Event::Deleted(_) => None,
+        }
+    }
+
+    pub(crate) fn unreadable(&mut self, kind: &Kind) {
+        if let Some(watched) = self.watched.get_mut(kind) {
+            watched.unreadable += 1;
+        }
+    }
+
+    /// What has changed since it was last told.
+    pub(crate) fn due(&mut self, now: Time) -> Result<Vec<Notice>, AllForbidden> {
+        let due = if self.started {
+            self.changed_at.is_some_and(|at| now.since(at) >= GATHER)
+        } else {
+            let settled = self.watched().all(|watched| watched.health != Health::Starting);
+            self.discovered_at.is_some_and(|at| settled || now.since(at) >= SLOW_START)
+        };
+        if !due {
+            return Ok(Vec::new());
+        }
+        if !self.started
+            && self.missing.is_empty()
+            && self.watched().all(|w| w.health == Health::NotPermitted)
+        {
+            return Err(AllForbidden(
+                self.watched().map(|watched| watched.resource.clone()).collect(),
+            ));
+        }
+        let mut changed: Vec<(Health, Vec<_>)> = Vec::new();
+        for Watched { health, resource, .. } in self.watched().filter(|watched| watched.is_news()) {
+            match changed.iter_mut().find(|(known, _)| known == health) {
+                Some((_, resources)) => resources.push(resource.clone()),
+                None => changed.push((health.clone(), vec![resource.clone()])),
+            }
+        }
+        self.watched.values_mut().for_each(|watched| watched.told = watched.health.clone());
+        (self.started, self.changed_at) = (true, None);
+        Ok(changed
+            .into_iter()
+            .map(|(health, resources)| Notice::Became(health, resources))
+            .collect())
+    }
+}
+
+impl Watched {
+    fn is_news(&self) -> bool {
+        match (&self.told, &self.health) {
+            // One outage fails in many ways. Only a refusal asks for something else to be done.
+            (Health::Down(told), Health::Down(failure)) => {
+                told != failure && matches!(failure, Failure::Forbidden | Failure::Unauthorized)
+            }
+            (told, health) => told != health,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Explains an HPA's lasting trouble.
+
+use crate::{
+    core::{
+        hpa::explain,
+        signal::Sizing,
+        store::{Index, Scaler, StoredHpa},
+    },
+    model::{
+        cause::{Cause, Code},
+        finding::Diagnosis,
+        hpa::{Hpa, Surroundings},
+        object::Kind,
+        pattern::Pattern,
+        text::shell_word,
+        time::{Time, roughly},
+        tool::Fix,
+    },
+};
+
+pub(crate) fn diagnose_hpa(
+    symptom: Pattern,
+    stored: &StoredHpa,
+    sizing: &Sizing,
+    mut around: Surroundings,
+    index: &Index,
+    now: Time,
+) -> Diagnosis {
+    let hpa = &stored.hpa;
+    let kind = Kind::from_api_version(&hpa.target.api_version, &hpa.target.kind);
+    let target = hpa.id.neighbour(kind, &hpa.target.name);
+    around.other_hpas =
+        index.hpas_of(&target).filter(|other| other.id != hpa.id).map(Scaler::describe).collect();
+    around.events = (!sizing.events.is_empty()).then(|| sizing.events.clone());
+    let explanation = explain(hpa.clone(), around, Some(now));
+    let lasted = |since: Option<Time>| roughly(now.since(since.unwrap_or(now)));
+    let story = match symptom {
+        Pattern::Blind => {
+            format!("it has been unable to compute its size for {}", lasted(sizing.failing_since))
+        }
+        Pattern::Runaway => {
+            let sizes: Vec<_> = sizing.climb.iter().map(ToString::to_string).collect();
+            format!("it keeps growing ({} pods) with {}", sizes.join(", "), hpa.readings())
+        }
+        _ => format!(
+            "it has stayed at {} pods for {}, though {} calls for {}",
+            hpa.desired,
+            lasted(sizing.oversized_since),
+            hpa.readings(),
+            explanation.working.plain_size(hpa).unwrap_or(hpa.min),
+        ),
+    };
+    let troubles = explanation.reasons.iter().filter(|reason| !reason.is_by_design());
+    let mut causes = Vec::from_iter(troubles.map(Cause::from));
+    if causes.is_empty() {
+        causes.push(unexplained(hpa));
+    }
+    Diagnosis {
+        pattern: symptom,
+        object: hpa.id.clone(),
+        api_version: stored.api_version.clone(),
+        uid: stored.uid.clone(),
+        managers: Vec::new(),
+        suspects: Vec::new(),
+        users: Vec::new(),
+        sources: stored.sources.clone(),
+        fields: Vec::new(),
+        story,
+        causes,
+    }
+}
+
+fn unexplained(hpa: &Hpa) -> Cause {
+    let [namespace, name] = [&hpa.id.namespace, &hpa.id.name].map(|word| shell_word(word));
+    Cause {
+        code: Code::Unexplained,
+        certain: false,
+        evidence: "Its pods and Events show no reason. The controller may run with another tolerance, or not at all.".into(),
+        fix: Fix::new(format!("Run `loopwatch hpa -n {namespace} -- {name}`, and check kube-controller-manager's log and flags"), "none"),
+    }
+}

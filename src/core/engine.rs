@@ -1,0 +1,414 @@
+//! Leads each observation along the way: store, fact, signal, rule, finding, incident.
+
+#[cfg(test)]
+mod tests;
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    diagnose::{self, Context, Intent},
+    fact::{Circumstances, Deed, Extent, Fact, Fate},
+    finding::{Admission, Families, Proof},
+    incident::Incident,
+    rule::{self, Repeat, thresholds::COMPANION_REPEATS},
+    state::{Memory, State},
+    store::{Scaler, Store, StoredHpa},
+    view::View,
+};
+use crate::model::{
+    config::{Config, Subject},
+    finding::{Diagnosis, Ending, Finding},
+    hpa::{Hpa, HpaEvent, Surroundings},
+    object::{Document, Kind, ObjectId, Path},
+    observation::{Known, Observation, Request, Verb},
+    pattern::Pattern,
+    query::ObjectQuery,
+    scope::Scope,
+    time::Time,
+    writer::Writer,
+};
+
+const TICK: Duration = Duration::from_secs(1);
+/// A live engine that hears nothing for this long, not even a tick, was frozen or not running.
+const STALL: Duration = Duration::from_secs(3);
+/// A watch can have hung for this long before its failure shows.
+const UNNOTICED_HANG: Duration = Duration::from_secs(70);
+const FORGETTING_INTERVAL: Duration = Duration::from_mins(10);
+
+#[derive(Debug)]
+pub(crate) enum Outcome {
+    Counted {
+        object: ObjectId,
+        writer: Writer,
+        extent: Extent,
+    },
+    /// With its incident as it is now.
+    Opened(Finding, Incident),
+    Closed(Finding, Incident),
+    /// The engine wants to know what lies around this HPA before it opens a finding.
+    LookUp(Box<Hpa>),
+}
+
+#[derive(Default)]
+pub(crate) struct Engine {
+    config: Config,
+    /// Its caller sends ticks, and answers every [`Outcome::LookUp`].
+    is_live: bool,
+    state: State,
+    ticked_at: Time,
+    forgot_at: Time,
+    families: Families,
+    outcomes: Vec<Outcome>,
+}
+
+impl Engine {
+    pub(crate) fn new(config: Config, asked_about: Option<ObjectQuery>) -> Self {
+        Self { config, state: State { asked_about, ..State::default() }, ..Self::default() }
+    }
+
+    pub(crate) fn live(self) -> Self {
+        Self { is_live: true, ..self }
+    }
+
+    pub(crate) fn view(&self) -> View<'_> {
+        View { state: &self.state, config: &self.config }
+    }
+
+    /// Takes over from an earlier process. Each kind counts as blind until it has been listed.
+    /// Returns the findings as if they opened now, and how many today's settings leave out.
+    pub(crate) fn restore(
+        &mut self,
+        memory: Memory,
+        namespace: Option<&str>,
+    ) -> (Vec<Outcome>, usize) {
+        let (state, config) = (&mut self.state, &self.config);
+        state.restore(memory);
+        self.ticked_at = state.now;
+        let is_unwanted = |finding: &Finding| {
+            let Diagnosis { object, managers, pattern, fields, .. } = &*finding.diagnosis;
+            let ignores = |field| {
+                config.ignores(Subject { object, managers, field, pattern: Some(*pattern) })
+            };
+            let is_elsewhere = !object.namespace.is_empty()
+                && namespace.is_some_and(|name| *name != *object.namespace);
+            is_elsewhere || (ignores(fields.first()) && fields.iter().map(Some).all(ignores))
+        };
+        let unwanted = state.findings.close_all(state.now, Ending::Silenced, is_unwanted).len();
+        let reopen = |finding: &Finding| {
+            Outcome::Opened(finding.clone(), state.incidents.add(&finding.diagnosis))
+        };
+        (state.findings.iter().map(reopen).collect(), unwanted)
+    }
+
+    /// Time never runs backwards: an earlier `at` counts as the latest time seen.
+    pub(crate) fn observe(&mut self, at: Time, observation: Observation<'_>) -> Vec<Outcome> {
+        self.pass_time(at, matches!(observation, Observation::Tick));
+        let State { now, store, evidence, findings, asked_about, .. } = &mut self.state;
+        match observation {
+            Observation::Server(server) => store.index.server = server,
+            Observation::Served(resource) => {
+                asked_about.iter_mut().for_each(|query| query.learn_names_of(resource))
+            }
+            Observation::Listing(kind) => store.objects.begin_list(kind),
+            Observation::Listed(object) => self.listed(object),
+            Observation::Synced(kind) => self.sweep(kind),
+            Observation::Blind(kind) => {
+                if store.objects.is_watched(kind) {
+                    findings.discount(UNNOTICED_HANG, *now, |other| *other == **kind);
+                }
+                store.objects.go_blind(kind);
+            }
+            Observation::Dropped(kind) => {
+                store.objects.begin_list(kind);
+                self.sweep(kind);
+                self.state.load.forget_kind(kind);
+            }
+            Observation::Unwatched(kind) => {
+                let closed = findings.close_all(*now, Ending::Unwatched, |finding| {
+                    finding.diagnosis.object.kind == *kind
+                });
+                self.closed(closed);
+                self.sweep(kind);
+            }
+            Observation::Added(object) if store.objects.knows(object) => self.listed(object),
+            Observation::Added(object) | Observation::Written(object) => {
+                let circumstances = store.circumstances(&object.id, *now);
+                self.written(object, &circumstances, None);
+            }
+            Observation::Deleted(object) => self.deleted(object, Writer::Unknown),
+            Observation::Requested(request) => self.requested(request),
+            Observation::HpaEvent(event) => {
+                if let Some(event) = HpaEvent::read(&event.tree())
+                    && let Some(sizing) = evidence.sizings.get_mut(&Scope::of(&event.hpa))
+                {
+                    Arc::make_mut(sizing).note(event);
+                }
+            }
+            Observation::LookedUp(id, around) => {
+                store.hpas.set_asked_about(id, false);
+                self.judge_hpa(&Scope::of(id), Some(*around));
+            }
+            Observation::Tick => {}
+        }
+        std::mem::take(&mut self.outcomes)
+    }
+
+    // From observations to facts.
+
+    fn listed(&mut self, object: &Document<'_>) {
+        let is_about_a_namesake = |finding: &Finding| {
+            let uid = &finding.diagnosis.uid;
+            !uid.is_empty() && !object.uid.is_empty() && *uid != object.uid
+        };
+        if self.state.findings.on(&object.id).any(is_about_a_namesake) {
+            self.gone(&object.id);
+        }
+        let State { now, store, evidence, .. } = &mut self.state;
+        store.objects.list(object, evidence.get(&Scope::of(&object.id)).map(|_| *now));
+        self.follow_hpa(object);
+        self.read_settings(object);
+    }
+
+    fn written(
+        &mut self,
+        object: &Document<'_>,
+        circumstances: &Circumstances,
+        intent: Option<&Intent<'_>>,
+    ) {
+        let is_worth_keeping =
+            |writer: &Writer, path: &Path| rule::is_worth_keeping(writer, &object.id.kind, path);
+        let Some(fact) = self.state.store.objects.write(object, circumstances, is_worth_keeping)
+        else {
+            return;
+        };
+        self.follow_hpa(object);
+        if fact.extent() == Extent::Other {
+            self.read_settings(object);
+        }
+        self.judge(fact, object, intent);
+    }
+
+    fn deleted(&mut self, object: &Document<'_>, writer: Writer) {
+        if self.state.store.objects.remove(&object.id) {
+            self.judge(Fact { at: self.state.now, writer, deed: Deed::Deleted }, object, None);
+            self.gone(&object.id);
+            self.state.retire(object);
+        }
+    }
+
+    fn requested(&mut self, request: &Request<'_>) {
+        let Request { object, verb, known, .. } = *request;
+        let (at, store) = (self.state.now, &mut self.state.store);
+        let (writer, fate) = store.requests.entry(object.id.clone()).or_default().take(request, at);
+        let is_known = store.objects.knows(object);
+        let circumstances = Circumstances {
+            writer: Some(writer.clone()),
+            replicas_only: known == Known::Replicas,
+            ..store.circumstances(&object.id, at)
+        };
+        let intent = Intent::of_request(request);
+        // Without its spec, one that is replaced by another looks like one that is recreated.
+        let is_bare_batch = known == Known::Name
+            && (object.id.kind.is("", "Pod") || object.id.kind.is("batch", "Job"));
+        let fact = match (verb, fate) {
+            (Verb::Delete, _) => {
+                store.objects.list(object, None);
+                return self.deleted(object, writer);
+            }
+            (Verb::Create, _) if is_bare_batch => Fact { at, writer, deed: Deed::Accepted(known) },
+            (Verb::Create, _) => return self.written(object, &circumstances, intent.as_ref()),
+            (_, Fate::Stored) if is_known => {
+                return self.written(object, &circumstances, intent.as_ref());
+            }
+            (_, Fate::NotStored(writer)) => {
+                if !is_known {
+                    self.listed(object);
+                }
+                Fact {
+                    at,
+                    writer,
+                    deed: Deed::NotStored { verb, to_subresource: !request.subresource.is_empty() },
+                }
+            }
+            (_, fate) => {
+                if fate == Fate::Stored && known == Known::Everything {
+                    self.listed(object);
+                }
+                Fact { at, writer, deed: Deed::Accepted(known) }
+            }
+        };
+        self.judge(fact, object, intent.as_ref());
+    }
+
+    /// Reads what an object says about itself and others.
+    fn read_settings(&mut self, object: &Document<'_>) {
+        let State { now, store, findings, .. } = &mut self.state;
+        store.index.update(object);
+        let is_silenced =
+            |finding: &Finding| object.silenced_patterns().contains(&finding.diagnosis.pattern);
+        let closed = findings.close_on(&Scope::of(&object.id), *now, Ending::Silenced, is_silenced);
+        self.closed(closed);
+    }
+
+    fn follow_hpa(&mut self, object: &Document<'_>) {
+        let State { now, store, evidence, .. } = &mut self.state;
+        if let Some(StoredHpa { hpa, uid, .. }) = store.hpas.update(object) {
+            rule::follow_hpa(evidence.sizing_of(hpa, uid), hpa, *now, &self.config.timing);
+        }
+    }
+
+    // From facts to verdicts, and from verdicts to findings.
+
+    fn judge(&mut self, fact: Fact, object: &Document<'_>, intent: Option<&Intent<'_>>) {
+        let (state, scope) = (&mut self.state, Scope::of(&object.id));
+        state.count(&object.id, &fact);
+        self.outcomes.push(Outcome::Counted {
+            object: object.id.clone(),
+            writer: fact.writer.clone(),
+            extent: fact.extent(),
+        });
+        let autoscalers = state.store.index.hpas_of(&object.id).count();
+        let mut judgements =
+            rule::judge(fact, object, autoscalers, &mut state.evidence, &self.config);
+        if judgements.is_empty() {
+            return;
+        }
+
+        let silenced = object.silenced_patterns();
+        let proof = self.admission().review(&scope, &mut judgements, &silenced);
+        let state = &mut self.state;
+        let is_asked_about = state.is_asked_about(&object.id);
+        state.verdicts.take(
+            &scope,
+            &judgements,
+            &silenced,
+            is_asked_about,
+            state.now,
+            &self.config.timing,
+        );
+        let Some(Proof { repeat, fields }) = proof else { return };
+
+        let State { store, evidence, .. } = &self.state;
+        let began = repeat.trace.beat.start(COMPANION_REPEATS);
+        let last_rise =
+            |hpa: &Scaler| evidence.sizings.get(&Scope::of(&hpa.id))?.last_rise.as_deref();
+        let context = Context {
+            index: &store.index,
+            declarers: &evidence
+                .get(&scope)
+                .map(|signals| signals.declarers.since(began))
+                .unwrap_or_default(),
+            last_rise: store.index.hpas_of(&object.id).find_map(last_rise),
+            intent,
+            users: store.users_of(&object.id),
+        };
+        self.open(diagnose::diagnose(&repeat, fields, object, &context), &repeat);
+    }
+
+    /// `around` is what a look-up has found.
+    fn judge_hpa(&mut self, scope: &Scope, around: Option<Surroundings>) -> Option<()> {
+        let (id, now) = (scope.object(), self.state.now);
+        let (stored, sizing) = self.state.hpa(scope)?;
+        let judgement = rule::judge_hpa(sizing, &stored.hpa, now, &self.config.timing)?;
+        let silenced = stored.silenced.clone();
+        let Proof { repeat, .. } = self.admission().review(scope, &mut [judgement], &silenced)?;
+
+        let (stored, sizing) =
+            self.state.hpa(scope).filter(|(stored, _)| !stored.is_asked_about)?;
+        // The status says why an HPA is blind, and thousands can go blind at once.
+        if around.is_none() && self.is_live && repeat.pattern != Pattern::Blind {
+            self.outcomes.push(Outcome::LookUp(Box::new(stored.hpa.clone())));
+            self.state.store.hpas.set_asked_about(id, true);
+        } else {
+            let (around, index) = (around.unwrap_or_default(), &self.state.store.index);
+            self.open(
+                diagnose::diagnose_hpa(repeat.pattern, stored, sizing, around, index, now),
+                &repeat,
+            );
+        }
+        Some(())
+    }
+
+    fn admission(&mut self) -> Admission<'_> {
+        let State { now, store, evidence, findings, .. } = &mut self.state;
+        let (families, config) = (&mut self.families, &self.config);
+        Admission { findings, families, objects: &store.objects, evidence, config, now: *now }
+    }
+
+    fn open(&mut self, diagnosis: Diagnosis, repeat: &Repeat) {
+        let state = &mut self.state;
+        self.families.add(&diagnosis.object, &state.store.objects);
+        let incident = state.incidents.add(&diagnosis);
+        self.outcomes.push(Outcome::Opened(
+            state.findings.open(diagnosis, &repeat.trace, state.now),
+            incident,
+        ));
+    }
+
+    fn closed(&mut self, findings: Vec<Finding>) {
+        for finding in findings {
+            self.state.verdicts.close(&finding);
+            let incident = self.state.incidents.remove(&finding.diagnosis);
+            self.outcomes.extend(incident.map(|incident| Outcome::Closed(finding, incident)));
+        }
+    }
+
+    // What time and absence bring.
+
+    fn pass_time(&mut self, at: Time, is_tick: bool) {
+        let now = at.max(self.state.now);
+        self.state.now = now;
+        if is_tick || now.since(self.ticked_at) >= TICK {
+            // While its kind is blind, what is known of an HPA may be long out of date.
+            let is_watched =
+                |scope: &&Scope| self.state.store.objects.is_watched(&scope.object().kind);
+            let mut ailing = Vec::from_iter(self.state.ailing_hpas().filter(is_watched).cloned());
+            ailing.sort_unstable();
+            for scope in ailing {
+                self.judge_hpa(&scope, None);
+            }
+            self.close_stopped();
+        }
+        self.state.keep_to_limits();
+        if now.since(self.forgot_at) >= FORGETTING_INTERVAL {
+            self.forgot_at = now;
+            self.state.forget_older_than(self.config.timing.horizon());
+        }
+    }
+
+    fn close_stopped(&mut self) {
+        let State { now, findings, store: Store { objects, .. }, .. } = &mut self.state;
+        let passed = now.since(std::mem::replace(&mut self.ticked_at, *now));
+        let was_stalled = self.is_live && passed >= STALL;
+        findings.discount(passed, *now, |kind| was_stalled || !objects.is_watched(kind));
+        let stopped =
+            findings.close_stopped(*now, &self.config.timing, |kind| objects.is_watched(kind));
+        self.closed(stopped);
+    }
+
+    /// Forgets the objects that a finished list left out.
+    fn sweep(&mut self, kind: &Arc<Kind>) {
+        let state = &mut self.state;
+        let mut gone = state.store.objects.finish_list(kind);
+        // After a restart, there are findings about objects that were never listed.
+        let with_findings = state.findings.iter().map(|finding| &finding.diagnosis.object);
+        let restored = with_findings.chain(state.evidence.sizings.keys().map(Scope::object));
+        gone.extend(
+            restored.filter(|id| id.kind == *kind && !state.store.objects.contains(id)).cloned(),
+        );
+        gone.iter().for_each(|id| self.gone(id));
+    }
+
+    fn gone(&mut self, id: &ObjectId) {
+        let (State { now, store, evidence, findings, .. }, scope) =
+            (&mut self.state, Scope::of(id));
+        store.index.remove(id);
+        store.hpas.remove(id);
+        evidence.sizings.remove(&scope);
+        findings.crowded_out.remove(&scope);
+        let closed = findings.close_on(&scope, *now, Ending::Deleted, |finding| {
+            finding.diagnosis.pattern != Pattern::Recreate
+        });
+        self.closed(closed);
+    }
+}

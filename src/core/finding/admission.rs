@@ -1,0 +1,155 @@
+//! Decides which verdicts open a finding, so that one loop is one finding.
+
+use std::rc::Rc;
+
+use super::{families::Families, open::Findings};
+use crate::{
+    core::{
+        rule::{self, Judgement, Relatives, Repeat, SAME_LOOP, thresholds::COMPANION_REPEATS},
+        signal::Evidence,
+        store::Objects,
+    },
+    model::{
+        config::{Config, Subject},
+        object::{ObjectId, Path},
+        pattern::Pattern,
+        scope::Scope,
+        time::Time,
+        verdict::{IgnoredBy, Lack, Verdict},
+    },
+};
+
+/// A loop that is to get a finding.
+pub(crate) struct Proof {
+    /// That of the field which matters most.
+    pub(crate) repeat: Repeat,
+    /// All that take part.
+    pub(crate) fields: Vec<Path>,
+}
+
+pub(crate) struct Admission<'a> {
+    pub(crate) findings: &'a mut Findings,
+    pub(crate) families: &'a mut Families,
+    pub(crate) objects: &'a Objects,
+    pub(crate) evidence: &'a Evidence,
+    pub(crate) config: &'a Config,
+    pub(crate) now: Time,
+}
+
+/// `silenced` are the patterns that the object's annotation names.
+pub(crate) fn ignored_by(
+    object: &ObjectId,
+    repeat: &Repeat,
+    silenced: &[Pattern],
+    config: &Config,
+) -> Option<IgnoredBy> {
+    let Repeat { pattern, field, .. } = repeat;
+    let subject = Subject {
+        object,
+        managers: &repeat.managers(),
+        field: field.as_ref(),
+        pattern: Some(*pattern),
+    };
+    let by_annotation = silenced.contains(pattern).then_some(IgnoredBy::Annotation);
+    by_annotation.or_else(|| config.ignores(subject).then_some(IgnoredBy::Config))
+}
+
+impl Admission<'_> {
+    /// Takes the judgements on one fact, and proves at most one new loop with them. It corrects the
+    /// verdict of each that continues a finding, or that is kept from opening one.
+    pub(crate) fn review(
+        mut self,
+        scope: &Scope,
+        judgements: &mut [Judgement],
+        silenced: &[Pattern],
+    ) -> Option<Proof> {
+        let mut fresh = Vec::new();
+        let mut continues_a_loop = false;
+        for Judgement { verdict, repeat, .. } in judgements {
+            let Some(repeat) = &*repeat else { continue };
+            if self.findings.continue_with(scope, repeat, self.now) {
+                (*verdict, continues_a_loop) = (Verdict::Loop(repeat.pattern), true);
+            } else {
+                fresh.push((verdict, repeat));
+            }
+        }
+
+        // The pattern is chosen before the user's rules apply, or an ignored loop would come back
+        // under a less specific one.
+        let proven = fresh.iter().filter(|(verdict, _)| is_loop(verdict));
+        let pattern =
+            proven.map(|(_, repeat)| repeat.pattern).min_by_key(|pattern| rule::rank(*pattern))?;
+        let relatives =
+            pattern.is_loop().then(|| self.relatives(scope.object(), pattern, continues_a_loop));
+        fresh.retain_mut(|(verdict, repeat)| {
+            if repeat.pattern != pattern {
+                if is_loop(verdict) {
+                    **verdict = Verdict::Healthy(SAME_LOOP);
+                }
+                return false;
+            }
+            if pattern.is_loop() && repeat.trace.beat.len() < COMPANION_REPEATS {
+                return false;
+            }
+            let objection = self.objection(scope.object(), repeat, silenced, relatives.as_ref());
+            objection.map(|objection| **verdict = objection).is_none()
+        });
+        if !fresh.iter().any(|(verdict, _)| is_loop(verdict)) {
+            return None;
+        }
+
+        let has_room = self.findings.admit(scope, self.now);
+        for (verdict, _) in &mut fresh {
+            **verdict = if has_room {
+                Verdict::Loop(pattern)
+            } else {
+                Verdict::Candidate(pattern, Lack::Room)
+            };
+        }
+        fresh.sort_by_key(|(_, repeat)| {
+            repeat.field.as_ref().map(|field| (field.is_status(), field.is_metadata()))
+        });
+        let fields = fresh.iter().filter_map(|(_, repeat)| repeat.field.clone()).collect();
+        fresh
+            .first()
+            .filter(|_| has_room)
+            .map(|(_, repeat)| Proof { repeat: Repeat::clone(repeat), fields })
+    }
+
+    fn relatives(
+        &mut self,
+        object: &ObjectId,
+        pattern: Pattern,
+        write_continues_a_loop: bool,
+    ) -> Rc<Relatives> {
+        self.families.update(self.findings, self.objects, self.now);
+        // Whatever is in a namespace is deleted with it.
+        let namespace_leads = pattern == Pattern::Recreate;
+        let relatives = self.families.relatives(
+            object,
+            namespace_leads,
+            self.findings,
+            self.objects,
+            self.evidence,
+        );
+        Rc::new(Relatives { write_continues_a_loop, ..relatives })
+    }
+
+    fn objection(
+        &self,
+        object: &ObjectId,
+        repeat: &Repeat,
+        silenced: &[Pattern],
+        relatives: Option<&Rc<Relatives>>,
+    ) -> Option<Verdict> {
+        let ignored = ignored_by(object, repeat, silenced, self.config);
+        ignored.map(|by| Verdict::Ignored(repeat.pattern, by)).or_else(|| {
+            rule::side_effect(object, repeat, relatives?, self.now, &self.config.timing)
+                .map(Verdict::Healthy)
+        })
+    }
+}
+
+fn is_loop(verdict: &Verdict) -> bool {
+    matches!(verdict, Verdict::Loop(_))
+}

@@ -1,0 +1,81 @@
+//! Finds the open findings on an object's relatives.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::open::Findings;
+use crate::{
+    core::{
+        rule::{Owner, Relatives},
+        signal::Evidence,
+        store::Objects,
+    },
+    model::{
+        object::{Kind, ObjectId},
+        scope::Scope,
+        time::Time,
+    },
+};
+
+/// Owners change, and after a restart they are known only once their kinds are listed.
+const REBUILDING_INTERVAL: Duration = Duration::from_secs(5);
+/// More looping descendants than this are a storm, and much alike.
+const MAX_DESCENDANTS: usize = 64;
+
+/// The objects with a finding, by each of their owners. A storm makes all findings too many to search.
+#[derive(Debug, Default)]
+pub(crate) struct Families {
+    descendants: HashMap<ObjectId, Vec<ObjectId>>,
+    built_at: Time,
+}
+
+impl Families {
+    pub(crate) fn add(&mut self, id: &ObjectId, objects: &Objects) {
+        for owner in objects.owners(id) {
+            let descendants = self.descendants.entry(owner).or_default();
+            if descendants.len() < MAX_DESCENDANTS {
+                descendants.push(id.clone());
+            }
+        }
+    }
+
+    pub(super) fn update(&mut self, findings: &Findings, objects: &Objects, now: Time) {
+        if now.since(self.built_at) >= REBUILDING_INTERVAL {
+            *self = Self { built_at: now, ..Self::default() };
+            findings.iter().for_each(|finding| self.add(&finding.diagnosis.object, objects));
+        }
+    }
+
+    /// `namespace_leads` counts the object's namespace among its owners.
+    pub(super) fn relatives(
+        &self,
+        id: &ObjectId,
+        namespace_leads: bool,
+        findings: &Findings,
+        objects: &Objects,
+        evidence: &Evidence,
+    ) -> Relatives {
+        let on = |id: &ObjectId| findings.on(id).cloned();
+        let below = |owner: &ObjectId| self.descendants.get(owner).into_iter().flatten();
+        let namespace = (namespace_leads && !id.namespace.is_empty())
+            .then(|| ObjectId::cluster_scoped(Kind::new("", "Namespace"), &id.namespace));
+        let as_owner = |owner: ObjectId| Owner {
+            findings: on(&owner).collect(),
+            revisions: evidence
+                .get(&Scope::of(&owner))
+                .map(|signals| signals.revisions.beat())
+                .unwrap_or_default(),
+        };
+        let parent = objects.owners(id).next();
+        let siblings =
+            parent.iter().flat_map(below).filter(|other| objects.owners(other).next() == parent);
+        Relatives {
+            own: on(id).collect(),
+            write_continues_a_loop: false,
+            owners: objects.owners(id).chain(namespace).map(as_owner).collect(),
+            below: below(id).flat_map(on).collect(),
+            siblings: siblings.flat_map(on).collect(),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! A loop's life: which verdicts open a finding, what keeps it open, and when it closes.
+
+mod admission;
+mod families;
+mod open;
+
+pub(crate) use admission::{Admission, Proof, ignored_by};
+pub(crate) use families::Families;
+pub(crate) use open::{Findings, Open};

@@ -1,0 +1,256 @@
+//! The open findings: keeping them current, and closing them.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use foldhash::HashMap;
+
+use crate::{
+    core::{
+        rule::Repeat,
+        signal::{Beat, Trace},
+    },
+    model::{
+        config::Timing,
+        finding::{Diagnosis, Ending, Finding},
+        limits,
+        object::{Kind, ObjectId},
+        scope::Scope,
+        time::Time,
+    },
+};
+
+/// How many of a loop's latest repeats say what its period is.
+const RECENT_BEATS: usize = 6;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Open {
+    pub(crate) finding: Finding,
+    pub(crate) beat: Beat,
+    /// The last repeat, moved forward by the time since then in which repeats could go unseen.
+    pub(crate) quiet_from: Time,
+}
+
+impl Open {
+    fn is_continued_by(&self, repeat: &Repeat) -> bool {
+        let diagnosis = &self.finding.diagnosis;
+        diagnosis.pattern == repeat.pattern
+            && repeat.field.as_ref().is_none_or(|field| diagnosis.fields.contains(field))
+    }
+
+    fn count(&mut self, repeat: &Repeat, now: Time) {
+        let finding = &mut self.finding;
+        if !repeat.pattern.is_loop() {
+            finding.last_repeat_at = now;
+            return;
+        }
+        if repeat.field.as_ref() == finding.diagnosis.fields.first() {
+            finding.marks = repeat.trace.marks.clone();
+        }
+        // Both values of a fight return, and so does each of its fields; that is one cycle.
+        if let [began, ended] = *repeat.trace.beat.latest(2)
+            && began >= finding.last_repeat_at
+        {
+            self.beat.push(ended, RECENT_BEATS);
+            finding.repeats += 1;
+            finding.last_repeat_at = ended;
+            finding.period = self.beat.period();
+        }
+    }
+
+    /// How long the loop must stay away for its finding to close.
+    fn patience(&self, timing: &Timing) -> Duration {
+        let (_, longest) = self.beat.spread(self.beat.len()).unwrap_or_default();
+        longest.saturating_mul(timing.close_after_periods).max(timing.close_after)
+    }
+
+    fn quiet_from(&self) -> Time {
+        self.quiet_from.max(self.finding.last_repeat_at)
+    }
+}
+
+/// How many places the open findings take, in all and in each namespace.
+#[derive(Debug, Default)]
+struct Census {
+    total: usize,
+    by_namespace: HashMap<Arc<str>, usize>,
+}
+
+fn places_for(finding: &Finding) -> usize {
+    1 + finding.diagnosis.weight() / limits::FINDING_BYTES
+}
+
+impl Census {
+    fn add(&mut self, finding: &Finding) {
+        let places = places_for(finding);
+        self.total += places;
+        *self.by_namespace.entry(finding.diagnosis.object.namespace.clone()).or_default() += places;
+    }
+
+    fn remove(&mut self, finding: &Finding) {
+        let places = places_for(finding);
+        self.total -= places;
+        let namespace = &finding.diagnosis.object.namespace;
+        match self.by_namespace.get_mut(namespace) {
+            Some(taken) if *taken > places => *taken -= places,
+            _ => drop(self.by_namespace.remove(namespace)),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    open: BTreeMap<Scope, Vec<Open>>,
+    /// How many there have ever been, which numbers the next.
+    opened: u64,
+    census: Census,
+    /// The scopes that were last refused a finding for lack of room, and when.
+    pub(crate) crowded_out: HashMap<Scope, Time>,
+    /// How often a scope has come to be crowded out.
+    pub(crate) refusals: u64,
+}
+
+impl Findings {
+    pub(crate) fn restored(open: Vec<Open>, opened: u64) -> Self {
+        let mut findings = Self { opened, ..Self::default() };
+        open.into_iter().for_each(|open| findings.insert(open));
+        findings
+    }
+
+    pub(crate) fn to_save(&self) -> (Vec<Open>, u64) {
+        (self.open.values().flatten().cloned().collect(), self.opened)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Finding> {
+        self.open.values().flatten().map(|open| &open.finding)
+    }
+
+    pub(crate) fn on(&self, object: &ObjectId) -> impl Iterator<Item = &Finding> + use<'_> {
+        self.open.get(&Scope::of(object)).into_iter().flatten().map(|open| &open.finding)
+    }
+
+    pub(crate) fn any_on(&self, object: &ObjectId) -> bool {
+        self.on(object).next().is_some()
+    }
+
+    /// Notes a refusal if there is no room.
+    pub(super) fn admit(&mut self, scope: &Scope, now: Time) -> bool {
+        let has_room = self.has_room_for(scope.object());
+        if has_room {
+            self.crowded_out.remove(scope);
+        } else if self.crowded_out.insert(scope.clone(), now).is_none() {
+            self.refusals += 1;
+        }
+        has_room
+    }
+
+    /// A namespace with many findings stops at three quarters of the limit, to leave room for others.
+    pub(crate) fn has_room_for(&self, id: &ObjectId) -> bool {
+        let is_modest = self
+            .census
+            .by_namespace
+            .get(&id.namespace)
+            .is_none_or(|count| *count < limits::FINDINGS_ASSURED);
+        let limit = if is_modest { limits::FINDINGS } else { limits::FINDINGS / 4 * 3 };
+        self.census.total < limit && self.on(id).count() < limits::FINDINGS_PER_OBJECT
+    }
+
+    /// Counts the repeat toward the finding that it belongs to, if there is one.
+    pub(super) fn continue_with(&mut self, scope: &Scope, repeat: &Repeat, now: Time) -> bool {
+        let open = self
+            .open
+            .get_mut(scope)
+            .into_iter()
+            .flatten()
+            .find(|open| open.is_continued_by(repeat));
+        open.map(|open| open.count(repeat, now)).is_some()
+    }
+
+    pub(crate) fn open(&mut self, diagnosis: Diagnosis, trace: &Trace, now: Time) -> Finding {
+        self.opened += 1;
+        let beat: Beat = trace.beat.latest(RECENT_BEATS).iter().copied().collect();
+        let finding = Finding {
+            id: self.opened,
+            diagnosis: Arc::new(diagnosis),
+            repeats: trace.count,
+            marks: trace.marks.clone(),
+            period: beat.period(),
+            opened_at: now,
+            last_repeat_at: now,
+            closed: None,
+        };
+        self.insert(Open { finding: finding.clone(), beat, quiet_from: now });
+        finding
+    }
+
+    fn insert(&mut self, open: Open) {
+        self.census.add(&open.finding);
+        self.open.entry(Scope::of(&open.finding.diagnosis.object)).or_default().push(open);
+    }
+
+    pub(crate) fn close_on(
+        &mut self,
+        scope: &Scope,
+        now: Time,
+        ending: Ending,
+        ends: impl Fn(&Finding) -> bool,
+    ) -> Vec<Finding> {
+        let Some(in_scope) = self.open.get_mut(scope) else { return Vec::new() };
+        let closed = in_scope
+            .extract_if(.., |open| ends(&open.finding))
+            .map(|open| Finding { closed: Some((now, ending)), ..open.finding })
+            .inspect(|finding| self.census.remove(finding))
+            .collect();
+        if in_scope.is_empty() {
+            self.open.remove(scope);
+        }
+        closed
+    }
+
+    pub(crate) fn close_all(
+        &mut self,
+        now: Time,
+        ending: Ending,
+        ends: impl Fn(&Finding) -> bool,
+    ) -> Vec<Finding> {
+        self.close_each(|open| ends(&open.finding).then_some((now, ending)))
+    }
+
+    /// Closes the findings whose loops have stopped.
+    pub(crate) fn close_stopped(
+        &mut self,
+        now: Time,
+        timing: &Timing,
+        is_watched: impl Fn(&Kind) -> bool,
+    ) -> Vec<Finding> {
+        self.close_each(|open| {
+            let due = open.quiet_from().plus(open.patience(timing));
+            (due <= now && is_watched(&open.finding.diagnosis.object.kind))
+                .then_some((due, Ending::Stopped))
+        })
+    }
+
+    fn close_each(&mut self, end_of: impl Fn(&Open) -> Option<(Time, Ending)>) -> Vec<Finding> {
+        let mut closed = Vec::new();
+        self.open.retain(|_, in_scope| {
+            for open in in_scope.extract_if(.., |open| end_of(open).is_some()) {
+                self.census.remove(&open.finding);
+                closed.push(Finding { closed: end_of(&open), ..open.finding });
+            }
+            !in_scope.is_empty()
+        });
+        closed
+    }
+
+    /// The time before `now` in which writes to some kinds could go unseen does not count as quiet.
+    pub(crate) fn discount(
+        &mut self,
+        unseen: Duration,
+        now: Time,
+        is_affected: impl Fn(&Kind) -> bool,
+    ) {
+        let affected = self.open.iter_mut().filter(|(scope, _)| is_affected(&scope.object().kind));
+        for open in affected.flat_map(|(_, in_scope)| in_scope) {
+            open.quiet_from = open.quiet_from().plus(unseen).min(now);
+        }
+    }
+}

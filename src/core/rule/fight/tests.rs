@@ -1,0 +1,190 @@
+//! For each rule of `fight`, traffic that it clears, and a twin that loops.
+
+use serde_json::{Value, json};
+
+use crate::testing::scene::*;
+
+fn operator(period: f64, patch: impl Fn(usize) -> Value) -> String {
+    steadily(Object::widget(json!({})), "operator", period, |n, _| patch(n))
+}
+
+#[test]
+fn numbers_in_a_status() {
+    let readings: [fn(usize) -> Value; 2] = [
+        |n| json!({"load": n % 2}),
+        |n| json!({"ready": format!("{}/3", 2 + n % 2), "cpu": format!("{}m", 100 + n % 2)}),
+    ];
+    for (rule, reading) in ["reading", "progress"].into_iter().zip(readings) {
+        twins(rule, "fight", |looping| {
+            operator(1.0, |n| json!({(if looping { "spec" } else { "status" }): reading(n)}))
+        });
+    }
+}
+
+#[test]
+fn a_phase_that_wavers_while_work_gets_done() {
+    twins("progress", "fight", |looping| {
+        steadily(Object::widget(json!({})), "operator", 1.0, |n, at| {
+            let done = if looping { 0 } else { n };
+            json!({"status": {"done": done, "updated": timestamp(at), "phase": (["Copying", "Checking"][n % 2])}})
+        })
+    });
+}
+
+#[test]
+fn an_autoscaler_that_comes_back_to_a_size() {
+    for scaler in [HPA_CONTROLLER, "keda"] {
+        twins("autoscaling", "fight", |looping| {
+            let mut web = Object::deployment(replicas(2));
+            for (_, at) in beats(15, 1800.0) {
+                web.scale(at, scaler, 10);
+                web.update(at + 900.0, if looping { "operator" } else { scaler }, replicas(2));
+            }
+            recording(&[&web])
+        });
+    }
+}
+
+#[test]
+fn one_writer_that_scales_on_a_schedule() {
+    for scaler in ["kubectl", "nightly-scaler"] {
+        twins("own-scaler", "fight", |looping| {
+            let mut web = Object::deployment(replicas(2));
+            for (_, at) in beats(15, 1800.0) {
+                web.scale(at, scaler, 10);
+                match looping {
+                    true => web.update(at + 900.0, "operator", replicas(2)),
+                    false => web.scale(at + 900.0, scaler, 2),
+                }
+            }
+            recording(&[&web])
+        });
+    }
+}
+
+#[test]
+fn controllers_that_hand_work_on_to_each_other() {
+    twins("hand-over", "fight", |looping| {
+        let mut certificate = Object::widget(json!({}));
+        let key = if looping { "backends" } else { "conditions" };
+        for (_, at) in beats(20, 1800.0) {
+            certificate.update(
+                at,
+                "trigger",
+                json!({"status": {key: [{"type": "Ready"}, {"type": "Issuing"}]}}),
+            );
+            certificate.update(at + 2.0, "issuer", json!({"status": {key: [{"type": "Ready"}]}}));
+        }
+        recording(&[&certificate])
+    });
+}
+
+#[test]
+fn a_state_that_cycles_once_per_reconcile() {
+    twins("reconcile-cycle", "fight", |looping| {
+        operator(
+            if looping { 1.0 } else { 15.0 },
+            |n| json!({"status": {"phase": (["Reconciling", "Ready"][n % 2]), "ready": n % 2 == 1}}),
+        )
+    });
+}
+
+#[test]
+fn a_finalizer_that_is_held_for_a_task() {
+    twins("held-finalizer", "fight", |looping| {
+        let mut claim = Object::named("v1", "PersistentVolumeClaim", "data");
+        for (_, at) in beats(12, 3600.0) {
+            claim.update(
+                at,
+                "snapshotter",
+                json!({"metadata": {"finalizers": ["example.com/source"]}}),
+            );
+            let held = if looping { 3591.0 } else { 9.0 };
+            claim.update(at + held, "snapshotter", json!({"metadata": {"finalizers": null}}));
+        }
+        recording(&[&claim])
+    });
+}
+
+#[test]
+fn a_scaler_that_follows_load_with_patches() {
+    let sizes = [1, 2, 3, 4, 3, 4, 3, 4, 3, 4, 3, 4, 3, 2];
+    for period in [4.0, 30.0] {
+        twins("following-load", "fight", |looping| {
+            operator(period, |n| replicas(if looping { 3 + n % 2 } else { sizes[n % sizes.len()] }))
+        });
+    }
+}
+
+#[test]
+fn a_schedule_that_patches_replicas_or_an_hpas_minimum() {
+    for key in ["replicas", "minReplicas"] {
+        twins("schedule", "fight", |looping| {
+            let mut widget = Object::widget(json!({}));
+            for (_, at) in beats(20, 3600.0) {
+                widget.update(at, "scheduler", json!({"spec": {key: 0}}));
+                widget.update(
+                    at + if looping { 5.0 } else { 1800.0 },
+                    "scheduler",
+                    json!({"spec": {key: 2}}),
+                );
+            }
+            recording(&[&widget])
+        });
+    }
+}
+
+#[test]
+fn a_request_that_a_script_files_on_a_timer() {
+    twins("scripted-request", "fight", |looping| {
+        let mut widget = Object::widget(json!({}));
+        for (_, at) in beats(12, 300.0) {
+            let manager = if looping { "operator" } else { "kubectl-annotate" };
+            widget.update(at, manager, annotation("example.com/sync-now", "yes"));
+            widget.update(at + 1.0, "syncer", annotation("example.com/sync-now", Value::Null));
+        }
+        recording(&[&widget])
+    });
+}
+
+#[test]
+fn releases_that_are_each_rolled_back() {
+    twins("rollback", "fight", |looping| {
+        let image = |tag: usize| json!({"spec": {"template": {"spec": {"containers": [{"name": "app", "image": format!("app:{tag}")}]}}}});
+        let mut web = Object::deployment(image(0));
+        for (n, at) in beats(10, 1200.0) {
+            web.update(at, "helm", image(if looping { 1 } else { n }));
+            web.update(at + 60.0, "helm", image(0));
+        }
+        recording(&[&web])
+    });
+}
+
+#[test]
+fn a_request_that_a_controller_clears() {
+    twins("cleared-request", "fight", |looping| {
+        let mut widget = Object::widget(json!({}));
+        for at in irregular_times(20) {
+            let (filed, cleared) = if looping { (at + 1.0, at) } else { (at, at + 1.0) };
+            let mut writes =
+                [(filed, "portal", Value::from("yes")), (cleared, "operator", Value::Null)];
+            writes.sort_by(|a, b| a.0.total_cmp(&b.0));
+            for (at, manager, value) in writes {
+                widget.update(at, manager, annotation("example.com/sync-now", value));
+            }
+        }
+        recording(&[&widget])
+    });
+}
+
+#[test]
+fn one_writer_that_switches_something_on_for_a_moment() {
+    twins("irregular", "fight", |looping| {
+        let mut widget = Object::widget(json!({}));
+        for at in times(20, looping) {
+            widget.update(at, "operator", json!({"spec": {"mode": "Serve"}}));
+            widget.update(at + 60.0, "operator", json!({"spec": {"mode": "Proxy"}}));
+        }
+        recording(&[&widget])
+    });
+}

@@ -1,0 +1,192 @@
+//! Named rules turn signals into verdicts: a loop, a candidate, or healthy for a stated reason.
+//!
+//! Each pattern has a file with its table and the tests of each entry. A change first meets the
+//! rules in `change`, then those of each pattern. The rules in `side_effect` have the last word.
+
+mod change;
+mod churn;
+mod fight;
+mod flapping;
+mod growth;
+mod hpa;
+mod lull;
+mod noop;
+mod pace;
+mod recreate;
+mod reorder;
+mod side_effect;
+mod table;
+pub(crate) mod thresholds;
+
+pub(crate) use change::is_worth_keeping;
+pub(crate) use hpa::{explain_size, follow_hpa, judge_hpa, symptom};
+pub(crate) use lull::{STOPPED, lapse};
+pub(crate) use pace::is_even;
+pub(crate) use side_effect::{Owner, Relatives, SAME_LOOP, side_effect};
+use table::Context;
+pub(crate) use table::{Judgement, ONE_OFF, Repeat};
+
+use super::{
+    fact::{Change, Deed, Extent, Fact},
+    signal::{Evidence, Signals, resizes},
+};
+use crate::model::{
+    config::Config,
+    object::Document,
+    observation::Known,
+    pattern::Pattern,
+    scope::Scope,
+    verdict::{Gap, Verdict},
+};
+
+/// A loop that fits several patterns is reported under the first.
+const PRECEDENCE: [Pattern; 8] = [
+    Pattern::Recreate,
+    Pattern::Fight,
+    Pattern::Flapping,
+    Pattern::Reorder,
+    Pattern::Growth,
+    Pattern::Churn,
+    Pattern::Noop,
+    Pattern::Silent,
+];
+
+/// The more specific the pattern, the lower.
+pub(crate) fn rank(pattern: Pattern) -> usize {
+    PRECEDENCE.iter().position(|ranked| *ranked == pattern).unwrap_or(PRECEDENCE.len())
+}
+
+/// Adds a fact to its scope's signals, and judges each field that it touched. `autoscalers` is
+/// how many target the object.
+pub(crate) fn judge(
+    fact: Fact,
+    object: &Document<'_>,
+    autoscalers: usize,
+    evidence: &mut Evidence,
+    config: &Config,
+) -> Vec<Judgement> {
+    let Fact { at, writer, deed } = fact;
+    let scope = Scope::of(&object.id);
+    let cx = Context { writer: &writer, ..Context::of(&object.id, at, &config.timing) };
+    match deed {
+        Deed::Accepted(known) => {
+            let unknown = Judgement::alone(None, Verdict::Unknown(Gap::NoBody));
+            return Vec::from_iter((known == Known::Name).then_some(unknown));
+        }
+        Deed::Deleted => {
+            // A random name does not come back, and most deletions are of those.
+            if object.has_random_name() {
+                evidence.remove(&scope);
+            } else {
+                evidence.update(&scope, |signals| signals.deleted(at, &writer));
+            }
+            return Vec::new();
+        }
+        _ => {}
+    }
+    let beyond = if let Deed::Changed(write) = &deed { write.beyond } else { None };
+    let on_sight = evidence.get(&scope).is_none().then(|| on_sight(&deed, &cx)).flatten();
+    let mut judgements = on_sight.unwrap_or_else(|| {
+        let cx = Context { heartbeats: &change::heartbeats_of(&object.id, config), ..cx };
+        evidence.update(&scope, |signals| measured(deed, object, autoscalers, signals, &cx))
+    });
+    judgements
+        .extend(beyond.map(|limit| Judgement::alone(None, Verdict::Unknown(Gap::Limit(limit)))));
+    judgements
+}
+
+/// The verdicts on a fact that is plainly no start of a loop. Most facts are, and signals for all
+/// of them would take more memory than the objects.
+fn on_sight(deed: &Deed, cx: &Context<'_>) -> Option<Vec<Judgement>> {
+    match deed {
+        Deed::Changed(write) if write.extent != Extent::None => {
+            change::on_sight(&write.changes, cx)
+        }
+        Deed::Changed(_) | Deed::NotStored { .. } => {
+            noop::on_sight(cx).map(|judgement| vec![judgement])
+        }
+        Deed::Created | Deed::Deleted | Deed::Accepted(_) => Some(Vec::new()),
+    }
+}
+
+fn measured(
+    deed: Deed,
+    object: &Document<'_>,
+    autoscalers: usize,
+    signals: &mut Signals,
+    cx: &Context<'_>,
+) -> Vec<Judgement> {
+    if let Deed::Changed(_) = deed {
+        signals.declarers.note(object, cx.writer, cx.at);
+    }
+    let deed = match deed {
+        Deed::Changed(write) if write.extent != Extent::None => {
+            return changed(write.changes, autoscalers, signals, cx);
+        }
+        other => other,
+    };
+    if let Some(reason) = change::clears_object(cx) {
+        return vec![Judgement::alone(None, Verdict::Healthy(reason))];
+    }
+    signals.last_seen = cx.at;
+    match deed {
+        Deed::Created => {
+            signals.revisions.push(cx.at, cx.writer.clone(), cx.lens(thresholds::FEW));
+            Vec::from_iter(recreate::judge(object, signals, cx))
+        }
+        idle => vec![noop::judge(&idle, signals, cx)],
+    }
+}
+
+fn changed(
+    changes: Vec<Change>,
+    autoscalers: usize,
+    signals: &mut Signals,
+    cx: &Context<'_>,
+) -> Vec<Judgement> {
+    signals.last_seen = cx.at;
+    let mut judgements = Vec::new();
+    let changes = change::set_aside(changes, cx, &mut judgements);
+    if changes.iter().any(|change| !change.path.is_status() && !change.path.is_metadata()) {
+        signals.revisions.push(cx.at, cx.writer.clone(), cx.lens(thresholds::FEW));
+    }
+    let edits = change::measure(changes, cx, &mut judgements);
+    let cx = &Context { edits: &edits, ..*cx };
+    judgements.extend(edits.iter().filter_map(|edit| fight::judge(edit, signals, cx)));
+    judgements.extend(flapping::judge(autoscalers, signals, cx));
+    judgements.extend(edits.iter().filter_map(|edit| reorder::judge(edit, signals, cx)));
+    judgements
+        .extend(resizes(&edits).iter().filter_map(|resize| growth::judge(resize, signals, cx)));
+    judgements.extend(edits.iter().filter_map(|edit| churn::judge(edit, signals, cx)));
+    judgements.extend(
+        edits.iter().map(|edit| Judgement::alone(Some(edit.path()), Verdict::Healthy(ONE_OFF))),
+    );
+    judgements
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::scene::*;
+
+    #[test]
+    fn every_kind_of_loop_has_a_place_in_the_precedence() {
+        for pattern in Pattern::ALL {
+            assert_eq!(PRECEDENCE.contains(&pattern), pattern.is_loop(), "{}", pattern.name());
+        }
+    }
+
+    #[test]
+    fn values_that_never_return() {
+        twins("one-off", "fight", |looping| {
+            let mut widget = Object::widget(json!({}));
+            for (n, at) in beats(12, 60.0) {
+                let size = if looping { n % 2 } else { n };
+                widget.update(at, ["left", "right"][n % 2], replicas(size));
+            }
+            recording(&[&widget])
+        });
+    }
+}

@@ -1,0 +1,183 @@
+//! `recreate`: the same thing is deleted and created again under one name.
+
+use super::{
+    pace::Pace,
+    table::{Context, Judgement, Rule, outlasts, repeats},
+    thresholds::{FEW, FIRST_OF_FEW, MANY},
+};
+use crate::{
+    core::signal::{Recreation, Signals, content_of},
+    model::{object::Document, pattern::Pattern, tool::Source, writer::Role},
+};
+
+const RULES: &[Rule<Case>] = &[
+    Rule::healthy("new-spec", "is replaced under its name by something else", |case, _| {
+        case.recreation.has_new_content
+    }),
+    Rule::one_off(|case, _| case.recreation.trace.beat.len() < FIRST_OF_FEW),
+    // These do not name what they follow as their owner.
+    Rule::healthy("follows-workload", "comes and goes with a Service or a pod", |case, cx| {
+        let kind = &cx.object.kind;
+        case.maker == Maker::Kubernetes
+            && (kind.is("", "Endpoints") || kind.is("storage.k8s.io", "VolumeAttachment"))
+    }),
+    // A drain, a schedule or a backup leaves it away. What is lost is put back at once.
+    Rule::healthy("stays-away", "stays away for a while after each deletion", |case, cx| {
+        matches!(case.maker, Maker::Kubernetes | Maker::Owner) && !case.is_put_back(cx)
+    }),
+    // Each release replaces these at once, and a few releases can look steady.
+    Rule::Needs(|case, cx| {
+        let pace = case.pace(cx);
+        let is_slow_release = case.maker == Maker::Release && !pace.is_quick(pace.so_far(FEW));
+        let needed = if is_slow_release && pace.is_steady(pace.so_far(FEW)) { MANY } else { FEW };
+        repeats(pace.beat.len(), needed, "creations")
+    }),
+    Rule::healthy("hook", "is replaced with each release", |case, cx| {
+        let pace = case.pace(cx);
+        match case.maker {
+            Maker::Release => !pace.is_steady(MANY) && !pace.is_quick(FEW),
+            // Unless it deleted itself.
+            Maker::Other => {
+                cx.object.kind.is("batch", "Job") && !case.expires && !case.is_regular(cx)
+            }
+            Maker::Owner => cx.object.kind.is("batch", "Job") && !case.is_regular(cx),
+            Maker::Kubernetes => false,
+        }
+    }),
+    Rule::healthy("irregular", "is deleted and created again at irregular times", |case, cx| {
+        match case.maker {
+            Maker::Kubernetes => !case.is_regular(cx),
+            Maker::Other => !case.is_regular(cx) && !case.is_put_back(cx),
+            Maker::Release | Maker::Owner => false,
+        }
+    }),
+    Rule::Needs(|case, cx| outlasts(&case.recreation.trace, cx.timing.burst)),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Maker {
+    /// A built-in controller, or anything that makes a pod.
+    Kubernetes,
+    /// A command, or a tool that runs a hook.
+    Release,
+    /// The controller of its owner, which has had time to use it.
+    Owner,
+    Other,
+}
+
+struct Case {
+    recreation: Recreation,
+    maker: Maker,
+    expires: bool,
+}
+
+impl Case {
+    fn pace<'a>(&'a self, cx: &Context<'a>) -> Pace<'a> {
+        cx.pace(&self.recreation.trace.beat)
+    }
+
+    fn is_regular(&self, cx: &Context<'_>) -> bool {
+        self.pace(cx).is_steady(FEW) || self.pace(cx).is_quick(FEW)
+    }
+
+    fn is_put_back(&self, cx: &Context<'_>) -> bool {
+        self.recreation.longest_absence <= cx.timing.prompt
+    }
+}
+
+fn is_hook(object: &Document<'_>) -> bool {
+    ["helm.sh/hook", "argocd.argoproj.io/hook"].iter().any(|key| object.annotation(key).is_some())
+}
+
+pub(super) fn judge(
+    object: &Document<'_>,
+    signals: &mut Signals,
+    cx: &Context<'_>,
+) -> Option<Judgement> {
+    let kind = &object.id.kind;
+    let is_prunable = cx.writer.is(Role::Controller) && Source::marked_on(object).next().is_some();
+    // An operator makes up new credentials when its Secret is pruned.
+    let unasked: &[_] =
+        if is_prunable && kind.is("", "Secret") { &["status", "data"] } else { &["status"] };
+    let recreation =
+        signals.lives.created(cx.at, cx.writer, content_of(object, unasked), cx.lens(FEW))?;
+    let maker = if kind.is("", "Pod") || cx.writer.is(Role::BuiltIn) {
+        Maker::Kubernetes
+    } else if is_hook(object) || cx.writer.is(Role::Command) {
+        Maker::Release
+    } else if object.controller().is_some()
+        && !is_prunable
+        && recreation.lived > Some(cx.timing.hot)
+    {
+        Maker::Owner
+    } else {
+        Maker::Other
+    };
+    let case = Case { recreation, maker, expires: object.expires() };
+    Some(cx.decide(RULES, &case, Pattern::Recreate).on(None, case.recreation.trace))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::testing::scene::*;
+
+    /// At each of these times it is created again, after it was away for so long.
+    fn recreated(mut object: Object, manager: &str, times: &[f64], away: f64) -> String {
+        for at in times {
+            object.delete(at - away);
+            object.create(*at, manager);
+        }
+        recording(&[&object])
+    }
+
+    #[test]
+    fn a_pod_that_is_replaced_under_its_name() {
+        twins("new-spec", "recreate", |looping| {
+            let mut pod = Object::named("v1", "Pod", "db-0");
+            for (n, at) in beats(10, 300.0) {
+                pod.delete(at);
+                pod.redefine(json!({"spec": {"containers": [{"image": format!("db:{}", if looping { 0 } else { n })}]}}));
+                pod.create(at + 1.0, HPA_CONTROLLER);
+            }
+            recording(&[&pod])
+        });
+    }
+
+    #[test]
+    fn endpoints_that_go_with_their_service() {
+        twins("follows-workload", "recreate", |looping| {
+            let object =
+                Object::named("v1", if looping { "ServiceAccount" } else { "Endpoints" }, "web");
+            recreated(object, HPA_CONTROLLER, &times(10, true), 1.0)
+        });
+    }
+
+    #[test]
+    fn a_child_that_its_owner_makes_for_each_backup() {
+        twins("stays-away", "recreate", |looping| {
+            let owner = owned_by("example.com/v1", "Widget", "thing");
+            let claim = Object::new("v1", "PersistentVolumeClaim", "copy", "operator", owner);
+            let hours = Vec::from_iter(beats(12, 3600.0).map(|(_, at)| at));
+            recreated(claim, "operator", &hours, if looping { 1.0 } else { 3500.0 })
+        });
+    }
+
+    #[test]
+    fn a_job_that_is_replaced_with_each_release() {
+        for content in [json!({}), annotation("helm.sh/hook", "pre-upgrade")] {
+            twins("hook", "recreate", |looping| {
+                let job = Object::new("batch/v1", "Job", "migrate", "helm", content.clone());
+                recreated(job, "argocd-controller", &times(14, looping), 1.0)
+            });
+        }
+    }
+
+    #[test]
+    fn a_pod_that_is_drained_now_and_then() {
+        twins("irregular", "recreate", |looping| {
+            recreated(Object::named("v1", "Pod", "db-0"), HPA_CONTROLLER, &times(10, looping), 1.0)
+        });
+    }
+}

@@ -1,0 +1,177 @@
+//! What a change amounts to: real news, or only another time, number or random token.
+
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    core::fact::{Change, Effect},
+    model::{
+        noise::{Noise, is_epoch_near, is_timestamp, without_times},
+        object::{Path, Quantity},
+        shuffle::is_shuffle,
+        time::Time,
+    },
+};
+
+/// A change to one field, measured.
+#[derive(Debug)]
+pub(crate) struct Edit {
+    pub(crate) change: Change,
+    /// The change's own, or a reorder where only the times in a text hid one.
+    pub(crate) effect: Effect,
+    pub(crate) difference: Difference,
+    /// A rule excuses its writer, so it counts only if someone else undoes it.
+    pub(crate) is_excused: bool,
+}
+
+impl Edit {
+    pub(crate) fn of(change: Change, at: Time, is_excused: bool) -> Self {
+        Self {
+            effect: effect(&change),
+            difference: Difference::of(&change, at),
+            change,
+            is_excused,
+        }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.change.path
+    }
+
+    /// Whether this is a count or a measure in a status: `3`, `"250m"`, `"2/3"`, `"40% done"`.
+    /// Two addresses differ only in their digits too, but are none.
+    pub(crate) fn is_reading(&self) -> bool {
+        let is_measure = |value: &Value| {
+            let is_phrase = |text: &str| text.contains([' ', '/', '%']) && !text.contains("//");
+            Quantity::from_json(value).is_some() || value.as_str().is_some_and(is_phrase)
+        };
+        let Change { path, before, after, .. } = &self.change;
+        path.is_status()
+            && self.difference == Difference::Number
+            && (is_measure(before) || is_measure(after))
+    }
+
+    /// Whether the field has another value now, and not the same in another order or with a new date.
+    pub(crate) fn is_turn(&self) -> bool {
+        let Change { path, before, after, .. } = &self.change;
+        let is_redated = self.difference == Difference::Time
+            && (path.is_status() || fingerprint(before) == fingerprint(after));
+        self.effect != Effect::Reordered && !is_redated
+    }
+
+    pub(crate) fn holds_a_time(&self) -> bool {
+        let text = self.change.after.to_string();
+        without_times(&text) != text
+    }
+}
+
+/// In what the old and the new value differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Difference {
+    /// Only times differ.
+    Time,
+    /// Only random-looking tokens differ, such as a request id in a message.
+    Token,
+    /// Only numbers differ.
+    Number,
+    News,
+}
+
+impl Difference {
+    fn of(change: &Change, now: Time) -> Self {
+        let (before, after) = (&change.before, &change.after);
+        if is_epoch_near(after, now) && Quantity::from_json(before).is_some() {
+            return Self::Time;
+        }
+        let is_amount = |value: &Value| value.is_null() || Quantity::from_json(value).is_some();
+        if is_amount(before) && is_amount(after) {
+            return Self::Number;
+        }
+        let (mut before, mut after) = (before.to_string(), after.to_string());
+        for (noise, difference) in
+            [(Noise::Time, Self::Time), (Noise::Token, Self::Token), (Noise::Number, Self::Number)]
+        {
+            before = noise.mask(&before).into_owned();
+            after = noise.mask(&after).into_owned();
+            if before == after {
+                return difference;
+            }
+        }
+        Self::News
+    }
+}
+
+/// Shuffled lines are a reorder even under a header that gives the time.
+fn effect(change: &Change) -> Effect {
+    let texts = change
+        .before
+        .as_str()
+        .zip(change.after.as_str())
+        .filter(|(before, _)| before.contains('\n'));
+    match texts.map(|(before, after)| (without_times(before), without_times(after))) {
+        Some((before, after)) if is_shuffle(&before, &after) => Effect::Reordered,
+        _ => change.effect,
+    }
+}
+
+/// A hash that is too short to single out a secret, since it is saved in the state file.
+pub(super) fn short_hash(text: &str) -> u32 {
+    (xxh3_64(text.as_bytes()) >> 40) as u32
+}
+
+/// Tells whether a value has returned. Times inside it are left out; a bare time is kept.
+pub(super) fn fingerprint(value: &Value) -> u32 {
+    match value.as_str() {
+        Some(text) if is_timestamp(text) => short_hash(text),
+        _ => short_hash(&without_times(&value.to_string())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn changes_are_told_apart_by_what_differs() {
+        let cases = [
+            (
+                json!("at 2026-12-01T09:00:00Z"),
+                json!("at 2026-12-01T09:00:07.25Z"),
+                Difference::Time,
+            ),
+            (json!(1_800_000_000), json!(1_800_000_005), Difference::Time),
+            (json!("id 0f3c5a7e9b1d2c4e"), json!("id 77aa00bb11cc22dd"), Difference::Token),
+            (json!("900m"), json!("1Gi"), Difference::Number),
+            (json!(null), json!(3), Difference::Number),
+            (json!("9 of 20 done"), json!("10 of 20 done"), Difference::Number),
+            (json!("Ready"), json!("Failed"), Difference::News),
+        ];
+        for (before, after, expected) in cases {
+            let change = Change { path: Path::default(), effect: Effect::Replaced, before, after };
+            let now = Time::from_millis(1_800_000_005_000);
+            assert_eq!(Difference::of(&change, now), expected, "{change:?}");
+        }
+    }
+
+    #[test]
+    fn readings_are_amounts_in_a_status() {
+        let is_reading =
+            |path, before: &str, after: &str| edit(path, before.into(), after.into()).is_reading();
+        assert!(is_reading("status.ready", "2/3", "3/3") && is_reading("status.cpu", "90m", "1"));
+        assert!(
+            !is_reading("status.ip", "192.0.2.1", "192.0.2.2") && !is_reading("spec.cpu", "1", "2")
+        );
+    }
+
+    #[test]
+    fn a_new_date_or_order_is_no_turn() {
+        let is_turn =
+            |before: &str, after: &str| edit("data.a", before.into(), after.into()).is_turn();
+        assert!(is_turn("left at 09:00:00", "right at 09:00:05"));
+        assert!(!is_turn("left at 09:00:00", "left at 09:00:05"));
+        assert!(!is_turn("# 09:00:00\na\nb", "# 09:00:05\nb\na"));
+    }
+}

@@ -1,0 +1,61 @@
+//! For how long a field has been getting values that it never had.
+
+use super::{
+    Trace,
+    edit::{Edit, short_hash},
+    series::{Lens, Series},
+};
+use crate::model::{shown::Shown, time::Time, writer::Writer};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FreshValue {
+    pub(crate) writer: Writer,
+    pub(crate) value: u32,
+    pub(crate) shown: Shown,
+}
+
+pub(crate) struct FreshValues {
+    pub(crate) trace: Trace,
+    /// Of each of the latest values.
+    pub(crate) writers: Vec<Writer>,
+}
+
+impl FreshValues {
+    /// A value that has been there before starts the series over.
+    pub(crate) fn measure(
+        series: &mut Series<FreshValue>,
+        edit: &Edit,
+        at: Time,
+        writer: &Writer,
+        lens: Lens,
+    ) -> Self {
+        let after = &edit.change.after;
+        let value = short_hash(&after.to_string());
+        if series.events.iter().any(|(_, earlier)| earlier.value == value) {
+            series.clear();
+        }
+        let shown = Shown::of(edit.path(), after);
+        series.push(at, FreshValue { writer: writer.clone(), value, shown }, lens);
+        Self {
+            trace: series.trace(lens, |fresh| (&fresh.writer, Some(fresh.shown.clone()))),
+            writers: series.latest(lens.count).map(|fresh| fresh.writer.clone()).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_value_that_returns_or_a_long_gap_starts_over() {
+        let mut series = Series::default();
+        let values = [(0, "a"), (1, "b"), (2, "c"), (3, "a"), (4, "d"), (9_000, "e")];
+        let counts = values.map(|(second, value)| {
+            let edit = edit("spec.nonce", "".into(), value.into());
+            FreshValues::measure(&mut series, &edit, at(second), &by("a"), lens(5)).trace.count
+        });
+        assert_eq!(counts, [1, 2, 3, 1, 2, 1]);
+    }
+}

@@ -1,0 +1,62 @@
+//! The beat of writes that change nothing.
+
+use super::{
+    Trace,
+    beat::Beat,
+    regulars,
+    series::{Lens, Series},
+};
+use crate::model::{finding::Mark, time::Time, writer::Writer};
+
+pub(crate) struct Idling {
+    /// Of all writers together.
+    pub(crate) trace: Trace,
+    /// Of the latest writer alone: appliers that take turns each keep a beat of their own.
+    pub(crate) own: Beat,
+    /// That writer's real changes.
+    pub(crate) own_revisions: Beat,
+}
+
+impl Idling {
+    pub(crate) fn measure(
+        idle: &mut Series<Writer>,
+        revisions: &Series<Writer>,
+        at: Time,
+        writer: &Writer,
+        lens: Lens,
+    ) -> Self {
+        idle.push(at, writer.clone(), lens);
+        let beat_of = |series: &Series<Writer>| -> Beat {
+            series.events.iter().filter(|(_, by)| by == writer).map(|(at, _)| *at).collect()
+        };
+        let own = beat_of(idle);
+        let start = own.start(lens.count);
+        let run = idle.run(start, lens);
+        let recent = idle.events.iter().filter(|(at, _)| *at >= start).map(|(_, writer)| writer);
+        let trace = Trace {
+            beat: idle.beat(),
+            count: run.events,
+            lasted: run.lasted,
+            marks: idle.marks(|at, writer| [Mark::new(at, writer, None)]),
+            sides: regulars(recent),
+        };
+        Self { trace, own, own_revisions: beat_of(revisions) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn each_writer_has_a_beat_of_its_own_and_one_that_came_once_is_no_side() {
+        let (mut idle, revisions) = Default::default();
+        let writes = [(0, "a"), (1, "b"), (30, "once"), (60, "a"), (61, "b"), (120, "a")];
+        let [.., last] = writes.map(|(second, name)| {
+            Idling::measure(&mut idle, &revisions, at(second), &by(name), lens(5))
+        });
+        assert_eq!(last.own.times(), [at(0), at(60), at(120)]);
+        assert_eq!((last.trace.count, last.trace.managers()), (6, vec!["a".into(), "b".into()]));
+    }
+}

@@ -1,0 +1,132 @@
+//! The deletions and creations under one name.
+
+use std::{sync::LazyLock, time::Duration};
+
+use regex::Regex;
+
+use super::{
+    Side, Trace,
+    edit::short_hash,
+    regulars,
+    series::{Lens, Series},
+};
+use crate::model::{
+    finding::Mark, noise::without_times, object::Document, shown::Shown, time::Time, writer::Writer,
+};
+
+/// Fields that the server fills in anew for each object.
+const ASSIGNED: &[&str] = &["clusterIP", "clusterIPs", "healthCheckNodePort"];
+
+/// The same, deeper down: uids, node ports and the name of the token volume.
+static ASSIGNED_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|"nodePort": ?[0-9]+|kube-api-access-[a-z0-9]+"#)
+        .expect("the pattern is valid")
+});
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Creation {
+    pub(crate) writer: Writer,
+    pub(crate) content: u32,
+    /// The one before it.
+    pub(crate) deletion: Mark,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Lives {
+    /// While the object is absent.
+    pub(crate) deletion: Option<Mark>,
+    /// Those in a row that had the same content.
+    pub(crate) creations: Series<Creation>,
+}
+
+pub(crate) struct Recreation {
+    pub(crate) trace: Trace,
+    pub(crate) has_new_content: bool,
+    /// How long the object before it existed.
+    pub(crate) lived: Option<Duration>,
+    /// The longest that it was away before one of the latest creations.
+    pub(crate) longest_absence: Duration,
+}
+
+impl Lives {
+    pub(super) fn deleted(&mut self, at: Time, by: &Writer) {
+        self.deletion = Some(Mark::new(at, by, Some(Shown::Absent)));
+    }
+
+    /// `None` unless a deletion came before.
+    pub(crate) fn created(
+        &mut self,
+        at: Time,
+        writer: &Writer,
+        content: u32,
+        lens: Lens,
+    ) -> Option<Recreation> {
+        let (deletion, creations) = (self.deletion.take()?, &mut self.creations);
+        let lived = creations.last_time().map(|created_at| deletion.at.since(created_at));
+        let has_new_content = creations.latest(1).any(|last| last.content != content);
+        if has_new_content {
+            creations.clear();
+        }
+        creations.push(at, Creation { writer: writer.clone(), content, deletion }, lens);
+
+        let mut trace = creations.trace(lens, |creation| (&creation.writer, None));
+        trace.marks = creations.marks(|at, creation| {
+            [creation.deletion.clone(), Mark::new(at, &creation.writer, None)]
+        });
+        // Only an audit log names who deletes.
+        let deleters = creations.latest(lens.count).map(|creation| &creation.deletion.writer);
+        let deleters = regulars(deleters.filter(|writer| writer.name().is_some())).into_iter();
+        trace.sides.splice(..0, deleters.map(|side| Side { value: Some(Shown::Absent), ..side }));
+        let latest = creations.events.iter().rev().take(lens.count);
+        let longest_absence = latest.map(|(at, creation)| at.since(creation.deletion.at)).max()?;
+        Some(Recreation { trace, has_new_content, lived, longest_absence })
+    }
+}
+
+/// A hash of what the creator asked for, outside these top-level sections.
+pub(crate) fn content_of(object: &Document<'_>, without: &[&str]) -> u32 {
+    let asked = object.parts.iter().filter(|part| {
+        let [parent, key] = part.place();
+        !without.contains(&parent) && !ASSIGNED.contains(&key)
+    });
+    let text: String = asked
+        .map(|part| format!("{:?}{}", part.place(), ASSIGNED_TEXT.replace_all(part.text, "#")))
+        .collect();
+    short_hash(&without_times(&text))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn lives_and_absences_are_timed_and_new_content_starts_over() {
+        let mut lives = Lives::default();
+        assert!(lives.created(at(0), &by("operator"), 1, lens(5)).is_none());
+        let [_, same, other] =
+            [(10, 40, 1), (100, 102, 1), (200, 201, 2)].map(|(gone, back, content)| {
+                lives.deleted(at(gone), &by("janitor"));
+                lives.created(at(back), &by("operator"), content, lens(5)).unwrap()
+            });
+        assert_eq!((same.lived, same.longest_absence), (Some(seconds(60)), seconds(30)));
+        assert_eq!(same.trace.sides[0], Side { writer: by("janitor"), value: Some(Shown::Absent) });
+        assert_eq!((same.trace.count, other.trace.count, other.has_new_content), (2, 1, true));
+    }
+
+    #[test]
+    fn what_the_server_assigns_is_no_content() {
+        let content = |port: u16, address: &str, node_port: u16| {
+            let spec =
+                json!({"clusterIP": address, "ports": [{"port": port, "nodePort": node_port}]});
+            content_of(
+                &document(&json!({"metadata": {"name": "a"}, "spec": spec}).to_string()),
+                &[],
+            )
+        };
+        assert_eq!(content(80, "10.0.0.1", 30_001), content(80, "10.0.0.2", 30_002));
+        assert_ne!(content(80, "10.0.0.1", 30_001), content(81, "10.0.0.1", 30_001));
+    }
+}

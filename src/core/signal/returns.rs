@@ -1,0 +1,180 @@
+//! When a field comes back to an earlier value, and how long each value stays.
+
+use std::time::Duration;
+
+use foldhash::HashSet;
+
+use super::{
+    Side, Trace,
+    beat::Beat,
+    edit::{Edit, fingerprint},
+    series::{Lens, Series},
+};
+use crate::model::{finding::Mark, shown::Shown, writer::Writer};
+
+/// One value of a field, and who put it there.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Turn {
+    pub(crate) writer: Writer,
+    pub(crate) value: u32,
+    pub(crate) shown: Shown,
+    pub(crate) is_excused: bool,
+}
+
+impl Turn {
+    pub(crate) fn of(edit: &Edit, writer: &Writer) -> Self {
+        let after = &edit.change.after;
+        Self {
+            writer: writer.clone(),
+            value: fingerprint(after),
+            shown: Shown::of(edit.path(), after),
+            is_excused: edit.is_excused,
+        }
+    }
+
+    pub(crate) fn is_removal(&self) -> bool {
+        self.shown == Shown::Absent
+    }
+}
+
+/// From one return of a value to the next: that value's turn, then the turns away from it, each
+/// with how long it stayed.
+pub(crate) struct Cycle(pub(crate) Vec<(Turn, Duration)>);
+
+impl Cycle {
+    pub(crate) fn turns(&self) -> impl Iterator<Item = &Turn> {
+        self.0.iter().map(|(turn, _)| turn)
+    }
+
+    /// How soon one side undid the other: the value's stay or its absence, whichever was shorter.
+    pub(crate) fn undo_delay(&self) -> Duration {
+        let mut stays = self.0.iter().map(|(_, stay)| *stay);
+        stays.next().unwrap_or_default().min(stays.sum())
+    }
+}
+
+/// The returns of a field to its latest value.
+pub(crate) struct Returns {
+    pub(crate) trace: Trace,
+    /// The latest ones, oldest first. There is always one.
+    pub(crate) cycles: Vec<Cycle>,
+    /// How many values the latest writer has set in this run, which goes further back than the cycles.
+    pub(crate) own_values: usize,
+}
+
+impl Returns {
+    /// `None` unless the latest value has returned. Only a turn that `counts` is a return.
+    pub(crate) fn measure(
+        series: &Series<Turn>,
+        lens: Lens,
+        counts: impl Fn(&Turn) -> bool,
+    ) -> Option<Self> {
+        let turns = &series.events;
+        let (_, latest) = turns.back().filter(|(_, latest)| counts(latest))?;
+        let is_return = |n: &usize| turns[*n].1.value == latest.value && counts(&turns[*n].1);
+        let returns = Vec::from_iter((0..turns.len()).filter(is_return));
+        let with_stay = |n: usize| (turns[n].1.clone(), turns[n + 1].0.since(turns[n].0));
+        let pairs = returns[returns.len().saturating_sub(lens.count)..].windows(2);
+        let cycles =
+            Vec::from_iter(pairs.map(|pair| Cycle((pair[0]..pair[1]).map(with_stay).collect())));
+        cycles.first()?;
+
+        let beat: Beat = returns.iter().map(|n| turns[*n].0).collect();
+        let run = series.run(beat.start(lens.count), lens);
+        let own_turns = series.latest(run.events).filter(|turn| turn.writer == latest.writer);
+        let turns_per_cycle = cycles.iter().flat_map(Cycle::turns).count().div_ceil(cycles.len());
+        let trace = Trace {
+            count: beat.len().max(run.events / turns_per_cycle),
+            beat,
+            lasted: run.lasted,
+            marks: series.marks(|at, turn| [Mark::new(at, &turn.writer, Some(turn.shown.clone()))]),
+            sides: sides(&cycles),
+        };
+        let own_values = own_turns.map(|turn| turn.value).collect::<HashSet<_>>().len();
+        Some(Self { trace, cycles, own_values })
+    }
+
+    pub(crate) fn turns(&self) -> impl Iterator<Item = &Turn> {
+        self.cycles.iter().flat_map(Cycle::turns)
+    }
+
+    /// Whether each cycle has two proven writers.
+    pub(crate) fn has_two_managers(&self) -> bool {
+        self.cycles.iter().all(|cycle| {
+            let mut names = cycle.turns().filter_map(|turn| turn.writer.name());
+            names.next().is_some_and(|first| names.any(|name| name != first))
+        })
+    }
+
+    /// Whether the same few values go round, as opposed to new ones that are each rolled back.
+    pub(crate) fn values_recur(&self) -> bool {
+        self.turns().all(|turn| self.turns().filter(|other| other.value == turn.value).count() > 1)
+    }
+
+    pub(crate) fn comes_and_goes(&self) -> bool {
+        self.turns().any(Turn::is_removal)
+    }
+}
+
+/// The turns of the last cycle. Someone who joined in only once is a bystander.
+fn sides(cycles: &[Cycle]) -> Vec<Side> {
+    let takes_part = |writer: &Writer| {
+        let joined = cycles.iter().filter(|cycle| cycle.turns().any(|turn| turn.writer == *writer));
+        2 * joined.count() >= cycles.len()
+    };
+    let mut sides: Vec<Side> = Vec::new();
+    for (position, turn) in cycles.iter().rev().take(2).flat_map(|cycle| cycle.turns().enumerate())
+    {
+        // The same manager may stand on both sides.
+        let others = if position == 0 { &sides[..] } else { sides.get(1..).unwrap_or_default() };
+        if takes_part(&turn.writer) && !others.iter().any(|side| side.writer == turn.writer) {
+            sides.push(Side { writer: turn.writer.clone(), value: Some(turn.shown.clone()) });
+        }
+    }
+    sides
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn returns(turns: &[(i64, &str, &str)]) -> Option<Returns> {
+        let mut series = Series::default();
+        for (second, name, value) in turns {
+            let edit = edit("spec.mode", "".into(), (*value).into());
+            series.push(at(*second), Turn::of(&edit, &by(name)), lens(5));
+        }
+        Returns::measure(&series, lens(5), |turn| turn.writer != by("uncounted"))
+    }
+
+    #[test]
+    fn each_cycle_has_its_undo_delay() {
+        let turns =
+            [(0, "l", "a"), (3, "r", "b"), (60, "l", "a"), (110, "r", "b"), (120, "l", "a")];
+        let returns = returns(&turns).unwrap();
+        assert_eq!(returns.trace.beat.times(), [at(0), at(60), at(120)]);
+        assert_eq!(
+            Vec::from_iter(returns.cycles.iter().map(Cycle::undo_delay)),
+            [seconds(3), seconds(10)]
+        );
+        assert!(returns.has_two_managers() && returns.values_recur());
+    }
+
+    #[test]
+    fn a_new_value_or_an_uncounted_turn_is_no_return() {
+        assert!(returns(&[(0, "l", "a"), (1, "r", "b"), (2, "l", "c")]).is_none());
+        assert!(returns(&[(0, "uncounted", "a"), (1, "r", "b"), (2, "l", "a")]).is_none());
+        assert!(returns(&[(0, "l", "a"), (1, "r", "b"), (2, "uncounted", "a")]).is_none());
+    }
+
+    #[test]
+    fn values_that_are_each_rolled_back_do_not_recur_and_a_passer_by_is_no_side() {
+        let values = ["a", "x", "a", "y", "a", "z", "a"];
+        let writers = ["l", "r", "l", "r", "l", "passer-by", "l"];
+        let turns = Vec::from_iter((0..7).map(|n| (n as i64, writers[n], values[n])));
+        let returns = returns(&turns).unwrap();
+        assert!(!returns.values_recur());
+        assert_eq!(returns.trace.managers(), ["l".into(), "r".into()]);
+    }
+}

@@ -1,0 +1,219 @@
+//! Bounded memory of recent events, for one field or for many.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use super::{Trace, beat::Beat, regulars};
+use crate::model::{finding::Mark, limits, object::Path, shown::Shown, time::Time, writer::Writer};
+
+const MAX_EVENTS: usize = 32;
+const MAX_MARKS: usize = 16;
+/// Estimates of the bytes that an event and a field hold on the heap.
+const EVENT_OVERHEAD: usize = 64;
+const FIELD_OVERHEAD: usize = 100;
+
+/// The settings with which a rule looks at a series.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Lens {
+    /// How many of the latest events are looked at.
+    pub(crate) count: usize,
+    /// After a longer gap, a series starts over.
+    pub(crate) horizon: Duration,
+    /// Faster paces than this count as one.
+    pub(crate) finest_pace: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Series<T> {
+    pub(crate) events: VecDeque<(Time, T)>,
+    /// A fast loop outruns `events`. This is where the dropped events of today's pace began.
+    pub(crate) dropped_since: Time,
+    pub(crate) dropped: usize,
+    /// The pause before `dropped_since`.
+    pub(crate) dropped_pause: Duration,
+}
+
+/// An unbroken series of events at about one pace.
+pub(super) struct Run {
+    pub(super) lasted: Duration,
+    pub(super) events: usize,
+}
+
+impl<T> Default for Series<T> {
+    fn default() -> Self {
+        Self {
+            events: VecDeque::new(),
+            dropped_since: Time::default(),
+            dropped: 0,
+            dropped_pause: Duration::ZERO,
+        }
+    }
+}
+
+impl<T> Series<T> {
+    pub(crate) fn push(&mut self, at: Time, event: T, lens: Lens) {
+        if self.last_time().is_none_or(|last| at.since(last) > lens.horizon) {
+            // Most series end after one event.
+            *self =
+                Self { events: VecDeque::with_capacity(1), dropped_since: at, ..Self::default() };
+        }
+        if self.events.len() >= MAX_EVENTS
+            && let Some((oldest, _)) = self.events.pop_front()
+        {
+            let next = self.events[0].0;
+            if next.since(oldest) <= self.pause_after(next, lens) {
+                self.dropped += 1;
+            } else {
+                (self.dropped_since, self.dropped) = (next, 0);
+                self.dropped_pause = next.since(oldest);
+            }
+        }
+        self.events.push_back((at, event));
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        self.events.capacity() * (size_of::<(Time, T)>() + EVENT_OVERHEAD)
+    }
+
+    pub(crate) fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    /// The latest `count` events, or all there are, oldest first.
+    pub(crate) fn latest(&self, count: usize) -> impl Iterator<Item = &T> + Clone {
+        self.events.iter().skip(self.events.len().saturating_sub(count)).map(|(_, event)| event)
+    }
+
+    /// The latest writes, for a timeline. `mark` gives those of one event.
+    pub(super) fn marks<M: IntoIterator<Item = Mark>>(
+        &self,
+        mark: impl Fn(Time, &T) -> M,
+    ) -> Arc<[Mark]> {
+        let latest = self.events.iter().skip(self.events.len().saturating_sub(MAX_MARKS));
+        latest.flat_map(|(at, event)| mark(*at, event)).collect()
+    }
+
+    pub(crate) fn beat(&self) -> Beat {
+        self.events.iter().map(|(at, _)| *at).collect()
+    }
+
+    /// For a series in which each event is one repeat by one writer, which left that value.
+    pub(super) fn trace(&self, lens: Lens, of: impl Fn(&T) -> (&Writer, Option<Shown>)) -> Trace {
+        let beat = self.beat();
+        let run = self.run(beat.start(lens.count), lens);
+        let mark = |at, event: &T| {
+            let (writer, value) = of(event);
+            [Mark::new(at, writer, value)]
+        };
+        Trace {
+            beat,
+            count: run.events,
+            lasted: run.lasted,
+            marks: self.marks(mark),
+            sides: regulars(self.latest(lens.count).map(|event| of(event).0)),
+        }
+    }
+
+    pub(crate) fn last_time(&self) -> Option<Time> {
+        self.events.back().map(|(at, _)| *at)
+    }
+
+    /// The events from `start` on, and those before it that kept the same pace.
+    pub(super) fn run(&self, start: Time, lens: Lens) -> Run {
+        let pause = self.pause_after(start, lens);
+        let times = Vec::from_iter(self.events.iter().map(|(at, _)| *at));
+        let (began, events) =
+            match times.windows(2).rposition(|pair| pair[1].since(pair[0]) > pause) {
+                Some(before) => (times[before + 1], times.len() - before - 1),
+                None => (self.dropped_since, times.len() + self.dropped),
+            };
+        let lasted = self.last_time().unwrap_or(began).since(began);
+        let gaps = times.windows(2).map(|pair| pair[1].since(pair[0]));
+        let (mut longest, mut second) = (Duration::ZERO, Duration::ZERO);
+        for gap in gaps.rev().take_while(|gap| *gap <= pause) {
+            (longest, second) = (longest.max(gap), second.max(longest.min(gap)));
+        }
+        if self.dropped_pause <= pause {
+            second = second.max(self.dropped_pause);
+        }
+        // One gap that is unlike all others may be a watch that lagged, in the middle of a burst.
+        let unexplained = longest.saturating_sub(2 * second);
+        Run { lasted: lasted.saturating_sub(unexplained), events }
+    }
+
+    /// The gap that would break the pace kept since `start`.
+    fn pause_after(&self, start: Time, lens: Lens) -> Duration {
+        let pairs = self.events.iter().zip(self.events.iter().skip(1));
+        let gaps = pairs.filter(|(a, _)| a.0 >= start).map(|(a, b)| b.0.since(a.0));
+        2 * gaps.max().unwrap_or_default().max(lens.finest_pace)
+    }
+}
+
+/// A series for each of the fields that changed most recently.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PerField<T>(pub(crate) Vec<(Path, Series<T>)>);
+
+impl<T> Default for PerField<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> PerField<T> {
+    pub(crate) fn of(&mut self, path: &Path) -> &mut Series<T> {
+        let index = self.0.iter().position(|(known, _)| known == path).unwrap_or_else(|| {
+            if self.0.len() == limits::FIELDS {
+                let stalest = (0..limits::FIELDS).min_by_key(|index| self.0[*index].1.last_time());
+                self.0.swap_remove(stalest.unwrap_or_default());
+            }
+            self.0.reserve_exact(1);
+            self.0.push((path.clone(), Series::default()));
+            self.0.len() - 1
+        });
+        &mut self.0[index].1
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        self.0.iter().map(|(path, series)| FIELD_OVERHEAD + path.weight() + series.weight()).sum()
+    }
+
+    /// Returns whether the field had a series.
+    pub(crate) fn forget(&mut self, path: &Path) -> bool {
+        self.0.extract_if(.., |(known, _)| known == path).count() > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    fn run_of(millis: impl Iterator<Item = i64>) -> Run {
+        let mut series = Series::default();
+        millis.for_each(|at| series.push(Time::from_millis(at), (), lens(5)));
+        series.run(series.beat().start(5), lens(5))
+    }
+
+    #[test]
+    fn a_fast_run_is_measured_beyond_what_is_kept() {
+        let run = run_of((0..=3_000).map(|n| n * 10));
+        assert_eq!((run.lasted, run.events), (Duration::from_secs(30), 3_001));
+    }
+
+    #[test]
+    fn one_long_gap_does_not_lengthen_a_burst_but_bursts_that_come_back_add_up() {
+        for size in [5, 100] {
+            let lasted = |bursts: i64| {
+                let writes =
+                    (0..bursts).flat_map(|burst| (0..size).map(move |n| burst * 30_000 + n * 10));
+                run_of(writes.chain([bursts * 30_000])).lasted.as_secs()
+            };
+            assert!(lasted(1) <= 1 && lasted(2) >= 30, "bursts of {size}");
+        }
+    }
+
+    #[test]
+    fn slow_events_before_a_burst_do_not_lengthen_it() {
+        let run = run_of((0..50).map(|n| n * 60_000).chain((0..=100).map(|n| 3_000_000 + n * 100)));
+        assert_eq!((run.lasted, run.events), (Duration::from_secs(10), 101));
+    }
+}

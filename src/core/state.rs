@@ -1,0 +1,136 @@
+//! Everything that the engine has learned, kept within its limits, and the part that is saved.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    budget,
+    fact::{Deed, Fact, Load, Write},
+    finding::{Findings, Open},
+    incident::Incidents,
+    rule,
+    signal::{Evidence, Signals, Sizing},
+    store::{Store, StoredHpa},
+    verdicts::Verdicts,
+};
+use crate::model::{
+    config::Timing,
+    limits::Limit,
+    object::{Document, ObjectId},
+    query::ObjectQuery,
+    scope::Scope,
+    time::Time,
+    verdict::Candidate,
+};
+
+#[derive(Debug, Default)]
+pub(super) struct State {
+    pub(super) now: Time,
+    pub(super) store: Store,
+    pub(super) load: Load,
+    pub(super) evidence: Evidence,
+    pub(super) verdicts: Verdicts,
+    pub(super) findings: Findings,
+    pub(super) incidents: Incidents,
+    /// Its counts and verdicts are kept however quiet it is.
+    pub(super) asked_about: Option<ObjectQuery>,
+    pub(super) limits_reached: [u64; Limit::ALL.len()],
+}
+
+/// What outlives a restart. The objects are left out, since a list brings them back, and no value
+/// that may be secret is in it. It shares its bulk with the engine, so it is quick to take.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Memory {
+    pub(crate) now: Time,
+    pub(crate) signals: Vec<(Scope, Arc<Signals>)>,
+    /// Of the HPAs that have a symptom.
+    pub(crate) sizings: Vec<(Scope, Arc<Sizing>)>,
+    pub(crate) candidates: Vec<Candidate>,
+    pub(crate) findings: Vec<Open>,
+    pub(crate) findings_opened: u64,
+}
+
+impl State {
+    pub(super) fn memory(&self, timing: &Timing) -> Memory {
+        let (findings, findings_opened) = self.findings.to_save();
+        let ailing =
+            self.evidence.sizings.iter().filter(|(_, sizing)| rule::symptom(sizing).is_some());
+        Memory {
+            now: self.now,
+            signals: self
+                .evidence
+                .iter()
+                .map(|(scope, signals)| (scope.clone(), signals.clone()))
+                .collect(),
+            sizings: ailing.map(|(scope, sizing)| (scope.clone(), sizing.clone())).collect(),
+            candidates: self.verdicts.candidates(self.now, timing).cloned().collect(),
+            findings,
+            findings_opened,
+        }
+    }
+
+    pub(super) fn restore(&mut self, memory: Memory) {
+        self.now = memory.now;
+        self.evidence = Evidence::restored(memory.signals, memory.sizings);
+        self.verdicts = Verdicts::restored(memory.candidates);
+        self.findings = Findings::restored(memory.findings, memory.findings_opened);
+    }
+
+    pub(super) fn hpa(&self, scope: &Scope) -> Option<(&StoredHpa, &Sizing)> {
+        Some((self.store.hpas.get(scope.object())?, self.evidence.sizings.get(scope)?))
+    }
+
+    pub(super) fn ailing_hpas(&self) -> impl Iterator<Item = &Scope> {
+        let sizings = self.evidence.sizings.iter();
+        sizings.filter_map(|(scope, sizing)| rule::symptom(sizing).map(|_| scope))
+    }
+
+    pub(super) fn is_asked_about(&self, object: &ObjectId) -> bool {
+        self.asked_about.as_ref().is_some_and(|query| query.matches(object))
+    }
+
+    pub(super) fn count(&mut self, object: &ObjectId, fact: &Fact) {
+        self.load.count(object.clone(), &fact.writer, fact.extent(), fact.at);
+        if let Deed::Changed(Write { beyond: Some(limit), .. }) = fact.deed {
+            self.limits_reached[limit as usize] += 1;
+        }
+    }
+
+    /// Lets go of the counts and verdicts of a deleted object.
+    pub(super) fn retire(&mut self, object: &Document<'_>) {
+        if self.findings.any_on(&object.id) {
+            return;
+        }
+        if object.has_random_name() && !self.is_asked_about(&object.id) {
+            self.load.forget_object(&object.id);
+            self.verdicts.forget(&Scope::of(&object.id));
+        } else {
+            self.load.retire_object(&object.id);
+        }
+    }
+
+    pub(super) fn keep_to_limits(&mut self) {
+        let Self { now, store, load, evidence, verdicts, findings, asked_about, .. } = self;
+        let shed = budget::keep(evidence, &mut store.objects, findings);
+        if shed > 0 {
+            self.limits_reached[Limit::Memory as usize] += shed;
+            verdicts.keep_candidates(|scope| evidence.get(scope).is_some());
+        }
+        if load.is_full() {
+            let is_asked_about =
+                |id: &ObjectId| asked_about.as_ref().is_some_and(|query| query.matches(id));
+            load.trim(*now, |id| findings.any_on(id) || is_asked_about(id));
+            verdicts.keep_notes(|scope| load.writes_to(scope.object()) > 0);
+        }
+    }
+
+    pub(super) fn forget_older_than(&mut self, horizon: Duration) {
+        let Self { now, store, load, evidence, verdicts, findings, .. } = self;
+        findings.crowded_out.retain(|_, refused_at| now.since(*refused_at) <= horizon);
+        // A loop that backs off beyond the horizon is still followed while its finding is open.
+        let is_needed = |id: &ObjectId, at: Time| now.since(at) <= horizon || findings.any_on(id);
+        evidence.retain(|scope, signals| is_needed(scope.object(), signals.last_seen));
+        store.forget_quiet(is_needed);
+        verdicts.keep_candidates(|scope| evidence.get(scope).is_some());
+        verdicts.keep_notes(|scope| load.writes_to(scope.object()) > 0);
+    }
+}

@@ -1,0 +1,57 @@
+//! The latest version of each HPA, whose state is judged as time passes and not only at a write.
+
+use foldhash::HashMap;
+
+use crate::model::{
+    hpa::Hpa,
+    object::{Document, ObjectId},
+    pattern::Pattern,
+    tool::Source,
+};
+
+#[derive(Debug)]
+pub(crate) struct StoredHpa {
+    pub(crate) hpa: Hpa,
+    pub(crate) api_version: String,
+    pub(crate) uid: String,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) silenced: Vec<Pattern>,
+    /// Its surroundings are being looked up.
+    pub(crate) is_asked_about: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Hpas(HashMap<ObjectId, Box<StoredHpa>>);
+
+impl Hpas {
+    /// `None` unless the object is an HPA that can be read.
+    pub(crate) fn update(&mut self, object: &Document<'_>) -> Option<&StoredHpa> {
+        let hpa = object.id.kind.is_hpa().then(|| Hpa::read(&object.tree()))??;
+        let hpa = Hpa { id: object.id.clone(), ..hpa };
+        let before = self.get(&object.id).filter(|known| known.uid == object.uid);
+        let stored = StoredHpa {
+            hpa,
+            api_version: object.api_version.clone(),
+            uid: object.uid.clone(),
+            sources: Source::all_of(object, &[]),
+            silenced: object.silenced_patterns(),
+            is_asked_about: before.is_some_and(|known| known.is_asked_about),
+        };
+        self.0.insert(object.id.clone(), Box::new(stored));
+        self.get(&object.id)
+    }
+
+    pub(crate) fn get(&self, id: &ObjectId) -> Option<&StoredHpa> {
+        self.0.get(id).map(Box::as_ref)
+    }
+
+    pub(crate) fn set_asked_about(&mut self, id: &ObjectId, is_asked_about: bool) {
+        if let Some(stored) = self.0.get_mut(id) {
+            stored.is_asked_about = is_asked_about;
+        }
+    }
+
+    pub(crate) fn remove(&mut self, id: &ObjectId) {
+        self.0.remove(id);
+    }
+}

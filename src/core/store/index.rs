@@ -1,0 +1,125 @@
+//! What the core knows beyond the object at hand: the server, and who scales what.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::{
+    limits,
+    object::{Document, ObjectId},
+    tool::{Source, Tool},
+    watch::Server,
+};
+
+/// An HPA, as seen from the workload that it scales.
+#[derive(Debug)]
+pub(crate) struct Scaler {
+    pub(crate) id: ObjectId,
+    pub(crate) owner: Option<ObjectId>,
+    pub(crate) source: Option<Source>,
+    pub(crate) scale_down_window: Option<u64>,
+    target_kind: String,
+}
+
+impl Scaler {
+    /// The HPA, or the ScaledObject from which KEDA makes it.
+    pub(crate) fn describe(&self) -> String {
+        match self.source.as_ref().filter(|source| source.tool == Tool::Keda) {
+            Some(scaled_object) => scaled_object.to_string(),
+            None => format!("HPA \"{}\"", self.id.name),
+        }
+    }
+}
+
+/// The settings of a KEDA ScaledObject that can cause a loop. Its triggers' metadata is secret.
+#[derive(Debug)]
+pub(crate) struct ScaledObject {
+    pub(crate) triggers: Vec<Trigger>,
+    pub(crate) idle_replicas: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trigger {
+    CpuUtilization,
+    Other,
+}
+
+/// A namespace and a name. A `scaleTargetRef` need not give its target's group.
+type TargetName = (Arc<str>, Arc<str>);
+
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    pub(crate) server: Server,
+    hpas: HashMap<TargetName, Vec<Scaler>>,
+    targets: HashMap<ObjectId, TargetName>,
+    scaled_objects: HashMap<ObjectId, ScaledObject>,
+}
+
+impl Index {
+    pub(crate) fn update(&mut self, object: &Document<'_>) {
+        if object.id.kind.is_hpa() {
+            self.remove(&object.id);
+            self.add_hpa(object);
+        } else if object.id.kind.is_scaled_object() {
+            let triggers: Vec<Value> = object.get("spec", "triggers").unwrap_or_default();
+            let scaled_object = ScaledObject {
+                triggers: triggers.iter().take(limits::FIELDS).map(Trigger::of).collect(),
+                idle_replicas: object.get("spec", "idleReplicaCount"),
+            };
+            self.scaled_objects.insert(object.id.clone(), scaled_object);
+        }
+    }
+
+    fn add_hpa(&mut self, object: &Document<'_>) {
+        #[derive(Deserialize)]
+        struct Target {
+            kind: String,
+            name: Arc<str>,
+        }
+        let Some(target) = object.get::<Target>("spec", "scaleTargetRef") else { return };
+        let behavior: Value = object.get("spec", "behavior").unwrap_or_default();
+        let name: TargetName = (object.id.namespace.clone(), limits::name(&target.name).into());
+        self.targets.insert(object.id.clone(), name.clone());
+        let hpas = self.hpas.entry(name).or_default();
+        hpas.reserve_exact(1);
+        hpas.push(Scaler {
+            id: object.id.clone(),
+            owner: object.controller(),
+            source: Source::all_of(object, &[]).into_iter().next(),
+            scale_down_window: behavior["scaleDown"]["stabilizationWindowSeconds"].as_u64(),
+            target_kind: limits::name(&target.kind).into(),
+        });
+        hpas.sort_by(|a, b| a.id.cmp(&b.id));
+    }
+
+    pub(crate) fn remove(&mut self, id: &ObjectId) {
+        self.scaled_objects.remove(id);
+        if let Some(name) = self.targets.remove(id)
+            && let Some(hpas) = self.hpas.get_mut(&name)
+        {
+            hpas.retain(|hpa| hpa.id != *id);
+            if hpas.is_empty() {
+                self.hpas.remove(&name);
+            }
+        }
+    }
+
+    pub(crate) fn hpas_of<'a>(&'a self, target: &'a ObjectId) -> impl Iterator<Item = &'a Scaler> {
+        let named = self.hpas.get(&(target.namespace.clone(), target.name.clone()));
+        named.into_iter().flatten().filter(|hpa| *hpa.target_kind == *target.kind.name)
+    }
+
+    pub(crate) fn scaled_object(&self, id: &ObjectId) -> Option<&ScaledObject> {
+        self.scaled_objects.get(id)
+    }
+}
+
+impl Trigger {
+    fn of(trigger: &Value) -> Self {
+        let by_value = [&trigger["metricType"], &trigger["metadata"]["type"]]
+            .contains(&&"AverageValue".into());
+        if trigger["type"] == "cpu" && !by_value { Self::CpuUtilization } else { Self::Other }
+    }
+}

@@ -1,0 +1,53 @@
+//! The objects that exist, as far as the core needs them. It turns their versions into facts.
+
+mod hpas;
+mod index;
+mod objects;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+pub(crate) use hpas::{Hpas, StoredHpa};
+pub(crate) use index::{Index, Scaler, Trigger};
+pub(crate) use objects::Objects;
+
+use super::fact::{Circumstances, Requests};
+use crate::model::{object::ObjectId, time::Time};
+
+#[derive(Debug, Default)]
+pub(crate) struct Store {
+    pub(crate) objects: Objects,
+    pub(crate) index: Index,
+    pub(crate) hpas: Hpas,
+    pub(crate) requests: HashMap<ObjectId, Requests>,
+}
+
+impl Store {
+    /// What attribution needs to know about a write that a watch shows.
+    pub(crate) fn circumstances(&self, object: &ObjectId, now: Time) -> Circumstances {
+        Circumstances {
+            now,
+            autoscaled: self.index.hpas_of(object).next().is_some(),
+            tracks_subresources: self.index.server.tracks_subresources(),
+            writer: None,
+            replicas_only: false,
+        }
+    }
+
+    /// Manager names, each with a user behind it.
+    pub(crate) fn users_of(&self, object: &ObjectId) -> &[(Arc<str>, Arc<str>)] {
+        self.requests.get(object).map_or(&[], |requests| &requests.users)
+    }
+
+    /// Drops what is no longer `is_needed` for an object that last changed at that time.
+    pub(crate) fn forget_quiet(&mut self, is_needed: impl Fn(&ObjectId, Time) -> bool) {
+        self.objects.forget_text(&is_needed);
+        // An audit log does not show every deletion, so its objects are dropped once they are quiet.
+        let is_quiet = |id: &ObjectId, requests: &mut Requests| {
+            !is_needed(id, requests.last_at) && !id.kind.is_hpa() && !id.kind.is_scaled_object()
+        };
+        for (id, _) in self.requests.extract_if(is_quiet) {
+            self.objects.remove(&id);
+        }
+    }
+}

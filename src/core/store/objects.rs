@@ -1,0 +1,190 @@
+//! The objects that exist, by kind, each as an outline of its latest version.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    core::fact::{Circumstances, Extent, Fact, Outline},
+    model::{
+        object::{Document, Kind, ObjectId, Path},
+        time::Time,
+        writer::Writer,
+    },
+};
+
+#[derive(Debug)]
+struct Record {
+    uid: u64,
+    /// `None` when the object came without a resourceVersion.
+    version: Option<u64>,
+    /// The latest list did not leave it out.
+    listed: bool,
+    owner: Option<Box<ObjectId>>,
+    outline: Outline,
+}
+
+impl Record {
+    fn new(object: &Document<'_>, outline: Outline) -> Self {
+        Self {
+            uid: xxh3_64(object.uid.as_bytes()),
+            version: version_of(object),
+            listed: true,
+            owner: object.controller().map(Box::new),
+            outline,
+        }
+    }
+
+    fn is_of(&self, object: &Document<'_>) -> bool {
+        self.uid == xxh3_64(object.uid.as_bytes())
+    }
+
+    fn is_at(&self, object: &Document<'_>) -> bool {
+        self.is_of(object) && self.version.is_some() && self.version == version_of(object)
+    }
+}
+
+fn version_of(object: &Document<'_>) -> Option<u64> {
+    (!object.resource_version.is_empty()).then(|| xxh3_64(object.resource_version.as_bytes()))
+}
+
+#[derive(Debug, Default)]
+struct OfKind {
+    records: HashMap<ObjectId, Record>,
+    blind: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Objects {
+    kinds: HashMap<Arc<Kind>, OfKind>,
+    /// The text that has come to be kept since the evidence was last weighed.
+    pub(crate) unweighed_bytes: usize,
+}
+
+impl Objects {
+    fn of(&mut self, kind: &Arc<Kind>) -> &mut OfKind {
+        self.kinds.entry(kind.clone()).or_default()
+    }
+
+    fn get(&self, id: &ObjectId) -> Option<&Record> {
+        self.kinds.get(&id.kind)?.records.get(id)
+    }
+
+    pub(crate) fn knows(&self, object: &Document<'_>) -> bool {
+        self.get(&object.id).is_some_and(|record| record.is_of(object))
+    }
+
+    pub(crate) fn count(&self, kind: &Kind) -> usize {
+        self.kinds.get(kind).map_or(0, |of_kind| of_kind.records.len())
+    }
+
+    /// Whether every write to this kind is being seen.
+    pub(crate) fn is_watched(&self, kind: &Kind) -> bool {
+        self.kinds.get(kind).is_some_and(|of_kind| !of_kind.blind)
+    }
+
+    /// The object's controlling owner, that one's owner, and so on.
+    pub(crate) fn owners(&self, id: &ObjectId) -> impl Iterator<Item = ObjectId> {
+        // Owner references can form a circle.
+        const MAX_DEPTH: usize = 4;
+        let owner_of = |id: &ObjectId| {
+            let owner = self.get(id)?.owner.as_deref()?;
+            let cluster_scoped = ObjectId::cluster_scoped(owner.kind.clone(), &owner.name);
+            Some(if self.get(&cluster_scoped).is_some() { cluster_scoped } else { owner.clone() })
+        };
+        std::iter::successors(owner_of(id), owner_of).take(MAX_DEPTH)
+    }
+
+    pub(crate) fn go_blind(&mut self, kind: &Arc<Kind>) {
+        self.of(kind).blind = true;
+    }
+
+    pub(crate) fn begin_list(&mut self, kind: &Arc<Kind>) {
+        self.go_blind(kind);
+        self.of(kind).records.values_mut().for_each(|record| record.listed = false);
+    }
+
+    /// `keep_text_from` is given for an object about which there is evidence.
+    pub(crate) fn list(&mut self, object: &Document<'_>, keep_text_from: Option<Time>) {
+        let records = &mut self.of(&object.id.kind).records;
+        match records.get_mut(&object.id) {
+            Some(record) if record.is_at(object) => record.listed = true,
+            _ => {
+                let outline = keep_text_from
+                    .map_or_else(|| Outline::of(object), |now| Outline::with_text(object, now));
+                let gained = outline.kept_bytes();
+                records.insert(object.id.clone(), Record::new(object, outline));
+                self.unweighed_bytes += gained;
+            }
+        }
+    }
+
+    /// Returns the objects that vanished while the kind was blind.
+    pub(crate) fn finish_list(&mut self, kind: &Arc<Kind>) -> Vec<ObjectId> {
+        let of_kind = self.of(kind);
+        of_kind.blind = false;
+        of_kind.records.extract_if(|_, record| !record.listed).map(|(id, _)| id).collect()
+    }
+
+    /// `None` when this version has been seen before.
+    pub(crate) fn write(
+        &mut self,
+        object: &Document<'_>,
+        circumstances: &Circumstances,
+        is_worth_keeping: impl Fn(&Writer, &Path) -> bool,
+    ) -> Option<Fact> {
+        let records = &mut self.of(&object.id.kind).records;
+        match records.get_mut(&object.id) {
+            Some(record) if record.is_at(object) => None,
+            Some(record) if record.is_of(object) => {
+                let before = record.outline.kept_bytes();
+                let fact = record.outline.advance(object, circumstances, is_worth_keeping);
+                record.version = version_of(object);
+                if fact.extent() == Extent::Other && !circumstances.replicas_only {
+                    record.owner = object.controller().map(Box::new);
+                }
+                self.unweighed_bytes += record.outline.kept_bytes().saturating_sub(before);
+                Some(fact)
+            }
+            _ => {
+                let (outline, fact) = Outline::created(object, circumstances);
+                records.insert(object.id.clone(), Record::new(object, outline));
+                Some(fact)
+            }
+        }
+    }
+
+    /// Returns whether the object was known.
+    pub(crate) fn remove(&mut self, id: &ObjectId) -> bool {
+        self.of(&id.kind).records.remove(id).is_some()
+    }
+
+    pub(crate) fn contains(&self, id: &ObjectId) -> bool {
+        self.get(id).is_some()
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &ObjectId> {
+        self.kinds.values().flat_map(|of_kind| of_kind.records.keys())
+    }
+
+    pub(crate) fn kept_bytes(&self) -> impl Iterator<Item = (&ObjectId, usize)> {
+        let records = self.kinds.values().flat_map(|of_kind| &of_kind.records);
+        records
+            .map(|(id, record)| (id, record.outline.kept_bytes()))
+            .filter(|(_, bytes)| *bytes > 0)
+    }
+
+    pub(crate) fn drop_text(&mut self, id: &ObjectId) {
+        if let Some(record) = self.of(&id.kind).records.get_mut(id) {
+            record.outline.retain_text(|_| false);
+        }
+    }
+
+    /// Drops the kept text of each part, unless `is_needed` for its object and last change.
+    pub(crate) fn forget_text(&mut self, is_needed: impl Fn(&ObjectId, Time) -> bool) {
+        for (id, record) in self.kinds.values_mut().flat_map(|of_kind| &mut of_kind.records) {
+            record.outline.retain_text(|changed_at| is_needed(id, changed_at));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! An object as a user names it.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use wildmatch::WildMatch;
+
+use super::{
+    config::{kind_and_group, kind_matches},
+    object::{Kind, ObjectId},
+    watch::Resource,
+};
+
+/// `deploy/web`, `deployments.apps/shop/web`, or `Deployment shop/web` as a report prints it.
+#[derive(Clone, Debug)]
+pub(crate) struct ObjectQuery {
+    typed: String,
+    kind: String,
+    /// The kinds that the cluster says go by that name.
+    served_kinds: Vec<Arc<Kind>>,
+    namespace: Option<String>,
+    name: String,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("name an object as KIND/NAME or KIND/NAMESPACE/NAME, such as deploy/web")]
+pub(crate) struct NotAnObject;
+
+impl FromStr for ObjectQuery {
+    type Err = NotAnObject;
+
+    fn from_str(text: &str) -> Result<Self, NotAnObject> {
+        let typed = text.trim();
+        let (kind, rest) =
+            typed.split_once(|c: char| c == '/' || c.is_whitespace()).ok_or(NotAnObject)?;
+        let (namespace, name) = match Vec::from_iter(rest.split('/').map(str::trim))[..] {
+            [name] => (None, name),
+            [namespace, name] if !namespace.is_empty() => (Some(namespace.into()), name),
+            _ => return Err(NotAnObject),
+        };
+        if !kind.starts_with(|c: char| c.is_ascii_alphabetic()) || name.is_empty() {
+            return Err(NotAnObject);
+        }
+        Ok(Self {
+            typed: typed.into(),
+            kind: kind_and_group(kind.into()),
+            served_kinds: Vec::new(),
+            namespace,
+            name: name.into(),
+        })
+    }
+}
+
+impl ObjectQuery {
+    /// Only the cluster knows the short names of custom resources.
+    pub(crate) fn learn_names_of(&mut self, resource: &Resource) {
+        if resource.plural == self.kind || resource.aliases.contains(&self.kind) {
+            self.served_kinds.push(resource.kind.clone());
+        }
+    }
+
+    pub(crate) fn matches(&self, object: &ObjectId) -> bool {
+        *object.name == self.name
+            && self.namespace.as_deref().is_none_or(|namespace| *namespace == *object.namespace)
+            && (self.served_kinds.contains(&object.kind)
+                || kind_matches(&WildMatch::new(&self.kind), &object.kind))
+    }
+}
+
+impl fmt::Display for ObjectQuery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.typed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    fn deployment(namespace: &str, name: &str) -> ObjectId {
+        ObjectId {
+            kind: Kind::new("apps", "Deployment"),
+            namespace: namespace.into(),
+            name: name.into(),
+        }
+    }
+
+    fn finds_web(typed: &str) -> bool {
+        typed.parse::<ObjectQuery>().unwrap().matches(&deployment("shop", "web"))
+    }
+
+    #[test]
+    fn an_object_is_found_as_users_would_name_it() {
+        for typed in [
+            "deploy/web",
+            "Deployment/web",
+            "deployment.apps/web",
+            "deployments.v1.apps/shop/web",
+            " Deployment\u{a0} shop/web\r\n",
+        ] {
+            assert!(finds_web(typed), "{typed}");
+        }
+        for typed in ["sts/web", "deploy/we", "deploy/bank/web", "deployments.example.com/web"] {
+            assert!(!finds_web(typed), "{typed}");
+        }
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        for typed in
+            ["", "web", "deploy/", "/web", "./web", "deploy//web", "apps/v1/Deployment/web"]
+        {
+            assert_eq!(typed.parse::<ObjectQuery>().err(), Some(NotAnObject), "{typed}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn an_object_is_found_as_a_report_prints_it(namespace in "[a-z-]{0,5}", name in "[a-zé:.*0-9-]{1,9}") {
+            let object = deployment(&namespace, &name);
+            prop_assert!(object.to_string().parse::<ObjectQuery>().unwrap().matches(&object));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! What the rules make of a field or an object, and why.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    limits::Limit,
+    object::{ObjectId, Path},
+    pattern::Pattern,
+    time::Time,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Loop(Pattern),
+    /// A loop that the user does not want to hear of.
+    Ignored(Pattern, IgnoredBy),
+    Candidate(Pattern, Lack),
+    Healthy(Reason),
+    /// The writes were counted, and could not be examined.
+    Unknown(Gap),
+}
+
+/// The rule that cleared something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Reason {
+    pub(crate) rule: &'static str,
+    /// A sentence without its subject, which is a field or the object.
+    pub(crate) says: &'static str,
+}
+
+/// What keeps a candidate from being a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lack {
+    /// `of` names what is counted, such as "returns".
+    Repeats {
+        seen: usize,
+        needed: usize,
+        of: &'static str,
+    },
+    Time {
+        lasted: Duration,
+        needed: Duration,
+    },
+    /// There are as many findings as there may be.
+    Room,
+    /// An HPA's pods are being read.
+    LookUp,
+    /// It comes from the state file, and is judged again at its next repeat.
+    NextRepeat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IgnoredBy {
+    Config,
+    Annotation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gap {
+    Limit(Limit),
+    /// An audit log has the request, and not the object.
+    NoBody,
+}
+
+impl Verdict {
+    pub(crate) fn pattern(self) -> Option<Pattern> {
+        match self {
+            Self::Loop(pattern) | Self::Ignored(pattern, _) | Self::Candidate(pattern, _) => {
+                Some(pattern)
+            }
+            Self::Healthy(_) | Self::Unknown(_) => None,
+        }
+    }
+}
+
+/// Something that repeats, or ails, and is not yet proven.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Candidate {
+    pub(crate) object: ObjectId,
+    pub(crate) pattern: Pattern,
+    pub(crate) field: Option<Path>,
+    pub(crate) managers: Vec<Arc<str>>,
+    /// Zero for a state of an HPA.
+    pub(crate) repeats: usize,
+    pub(crate) lack: Lack,
+    pub(crate) last_at: Time,
+}
+
+/// The latest verdict on one field, or on the object as a whole.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FieldVerdict {
+    pub(crate) field: Option<String>,
+    pub(crate) verdict: Verdict,
+    /// The writes that changed the field.
+    pub(crate) writes: u64,
+    /// The time between them, if they keep a beat.
+    pub(crate) period: Option<Duration>,
+}
+
+impl FieldVerdict {
+    /// Without a count of the writes behind it.
+    pub(crate) fn uncounted(field: Option<&Path>, verdict: Verdict) -> Self {
+        Self { field: field.map(Path::to_string), verdict, writes: 0, period: None }
+    }
+}
+
+/// Why an object has a finding, or has none.
+#[derive(Debug)]
+pub(crate) struct ObjectVerdicts {
+    pub(crate) object: ObjectId,
+    pub(crate) writes: u64,
+    /// The gravest first, then the busiest. There is always one.
+    pub(crate) verdicts: Vec<FieldVerdict>,
+}

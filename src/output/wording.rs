@@ -1,0 +1,118 @@
+//! The sentences that the log, the report and the page have in common.
+
+use crate::{
+    core::incident::IncidentKey,
+    model::{
+        finding::{Ending, Finding},
+        pattern::Pattern,
+        text::{and_list, counted},
+        time::roughly,
+        verdict::{Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Reason, Verdict},
+    },
+};
+
+/// "noop on 300 HorizontalPodAutoscaler objects, written by keda, cause hpa-metric-order"
+pub(super) fn incident(key: &IncidentKey, count: usize) -> String {
+    let writers = match &key.managers[..] {
+        [] => String::new(),
+        managers => format!(", written by {}", and_list(managers)),
+    };
+    let objects = counted(count, &format!("{} object", key.kind.name));
+    format!("{} on {objects}{writers}, cause {}", key.pattern, key.cause)
+}
+
+pub(super) fn why_closed(finding: &Finding) -> String {
+    let repeats = finding.repeats;
+    let is_loop = finding.diagnosis.pattern.is_loop();
+    match finding.closed {
+        Some((_, Ending::Stopped)) if !is_loop => "it is no longer in that state".into(),
+        Some((_, Ending::Deleted)) if !is_loop => "the object is gone".into(),
+        Some((at, Ending::Stopped)) => {
+            format!(
+                "no repeat for {}, after {repeats} in all",
+                roughly(at.since(finding.last_repeat_at))
+            )
+        }
+        Some((_, Ending::Deleted)) => format!("the object is gone, after {repeats} repeats"),
+        Some((_, Ending::Silenced)) => "an annotation on the object silences it".into(),
+        Some((_, Ending::Unwatched)) => "its kind is no longer watched".into(),
+        None => "it is still open".into(),
+    }
+}
+
+/// "fight on ConfigMap shop/slow, in data.url, by left and right, 3 times so far"
+pub(super) fn candidate(
+    Candidate { object, pattern, field, managers, repeats, .. }: &Candidate,
+) -> String {
+    let field = field.as_ref().map(|field| format!(", in {field}")).unwrap_or_default();
+    let by =
+        if managers.is_empty() { String::new() } else { format!(", by {}", and_list(managers)) };
+    let so_far = match repeats {
+        0 => "; `loopwatch hpa` says why".into(),
+        1 => ", once so far".into(),
+        repeats => format!(", {repeats} times so far"),
+    };
+    format!("{} on {object}{field}{by}{so_far}", pattern.name())
+}
+
+pub(super) fn verdict_name(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Loop(_) => "loop",
+        Verdict::Ignored(..) => "ignored",
+        Verdict::Candidate(..) => "candidate",
+        Verdict::Healthy(_) => "healthy",
+        Verdict::Unknown(_) => "unknown",
+    }
+}
+
+/// The rule that cleared it.
+pub(super) fn rule(verdict: Verdict) -> Option<&'static str> {
+    if let Verdict::Healthy(reason) = verdict { Some(reason.rule) } else { None }
+}
+
+/// What follows the verdict's name: "status.lastSyncTime holds the time of the last check, every 3m".
+pub(super) fn reason(FieldVerdict { field, verdict, writes, period }: &FieldVerdict) -> String {
+    let subject = field.as_deref().unwrap_or("it");
+    let found = |pattern: &Pattern| match field {
+        Some(field) => format!("{} in {field}", pattern.name()),
+        None => pattern.name().into(),
+    };
+    let pace = match (period, writes) {
+        (Some(period), _) => format!(", every {}", roughly(*period)),
+        (None, 0) => String::new(),
+        (None, writes) => format!(", in {}", counted(*writes as usize, "write")),
+    };
+    match verdict {
+        Verdict::Healthy(Reason { says, .. }) => format!("{subject} {says}{pace}"),
+        Verdict::Candidate(pattern, lack) => {
+            format!("{}, toward {}", lacking(*lack), found(pattern))
+        }
+        Verdict::Loop(pattern) => format!("{}, which has a finding", found(pattern)),
+        Verdict::Ignored(pattern, IgnoredBy::Config) => {
+            format!("{}, which the config's ignore list leaves out", found(pattern))
+        }
+        Verdict::Ignored(pattern, IgnoredBy::Annotation) => {
+            format!("{}, which the annotation loopwatch/ignore silences", found(pattern))
+        }
+        Verdict::Unknown(Gap::Limit(limit)) => {
+            format!("the limit on {} keeps some of it from being examined{pace}", limit.label())
+        }
+        Verdict::Unknown(Gap::NoBody) => {
+            format!(
+                "the audit log does not show what changed{pace}; the level RequestResponse would"
+            )
+        }
+    }
+}
+
+fn lacking(lack: Lack) -> String {
+    match lack {
+        Lack::Repeats { seen, needed, of } => format!("{seen} of {needed} {of}"),
+        Lack::Time { lasted, needed } => {
+            format!("has lasted {} of {}", roughly(lasted), roughly(needed))
+        }
+        Lack::Room => "proven, and waits for room among the findings".into(),
+        Lack::LookUp => "proven, and waits for its pods to be read".into(),
+        Lack::NextRepeat => "seen before the restart, and waits for its next repeat".into(),
+    }
+}

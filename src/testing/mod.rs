@@ -1,0 +1,127 @@
+//! Shared by the unit tests.
+
+#[expect(dead_code, reason = "`tests/replay` uses the rest")]
+pub(crate) mod scene;
+
+use std::{fs, sync::Arc, time::Duration};
+
+use proptest::{
+    prelude::*,
+    test_runner::{self, RngSeed},
+};
+use serde_json::Value;
+
+use crate::{
+    app::{Question, replay::replay},
+    core::{
+        fact::{Change, Effect},
+        signal::{Edit, Lens},
+    },
+    model::{
+        config::Config,
+        finding::{Diagnosis, Finding},
+        object::{Document, Kind, ObjectId, Path},
+        pattern::Pattern,
+        time::Time,
+        writer::{Role, Writer},
+    },
+    output::json,
+};
+
+/// Property tests see the same cases on every run.
+pub(crate) fn seeded() -> test_runner::Config {
+    test_runner::Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
+/// JSON whose keys are likely to meet each other and the names that the code looks for.
+pub(crate) fn any_json() -> impl Strategy<Value = Value> {
+    let key = r#"name|type|spec|status|finalizers|\.|f:(spec|name|status)|k:\{"name":"a"\}|k:\{|v:"a"|.{0,3}"#;
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        (0..3).prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        "[ab]|[ab,\n]{0,5}|2026-12-01T09:00:0[01]Z|.{0,6}".prop_map(Value::from),
+    ];
+    leaf.prop_recursive(4, 32, 4, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::vec((key, inner), 0..4).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+/// The JSON that `loopwatch replay --why` prints, with `about` as the flag's value.
+pub(crate) fn report_on(recording: &str, about: Option<&str>) -> Value {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, recording).unwrap();
+    let why = about.map_or(Question::Busiest, |object| Question::About(object.parse().unwrap()));
+    json::report(&replay(&[file.path().into()], Some(why), Config::default()).unwrap())
+}
+
+pub(crate) fn at(seconds: i64) -> Time {
+    Time::from_millis(seconds * 1000)
+}
+
+pub(crate) fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+pub(crate) fn by(manager: &str) -> Writer {
+    Writer::Proven { name: manager.into(), role: Role::Controller, through_scale: false }
+}
+
+pub(crate) fn lens(count: usize) -> Lens {
+    Lens { count, horizon: seconds(4_500), finest_pace: seconds(5) }
+}
+
+/// `path` has dots between its fields.
+pub(crate) fn edit(path: &str, before: Value, after: Value) -> Edit {
+    let effect = match (&before, &after) {
+        (Value::Null, _) => Effect::Added,
+        (_, Value::Null) => Effect::Removed,
+        _ => Effect::Replaced,
+    };
+    let path = Path::of(&Vec::from_iter(path.split('.')));
+    Edit::of(Change { path, effect, before, after }, at(1_800_000_000), false)
+}
+
+/// As a Deployment.
+pub(crate) fn document(text: &str) -> Document<'_> {
+    Document::parse(text, Some((&Kind::new("apps", "Deployment"), "apps/v1"))).unwrap()
+}
+
+/// Of a `noop` on the Node of this name.
+pub(crate) fn diagnosis(name: &str, manager: &str) -> Diagnosis {
+    Diagnosis {
+        pattern: Pattern::Noop,
+        object: ObjectId::cluster_scoped(Kind::new("", "Node"), name),
+        api_version: "v1".into(),
+        uid: String::new(),
+        managers: vec![manager.into()],
+        suspects: Vec::new(),
+        users: Vec::new(),
+        sources: Vec::new(),
+        fields: Vec::new(),
+        story: String::new(),
+        causes: Vec::new(),
+    }
+}
+
+/// On the Node that has its id for a name.
+pub(crate) fn finding(id: u64, manager: &str) -> Finding {
+    Finding {
+        id,
+        diagnosis: Arc::new(diagnosis(&id.to_string(), manager)),
+        repeats: 5,
+        marks: [].into(),
+        period: Duration::ZERO,
+        opened_at: at(0),
+        last_repeat_at: at(0),
+        closed: None,
+    }
+}
