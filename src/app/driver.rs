@@ -101,6 +101,9 @@ impl Driver {
                 counted(self.closed_left_out, "finding")
             ));
         }
+        if view.load().has_dropped_objects() {
+            report.notes.push("Too many objects were written to follow them all, so the counts by object cover those that were busy lately.".into());
+        }
         report.why = self.explains.then(|| self.why(&mut report.notes));
         report
     }
@@ -128,9 +131,8 @@ impl Driver {
             view.load().writes_by_object().filter(|(object, _)| !found.contains(object)),
         );
         if others.len() > MAX_EXPLAINED {
-            let at_least = if view.load().has_dropped_objects() { "At least " } else { "" };
             notes.push(format!(
-                "{at_least}{} had writes and no finding. `--why KIND/NAME` gives the verdicts on any of them.",
+                "{} had writes and no finding. `--why KIND/NAME` gives the verdicts on any of them.",
                 counted(others.len(), "object")
             ));
         } else if others.is_empty() {

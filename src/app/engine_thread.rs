@@ -11,6 +11,7 @@ use tokio::{
 use super::watchdog::Watchdog;
 use crate::model::watch::News;
 
+const BATCH: usize = 64;
 const WAITING_JOBS: usize = 64;
 
 type Job = Box<dyn FnOnce(&mut Watchdog) + Send>;
@@ -52,14 +53,14 @@ async fn work(
     mut news: mpsc::Receiver<News>,
     mut jobs: mpsc::Receiver<Job>,
 ) {
-    let (mut batch, most) = (Vec::new(), news.max_capacity());
+    let mut batch = Vec::with_capacity(BATCH);
     loop {
         tokio::select! {
             job = jobs.recv() => match job {
                 Some(job) => job(&mut watchdog),
                 None => return,
             },
-            1.. = news.recv_many(&mut batch, most) => {
+            1.. = news.recv_many(&mut batch, BATCH) => {
                 for news in batch.drain(..) {
                     watchdog.hear(news);
                     // A probe must not wait for a whole batch of slow writes.

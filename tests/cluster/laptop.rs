@@ -58,7 +58,7 @@ fn a_scan_and_a_replayed_recording_give_the_same_findings_and_no_secret() {
     let mut commands = [
         watch("recording", &["record"]),
         watch("scan.json", &["scan", "--for", "1h", "-o", "json"]),
-        watch("scan.txt", &["scan", "--for", "1h"]),
+        watch("scan.txt", &["scan", "--for", "1h", "--why"]),
     ];
     // The watchdog starts last, and shows when the others have had enough to see.
     let watchdog = Loopwatch::start(&plane, &["--config", &config]);
@@ -83,6 +83,8 @@ fn a_scan_and_a_replayed_recording_give_the_same_findings_and_no_secret() {
     for part in [
         "not yet proven\n  fight on ConfigMap shop/slow, in data.url, by left and right, 3 times so far\n\n",
         "Busiest writers",
+        "ConfigMap shop/slow\n           candidate: 3 of 5 returns, toward fight in data.url\n",
+        "(built-in-report)",
         "less often than every",
     ] {
         assert!(text.stdout.contains(part), "{}", text.stdout);

@@ -57,6 +57,9 @@ fn a_fight_zigzags_between_two_lanes_and_names_stay_text() {
     let (address, config) = (format!("127.0.0.1:{}", free_port()), hurried(&plane));
     let watch = ["--resources", "clusterroles", "--config", &config];
     let loopwatch = Loopwatch::start(&plane, &[&watch[..], &["--ui-listen", &address]].concat());
+    let mut lock = role.clone();
+    lock["metadata"]["name"] = format!("lock {MARKUP}").into();
+    api.send("POST", roles, "application/json", &lock).unwrap();
     let _fight = Actor::every(Duration::from_millis(300), move || {
         for (manager, team) in
             [(format!("\">{MARKUP}"), "a"), ("</title></svg><script>alert(1)</script>".into(), "b")]
@@ -64,6 +67,10 @@ fn a_fight_zigzags_between_two_lanes_and_names_stay_text() {
             let patch = json!({"metadata": {"labels": {"team": team}}});
             api.patch(&encoded(&manager), &format!("{roles}/{}", encoded(MARKUP)), &patch).unwrap();
         }
+        let record = json!({"renewTime": jiff::Timestamp::now().to_string()}).to_string();
+        let renewal = json!({"metadata": {"annotations": {"lock": record}}});
+        api.patch("elector", &format!("{roles}/{}", encoded(&format!("lock {MARKUP}"))), &renewal)
+            .unwrap();
     });
 
     let scan = run_to_end(
@@ -112,5 +119,13 @@ fn a_fight_zigzags_between_two_lanes_and_names_stay_text() {
         );
         assert!(all(r#"<span class="value c\d">([^<]*)"#).concat().contains(r#""a""b""a""b""#));
         assert!(page.contains("contested-field") && page.contains("<dt>Fix</dt>"));
+        assert_eq!(
+            all("<h3>([^<]*)"),
+            ["ClusterRole lock &lt;img src=x onerror=document.title='pwned'&gt; "]
+        );
+        assert!(
+            page.contains("healthy:</b> metadata.annotations.lock is a leader election record"),
+            "{page}"
+        );
     }
 }

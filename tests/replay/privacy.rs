@@ -55,7 +55,8 @@ fn planted_values_reach_no_report() {
             });
             let recording = recording(&[&object]) + &format!("{{\"type\": {PLANTED}}}\n");
             for format in ["text", "json", "html"] {
-                let run = loopwatch(&["replay", "-o", format, "-"], recording.as_bytes());
+                let args = ["replay", "-o", format, "--why", &format!("{kind}/vault"), "-"];
+                let run = loopwatch(&args, recording.as_bytes());
                 assert_eq!(run.code, 1, "no loop in place {place} with {}", value(1));
                 assert!(!(run.stdout.clone() + &run.stderr).contains(PLANTED), "{}", run.stdout);
             }

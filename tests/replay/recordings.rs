@@ -5,7 +5,7 @@ use std::{fs, io::Read};
 use flate2::read::MultiGzDecoder;
 use serde_json::{Map, Value};
 
-use crate::{findings_in, loopwatch};
+use crate::{findings_in, loopwatch, report_on, scene::rules_in};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings");
 
@@ -39,7 +39,14 @@ fn each_recording_gets_its_verdict() {
         let run = loopwatch(&["replay", "-o", "json", &path(&name)], b"");
         let (found, expected) = (run.findings(), &case["finding"]);
         assert_eq!(found.len(), usize::from(!expected.is_null()), "{name}: {found:#?}");
-        let Some(finding) = found.first() else { continue };
+        let Some(finding) = found.first() else {
+            let report = report_on(&text(&name), None);
+            assert!(
+                rules_in(&report).contains(&case["rule"].as_str().unwrap()),
+                "{name}: {report:#}"
+            );
+            continue;
+        };
         let any = |list: &str, test: &dyn Fn(&Value) -> bool| {
             finding[list].as_array().unwrap().iter().any(test)
         };

@@ -186,3 +186,130 @@ fn best_by<T, R: Ord>(items: Vec<T>, rank: impl Fn(&T) -> R) -> Vec<T> {
     let best = items.iter().map(&rank).max();
     items.into_iter().filter(|item| Some(rank(item)) == best).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{core::fact::Outline, testing::*};
+
+    const NOW: i64 = 1_000;
+
+    /// `how` is `Update`, `Apply` or `Update/scale`. The entry owns these fields of the spec.
+    fn entry(manager: &str, how: &str, second: Option<i64>, fields: &[&str]) -> Value {
+        let (operation, subresource) = how.split_once('/').unwrap_or((how, ""));
+        let fields = Value::from_iter(fields.iter().map(|field| (format!("f:{field}"), json!({}))));
+        let time = second.map(|second| at(second).to_string());
+        json!({"manager": manager, "operation": operation, "subresource": subresource, "time": time, "fieldsV1": {"f:spec": fields}})
+    }
+
+    fn modern() -> Circumstances {
+        Circumstances {
+            now: at(NOW),
+            autoscaled: false,
+            tracks_subresources: true,
+            writer: None,
+            replicas_only: false,
+        }
+    }
+
+    /// Who turned a spec of one replica in mode `a` into `spec`.
+    fn writer(
+        before: &[Value],
+        after: &[Value],
+        spec: Value,
+        circumstances: &Circumstances,
+    ) -> Writer {
+        let version = |entries, spec| {
+            json!({"metadata": {"name": "web", "managedFields": entries}, "spec": spec}).to_string()
+        };
+        let [old, new] =
+            [version(before, json!({"replicas": 1, "mode": "a"})), version(after, spec)];
+        Outline::with_text(&document(&old), at(0))
+            .advance(&document(&new), circumstances, |_, _| true)
+            .writer
+    }
+
+    fn changer_of_mode(before: &[Value], after: &[Value]) -> Writer {
+        writer(before, after, json!({"replicas": 1, "mode": "b"}), &modern())
+    }
+
+    #[test]
+    fn the_entry_whose_time_moved_wrote_wherever_it_stands_and_whoever_is_newer() {
+        let bystander = entry("bystander", "Update", Some(NOW + 9), &["replicas"]);
+        let [old, new] = [0, NOW].map(|second| entry("editor", "Update", Some(second), &["mode"]));
+        assert_eq!(changer_of_mode(&[old, bystander.clone()], &[bystander, new]), by("editor"));
+    }
+
+    #[test]
+    fn a_second_write_within_one_second_is_known_by_who_owns_the_field() {
+        let entries = [
+            entry("other", "Update", Some(NOW), &["replicas"]),
+            entry("editor", "Update", Some(NOW), &["mode"]),
+        ];
+        assert_eq!(changer_of_mode(&entries, &entries), by("editor"));
+    }
+
+    #[test]
+    fn of_several_new_entries_the_one_that_owns_the_change_wrote() {
+        let after = [
+            entry("other", "Update", Some(NOW + 1), &["replicas"]),
+            entry("editor", "Update", Some(NOW), &["mode"]),
+        ];
+        assert_eq!(changer_of_mode(&[], &after), by("editor"));
+    }
+
+    #[test]
+    fn an_applier_that_an_old_server_leaves_as_co_owner_did_not_write() {
+        let entries = [
+            entry("applier", "Apply", Some(0), &["mode"]),
+            entry("editor", "Update", Some(0), &["mode"]),
+        ];
+        assert_eq!(changer_of_mode(&entries, &entries), by("editor"));
+    }
+
+    #[test]
+    fn an_update_that_only_removes_is_not_blamed_on_the_former_owner() {
+        let [before, after] = [&["mode", "replicas"][..], &["replicas"]]
+            .map(|fields| [entry("owner", "Update", Some(0), fields)]);
+        assert_eq!(writer(&before, &after, json!({"replicas": 1}), &modern()), Writer::Unknown);
+    }
+
+    #[test]
+    fn cleared_managed_fields_and_the_servers_own_entries_name_no_one() {
+        let owner = [entry("owner", "Update", Some(0), &["mode"])];
+        assert_eq!(changer_of_mode(&owner, &[]), Writer::Unknown);
+        assert_eq!(
+            changer_of_mode(&owner, &[entry("ancient-changes", "Update", Some(NOW), &["mode"])]),
+            Writer::Unknown
+        );
+    }
+
+    #[test]
+    fn a_write_to_scale_has_no_time_and_is_known_by_its_entry() {
+        let entries = [
+            entry("helm", "Update", Some(NOW), &["mode"]),
+            entry("scaler", "Update/scale", None, &["replicas"]),
+        ];
+        let scaler = writer(&entries, &entries, json!({"replicas": 2, "mode": "a"}), &modern());
+        assert!(scaler.used_scale_subresource() && scaler.name() == by("scaler").name());
+    }
+
+    #[test]
+    fn a_traceless_rescale_on_an_old_server_only_makes_the_autoscaler_a_suspect() {
+        let entries = [entry("helm", "Update", Some(0), &["mode", "replicas"])];
+        let writers = [true, false].map(|autoscaled| {
+            let old_server = Circumstances { autoscaled, tracks_subresources: false, ..modern() };
+            writer(&entries, &entries, json!({"replicas": 2, "mode": "a"}), &old_server)
+        });
+        assert_eq!(writers, [Writer::PresumedAutoscaler, Writer::Unknown]);
+    }
+
+    #[test]
+    fn an_audit_logs_word_outranks_managed_fields() {
+        let audited = Circumstances { writer: Some(by("sender")), ..modern() };
+        let after = [entry("forged", "Update", Some(NOW), &["mode"])];
+        assert_eq!(writer(&[], &after, json!({"mode": "b"}), &audited), by("sender"));
+    }
+}

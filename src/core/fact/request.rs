@@ -70,3 +70,50 @@ impl Requests {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::*;
+
+    /// Each request is its sender, the version that it sent, and the one in the answer.
+    fn fates<const N: usize>(known: Known, requests: [(&str, &str, &str); N]) -> [Fate; N] {
+        let mut log = Requests::default();
+        requests.map(|(manager, sent_version, answered)| {
+            let text =
+                json!({"metadata": {"name": "web", "resourceVersion": answered}}).to_string();
+            let object = &document(&text);
+            let request = Request {
+                verb: Verb::Update,
+                manager,
+                user: "",
+                subresource: "",
+                sent_version,
+                body: None,
+                object,
+                known,
+            };
+            log.take(&request, at(0)).1
+        })
+    }
+
+    #[test]
+    fn an_answer_with_the_same_version_was_not_stored_and_an_older_one_is_out_of_order() {
+        let requests = [("a", "6", "7"), ("b", "", "7"), ("a", "7", "9"), ("b", "", "8")];
+        assert_eq!(
+            fates(Known::Everything, requests),
+            [Fate::Stored, Fate::NotStored(by("b")), Fate::Stored, Fate::Unknown]
+        );
+    }
+
+    #[test]
+    fn without_answers_a_version_that_is_sent_twice_shows_that_the_first_was_not_stored() {
+        let requests = [("a", "7", ""), ("b", "7", ""), ("a", "8", ""), ("a", "", "")];
+        assert_eq!(
+            fates(Known::Name, requests),
+            [Fate::Unknown, Fate::NotStored(by("a")), Fate::Unknown, Fate::Unknown]
+        );
+    }
+}
