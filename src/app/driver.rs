@@ -12,7 +12,7 @@ use crate::{
     },
     model::{
         config::Config, finding::Finding, object::ObjectId, observation::Observation,
-        query::ObjectQuery, text::counted, time::Time,
+        query::Question, text::counted, time::Time,
     },
     output::report::{Report, Why},
 };
@@ -21,16 +21,8 @@ const MAX_CANDIDATES: usize = 20;
 const MAX_BUSIEST: usize = 8;
 const MAX_EXPLAINED: usize = 20;
 
-/// What `--why` asks.
-#[derive(Clone, Debug)]
-pub(crate) enum Question {
-    Busiest,
-    About(ObjectQuery),
-}
-
 pub(super) struct Driver {
     engine: Engine,
-    explains: bool,
     /// Oldest first.
     closed: VecDeque<Finding>,
     max_closed: usize,
@@ -40,16 +32,8 @@ pub(super) struct Driver {
 impl Driver {
     /// Its reports have every finding that has closed.
     pub(super) fn for_replay(config: Config, why: Option<Question>) -> Self {
-        let explains = why.is_some();
-        let asked_about = if let Some(Question::About(query)) = why { Some(query) } else { None };
-        let engine = Engine::new(config, asked_about);
-        Self {
-            engine,
-            explains,
-            closed: VecDeque::new(),
-            max_closed: usize::MAX,
-            closed_left_out: 0,
-        }
+        let engine = Engine::new(config, why);
+        Self { engine, closed: VecDeque::new(), max_closed: usize::MAX, closed_left_out: 0 }
     }
 
     /// Its reports have the `max_closed` findings that closed last.
@@ -104,7 +88,7 @@ impl Driver {
         if view.load().has_dropped_objects() {
             report.notes.push("Too many objects were written to follow them all, so the counts by object cover those that were busy lately.".into());
         }
-        report.why = self.explains.then(|| self.why(&mut report.notes));
+        report.why = view.is_asked_why().then(|| self.why(&mut report.notes));
         report
     }
 
@@ -132,7 +116,7 @@ impl Driver {
         );
         if others.len() > MAX_EXPLAINED {
             notes.push(format!(
-                "{} had writes and no finding. `--why KIND/NAME` gives the verdicts on any of them.",
+                "{} had writes and no finding. `scan` and `replay` give the verdicts on any one with --why KIND/NAME.",
                 counted(others.len(), "object")
             ));
         } else if others.is_empty() {

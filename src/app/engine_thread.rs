@@ -1,17 +1,23 @@
 //! The thread that owns the watchdog. Watches and HTTP run on another, so neither a slow write nor
 //! a long answer holds up the other side.
 
-use std::{io, thread};
+use std::{io, pin::pin, thread, time::Duration};
 
 use tokio::{
-    runtime::Handle,
+    runtime::Builder,
     sync::{mpsc, oneshot},
+    time::{Instant, sleep},
 };
 
 use super::watchdog::Watchdog;
 use crate::model::watch::News;
 
 const BATCH: usize = 64;
+/// Waking up costs more than a write does, so after a batch the next one gathers for this long.
+/// Jobs are not held up.
+const GATHERING: Duration = Duration::from_millis(15);
+/// After a full batch nothing gathers for this long, as the queue would fill and stop the watches.
+const BUSY: Duration = Duration::from_secs(1);
 const WAITING_JOBS: usize = 64;
 
 type Job = Box<dyn FnOnce(&mut Watchdog) + Send>;
@@ -26,7 +32,8 @@ pub(super) struct EngineThread(mpsc::Sender<Job>);
 
 impl EngineThread {
     pub(super) fn start(watchdog: Watchdog, news: mpsc::Receiver<News>) -> io::Result<Self> {
-        let ((handle, jobs), runtime) = (mpsc::channel(WAITING_JOBS), Handle::current());
+        let ((handle, jobs), runtime) =
+            (mpsc::channel(WAITING_JOBS), Builder::new_current_thread().enable_time().build()?);
         thread::Builder::new()
             .name("engine".into())
             .spawn(move || runtime.block_on(work(watchdog, news, jobs)))?;
@@ -54,19 +61,29 @@ async fn work(
     mut jobs: mpsc::Receiver<Job>,
 ) {
     let mut batch = Vec::with_capacity(BATCH);
+    let mut busy_until = Instant::now();
+    let (mut gathering, mut is_gathering) = (pin!(sleep(Duration::ZERO)), false);
     loop {
         tokio::select! {
             job = jobs.recv() => match job {
                 Some(job) => job(&mut watchdog),
                 None => return,
             },
-            1.. = news.recv_many(&mut batch, BATCH) => {
+            () = &mut gathering, if is_gathering => is_gathering = false,
+            taken @ 1.. = news.recv_many(&mut batch, BATCH), if !is_gathering => {
                 for news in batch.drain(..) {
                     watchdog.hear(news);
                     // A probe must not wait for a whole batch of slow writes.
                     if let Ok(job) = jobs.try_recv() {
                         job(&mut watchdog);
                     }
+                }
+                let now = Instant::now();
+                if taken == BATCH {
+                    busy_until = now + BUSY;
+                } else if now >= busy_until {
+                    gathering.as_mut().reset(now + GATHERING);
+                    is_gathering = true;
                 }
             }
         }

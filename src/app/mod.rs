@@ -15,5 +15,3 @@ pub(crate) mod scan;
 mod server;
 mod state;
 mod watchdog;
-
-pub(crate) use driver::Question;

@@ -5,11 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::driver::{Driver, Question};
+use super::driver::Driver;
 use crate::{
     model::{
         config::Config,
         observation::Observation,
+        query::Question,
         text::counted,
         time::{Time, roughly},
     },
@@ -79,6 +80,12 @@ fn finish(mut driver: Driver, played: &Played) -> Result<Report, ReplayError> {
             counted(played.without_bodies, "write"),
         );
         report.notes.insert(1, note);
+    }
+    if played.refused > 0 {
+        report.notes.push(format!(
+            "The server refused {}. Those are not examined, and have no verdict.",
+            counted(played.refused, "write")
+        ));
     }
     if played.untimed > 0 {
         complain(

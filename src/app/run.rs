@@ -6,7 +6,7 @@ use futures::{FutureExt, future::OptionFuture};
 use tokio::net::TcpListener;
 
 use super::{
-    driver::{Driver, Question},
+    driver::Driver,
     engine_thread::EngineThread,
     live,
     live_error::LiveError,
@@ -15,7 +15,7 @@ use super::{
     watchdog::{MAX_CLOSED, Outlets, Watchdog},
 };
 use crate::{
-    model::config::Config,
+    model::{config::Config, query::Question},
     output::{events, journal::Journal},
     source::cluster::{Cluster, Login, Selection, send_events},
 };
@@ -59,11 +59,10 @@ impl Run {
         let (channels, news, look_up) = live::channels();
         let (announcer, to_announce) = emit_events.then(events::channel).unzip();
         let outlets = Outlets { journal: Some(Journal::default()), announcer };
-        let driver = Driver::live(
-            config,
-            Some(Question::Busiest),
-            if page.is_some() { MAX_CLOSED } else { 0 },
-        );
+        // Only the page shows verdicts and closed findings.
+        let (why, max_closed) =
+            if page.is_some() { (Some(Question::Busiest), MAX_CLOSED) } else { (None, 0) };
+        let driver = Driver::live(config, why, max_closed);
         let mut watchdog = Watchdog::new(driver, selection.namespace.clone(), outlets, look_up);
         if let Some(path) = state_file {
             watchdog.keep_state_in(path)?;

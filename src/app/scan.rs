@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::Instant;
 
 use super::{
-    driver::{Driver, Question},
+    driver::Driver,
     engine_thread::EngineThread,
     live,
     live_error::LiveError,
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     core::rule::thresholds,
-    model::{config::Config, text::counted, time::roughly},
+    model::{config::Config, query::Question, text::counted, time::roughly},
     output::{logging, report::Report},
     source::cluster::{Cluster, Login, Selection},
 };

@@ -6,8 +6,7 @@ use clap::ValueEnum;
 
 use super::Exit;
 use crate::{
-    app::Question,
-    model::query::ObjectQuery,
+    model::query::{ObjectQuery, Question},
     output::{console::print, json, page, report::Report, terminal},
 };
 

@@ -22,9 +22,10 @@ use crate::model::{
     object::{Document, Kind, ObjectId, Path},
     observation::{Known, Observation, Request, Verb},
     pattern::Pattern,
-    query::ObjectQuery,
+    query::Question,
     scope::Scope,
     time::Time,
+    verdict::{Lack, Verdict},
     writer::Writer,
 };
 
@@ -62,8 +63,8 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(config: Config, asked_about: Option<ObjectQuery>) -> Self {
-        Self { config, state: State { asked_about, ..State::default() }, ..Self::default() }
+    pub(crate) fn new(config: Config, question: Option<Question>) -> Self {
+        Self { config, state: State { question, ..State::default() }, ..Self::default() }
     }
 
     pub(crate) fn live(self) -> Self {
@@ -103,11 +104,13 @@ impl Engine {
     /// Time never runs backwards: an earlier `at` counts as the latest time seen.
     pub(crate) fn observe(&mut self, at: Time, observation: Observation<'_>) -> Vec<Outcome> {
         self.pass_time(at, matches!(observation, Observation::Tick));
-        let State { now, store, evidence, findings, asked_about, .. } = &mut self.state;
+        let State { now, store, evidence, findings, question, .. } = &mut self.state;
         match observation {
             Observation::Server(server) => store.index.server = server,
             Observation::Served(resource) => {
-                asked_about.iter_mut().for_each(|query| query.learn_names_of(resource))
+                if let Some(Question::About(query)) = question {
+                    query.learn_names_of(resource);
+                }
             }
             Observation::Listing(kind) => store.objects.begin_list(kind),
             Observation::Listed(object) => self.listed(object),
@@ -145,7 +148,7 @@ impl Engine {
                 }
             }
             Observation::LookedUp(id, around) => {
-                store.hpas.set_asked_about(id, false);
+                store.hpas.get_mut(id).into_iter().for_each(|stored| stored.awaits_look_up = false);
                 self.judge_hpa(&Scope::of(id), Some(*around));
             }
             Observation::Tick => {}
@@ -242,11 +245,12 @@ impl Engine {
 
     /// Reads what an object says about itself and others.
     fn read_settings(&mut self, object: &Document<'_>) {
-        let State { now, store, findings, .. } = &mut self.state;
+        let State { now, store, findings, notes, .. } = &mut self.state;
+        let (scope, silenced) = (Scope::of(&object.id), object.silenced_patterns());
         store.index.update(object);
-        let is_silenced =
-            |finding: &Finding| object.silenced_patterns().contains(&finding.diagnosis.pattern);
-        let closed = findings.close_on(&Scope::of(&object.id), *now, Ending::Silenced, is_silenced);
+        notes.silence_only(&scope, &silenced);
+        let is_silenced = |finding: &Finding| silenced.contains(&finding.diagnosis.pattern);
+        let closed = findings.close_on(&scope, *now, Ending::Silenced, is_silenced);
         self.closed(closed);
     }
 
@@ -276,16 +280,7 @@ impl Engine {
 
         let silenced = object.silenced_patterns();
         let proof = self.admission().review(&scope, &mut judgements, &silenced);
-        let state = &mut self.state;
-        let is_asked_about = state.is_asked_about(&object.id);
-        state.verdicts.take(
-            &scope,
-            &judgements,
-            &silenced,
-            is_asked_about,
-            state.now,
-            &self.config.timing,
-        );
+        self.state.remember(&scope, &judgements, &self.config.timing);
         let Some(Proof { repeat, fields }) = proof else { return };
 
         let State { store, evidence, .. } = &self.state;
@@ -309,23 +304,28 @@ impl Engine {
     fn judge_hpa(&mut self, scope: &Scope, around: Option<Surroundings>) -> Option<()> {
         let (id, now) = (scope.object(), self.state.now);
         let (stored, sizing) = self.state.hpa(scope)?;
-        let judgement = rule::judge_hpa(sizing, &stored.hpa, now, &self.config.timing)?;
+        let mut judgements = [rule::judge_hpa(sizing, &stored.hpa, now, &self.config.timing)?];
         let silenced = stored.silenced.clone();
-        let Proof { repeat, .. } = self.admission().review(scope, &mut [judgement], &silenced)?;
+        let proof = self.admission().review(scope, &mut judgements, &silenced);
 
-        let (stored, sizing) =
-            self.state.hpa(scope).filter(|(stored, _)| !stored.is_asked_about)?;
+        let stored = self.state.store.hpas.get_mut(id)?;
+        stored.verdict = Some(judgements[0].verdict);
+        let Proof { repeat, .. } = proof?;
         // The status says why an HPA is blind, and thousands can go blind at once.
-        if around.is_none() && self.is_live && repeat.pattern != Pattern::Blind {
-            self.outcomes.push(Outcome::LookUp(Box::new(stored.hpa.clone())));
-            self.state.store.hpas.set_asked_about(id, true);
-        } else {
-            let (around, index) = (around.unwrap_or_default(), &self.state.store.index);
-            self.open(
-                diagnose::diagnose_hpa(repeat.pattern, stored, sizing, around, index, now),
-                &repeat,
-            );
+        let needs_look_up = around.is_none() && self.is_live && repeat.pattern != Pattern::Blind;
+        if needs_look_up || stored.awaits_look_up {
+            stored.verdict = Some(Verdict::Candidate(repeat.pattern, Lack::LookUp));
+            if !std::mem::replace(&mut stored.awaits_look_up, true) {
+                self.outcomes.push(Outcome::LookUp(Box::new(stored.hpa.clone())));
+            }
+            return None;
         }
+        let ((stored, sizing), index) = (self.state.hpa(scope)?, &self.state.store.index);
+        let around = around.unwrap_or_default();
+        self.open(
+            diagnose::diagnose_hpa(repeat.pattern, stored, sizing, around, index, now),
+            &repeat,
+        );
         Some(())
     }
 
@@ -347,7 +347,7 @@ impl Engine {
 
     fn closed(&mut self, findings: Vec<Finding>) {
         for finding in findings {
-            self.state.verdicts.close(&finding);
+            self.state.notes.close(&finding);
             let incident = self.state.incidents.remove(&finding.diagnosis);
             self.outcomes.extend(incident.map(|incident| Outcome::Closed(finding, incident)));
         }
@@ -400,15 +400,10 @@ impl Engine {
     }
 
     fn gone(&mut self, id: &ObjectId) {
-        let (State { now, store, evidence, findings, .. }, scope) =
-            (&mut self.state, Scope::of(id));
-        store.index.remove(id);
-        store.hpas.remove(id);
-        evidence.sizings.remove(&scope);
-        findings.crowded_out.remove(&scope);
-        let closed = findings.close_on(&scope, *now, Ending::Deleted, |finding| {
-            finding.diagnosis.pattern != Pattern::Recreate
-        });
+        let (state, scope) = (&mut self.state, Scope::of(id));
+        state.forget_object(&scope);
+        let ends = |finding: &Finding| finding.diagnosis.pattern != Pattern::Recreate;
+        let closed = state.findings.close_on(&scope, state.now, Ending::Deleted, ends);
         self.closed(closed);
     }
 }

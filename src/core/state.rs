@@ -7,16 +7,17 @@ use super::{
     fact::{Deed, Fact, Load, Write},
     finding::{Findings, Open},
     incident::Incidents,
-    rule,
+    rule::{self, Judgement},
     signal::{Evidence, Signals, Sizing},
     store::{Store, StoredHpa},
-    verdicts::Verdicts,
+    verdicts::{Candidates, Notes},
 };
 use crate::model::{
     config::Timing,
     limits::Limit,
     object::{Document, ObjectId},
-    query::ObjectQuery,
+    pattern::Pattern,
+    query::Question,
     scope::Scope,
     time::Time,
     verdict::Candidate,
@@ -28,11 +29,12 @@ pub(super) struct State {
     pub(super) store: Store,
     pub(super) load: Load,
     pub(super) evidence: Evidence,
-    pub(super) verdicts: Verdicts,
+    pub(super) candidates: Candidates,
+    pub(super) notes: Notes,
     pub(super) findings: Findings,
     pub(super) incidents: Incidents,
-    /// Its counts and verdicts are kept however quiet it is.
-    pub(super) asked_about: Option<ObjectQuery>,
+    /// An object that it names keeps its counts and verdicts, however quiet it is.
+    pub(super) question: Option<Question>,
     pub(super) limits_reached: [u64; Limit::ALL.len()],
 }
 
@@ -62,7 +64,12 @@ impl State {
                 .map(|(scope, signals)| (scope.clone(), signals.clone()))
                 .collect(),
             sizings: ailing.map(|(scope, sizing)| (scope.clone(), sizing.clone())).collect(),
-            candidates: self.verdicts.candidates(self.now, timing).cloned().collect(),
+            candidates: self
+                .candidates
+                .iter()
+                .filter(|candidate| rule::lapse(candidate, self.now, timing).is_none())
+                .cloned()
+                .collect(),
             findings,
             findings_opened,
         }
@@ -71,7 +78,7 @@ impl State {
     pub(super) fn restore(&mut self, memory: Memory) {
         self.now = memory.now;
         self.evidence = Evidence::restored(memory.signals, memory.sizings);
-        self.verdicts = Verdicts::restored(memory.candidates);
+        self.candidates = memory.candidates.into_iter().collect();
         self.findings = Findings::restored(memory.findings, memory.findings_opened);
     }
 
@@ -84,8 +91,27 @@ impl State {
         sizings.filter_map(|(scope, sizing)| rule::symptom(sizing).map(|_| scope))
     }
 
-    pub(super) fn is_asked_about(&self, object: &ObjectId) -> bool {
-        self.asked_about.as_ref().is_some_and(|query| query.matches(object))
+    pub(super) fn remember(&mut self, scope: &Scope, judgements: &[Judgement], timing: &Timing) {
+        self.candidates.take(scope, judgements, self.now);
+        if self.question.is_some() {
+            self.notes.take(
+                scope,
+                judgements,
+                names(&self.question, scope.object()),
+                self.now,
+                timing,
+            );
+        }
+    }
+
+    /// Only what is about the name outlives an object.
+    pub(super) fn forget_object(&mut self, scope: &Scope) {
+        self.store.index.remove(scope.object());
+        self.store.hpas.remove(scope.object());
+        self.evidence.sizings.remove(scope);
+        self.findings.crowded_out.remove(scope);
+        self.candidates.end(scope, |candidate| candidate.pattern != Pattern::Recreate);
+        self.notes.end(scope);
     }
 
     pub(super) fn count(&mut self, object: &ObjectId, fact: &Fact) {
@@ -100,37 +126,39 @@ impl State {
         if self.findings.any_on(&object.id) {
             return;
         }
-        if object.has_random_name() && !self.is_asked_about(&object.id) {
+        if object.has_random_name() && !names(&self.question, &object.id) {
             self.load.forget_object(&object.id);
-            self.verdicts.forget(&Scope::of(&object.id));
+            self.notes.forget(&Scope::of(&object.id));
         } else {
             self.load.retire_object(&object.id);
         }
     }
 
     pub(super) fn keep_to_limits(&mut self) {
-        let Self { now, store, load, evidence, verdicts, findings, asked_about, .. } = self;
+        let Self { now, store, load, evidence, candidates, notes, findings, question, .. } = self;
         let shed = budget::keep(evidence, &mut store.objects, findings);
         if shed > 0 {
             self.limits_reached[Limit::Memory as usize] += shed;
-            verdicts.keep_candidates(|scope| evidence.get(scope).is_some());
+            candidates.keep(|scope| evidence.get(scope).is_some());
         }
         if load.is_full() {
-            let is_asked_about =
-                |id: &ObjectId| asked_about.as_ref().is_some_and(|query| query.matches(id));
-            load.trim(*now, |id| findings.any_on(id) || is_asked_about(id));
-            verdicts.keep_notes(|scope| load.writes_to(scope.object()) > 0);
+            load.trim(*now, |id| findings.any_on(id) || names(question, id));
+            notes.keep(|scope| load.writes_to(scope.object()) > 0);
         }
     }
 
     pub(super) fn forget_older_than(&mut self, horizon: Duration) {
-        let Self { now, store, load, evidence, verdicts, findings, .. } = self;
+        let Self { now, store, load, evidence, candidates, notes, findings, .. } = self;
         findings.crowded_out.retain(|_, refused_at| now.since(*refused_at) <= horizon);
         // A loop that backs off beyond the horizon is still followed while its finding is open.
         let is_needed = |id: &ObjectId, at: Time| now.since(at) <= horizon || findings.any_on(id);
         evidence.retain(|scope, signals| is_needed(scope.object(), signals.last_seen));
         store.forget_quiet(is_needed);
-        verdicts.keep_candidates(|scope| evidence.get(scope).is_some());
-        verdicts.keep_notes(|scope| load.writes_to(scope.object()) > 0);
+        candidates.keep(|scope| evidence.get(scope).is_some());
+        notes.keep(|scope| load.writes_to(scope.object()) > 0);
     }
+}
+
+fn names(question: &Option<Question>, object: &ObjectId) -> bool {
+    question.as_ref().and_then(Question::query).is_some_and(|query| query.matches(object))
 }

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{
     fact::Load,
-    finding::ignored_by,
     incident::Incidents,
-    rule::{self, Judgement, Repeat},
+    rule::{self, Judgement},
     state::{Memory, State},
 };
 use crate::model::{
@@ -16,10 +15,11 @@ use crate::model::{
     object::{Kind, ObjectId},
     query::ObjectQuery,
     scope::Scope,
-    verdict::{Candidate, FieldVerdict, Lack, ObjectVerdicts, Reason, Verdict},
+    verdict::{Candidate, FieldVerdict, Gap, Lack, ObjectVerdicts, Reason, Verdict},
 };
 
 const NO_WRITE: Reason = Reason { rule: "no-write", says: "has not been written" };
+/// For an object that was created or deleted, and no more.
 const NO_REPEAT: Reason =
     Reason { rule: rule::ONE_OFF.rule, says: "has had no write that repeats another" };
 
@@ -68,7 +68,7 @@ impl<'a> View<'a> {
 
     /// What may turn out to be a finding, on objects that have none, the most repeated first.
     pub(crate) fn candidates(self) -> Vec<Candidate> {
-        let State { now, store, verdicts, findings, .. } = self.state;
+        let State { now, store, findings, .. } = self.state;
         let ailing = self.state.ailing_hpas().filter_map(|scope| match self.size_of(scope)? {
             Judgement { verdict: Verdict::Candidate(_, lack), repeat, .. } => {
                 Some(repeat?.as_candidate(scope, lack, *now))
@@ -82,15 +82,23 @@ impl<'a> View<'a> {
             !store.objects.owners(object).chain([object.clone()]).any(|id| findings.any_on(&id))
                 && !self.config.ignores(subject)
         };
-        let repeating = verdicts.candidates(*now, self.timing()).cloned();
-        let mut candidates = Vec::from_iter(repeating.chain(ailing).filter(is_news));
+        let counts = |candidate: &Candidate| {
+            rule::lapse(candidate, *now, self.timing()).is_none() && is_news(candidate)
+        };
+        let mut candidates = Vec::from_iter(
+            self.state.candidates.best(counts).cloned().chain(ailing.filter(is_news)),
+        );
         candidates.sort_by(|a, b| b.repeats.cmp(&a.repeats).then_with(|| a.object.cmp(&b.object)));
         candidates
     }
 
+    pub(crate) fn is_asked_why(self) -> bool {
+        self.state.question.is_some()
+    }
+
     /// The user's question, and the objects that it names.
     pub(crate) fn asked_about(self) -> Option<(&'a ObjectQuery, BTreeSet<&'a ObjectId>)> {
-        let query = self.state.asked_about.as_ref()?;
+        let query = self.state.question.as_ref()?.query()?;
         let written = self.load().writes_by_object().map(|(object, _)| object);
         Some((
             query,
@@ -99,47 +107,38 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn verdicts_on(self, object: &ObjectId) -> ObjectVerdicts {
+        let State { now, store, candidates, notes, findings, .. } = self.state;
         let (scope, writes) = (Scope::of(object), self.load().writes_to(object));
-        let open = self.state.findings.on(object).map(|finding| &finding.diagnosis);
-        let open = open.map(|found| {
+        let open = findings.on(object).map(|finding| &finding.diagnosis);
+        let mut others = Vec::from_iter(open.map(|found| {
             FieldVerdict::uncounted(found.fields.first(), Verdict::Loop(found.pattern))
-        });
-        let size = self
-            .size_of(&scope)
-            .map(|size| FieldVerdict::uncounted(size.field.as_ref(), size.verdict));
-        let mut verdicts = self.state.verdicts.on(
-            &scope,
-            open.chain(size).collect(),
-            self.state.now,
-            self.timing(),
-        );
+        }));
+        if store.objects.is_blind(&object.kind) {
+            others.push(FieldVerdict::uncounted(None, Verdict::Unknown(Gap::Blind)));
+        } else if let Some(size) = self.size_of(&scope) {
+            others.push(FieldVerdict::uncounted(size.field.as_ref(), size.verdict));
+        }
+        let mut verdicts = notes.on(&scope, candidates.of(&scope), others, *now, self.timing());
         if verdicts.is_empty() {
-            let reason = if writes == 0 { NO_WRITE } else { NO_REPEAT };
-            verdicts.push(FieldVerdict::uncounted(None, Verdict::Healthy(reason)));
+            let verdict = match writes {
+                0 => Verdict::Healthy(NO_WRITE),
+                1 | 2 => Verdict::Healthy(NO_REPEAT),
+                _ => Verdict::Unknown(Gap::NothingEarlier),
+            };
+            verdicts.push(FieldVerdict::uncounted(None, verdict));
         }
         ObjectVerdicts { object: object.clone(), writes, verdicts }
     }
 
-    /// An HPA's state goes on between writes, so it is judged when it is asked for.
+    /// An HPA's size is judged between writes too, so its verdict is not among the notes.
     fn size_of(self, scope: &Scope) -> Option<Judgement> {
-        let (State { now, findings, .. }, object) = (self.state, scope.object());
         let (stored, sizing) = self.state.hpa(scope)?;
-        let mut judgement = rule::explain_size(sizing, &stored.hpa, *now, self.timing())?;
-        let Some(repeat @ Repeat { pattern, .. }) = &judgement.repeat else {
-            return Some(judgement);
-        };
-        judgement.verdict =
-            match (judgement.verdict, ignored_by(object, repeat, &stored.silenced, self.config)) {
-                _ if findings.on(object).any(|finding| finding.diagnosis.pattern == *pattern) => {
-                    Verdict::Loop(*pattern)
-                }
-                (_, Some(by)) => Verdict::Ignored(*pattern, by),
-                (Verdict::Loop(_), _) if !findings.has_room_for(object) => {
-                    Verdict::Candidate(*pattern, Lack::Room)
-                }
-                (Verdict::Loop(_), _) => Verdict::Candidate(*pattern, Lack::LookUp),
-                (verdict, _) => verdict,
-            };
+        let mut judgement = rule::explain_size(sizing, &stored.hpa, self.state.now, self.timing())?;
+        if let Some(pattern) = judgement.verdict.pattern() {
+            // A symptom has its verdict from the next tick on.
+            let last = stored.verdict.filter(|verdict| verdict.pattern() == Some(pattern));
+            judgement.verdict = last.unwrap_or(Verdict::Candidate(pattern, Lack::NextRepeat));
+        }
         Some(judgement)
     }
 }

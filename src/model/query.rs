@@ -1,4 +1,4 @@
-//! An object as a user names it.
+//! What a user wants the verdicts on.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
@@ -9,6 +9,19 @@ use super::{
     object::{Kind, ObjectId},
     watch::Resource,
 };
+
+/// What `--why` asks.
+#[derive(Clone, Debug)]
+pub(crate) enum Question {
+    Busiest,
+    About(ObjectQuery),
+}
+
+impl Question {
+    pub(crate) fn query(&self) -> Option<&ObjectQuery> {
+        if let Self::About(query) = self { Some(query) } else { None }
+    }
+}
 
 /// `deploy/web`, `deployments.apps/shop/web`, or `Deployment shop/web` as a report prints it.
 #[derive(Clone, Debug)]

@@ -12,7 +12,7 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Loop(Pattern),
-    /// A loop that the user does not want to hear of.
+    /// A loop or a candidate that the user does not want to hear of.
     Ignored(Pattern, IgnoredBy),
     Candidate(Pattern, Lack),
     Healthy(Reason),
@@ -45,7 +45,7 @@ pub(crate) enum Lack {
     Room,
     /// An HPA's pods are being read.
     LookUp,
-    /// It comes from the state file, and is judged again at its next repeat.
+    /// Its verdict is from before a restart or an annotation, and it is judged again at its next repeat.
     NextRepeat,
 }
 
@@ -60,6 +60,10 @@ pub(crate) enum Gap {
     Limit(Limit),
     /// An audit log has the request, and not the object.
     NoBody,
+    /// There was no earlier value or life to compare with, or it was no longer kept.
+    NothingEarlier,
+    /// The watch of its kind is down.
+    Blind,
 }
 
 impl Verdict {
@@ -82,25 +86,33 @@ pub(crate) struct Candidate {
     pub(crate) managers: Vec<Arc<str>>,
     /// Zero for a state of an HPA.
     pub(crate) repeats: usize,
+    pub(crate) period: Duration,
     pub(crate) lack: Lack,
     pub(crate) last_at: Time,
 }
 
-/// The latest verdict on one field, or on the object as a whole.
+/// The verdict on one field, or on the object as a whole.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct FieldVerdict {
     pub(crate) field: Option<String>,
     pub(crate) verdict: Verdict,
     /// The writes that changed the field.
     pub(crate) writes: u64,
-    /// The time between them, if they keep a beat.
-    pub(crate) period: Option<Duration>,
+    pub(crate) lately: Lately,
+}
+
+/// How a field has been written of late.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lately {
+    Every(Duration),
+    NowAndThen,
+    NotFor(Duration),
 }
 
 impl FieldVerdict {
     /// Without a count of the writes behind it.
     pub(crate) fn uncounted(field: Option<&Path>, verdict: Verdict) -> Self {
-        Self { field: field.map(Path::to_string), verdict, writes: 0, period: None }
+        Self { field: field.map(Path::to_string), verdict, writes: 0, lately: Lately::NowAndThen }
     }
 }
 

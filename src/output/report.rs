@@ -149,7 +149,7 @@ mod tests {
         model::{
             finding::Ending,
             pattern::Pattern,
-            verdict::{Lack, Reason},
+            verdict::{Lack, Lately, Reason},
         },
         output::{json, page, terminal},
         testing::*,
@@ -214,7 +214,7 @@ mod tests {
                     field: Some(field.into()),
                     verdict,
                     writes: 7,
-                    period: Some(seconds(180)),
+                    lately: Lately::Every(seconds(180)),
                 });
         let object = ObjectVerdicts {
             object: diagnosis("a", "keda").object,

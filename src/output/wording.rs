@@ -7,7 +7,7 @@ use crate::{
         pattern::Pattern,
         text::{and_list, counted},
         time::roughly,
-        verdict::{Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Reason, Verdict},
+        verdict::{Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Lately, Reason, Verdict},
     },
 };
 
@@ -71,16 +71,18 @@ pub(super) fn rule(verdict: Verdict) -> Option<&'static str> {
 }
 
 /// What follows the verdict's name: "status.lastSyncTime holds the time of the last check, every 3m".
-pub(super) fn reason(FieldVerdict { field, verdict, writes, period }: &FieldVerdict) -> String {
+pub(super) fn reason(FieldVerdict { field, verdict, writes, lately }: &FieldVerdict) -> String {
     let subject = field.as_deref().unwrap_or("it");
     let found = |pattern: &Pattern| match field {
         Some(field) => format!("{} in {field}", pattern.name()),
         None => pattern.name().into(),
     };
-    let pace = match (period, writes) {
-        (Some(period), _) => format!(", every {}", roughly(*period)),
-        (None, 0) => String::new(),
-        (None, writes) => format!(", in {}", counted(*writes as usize, "write")),
+    let count = counted(*writes as usize, "write");
+    let pace = match lately {
+        Lately::Every(period) => format!(", every {}", roughly(*period)),
+        Lately::NotFor(quiet) => format!(", in {count} up to {} ago", roughly(*quiet)),
+        Lately::NowAndThen if *writes == 0 => String::new(),
+        Lately::NowAndThen => format!(", in {count}"),
     };
     match verdict {
         Verdict::Healthy(Reason { says, .. }) => format!("{subject} {says}{pace}"),
@@ -89,14 +91,20 @@ pub(super) fn reason(FieldVerdict { field, verdict, writes, period }: &FieldVerd
         }
         Verdict::Loop(pattern) => format!("{}, which has a finding", found(pattern)),
         Verdict::Ignored(pattern, IgnoredBy::Config) => {
-            format!("{}, which the config's ignore list leaves out", found(pattern))
+            format!("the config's ignore list leaves out {}", found(pattern))
         }
         Verdict::Ignored(pattern, IgnoredBy::Annotation) => {
-            format!("{}, which the annotation loopwatch/ignore silences", found(pattern))
+            format!("the annotation loopwatch/ignore silences {}", found(pattern))
         }
         Verdict::Unknown(Gap::Limit(limit)) => {
             format!("the limit on {} keeps some of it from being examined{pace}", limit.label())
         }
+        Verdict::Unknown(Gap::NothingEarlier) => {
+            format!(
+                "{subject} was not compared with the time before, which is too long ago or no longer kept"
+            )
+        }
+        Verdict::Unknown(Gap::Blind) => "its kind cannot be watched now".into(),
         Verdict::Unknown(Gap::NoBody) => {
             format!(
                 "the audit log does not show what changed{pace}; the level RequestResponse would"
@@ -113,6 +121,6 @@ fn lacking(lack: Lack) -> String {
         }
         Lack::Room => "proven, and waits for room among the findings".into(),
         Lack::LookUp => "proven, and waits for its pods to be read".into(),
-        Lack::NextRepeat => "seen before the restart, and waits for its next repeat".into(),
+        Lack::NextRepeat => "is judged again at its next repeat".into(),
     }
 }

@@ -12,7 +12,7 @@ use proptest::{
 use serde_json::Value;
 
 use crate::{
-    app::{Question, replay::replay},
+    app::replay::replay,
     core::{
         fact::{Change, Effect},
         signal::{Edit, Lens},
@@ -22,6 +22,7 @@ use crate::{
         finding::{Diagnosis, Finding},
         object::{Document, Kind, ObjectId, Path},
         pattern::Pattern,
+        query::Question,
         time::Time,
         writer::{Role, Writer},
     },

@@ -113,7 +113,7 @@ fn a_named_object_gets_a_verdict_whatever_became_of_it() {
     assert_eq!(of(&fight(json!({}), 12)), ["loop: fight in spec.mode, which has a finding"]);
     assert_eq!(
         of(&fight(annotation("loopwatch/ignore", "fight"), 12)),
-        ["ignored: fight in spec.mode, which the annotation loopwatch/ignore silences"]
+        ["ignored: the annotation loopwatch/ignore silences fight in spec.mode"]
     );
 
     let mut settled = fight(json!({}), 12);
@@ -147,8 +147,16 @@ fn a_loop_that_the_config_ignores_is_not_called_healthy() {
     says(
         &args,
         &recording(&[&fight(json!({}), 12)]),
-        "ignored: fight in spec.mode, which the config's ignore list leaves out",
+        "ignored: the config's ignore list leaves out fight in spec.mode",
     );
+}
+
+#[test]
+fn refused_writes_are_said_to_have_no_verdict() {
+    let mut events =
+        Vec::from_iter(beats(9, 1.0).map(|(n, at)| request(at, "operator", "update", n, 1)));
+    events[1..].iter_mut().for_each(|event| event["responseStatus"]["code"] = 422.into());
+    says(&["-", "--why"], &lines(&events), "The server refused 8 writes.");
 }
 
 #[test]

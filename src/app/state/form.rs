@@ -228,6 +228,7 @@ impl Form<Candidate> for schema::Candidate {
             field: self.field.open()?,
             managers: self.managers,
             repeats: self.repeats,
+            period: Duration::ZERO,
             lack: Lack::NextRepeat,
             last_at: self.last_at.open()?,
         })

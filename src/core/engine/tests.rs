@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     core::budget,
-    model::limits::{self, Limit},
+    model::{
+        limits::{self, Limit},
+        verdict::Gap,
+    },
     testing::{any_json, at, seeded},
 };
 
@@ -274,7 +277,7 @@ fn the_namespace_that_holds_the_most_evidence_loses_it_first() {
 #[test]
 fn the_object_that_is_asked_about_keeps_its_verdicts_among_any_number_of_busier_ones() {
     let mut bench = Bench::new();
-    bench.engine = Engine::new(Config::default(), "cm/asked/0".parse().ok());
+    bench.engine = Engine::new(Config::default(), "cm/asked/0".parse().ok().map(Question::About));
     for namespace in ["asked", "other"] {
         (0..2).for_each(|n| bench.write(n, &idle_version(namespace, 0, n)));
     }
@@ -287,7 +290,19 @@ fn the_object_that_is_asked_about_keeps_its_verdicts_among_any_number_of_busier_
         let verdicts = bench.engine.view().verdicts_on(&id);
         (verdicts.writes, verdicts.verdicts[0].writes)
     };
-    assert_eq!([writes_in("asked"), writes_in("other")], [(2, 1), (0, 0)]);
+    assert_eq!([writes_in("asked"), writes_in("other")], [(2, 2), (0, 0)]);
+}
+
+#[test]
+fn an_object_of_a_blind_kind_is_not_called_healthy() {
+    let mut bench = Bench::new();
+    let text = version(0, "creator", "x");
+    let id = bench.parse(&text).id;
+    bench.list(0, &[text]);
+    let verdict = |bench: &Bench| bench.engine.view().verdicts_on(&id).verdicts[0].verdict;
+    assert!(matches!(verdict(&bench), Verdict::Healthy(reason) if reason.rule == "no-write"));
+    bench.observe(1, Observation::Blind(&bench.kind.clone()));
+    assert_eq!(verdict(&bench), Verdict::Unknown(Gap::Blind));
 }
 
 #[test]

@@ -76,7 +76,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::*;
+    use crate::{model::observation::Verb, testing::*};
 
     /// Each request is its sender, the version that it sent, and the one in the answer.
     fn fates<const N: usize>(known: Known, requests: [(&str, &str, &str); N]) -> [Fate; N] {

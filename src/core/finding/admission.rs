@@ -37,7 +37,7 @@ pub(crate) struct Admission<'a> {
 }
 
 /// `silenced` are the patterns that the object's annotation names.
-pub(crate) fn ignored_by(
+fn ignored_by(
     object: &ObjectId,
     repeat: &Repeat,
     silenced: &[Pattern],
@@ -69,9 +69,14 @@ impl Admission<'_> {
             let Some(repeat) = &*repeat else { continue };
             if self.findings.continue_with(scope, repeat, self.now) {
                 (*verdict, continues_a_loop) = (Verdict::Loop(repeat.pattern), true);
-            } else {
-                fresh.push((verdict, repeat));
+                continue;
             }
+            if let Verdict::Candidate(pattern, _) = *verdict
+                && let Some(by) = ignored_by(scope.object(), repeat, silenced, self.config)
+            {
+                *verdict = Verdict::Ignored(pattern, by);
+            }
+            fresh.push((verdict, repeat));
         }
 
         // The pattern is chosen before the user's rules apply, or an ignored loop would come back

@@ -4,6 +4,6 @@ mod admission;
 mod families;
 mod open;
 
-pub(crate) use admission::{Admission, Proof, ignored_by};
+pub(crate) use admission::{Admission, Proof};
 pub(crate) use families::Families;
 pub(crate) use open::{Findings, Open};

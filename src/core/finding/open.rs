@@ -60,7 +60,7 @@ impl Open {
     /// How long the loop must stay away for its finding to close.
     fn patience(&self, timing: &Timing) -> Duration {
         let (_, longest) = self.beat.spread(self.beat.len()).unwrap_or_default();
-        longest.saturating_mul(timing.close_after_periods).max(timing.close_after)
+        timing.patience(longest)
     }
 
     fn quiet_from(&self) -> Time {

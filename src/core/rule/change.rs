@@ -12,7 +12,7 @@ use crate::{
         config::{Config, Matcher, Subject},
         limits,
         object::{Kind, LAST_APPLIED, ObjectId, Path},
-        verdict::{Reason, Verdict},
+        verdict::{Gap, Reason, Verdict},
         writer::{Role, Writer},
     },
 };
@@ -54,14 +54,14 @@ const BESIDE_OTHERS: &[Rule<Change>] =
     })];
 
 const REPORT: Rule<Change> =
-    Rule::aside("built-in-report", "is what Kubernetes reports about the world", |change, cx| {
+    Rule::aside("built-in-report", "is kept up to date by Kubernetes itself", |change, cx| {
         is_report(cx.writer, &cx.object.kind, &change.path)
     });
 
 /// The writer repeats itself for good reason. It is a loop only if someone else undoes it.
 const EXCUSES: &[Rule<Change>] = &[
     REPORT,
-    Rule::aside("built-in-upkeep", "is kept up by Kubernetes itself", |change, cx| {
+    Rule::aside("built-in-upkeep", "is changed by Kubernetes itself", |change, cx| {
         cx.writer.is(Role::BuiltIn) && !change.path.is_replicas()
     }),
     Rule::aside("heartbeat", "is listed as a heartbeat of its writer", |change, cx| {
@@ -112,15 +112,17 @@ pub(super) fn clears_object(cx: &Context<'_>) -> Option<Reason> {
 
 /// `None` unless each change is a report, or the first of its part: that says too little, and most
 /// parts never have a second.
-pub(super) fn on_sight(changes: &[Change], cx: &Context<'_>) -> Option<Vec<Judgement>> {
-    let mut judgements = Vec::new();
-    for change in changes {
-        match cleared(&[REPORT], change, cx) {
-            None if change.effect != Effect::Unspecified => return None,
-            report => judgements.extend(report),
-        }
-    }
-    Some(judgements)
+pub(super) fn outright(changes: &[Change], cx: &Context<'_>) -> Option<Vec<Judgement>> {
+    let judge = |change: &Change| match change.effect {
+        Effect::Unspecified => Some(uncompared(change, cx)),
+        _ => cleared(&[REPORT], change, cx),
+    };
+    changes.iter().map(judge).collect()
+}
+
+fn uncompared(change: &Change, cx: &Context<'_>) -> Judgement {
+    let unknown = || Judgement::alone(Some(&change.path), Verdict::Unknown(Gap::NothingEarlier));
+    cleared(&[REPORT], change, cx).unwrap_or_else(unknown)
 }
 
 /// Returns the changes that are left.
@@ -149,7 +151,7 @@ pub(super) fn measure(
     judgements: &mut Vec<Judgement>,
 ) -> Vec<Edit> {
     let unspecified = changes.extract_if(.., |change| change.effect == Effect::Unspecified);
-    judgements.extend(unspecified.filter_map(|change| cleared(&[REPORT], &change, cx)));
+    judgements.extend(unspecified.map(|change| uncompared(&change, cx)));
     changes.sort_by_key(|change| change.path.is_status());
     let edit = |change| {
         let is_excused =

@@ -108,7 +108,6 @@ pub(super) fn judge(edit: &Edit, signals: &mut Signals, cx: &Context<'_>) -> Opt
         return None;
     }
     if let Some(ruling) = cx.screen(CHANGES, edit, Pattern::Churn) {
-        signals.fresh_values.forget(field);
         return Some(ruling.on_change(field));
     }
     let series = signals.fresh_values.of(field);
@@ -119,11 +118,10 @@ pub(super) fn judge(edit: &Edit, signals: &mut Signals, cx: &Context<'_>) -> Opt
     }
     let values = FreshValues::measure(series, edit, cx.at, cx.writer, cx.lens(MANY));
     let case = Case { values, field: field.clone(), difference: edit.difference };
-    let mut ruling = cx.decide(RULES, &case, Pattern::Churn);
-    if case.beat().len() == 1 {
-        ruling.sequel = Sequel::Restarts;
-    }
-    Some(ruling.on(Some(field), case.values.trace))
+    let mut judgement = cx.decide(RULES, &case, Pattern::Churn).on(Some(field), case.values.trace);
+    // The first value of a series repeats nothing.
+    judgement.repeat.take_if(|repeat| repeat.trace.beat.len() == 1);
+    Some(judgement)
 }
 
 #[cfg(test)]

@@ -11,10 +11,11 @@ use crate::{
 
 const CHANGES: &[Rule<Resize>] = &[
     Rule::Clears(ONE_OFF, Sequel::Restarts, |resize, _| resize.gained <= 0),
-    // Only the same entry once more is no progress.
+    // In a status, only the same entry once more is no progress.
     Rule::restart("new-entries", "gains entries that it did not have yet", |resize, _| {
-        resize.path.is_status() && !resize.is_copy
+        resize.path.is_status() && !resize.is_copy && resize.appends
     }),
+    Rule::Clears(ONE_OFF, Sequel::Restarts, |resize, _| resize.path.is_status() && !resize.is_copy),
 ];
 
 const RULES: &[Rule<Case>] = &[
@@ -39,16 +40,14 @@ struct Case {
     field: Path,
 }
 
-pub(super) fn judge(resize: &Resize, signals: &mut Signals, cx: &Context<'_>) -> Option<Judgement> {
+pub(super) fn judge(resize: &Resize, signals: &mut Signals, cx: &Context<'_>) -> Judgement {
     let field = &resize.path;
     if let Some(ruling) = cx.screen(CHANGES, resize, Pattern::Growth) {
-        // A value that is replaced by a longer one has not gained an entry.
-        let is_news = signals.gains.forget(field) || resize.appends;
-        return is_news.then(|| ruling.on_change(field));
+        return ruling.on_change(field);
     }
     let growth = Growth::measure(signals.gains.of(field), resize, cx.at, cx.writer, cx.lens(MANY));
     let case = Case { growth, field: field.clone() };
-    Some(cx.decide(RULES, &case, Pattern::Growth).on(Some(field), case.growth.trace))
+    cx.decide(RULES, &case, Pattern::Growth).on(Some(field), case.growth.trace)
 }
 
 #[cfg(test)]

@@ -20,18 +20,18 @@ use crate::{
 
 /// An HPA that one of these clears is not oversized. Each speaks of its `status.desiredReplicas`.
 const SIZES: &[Rule<Version>] = &[
-    Rule::restart("fixed-size", "cannot move, as the minimum equals the maximum", |version, _| {
+    Rule::aside("fixed-size", "cannot move, as the minimum equals the maximum", |version, _| {
         version.is_fixed
     }),
-    Rule::restart("over-target", "is called for by a metric over its target", |version, _| {
+    Rule::aside("over-target", "is called for by a metric over its target", |version, _| {
         version.reading.is_over_target
     }),
-    Rule::restart(
+    Rule::aside(
         "no-reading",
         "has no readings to be compared with, as at zero pods",
         |version, _| version.reading.plain_size.is_none(),
     ),
-    Rule::restart(
+    Rule::aside(
         "fits-metrics",
         "is about what the metrics call for",
         |Version { reading, is_at_maximum, .. }, _| {
@@ -41,14 +41,12 @@ const SIZES: &[Rule<Version>] = &[
             !(is_ample || (*is_at_maximum && spare > 0))
         },
     ),
-    Rule::restart("no-scale-down", "may not fall, as scaling down is disabled", |version, _| {
+    Rule::aside("no-scale-down", "may not fall, as scaling down is disabled", |version, _| {
         version.never_shrinks
     }),
-    Rule::restart(
-        "held-back",
-        "is held back by a stabilisation window or a policy",
-        |version, _| version.is_held_back && !version.is_at_maximum,
-    ),
+    Rule::aside("held-back", "is held back by a stabilisation window or a policy", |version, _| {
+        version.is_held_back && !version.is_at_maximum
+    }),
 ];
 
 const STATES: &[Rule<State>] = &[Rule::Needs(|&State { lasted, needed }, _| {

@@ -2,45 +2,51 @@
 
 use std::time::Duration;
 
-use super::table::{Context, Rule, Sequel};
+use super::{
+    table::{Context, Rule, Sequel},
+    thresholds::FIRST_OF_FEW,
+};
 use crate::model::{
     config::Timing,
-    object::ObjectId,
     time::Time,
-    verdict::{Lack, Reason, Verdict},
+    verdict::{Candidate, Lack, Reason},
 };
 
 pub(crate) const STOPPED: Reason =
     Reason { rule: "stopped", says: "repeated for a while, and has stopped" };
 
 const RULES: &[Rule<Lull>] = &[
-    Rule::restart(
-        "burst",
-        "repeated in a short burst, as when something starts",
-        |lull, cx| matches!(lull.verdict, Verdict::Candidate(_, Lack::Time { needed, .. }) if lull.lasted > needed.max(cx.timing.close_after)),
-    ),
-    Rule::Clears(STOPPED, Sequel::Restarts, |lull, cx| lull.lasted > cx.timing.horizon()),
+    Rule::aside("burst", "repeated in a short burst, as when something starts", |lull, cx| {
+        let timing = cx.timing;
+        let shortest = match lull.lack {
+            Lack::Time { needed, .. } => needed,
+            Lack::Repeats { seen: FIRST_OF_FEW.., .. } if lull.period <= timing.hot => {
+                timing.prompt
+            }
+            _ => return false,
+        };
+        lull.lasted > shortest.max(timing.close_after)
+    }),
+    Rule::Clears(STOPPED, Sequel::StandsAside, |lull, cx| has_stopped(lull.lasted, cx.timing)),
 ];
 
-/// The time since the last repeat, and the verdict on that one.
+/// The time since a candidate's last repeat.
 struct Lull {
-    verdict: Verdict,
     lasted: Duration,
+    lack: Lack,
+    period: Duration,
 }
 
-/// What has become of a verdict by `now`. That of a loop with a finding is the finding's business.
-pub(crate) fn lapse(
-    object: &ObjectId,
-    verdict: Verdict,
-    given_at: Time,
-    now: Time,
-    timing: &Timing,
-) -> Verdict {
-    if !matches!(verdict, Verdict::Candidate(..) | Verdict::Ignored(..)) {
-        return verdict;
-    }
-    let lull = Lull { verdict, lasted: now.since(given_at) };
-    Context::of(object, now, timing).clears(RULES, &lull).map_or(verdict, Verdict::Healthy)
+/// After such a lull, the next repeat would begin a new series.
+pub(crate) fn has_stopped(lull: Duration, timing: &Timing) -> bool {
+    lull > timing.horizon()
+}
+
+/// The rule by which it is no longer a candidate.
+pub(crate) fn lapse(candidate: &Candidate, now: Time, timing: &Timing) -> Option<Reason> {
+    let Candidate { ref object, lack, period, last_at, .. } = *candidate;
+    Context::of(object, now, timing)
+        .clears(RULES, &Lull { lasted: now.since(last_at), lack, period })
 }
 
 #[cfg(test)]
@@ -76,6 +82,11 @@ mod tests {
             let node = |n: usize| ("left", json!({"status": {"node": (["a", "b"][n % 2])}}));
             turns(if looping { 135 } else { 115 }, 1.0, node, 300.0)
         });
+    }
+
+    #[test]
+    fn a_burst_of_too_few_repeats() {
+        twins("burst", "fight", |looping| turns(if looping { 12 } else { 6 }, 2.5, mode, 300.0));
     }
 
     #[test]

@@ -20,7 +20,7 @@ pub(crate) mod thresholds;
 
 pub(crate) use change::is_worth_keeping;
 pub(crate) use hpa::{explain_size, follow_hpa, judge_hpa, symptom};
-pub(crate) use lull::{STOPPED, lapse};
+pub(crate) use lull::{STOPPED, has_stopped, lapse};
 pub(crate) use pace::is_even;
 pub(crate) use side_effect::{Owner, Relatives, SAME_LOOP, side_effect};
 use table::Context;
@@ -85,10 +85,17 @@ pub(crate) fn judge(
         _ => {}
     }
     let beyond = if let Deed::Changed(write) = &deed { write.beyond } else { None };
-    let on_sight = evidence.get(&scope).is_none().then(|| on_sight(&deed, &cx)).flatten();
-    let mut judgements = on_sight.unwrap_or_else(|| {
+    let outright = evidence.get(&scope).is_none().then(|| outright(&deed, &cx)).flatten();
+    let mut judgements = outright.unwrap_or_else(|| {
         let cx = Context { heartbeats: &change::heartbeats_of(&object.id, config), ..cx };
-        evidence.update(&scope, |signals| measured(deed, object, autoscalers, signals, &cx))
+        evidence.update(&scope, |signals| {
+            let judgements = measured(deed, object, autoscalers, signals, &cx);
+            judgements
+                .iter()
+                .filter(|judgement| judgement.restarts)
+                .for_each(|judgement| restart(signals, judgement));
+            judgements
+        })
     });
     judgements
         .extend(beyond.map(|limit| Judgement::alone(None, Verdict::Unknown(Gap::Limit(limit)))));
@@ -97,15 +104,30 @@ pub(crate) fn judge(
 
 /// The verdicts on a fact that is plainly no start of a loop. Most facts are, and signals for all
 /// of them would take more memory than the objects.
-fn on_sight(deed: &Deed, cx: &Context<'_>) -> Option<Vec<Judgement>> {
+fn outright(deed: &Deed, cx: &Context<'_>) -> Option<Vec<Judgement>> {
     match deed {
         Deed::Changed(write) if write.extent != Extent::None => {
-            change::on_sight(&write.changes, cx)
+            change::outright(&write.changes, cx)
         }
         Deed::Changed(_) | Deed::NotStored { .. } => {
-            noop::on_sight(cx).map(|judgement| vec![judgement])
+            noop::outright(cx).map(|judgement| vec![judgement])
         }
-        Deed::Created | Deed::Deleted | Deed::Accepted(_) => Some(Vec::new()),
+        Deed::Created => Some(vec![Judgement::alone(None, Verdict::Unknown(Gap::NothingEarlier))]),
+        Deed::Deleted | Deed::Accepted(_) => Some(Vec::new()),
+    }
+}
+
+fn restart(signals: &mut Signals, Judgement { series, field, .. }: &Judgement) {
+    match (series, field) {
+        (Some(Pattern::Fight), Some(field)) => signals.turns.forget(field),
+        (Some(Pattern::Reorder), Some(field)) => signals.shuffles.forget(field),
+        (Some(Pattern::Growth), Some(field)) => signals.gains.forget(field),
+        (Some(Pattern::Churn), Some(field)) => signals.fresh_values.forget(field),
+        (Some(Pattern::Flapping), _) => signals.scale_downs.undone.clear(),
+        (Some(Pattern::Recreate), _) => signals.lives.creations.clear(),
+        (Some(Pattern::Noop), _) => signals.idle.clear(),
+        (Some(Pattern::Silent), _) => signals.unstored.clear(),
+        _ => {}
     }
 }
 
@@ -155,8 +177,7 @@ fn changed(
     judgements.extend(edits.iter().filter_map(|edit| fight::judge(edit, signals, cx)));
     judgements.extend(flapping::judge(autoscalers, signals, cx));
     judgements.extend(edits.iter().filter_map(|edit| reorder::judge(edit, signals, cx)));
-    judgements
-        .extend(resizes(&edits).iter().filter_map(|resize| growth::judge(resize, signals, cx)));
+    judgements.extend(resizes(&edits).iter().map(|resize| growth::judge(resize, signals, cx)));
     judgements.extend(edits.iter().filter_map(|edit| churn::judge(edit, signals, cx)));
     judgements.extend(
         edits.iter().map(|edit| Judgement::alone(Some(edit.path()), Verdict::Healthy(ONE_OFF))),

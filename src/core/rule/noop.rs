@@ -47,12 +47,12 @@ struct Case {
     is_routine: bool,
 }
 
-pub(super) fn on_sight(cx: &Context<'_>) -> Option<Judgement> {
+pub(super) fn outright(cx: &Context<'_>) -> Option<Judgement> {
     Some(Judgement::alone(None, Verdict::Healthy(cx.clears(WRITERS, &())?)))
 }
 
 pub(super) fn judge(deed: &Deed, signals: &mut Signals, cx: &Context<'_>) -> Judgement {
-    on_sight(cx).unwrap_or_else(|| {
+    outright(cx).unwrap_or_else(|| {
         let (pattern, series, is_routine) = match *deed {
             Deed::NotStored { verb, to_subresource } => {
                 let is_routine =

@@ -94,7 +94,7 @@ impl<'a> Context<'a> {
         Lens { count, horizon: self.timing.horizon(), finest_pace: self.timing.hot }
     }
 
-    /// The first rule that clears the case.
+    /// For a table without a series, in which only the reasons count.
     pub(super) fn clears<S>(&self, rules: &[Rule<S>], case: &S) -> Option<Reason> {
         rules.iter().find_map(|rule| match rule {
             Rule::Clears(reason, _, when) => when(case, self).then_some(*reason),
@@ -116,14 +116,17 @@ impl<'a> Context<'a> {
         Ruling { pattern, verdict, sequel }
     }
 
-    /// The same for rules about one change, before it joins a series. `None` lets it in.
+    /// For a table about one change. What it clears joins no series.
     pub(super) fn screen<S>(
         &self,
         rules: &[Rule<S>],
         case: &S,
         pattern: Pattern,
     ) -> Option<Ruling> {
-        Some(self.decide(rules, case, pattern)).filter(|ruling| ruling.sequel != Sequel::Repeats)
+        let ruling = self.decide(rules, case, pattern);
+        let sequel =
+            if ruling.sequel == Sequel::Repeats { Sequel::StandsAside } else { ruling.sequel };
+        matches!(ruling.verdict, Verdict::Healthy(_)).then_some(Ruling { sequel, ..ruling })
     }
 }
 
@@ -144,6 +147,7 @@ impl Ruling {
         Judgement {
             field: field.cloned(),
             verdict,
+            restarts: sequel == Sequel::Restarts,
             series: (sequel != Sequel::StandsAside).then_some(pattern),
             repeat: (sequel == Sequel::Repeats).then(|| Repeat {
                 pattern,
@@ -161,13 +165,15 @@ pub(crate) struct Judgement {
     pub(crate) verdict: Verdict,
     /// The series whose earlier verdicts this one replaces.
     pub(crate) series: Option<Pattern>,
+    /// That series starts over.
+    pub(super) restarts: bool,
     pub(crate) repeat: Option<Repeat>,
 }
 
 impl Judgement {
     /// On a fact that joins no series.
-    pub(super) fn alone(field: Option<&Path>, verdict: Verdict) -> Self {
-        Self { field: field.cloned(), verdict, series: None, repeat: None }
+    pub(crate) fn alone(field: Option<&Path>, verdict: Verdict) -> Self {
+        Self { field: field.cloned(), verdict, series: None, restarts: false, repeat: None }
     }
 }
 
@@ -197,6 +203,7 @@ impl Repeat {
             field,
             managers,
             repeats: trace.count,
+            period: trace.beat.period(),
             lack,
             last_at: now,
         }

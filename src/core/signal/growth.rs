@@ -20,7 +20,7 @@ pub(crate) struct Resize {
     pub(crate) gained: i64,
     /// Before and after, where the value is known as a whole.
     sizes: Option<(usize, usize)>,
-    /// It is a list or a map, and has more entries now.
+    /// It is a list without keys, and has more entries now.
     pub(crate) appends: bool,
     /// What was added was already there.
     pub(crate) is_copy: bool,
@@ -89,8 +89,7 @@ pub(crate) fn resizes(edits: &[Edit]) -> Vec<Resize> {
                 path,
                 gained,
                 sizes,
-                appends: gained > 0
-                    && (sizes.is_none() || entries(&change.after) > entries(&change.before)),
+                appends: entries(&change.after) > entries(&change.before),
                 is_copy: gained > 0 && appends_a_copy(change),
             }),
         }
@@ -148,7 +147,7 @@ mod tests {
         let path = Path::of(&["data"]);
         assert_eq!(
             resizes(&edits),
-            [Resize { path, gained: 3, sizes: None, appends: true, is_copy: false }]
+            [Resize { path, gained: 3, sizes: None, appends: false, is_copy: false }]
         );
     }
 

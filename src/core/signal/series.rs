@@ -176,9 +176,8 @@ impl<T> PerField<T> {
         self.0.iter().map(|(path, series)| FIELD_OVERHEAD + path.weight() + series.weight()).sum()
     }
 
-    /// Returns whether the field had a series.
-    pub(crate) fn forget(&mut self, path: &Path) -> bool {
-        self.0.extract_if(.., |(known, _)| known == path).count() > 0
+    pub(crate) fn forget(&mut self, path: &Path) {
+        self.0.retain(|(known, _)| known != path);
     }
 }
 

@@ -7,6 +7,7 @@ use crate::model::{
     object::{Document, ObjectId},
     pattern::Pattern,
     tool::Source,
+    verdict::Verdict,
 };
 
 #[derive(Debug)]
@@ -16,8 +17,9 @@ pub(crate) struct StoredHpa {
     pub(crate) uid: String,
     pub(crate) sources: Vec<Source>,
     pub(crate) silenced: Vec<Pattern>,
-    /// Its surroundings are being looked up.
-    pub(crate) is_asked_about: bool,
+    /// The last one on a symptom of its.
+    pub(crate) verdict: Option<Verdict>,
+    pub(crate) awaits_look_up: bool,
 }
 
 #[derive(Debug, Default)]
@@ -35,7 +37,8 @@ impl Hpas {
             uid: object.uid.clone(),
             sources: Source::all_of(object, &[]),
             silenced: object.silenced_patterns(),
-            is_asked_about: before.is_some_and(|known| known.is_asked_about),
+            verdict: before.and_then(|known| known.verdict),
+            awaits_look_up: before.is_some_and(|known| known.awaits_look_up),
         };
         self.0.insert(object.id.clone(), Box::new(stored));
         self.get(&object.id)
@@ -45,10 +48,8 @@ impl Hpas {
         self.0.get(id).map(Box::as_ref)
     }
 
-    pub(crate) fn set_asked_about(&mut self, id: &ObjectId, is_asked_about: bool) {
-        if let Some(stored) = self.0.get_mut(id) {
-            stored.is_asked_about = is_asked_about;
-        }
+    pub(crate) fn get_mut(&mut self, id: &ObjectId) -> Option<&mut StoredHpa> {
+        self.0.get_mut(id).map(Box::as_mut)
     }
 
     pub(crate) fn remove(&mut self, id: &ObjectId) {

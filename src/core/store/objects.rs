@@ -84,6 +84,10 @@ impl Objects {
         self.kinds.get(kind).is_some_and(|of_kind| !of_kind.blind)
     }
 
+    pub(crate) fn is_blind(&self, kind: &Kind) -> bool {
+        self.kinds.get(kind).is_some_and(|of_kind| of_kind.blind)
+    }
+
     /// The object's controlling owner, that one's owner, and so on.
     pub(crate) fn owners(&self, id: &ObjectId) -> impl Iterator<Item = ObjectId> {
         // Owner references can form a circle.

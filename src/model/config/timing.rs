@@ -64,6 +64,11 @@ impl Timing {
         if field.is_status() { self.status_burst } else { self.burst }
     }
 
+    /// How long something with this period must stay away to be over.
+    pub(crate) fn patience(&self, period: Duration) -> Duration {
+        period.saturating_mul(self.close_after_periods).max(self.close_after)
+    }
+
     /// The longest gap between two repeats of one loop. Anything older is forgotten.
     pub(crate) fn horizon(&self) -> Duration {
         self.longest_period.mul_f64(1.0 + self.steady_within)

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Damage, from_json};
+use super::{Damage, Record, from_json};
 use crate::model::{
     object::{Document, Kind, Unreadable, whole_number},
     observation::{Known, Request, Verb},
@@ -84,8 +84,8 @@ pub(super) fn manager_of(user_agent: &str) -> String {
     user_agent.split('/').next().filter(|name| !name.is_empty()).unwrap_or("unknown").into()
 }
 
-/// `None` for anything but a write that succeeded and was no dry run.
-pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {
+/// A dry run is no write.
+pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct Event {
@@ -115,11 +115,14 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {
     };
     let succeeded =
         whole_number(&event.response_status["code"]).is_some_and(|code| (200..300).contains(&code));
-    let is_write = event.stage == "ResponseComplete" && succeeded && parameter("dryRun").is_none();
+    let is_write = event.stage == "ResponseComplete" && parameter("dryRun").is_none();
     let Some((verb, object)) = verb_named(&event.verb).filter(|_| is_write).zip(event.object_ref)
     else {
-        return Ok(None);
+        return Ok(Record::Other);
     };
+    if !succeeded {
+        return Ok(Record::Refused);
+    }
     let user = [&event.impersonated_user, &event.user]
         .into_iter()
         .find_map(|user| user["username"].as_str());
@@ -127,7 +130,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {
     let [request, response] = [event.request_object, event.response_object].map(|body| {
         body.and_then(|body| serde_json::from_str(body.get()).ok()).unwrap_or_default()
     });
-    Ok(Some(AuditRecord {
+    Ok(Record::Audit(Box::new(AuditRecord {
         at: Time::parse(&event.stage_timestamp)
             .or(Time::parse(&event.request_received_timestamp))
             .ok_or(Damage::BadTime)?,
@@ -138,7 +141,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {
         object,
         request,
         response,
-    }))
+    })))
 }
 
 /// The kind of each resource. It keeps its first answer, so an object has one name at every level.

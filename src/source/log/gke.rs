@@ -3,14 +3,13 @@
 use serde_json::Value;
 
 use super::{
-    Damage,
+    Damage, Record,
     audit::{AuditRecord, ObjectRef, manager_of, verb_named},
     from_json,
 };
 use crate::model::{object::whole_number, time::Time};
 
-/// `None` for anything but a write that succeeded.
-pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {
+pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
     let mut entry: Value = from_json(text)?;
     let text =
         |pointer| entry.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
@@ -25,9 +24,12 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {
     let succeeded = whole_number(&entry["protoPayload"]["status"]["code"]).unwrap_or(0) == 0;
     let is_over = entry["operation"]["first"] != true || entry["operation"]["last"] == true;
     let object = object_named(&text("/protoPayload/resourceName"));
-    let Some((verb, object)) = verb.filter(|_| succeeded && is_over).zip(object) else {
-        return Ok(None);
+    let Some((verb, object)) = verb.filter(|_| is_over).zip(object) else {
+        return Ok(Record::Other);
     };
+    if !succeeded {
+        return Ok(Record::Refused);
+    }
     let (at, id) = (Time::parse(&text("/timestamp")).ok_or(Damage::BadTime)?, text("/insertId"));
     let user = text("/protoPayload/authenticationInfo/principalEmail");
     let manager = manager_of(&text("/protoPayload/requestMetadata/callerSuppliedUserAgent"));
@@ -36,7 +38,16 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<AuditRecord>, Damage> {
         body.as_object_mut().map(|fields| fields.remove("@type"));
         body
     });
-    Ok(Some(AuditRecord { at, id, verb, user, manager, object, request, response }))
+    Ok(Record::Audit(Box::new(AuditRecord {
+        at,
+        id,
+        verb,
+        user,
+        manager,
+        object,
+        request,
+        response,
+    })))
 }
 
 /// Reads `group/version/[namespaces/namespace/]resource/name[/subresource]`.

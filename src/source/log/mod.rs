@@ -32,7 +32,9 @@ use crate::model::{object::Unreadable, time::Time};
 pub(crate) enum Record {
     Watch(WatchEvent),
     Audit(Box<AuditRecord>),
-    /// A valid record that says nothing about a write: a bookmark, a read, a failed request.
+    /// A write that the API server did not accept.
+    Refused,
+    /// A valid record that says nothing about a write, such as a bookmark or a read.
     Other,
 }
 
@@ -41,7 +43,7 @@ impl Record {
         match self {
             Self::Watch(event) => event.at,
             Self::Audit(record) => Some(record.at),
-            Self::Other => None,
+            Self::Refused | Self::Other => None,
         }
     }
 }
@@ -146,21 +148,20 @@ fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, Damage> {
 
 fn parse(text: &[u8]) -> Result<Record, Damage> {
     let shape: Shape<'_> = from_json(text)?;
-    let audit = if shape.stage.is_some() {
-        audit::parse(text)?
+    if shape.stage.is_some() {
+        audit::parse(text)
     } else if shape.proto_payload.is_some() {
-        gke::parse(text)?
+        gke::parse(text)
     } else if shape.log_stream_name.is_some() {
         // The cluster's other logs share the log group.
         let event = shape
             .message
             .as_str()
             .filter(|message| message.starts_with('{') && message.contains("audit.k8s.io"));
-        event.map(|event| audit::parse(event.as_bytes())).transpose()?.flatten()
+        event.map_or(Ok(Record::Other), |event| audit::parse(event.as_bytes()))
     } else if shape.insert_id.is_some() {
-        None
+        Ok(Record::Other)
     } else {
-        return Ok(watch_event::parse(text)?.map_or(Record::Other, Record::Watch));
-    };
-    Ok(audit.map_or(Record::Other, |record| Record::Audit(Box::new(record))))
+        Ok(watch_event::parse(text)?.map_or(Record::Other, Record::Watch))
+    }
 }

@@ -28,6 +28,7 @@ pub(crate) struct Played {
     pub(crate) untimed: usize,
     pub(crate) with_managed_fields: usize,
     pub(crate) without_bodies: usize,
+    pub(crate) refused: usize,
 }
 
 impl Played {
@@ -58,6 +59,7 @@ impl Player {
         match record {
             Record::Watch(event) => self.play_event(&event, observe)?,
             Record::Audit(record) => self.play_request(*record, observe)?,
+            Record::Refused => self.played.refused += 1,
             Record::Other => {}
         }
         self.played.events += 1;

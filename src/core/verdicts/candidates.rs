@@ -1,0 +1,146 @@
+//! What repeats and is not yet proven. It lasts as long as its signals, and is saved with them.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use crate::{
+    core::rule::{self, Judgement},
+    model::{
+        scope::Scope,
+        time::Time,
+        verdict::{Candidate, Verdict},
+    },
+};
+
+const PER_SCOPE: usize = 12;
+
+#[derive(Debug, Default)]
+pub(crate) struct Candidates(HashMap<Scope, Vec<Candidate>>);
+
+/// The more repeats and the more specific the pattern, the higher.
+fn promise(candidate: &Candidate) -> impl Ord + use<> {
+    (candidate.repeats, Reverse(rule::rank(candidate.pattern)))
+}
+
+impl FromIterator<Candidate> for Candidates {
+    fn from_iter<I: IntoIterator<Item = Candidate>>(all: I) -> Self {
+        let mut candidates = Self::default();
+        all.into_iter().for_each(|candidate| candidates.add(candidate));
+        candidates
+    }
+}
+
+impl Candidates {
+    /// Each judgement on a series replaces the one before.
+    pub(crate) fn take(&mut self, scope: &Scope, judgements: &[Judgement], now: Time) {
+        self.end(scope, |known| {
+            judgements.iter().any(|judgement| {
+                judgement.series == Some(known.pattern) && judgement.field == known.field
+            })
+        });
+        for judgement in judgements {
+            if let (Verdict::Candidate(_, lack), Some(repeat)) =
+                (judgement.verdict, &judgement.repeat)
+            {
+                self.add(repeat.as_candidate(scope, lack, now));
+            }
+        }
+    }
+
+    fn add(&mut self, candidate: Candidate) {
+        let in_scope = self.0.entry(Scope::of(&candidate.object)).or_default();
+        let stalest = (0..in_scope.len()).min_by_key(|n| in_scope[*n].last_at);
+        match stalest.filter(|_| in_scope.len() >= PER_SCOPE) {
+            None => {
+                in_scope.reserve_exact(1);
+                in_scope.push(candidate);
+            }
+            Some(n) if in_scope[n].last_at < candidate.last_at => in_scope[n] = candidate,
+            Some(_) => {}
+        }
+    }
+
+    pub(crate) fn end(&mut self, scope: &Scope, ends: impl Fn(&Candidate) -> bool) {
+        if let Some(in_scope) = self.0.get_mut(scope) {
+            in_scope.retain(|candidate| !ends(candidate));
+            if in_scope.is_empty() {
+                self.0.remove(scope);
+            }
+        }
+    }
+
+    pub(crate) fn keep(&mut self, is_needed: impl Fn(&Scope) -> bool) {
+        self.0.retain(|scope, _| is_needed(scope));
+    }
+
+    /// With those that have lapsed.
+    pub(crate) fn of(&self, scope: &Scope) -> &[Candidate] {
+        self.0.get(scope).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Candidate> {
+        self.0.values().flatten()
+    }
+
+    /// The most promising of each scope, among those that `count`.
+    pub(crate) fn best(
+        &self,
+        counts: impl Fn(&Candidate) -> bool,
+    ) -> impl Iterator<Item = &Candidate> {
+        self.0.values().filter_map(move |in_scope| {
+            in_scope
+                .iter()
+                .filter(|candidate| counts(candidate))
+                .min_by_key(|candidate| Reverse(promise(candidate)))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::testing::{report_on, scene::*};
+
+    fn almost_a_fight() -> Object {
+        let mut widget = Object::widget(json!({}));
+        beats(7, 60.0).for_each(|(n, at)| {
+            widget.update(at, ["left", "right"][n % 2], json!({"spec": {"mode": n % 2}}))
+        });
+        widget
+    }
+
+    fn suspicious(object: &Object) -> Vec<Value> {
+        let report = report_on(&recording(&[object]), None);
+        report["suspicious"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|candidate| json!([candidate["pattern"], candidate["repeats"]]))
+            .collect()
+    }
+
+    #[test]
+    fn a_candidate_outlasts_lesser_ones_that_come_and_go_beside_it() {
+        let mut widget = almost_a_fight();
+        widget.apply(421.0, "syncer", json!({}));
+        assert_eq!(suspicious(&widget), [json!(["fight", 4])]);
+        for at in [430.0, 431.0, 432.0, 433.0, 434.0, 435.0, 500.0] {
+            widget.update(at, "operator", json!({"status": {"stamp": timestamp(at)}}));
+        }
+        assert_eq!(suspicious(&widget), [json!(["fight", 4])]);
+    }
+
+    #[test]
+    fn only_a_recreation_stays_a_candidate_once_the_object_is_gone() {
+        let mut widget = almost_a_fight();
+        widget.delete(430.0);
+        assert_eq!(suspicious(&widget), [] as [Value; 0]);
+        for at in [440.0, 500.0] {
+            widget.create(at, "operator");
+            widget.delete(at + 50.0);
+        }
+        assert_eq!(suspicious(&widget), [json!(["recreate", 2])]);
+    }
+}

@@ -1,0 +1,290 @@
+//! The verdict on each field of the busiest objects. They are kept only if someone can ask for them.
+
+use std::{cmp::Reverse, hash::BuildHasher};
+
+use foldhash::{HashMap, fast::FixedState};
+
+use crate::{
+    core::{
+        rule::{self, Judgement, ONE_OFF, STOPPED},
+        signal::Beat,
+    },
+    model::{
+        config::Timing,
+        finding::{Diagnosis, Ending, Finding},
+        limits,
+        object::Path,
+        pattern::Pattern,
+        scope::Scope,
+        time::Time,
+        verdict::{Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Lately, Verdict},
+    },
+};
+
+/// The object that the user has named gets [`limits::FIELDS`].
+const FIELDS_PER_SCOPE: usize = 12;
+const MAX_FIELD_BYTES: usize = 200;
+const RECENT_WRITES: usize = 4;
+const UNCOMPARED: Verdict = Verdict::Unknown(Gap::NothingEarlier);
+
+#[derive(Debug, Default)]
+pub(crate) struct Notes(HashMap<Scope, Vec<Note>>);
+
+/// About one field, or the whole object.
+#[derive(Debug)]
+struct Note {
+    place: u64,
+    field: Option<Box<str>>,
+    verdict: Verdict,
+    weight: Weight,
+    given_at: Time,
+    writes: u64,
+    beat: Beat,
+}
+
+/// How much a verdict says, least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    Nothing,
+    HealthyChange,
+    HealthyRepeat,
+    Unknown,
+    Candidate,
+    Ignored,
+    Loop,
+}
+
+impl Weight {
+    fn of(verdict: Verdict, is_repeat: bool) -> Self {
+        match verdict {
+            Verdict::Healthy(ONE_OFF) | UNCOMPARED => Self::Nothing,
+            Verdict::Healthy(_) if is_repeat => Self::HealthyRepeat,
+            Verdict::Healthy(_) => Self::HealthyChange,
+            Verdict::Unknown(_) => Self::Unknown,
+            Verdict::Candidate(..) => Self::Candidate,
+            Verdict::Ignored(..) => Self::Ignored,
+            Verdict::Loop(_) => Self::Loop,
+        }
+    }
+}
+
+fn place_of(field: Option<&Path>) -> u64 {
+    FixedState::default().hash_one(field)
+}
+
+fn shortened(field: String) -> String {
+    match field.floor_char_boundary(MAX_FIELD_BYTES) {
+        end if end < field.len() => format!("{}…", &field[..end]),
+        _ => field,
+    }
+}
+
+impl Notes {
+    /// Takes the judgements on one fact.
+    pub(crate) fn take(
+        &mut self,
+        scope: &Scope,
+        judgements: &[Judgement],
+        is_named: bool,
+        now: Time,
+        timing: &Timing,
+    ) {
+        let weighed = judgements.iter().map(|judgement| {
+            (Weight::of(judgement.verdict, judgement.repeat.is_some()), judgement)
+        });
+        // The start or end of a series, which may be that of the map around a field, says nothing.
+        let mut telling =
+            Vec::from_iter(weighed.filter(|(weight, judgement)| {
+                *weight > Weight::Nothing || judgement.series.is_none()
+            }));
+        telling.sort_by_key(|(weight, _)| Reverse(*weight));
+        let room = if is_named { limits::FIELDS } else { FIELDS_PER_SCOPE };
+        let mut judged = Vec::new();
+        // Each pattern has judged a field, and the one that says the most counts.
+        for (weight, judgement) in telling {
+            let place = place_of(judgement.field.as_ref());
+            if judged.contains(&place) {
+                continue;
+            }
+            judged.push(place);
+            let notes = self.0.entry(scope.clone()).or_default();
+            if let Some(note) = notes.iter_mut().find(|note| note.place == place) {
+                note.update(judgement, weight, now, timing);
+            } else if notes.len() < room || make_room(notes, weight, now, timing) {
+                notes.reserve_exact(1);
+                notes.push(Note::new(place, judgement, weight, now));
+            }
+        }
+    }
+
+    /// Gives another verdict to each field for which `revised` has one.
+    fn revise(&mut self, scope: &Scope, revised: impl Fn(&Note) -> Option<Verdict>) {
+        for note in self.0.get_mut(scope).into_iter().flatten() {
+            if let Some(verdict) = revised(note) {
+                (note.verdict, note.weight) = (verdict, Weight::of(verdict, false));
+                note.beat = note.beat.latest(1).iter().copied().collect();
+            }
+        }
+    }
+
+    /// The finding has closed, so the verdicts behind it no longer hold.
+    pub(crate) fn close(&mut self, finding: &Finding) {
+        let Diagnosis { object, pattern, fields, .. } = &*finding.diagnosis;
+        let places = Vec::from_iter(fields.iter().map(Some).chain([None]).map(place_of));
+        let verdict = match finding.closed {
+            Some((_, Ending::Silenced)) => Verdict::Ignored(*pattern, IgnoredBy::Annotation),
+            _ => Verdict::Healthy(STOPPED),
+        };
+        self.revise(&Scope::of(object), |note| {
+            (note.verdict == Verdict::Loop(*pattern) && places.contains(&note.place))
+                .then_some(verdict)
+        });
+    }
+
+    /// The object's annotation now silences these patterns and no others.
+    pub(crate) fn silence_only(&mut self, scope: &Scope, silenced: &[Pattern]) {
+        self.revise(scope, |note| match note.verdict {
+            Verdict::Ignored(pattern, IgnoredBy::Annotation) if !silenced.contains(&pattern) => {
+                Some(Verdict::Candidate(pattern, Lack::NextRepeat))
+            }
+            _ => None,
+        });
+    }
+
+    /// The object is gone, and only its recreation can go on.
+    pub(crate) fn end(&mut self, scope: &Scope) {
+        self.revise(scope, |note| {
+            let ends = note.verdict.pattern().is_some_and(|pattern| pattern != Pattern::Recreate);
+            ends.then_some(Verdict::Healthy(STOPPED))
+        });
+    }
+
+    pub(crate) fn forget(&mut self, scope: &Scope) {
+        self.0.remove(scope);
+    }
+
+    pub(crate) fn keep(&mut self, is_needed: impl Fn(&Scope) -> bool) {
+        self.0.retain(|scope, _| is_needed(scope));
+    }
+
+    /// The verdicts on a scope with the `others` that are known, the gravest and busiest first.
+    pub(crate) fn on(
+        &self,
+        scope: &Scope,
+        candidates: &[Candidate],
+        others: Vec<FieldVerdict>,
+        now: Time,
+        timing: &Timing,
+    ) -> Vec<FieldVerdict> {
+        let notes = self.0.get(scope).map_or(&[][..], Vec::as_slice);
+        // Every field has a first change, and nothing to compare it with.
+        let (first_changes, notes): (Vec<_>, Vec<_>) =
+            notes.iter().partition(|note| note.verdict == UNCOMPARED && note.writes == 1);
+        let mut verdicts =
+            Vec::from_iter(notes.iter().map(|note| note.read(candidates, now, timing)));
+
+        // Notes are not saved, and a field has only one.
+        let standing =
+            candidates.iter().filter(|candidate| rule::lapse(candidate, now, timing).is_none());
+        let standing = standing.map(|one| {
+            FieldVerdict::uncounted(one.field.as_ref(), Verdict::Candidate(one.pattern, one.lack))
+        });
+        for mut other in others.into_iter().chain(standing) {
+            other.field = other.field.map(shortened);
+            let covers = |known: &FieldVerdict| {
+                known.field == other.field
+                    && (known.verdict == other.verdict
+                        || matches!(
+                            (known.verdict, other.verdict),
+                            (Verdict::Loop(_), Verdict::Candidate(..))
+                        ))
+            };
+            if !verdicts.iter().any(covers) {
+                verdicts.push(other);
+            }
+        }
+        if verdicts.is_empty() {
+            let changed_once = first_changes.iter().filter(|note| note.field.is_some());
+            verdicts.extend(changed_once.map(|note| FieldVerdict {
+                verdict: Verdict::Healthy(ONE_OFF),
+                ..note.read(&[], now, timing)
+            }));
+        }
+        verdicts.sort_by_key(|field| Reverse((Weight::of(field.verdict, false), field.writes)));
+        verdicts
+    }
+}
+
+/// A field gives way to one that says more, or once it has gone quiet.
+fn make_room(notes: &mut Vec<Note>, weight: Weight, now: Time, timing: &Timing) -> bool {
+    let worth = |note: &Note| {
+        (!rule::has_stopped(now.since(note.written_at()), timing), note.weight, note.writes)
+    };
+    let least = (0..notes.len()).min_by_key(|n| worth(&notes[*n]));
+    least.filter(|n| worth(&notes[*n]) < (true, weight, 0)).map(|n| notes.remove(n)).is_some()
+}
+
+impl Note {
+    fn new(place: u64, judgement: &Judgement, weight: Weight, now: Time) -> Self {
+        Self {
+            place,
+            field: judgement.field.as_ref().map(|field| shortened(field.to_string()).into()),
+            verdict: judgement.verdict,
+            weight,
+            given_at: now,
+            writes: 1,
+            beat: Beat::from_iter([now]),
+        }
+    }
+
+    fn written_at(&self) -> Time {
+        self.beat.start(1)
+    }
+
+    /// A loop's turns differ: the autoscaler's is healthy, and the reset is not. So a verdict stands
+    /// against those that say less: one about a pattern until its series ends, others for a few writes.
+    fn update(&mut self, judgement: &Judgement, weight: Weight, now: Time, timing: &Timing) {
+        self.writes += 1;
+        self.beat.push(now, RECENT_WRITES);
+        let stands = match self.verdict.pattern() {
+            Some(pattern) => judgement.series != Some(pattern),
+            None => self.given_at >= self.beat.start(RECENT_WRITES),
+        };
+        if weight >= self.weight || !stands || rule::has_stopped(now.since(self.given_at), timing) {
+            (self.verdict, self.weight, self.given_at) = (judgement.verdict, weight, now);
+        }
+    }
+
+    fn read(&self, candidates: &[Candidate], now: Time, timing: &Timing) -> FieldVerdict {
+        let is_its = |candidate: &&Candidate| {
+            Some(candidate.pattern) == self.verdict.pattern()
+                && place_of(candidate.field.as_ref()) == self.place
+        };
+        let stopped = rule::has_stopped(now.since(self.given_at), timing).then_some(STOPPED);
+        let lapse = match self.verdict {
+            Verdict::Candidate(..) => {
+                candidates.iter().find(is_its).map_or(stopped, |its| rule::lapse(its, now, timing))
+            }
+            Verdict::Ignored(..) => stopped,
+            _ => None,
+        };
+        let (quiet, period) = (now.since(self.written_at()), self.beat.period());
+        let lately = if quiet >= timing.patience(period) {
+            Lately::NotFor(quiet)
+        } else if lapse.is_none() && rule::is_even(&self.beat, RECENT_WRITES, timing) {
+            Lately::Every(period)
+        } else {
+            Lately::NowAndThen
+        };
+        let verdict = lapse.map_or(self.verdict, Verdict::Healthy);
+        FieldVerdict {
+            field: self.field.as_deref().map(Into::into),
+            verdict,
+            writes: self.writes,
+            lately,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
