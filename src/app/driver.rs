@@ -72,7 +72,9 @@ impl Driver {
         let mut report = Report::of(self.closed.iter().chain(view.findings()).cloned());
         report.notes.push(format!("{} in {what}.", report.headline()));
         report.busiest_writers = busiest(view.load().writes_by_manager().into_iter(), MAX_BUSIEST);
-        let objects = busiest(view.load().writes_by_object(), MAX_BUSIEST).into_iter();
+        let existing =
+            view.load().writes_by_object().filter(|(object, _)| !view.load().is_retired(object));
+        let objects = busiest(existing, MAX_BUSIEST).into_iter();
         report.busiest_objects = objects.map(|(object, writes)| (object.clone(), writes)).collect();
         report.candidates = view.candidates();
         let more = report.candidates.drain(report.candidates.len().min(MAX_CANDIDATES)..).len();

@@ -89,3 +89,56 @@ async fn work(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        app::{driver::Driver, runtime::block_on, watchdog::Outlets},
+        model::config::Config,
+    };
+
+    fn start() -> (EngineThread, mpsc::Sender<News>) {
+        let ((tell, news), (look_up, _)) = (mpsc::channel(2 * BATCH), mpsc::unbounded_channel());
+        let watchdog = Watchdog::new(
+            Driver::live(Config::default(), None, 0),
+            None,
+            Outlets::default(),
+            look_up,
+        );
+        (EngineThread::start(watchdog, news).unwrap(), tell)
+    }
+
+    #[test]
+    fn news_is_heard_in_order_on_a_thread_of_its_own_whether_it_trickles_or_floods() {
+        let (engine, tell) = start();
+        let heard = block_on(async {
+            let mut heard = vec![0];
+            for last in [1, 2, 10 * BATCH, 10 * BATCH + 1] {
+                for n in heard[heard.len() - 1] + 1..=last {
+                    tell.send(News::Missing(vec![n.to_string()])).await.unwrap();
+                }
+                while heard[heard.len() - 1] != last {
+                    let latest =
+                        engine.ask(|watchdog| watchdog.coverage.missing.concat()).await.unwrap();
+                    heard.push(latest.parse().unwrap_or(0));
+                }
+            }
+            assert_eq!(
+                engine.ask(|_| thread::current().name() == Some("engine")).await.ok(),
+                Some(true)
+            );
+            heard
+        });
+        assert!(heard.unwrap().is_sorted());
+    }
+
+    #[test]
+    fn an_engine_that_has_failed_says_so_to_whoever_asks() {
+        let (engine, _tell) = start();
+        let answers = block_on(async {
+            [engine.ask(|_| panic!("on purpose")).await, engine.ask(|_| ()).await]
+        });
+        assert!(answers.unwrap().iter().all(Result::is_err));
+    }
+}

@@ -1,6 +1,6 @@
 //! Each command's flags.
 
-use std::{error::Error, fs, path::PathBuf, time::Duration};
+use std::{env, error::Error, fs, path::PathBuf, time::Duration};
 
 use super::{Exit, report::ReportFormat};
 use crate::{
@@ -136,7 +136,8 @@ impl Replay {
         };
         let why = match why {
             Some(Some(word)) if is_file(&word) => {
-                files.insert(0, word);
+                files.push(word);
+                files.sort_by_key(|file| env::args_os().position(|arg| arg == *file));
                 Some(None)
             }
             Some(Some(word)) => Some(Some(

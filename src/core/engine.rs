@@ -10,7 +10,7 @@ use super::{
     fact::{Circumstances, Deed, Extent, Fact, Fate},
     finding::{Admission, Families, Proof},
     incident::Incident,
-    rule::{self, Repeat, thresholds::COMPANION_REPEATS},
+    rule::{self, Repeat, Step, thresholds::COMPANION_REPEATS},
     state::{Memory, State},
     store::{Scaler, Store, StoredHpa},
     view::View,
@@ -245,9 +245,10 @@ impl Engine {
 
     /// Reads what an object says about itself and others.
     fn read_settings(&mut self, object: &Document<'_>) {
-        let State { now, store, findings, notes, .. } = &mut self.state;
+        let State { now, store, findings, candidates, notes, .. } = &mut self.state;
         let (scope, silenced) = (Scope::of(&object.id), object.silenced_patterns());
         store.index.update(object);
+        candidates.end(&scope, |candidate| silenced.contains(&candidate.pattern));
         notes.silence_only(&scope, &silenced);
         let is_silenced = |finding: &Finding| silenced.contains(&finding.diagnosis.pattern);
         let closed = findings.close_on(&scope, *now, Ending::Silenced, is_silenced);
@@ -256,8 +257,11 @@ impl Engine {
 
     fn follow_hpa(&mut self, object: &Document<'_>) {
         let State { now, store, evidence, .. } = &mut self.state;
-        if let Some(StoredHpa { hpa, uid, .. }) = store.hpas.update(object) {
-            rule::follow_hpa(evidence.sizing_of(hpa, uid), hpa, *now, &self.config.timing);
+        if let Some(StoredHpa { hpa, uid, last_step, .. }) = store.hpas.update(object)
+            && let Some(Step { cleared_by }) =
+                rule::follow_hpa(evidence.sizing_of(hpa, uid), hpa, *now, &self.config.timing)
+        {
+            *last_step = cleared_by;
         }
     }
 

@@ -148,12 +148,13 @@ impl State {
     }
 
     pub(super) fn forget_older_than(&mut self, horizon: Duration) {
-        let Self { now, store, load, evidence, candidates, notes, findings, .. } = self;
+        let Self { now, store, load, evidence, candidates, notes, findings, question, .. } = self;
         findings.crowded_out.retain(|_, refused_at| now.since(*refused_at) <= horizon);
         // A loop that backs off beyond the horizon is still followed while its finding is open.
         let is_needed = |id: &ObjectId, at: Time| now.since(at) <= horizon || findings.any_on(id);
         evidence.retain(|scope, signals| is_needed(scope.object(), signals.last_seen));
         store.forget_quiet(is_needed);
+        load.forget_retired(|id, at| is_needed(id, at) || names(question, id));
         candidates.keep(|scope| evidence.get(scope).is_some());
         notes.keep(|scope| load.writes_to(scope.object()) > 0);
     }

@@ -118,6 +118,10 @@ impl<'a> View<'a> {
         } else if let Some(size) = self.size_of(&scope) {
             others.push(FieldVerdict::uncounted(size.field.as_ref(), size.verdict));
         }
+        let last_step = store.hpas.get(object).and_then(|stored| stored.last_step);
+        others.extend(
+            last_step.map(|reason| FieldVerdict::uncounted(None, Verdict::Healthy(reason))),
+        );
         let mut verdicts = notes.on(&scope, candidates.of(&scope), others, *now, self.timing());
         if verdicts.is_empty() {
             let verdict = match writes {
@@ -127,7 +131,12 @@ impl<'a> View<'a> {
             };
             verdicts.push(FieldVerdict::uncounted(None, verdict));
         }
-        ObjectVerdicts { object: object.clone(), writes, verdicts }
+        ObjectVerdicts {
+            object: object.clone(),
+            writes,
+            is_deleted: self.load().is_retired(object),
+            verdicts,
+        }
     }
 
     /// An HPA's size is judged between writes too, so its verdict is not among the notes.

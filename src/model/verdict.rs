@@ -121,6 +121,7 @@ impl FieldVerdict {
 pub(crate) struct ObjectVerdicts {
     pub(crate) object: ObjectId,
     pub(crate) writes: u64,
+    pub(crate) is_deleted: bool,
     /// The gravest first, then the busiest. There is always one.
     pub(crate) verdicts: Vec<FieldVerdict>,
 }

@@ -103,7 +103,7 @@ fn verdicts(of: &ObjectVerdicts) -> Value {
             "reason": wording::reason(field),
         })
     };
-    json!({"object": object(&of.object), "writes": of.writes, "verdicts": of.verdicts.iter().map(verdict).collect::<Value>()})
+    json!({"object": object(&of.object), "writes": of.writes, "deleted": of.is_deleted, "verdicts": of.verdicts.iter().map(verdict).collect::<Value>()})
 }
 
 fn source(source: &Source) -> Value {

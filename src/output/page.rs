@@ -73,7 +73,7 @@ fn reasons(why: &Why) -> Markup {
         section.why {
             h2 { (why.heading()) }
             @for object in &why.objects {
-                h3 { (printable(&object.object.to_string())) " " small { (counted(object.writes as usize, "write")) } }
+                h3 { (printable(&wording::object(object))) " " small { (counted(object.writes as usize, "write")) } }
                 @for field in why.verdicts_on(object) {
                     @let name = wording::verdict_name(field.verdict);
                     p {

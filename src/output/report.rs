@@ -219,6 +219,7 @@ mod tests {
         let object = ObjectVerdicts {
             object: diagnosis("a", "keda").object,
             writes: 21,
+            is_deleted: false,
             verdicts: verdicts.into(),
         };
         Report { why: Some(Why { is_named, objects: vec![object] }), ..Report::default() }

@@ -51,7 +51,7 @@ pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
 fn reasons(why: &Why) -> Vec<String> {
     let mut lines = Vec::new();
     for object in &why.objects {
-        lines.push(format!("{:>7}  {}", object.writes, object.object));
+        lines.push(format!("{:>7}  {}", object.writes, wording::object(object)));
         lines.extend(why.verdicts_on(object).into_iter().map(|field| {
             let rule =
                 wording::rule(field.verdict).map(|rule| format!(" ({rule})")).unwrap_or_default();

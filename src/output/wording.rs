@@ -7,7 +7,9 @@ use crate::{
         pattern::Pattern,
         text::{and_list, counted},
         time::roughly,
-        verdict::{Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Lately, Reason, Verdict},
+        verdict::{
+            Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Lately, ObjectVerdicts, Reason, Verdict,
+        },
     },
 };
 
@@ -53,6 +55,10 @@ pub(super) fn candidate(
         repeats => format!(", {repeats} times so far"),
     };
     format!("{} on {object}{field}{by}{so_far}", pattern.name())
+}
+
+pub(super) fn object(of: &ObjectVerdicts) -> String {
+    format!("{}{}", of.object, if of.is_deleted { ", deleted" } else { "" })
 }
 
 pub(super) fn verdict_name(verdict: Verdict) -> &'static str {

@@ -156,7 +156,14 @@ fn refused_writes_are_said_to_have_no_verdict() {
     let mut events =
         Vec::from_iter(beats(9, 1.0).map(|(n, at)| request(at, "operator", "update", n, 1)));
     events[1..].iter_mut().for_each(|event| event["responseStatus"]["code"] = 422.into());
-    says(&["-", "--why"], &lines(&events), "The server refused 8 writes.");
+    (0..).zip(&mut events).for_each(|(n, event)| event["auditID"] = format!("id-{n}").into());
+    let overlapping = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&overlapping, lines(&events[4..])).unwrap();
+    says(
+        &[overlapping.path().to_str().unwrap(), "-", "--why"],
+        &lines(&events),
+        "The server refused 8 writes.",
+    );
 }
 
 #[test]
@@ -191,5 +198,33 @@ fn a_replay_counts_writes_and_not_the_objects_that_it_begins_with() {
     assert_eq!(
         (&report["busiest_objects"][0]["writes"], &report["busiest_objects"][1]),
         (&json!(6), &Value::Null)
+    );
+}
+
+#[test]
+fn a_creation_counts_though_nothing_of_its_kind_has_changed_yet() {
+    let mut late = Object::named("example.com/v1", "Widget", "late");
+    late.create(60.0, "operator");
+    let created = recording(&[&late]).lines().last().unwrap().to_owned();
+    let report = report_on(&(recording(&[&Object::widget(json!({}))]) + &created), None);
+    assert_eq!(report["busiest_writers"], json!([{"manager": "operator", "writes": 1}]));
+}
+
+#[test]
+fn a_deleted_object_is_marked_and_in_time_forgotten() {
+    let (mut web, mut other) = (fight(json!({}), 2), Object::widget(json!({})));
+    web.delete(200.0);
+    says(
+        &["-", "--why"],
+        &recording(&[&web]),
+        "without a finding\n        3  Deployment shop/web, deleted\n",
+    );
+    assert_eq!(report_on(&recording(&[&web]), None)["busiest_objects"], json!([]));
+    other.update(9_000.0, "editor", json!({"spec": {"a": 1}}));
+    assert!(!text(&["-", "--why"], &recording(&[&web, &other])).contains("shop/web"));
+    says(
+        &["-", "--why", "deploy/web"],
+        &recording(&[&web, &other]),
+        "3  Deployment shop/web, deleted",
     );
 }

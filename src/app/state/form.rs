@@ -217,6 +217,7 @@ impl Form<Candidate> for schema::Candidate {
             field: Form::of(&candidate.field),
             managers: candidate.managers.clone(),
             repeats: candidate.repeats,
+            period: candidate.period,
             last_at: candidate.last_at.millis(),
         }
     }
@@ -228,7 +229,7 @@ impl Form<Candidate> for schema::Candidate {
             field: self.field.open()?,
             managers: self.managers,
             repeats: self.repeats,
-            period: Duration::ZERO,
+            period: self.period,
             lack: Lack::NextRepeat,
             last_at: self.last_at.open()?,
         })

@@ -71,6 +71,8 @@ pub(super) struct Candidate {
     pub(super) field: Option<Path>,
     pub(super) managers: Vec<Arc<str>>,
     pub(super) repeats: usize,
+    /// Zero if it is not known.
+    pub(super) period: Duration,
     pub(super) last_at: i64,
 }
 

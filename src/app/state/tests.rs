@@ -75,12 +75,15 @@ fn everything_in_a_file_of_format_1_is_saved_again_in_format_2() {
         let (memory, files) = open(old);
         assert_eq!((memory.unwrap().findings.len(), files.len()), (findings, 1));
         assert!(files["state"].starts_with(b"loopwatch-state 2\n"));
-        // An HPA comes back with its list, and whether a creation was prompt follows from its time.
-        let (before, after) =
-            (leaves(old, &["autoscalers", "prompt"]), leaves(&files["state"], &[]));
-        assert!(before.len() > 50);
-        for (leaf, count) in before {
-            assert!(after.get(&leaf) >= Some(&count), "{leaf} was there {count} times");
+        let after = leaves(&files["state"], &[]);
+        // What an HPA says of itself comes back with its list, and whether a creation was prompt
+        // follows from its time.
+        for left_out in [&["autoscalers", "prompt"][..], &["hpa", "api_version", "prompt"]] {
+            let before = leaves(old, left_out);
+            assert!(before.len() > 50);
+            for (leaf, count) in before {
+                assert!(after.get(&leaf) >= Some(&count), "{leaf} was there {count} times");
+            }
         }
     }
 }
@@ -121,6 +124,9 @@ fn each_kind_of_evidence_of_format_1_lands_in_its_signal() {
         (Some("cpu at 80%/40%"), "SuccessfulRescale")
     );
     assert!(sizing.oversized_since.is_some() && sizing.failing_since.is_none());
+    assert_eq!(sizing.last_scaled_at, Some(sizing.climbed_at));
+    let (_, blind) = &memory_in(VERSION_1).sizings[0];
+    assert!(blind.failing_since.is_some() && blind.oversized_since.is_none());
 }
 
 #[test]

@@ -187,6 +187,7 @@ fn evidence(
             field,
             managers,
             repeats,
+            period: Duration::ZERO,
             last_at,
         }))
     });

@@ -150,11 +150,22 @@ impl Load {
         (count.heat, count.heated_at) = (count.heat_at(now) + 1.0, now);
     }
 
-    /// Ends the object's series. Its total stays until the next trim, as the name may come back.
+    /// Ends the object's series. Its total stays for a while, as the name may come back.
     pub(crate) fn retire_object(&mut self, object: &ObjectId) {
         if let Some(count) = self.by_object.get_mut(object).map(Arc::make_mut) {
             (count.writes, count.heat) = Default::default();
         }
+    }
+
+    pub(crate) fn is_retired(&self, object: &ObjectId) -> bool {
+        self.by_object.get(object).is_some_and(|count| count.writes.counts.is_empty())
+    }
+
+    /// Drops each retired object, unless it `is_needed` after a last write at that time.
+    pub(crate) fn forget_retired(&mut self, is_needed: impl Fn(&ObjectId, Time) -> bool) {
+        self.by_object.retain(|object, count| {
+            !count.writes.counts.is_empty() || is_needed(object, count.heated_at)
+        });
     }
 
     pub(crate) fn forget_object(&mut self, object: &ObjectId) {

@@ -14,7 +14,7 @@ use crate::{
         object::Path,
         pattern::Pattern,
         time::Time,
-        verdict::{Lack, Verdict},
+        verdict::{Lack, Reason, Verdict},
     },
 };
 
@@ -49,16 +49,32 @@ const SIZES: &[Rule<Version>] = &[
     }),
 ];
 
+/// A step up that one of these clears is no part of a runaway.
+const STEPS: &[Rule<Version>] = &[
+    Rule::aside("called-for", "last grew with a metric over its target", |version, _| {
+        version.reading.is_over_target
+    }),
+    Rule::aside("raised-minimum", "last grew to reach its minimum", |version, _| {
+        version.is_fixed || version.reading.size_before < version.min
+    }),
+];
+
 const STATES: &[Rule<State>] = &[Rule::Needs(|&State { lasted, needed }, _| {
     (lasted < needed).then_some(Lack::Time { lasted, needed })
 })];
 
 struct Version {
     reading: Reading,
+    min: i64,
     is_fixed: bool,
     is_at_maximum: bool,
     is_held_back: bool,
     never_shrinks: bool,
+}
+
+/// A rise in an HPA's size.
+pub(crate) struct Step {
+    pub(crate) cleared_by: Option<Reason>,
 }
 
 struct State {
@@ -70,37 +86,38 @@ impl Version {
     fn of(hpa: &Hpa, reading: Reading) -> Self {
         Self {
             reading,
+            min: hpa.min,
             is_fixed: hpa.min >= hpa.max,
             is_at_maximum: hpa.has_reason("ScalingLimited", true, "TooManyReplicas"),
             is_held_back: hpa.is_held_back(),
             never_shrinks: hpa.down.select == Select::Disabled,
         }
     }
-
-    /// Whether the controller has added pods that neither a metric nor the minimum calls for.
-    fn is_needless_step(&self, min: i64) -> bool {
-        let Reading { size_before, size, plain_size, is_over_target, has_rescaled } = self.reading;
-        !self.is_fixed
-            && plain_size.is_some()
-            && !is_over_target
-            && has_rescaled
-            && size > size_before
-            && size_before >= min
-    }
 }
 
-/// Adds a version to the HPA's signal.
-pub(crate) fn follow_hpa(sizing: &mut Sizing, hpa: &Hpa, now: Time, timing: &Timing) {
+/// Adds a version to the HPA's signal. If it has grown, returns that step.
+pub(crate) fn follow_hpa(
+    sizing: &mut Sizing,
+    hpa: &Hpa,
+    now: Time,
+    timing: &Timing,
+) -> Option<Step> {
+    let cx = Context::of(&hpa.id, now, timing);
     let is_stale = !is_running_away(sizing) && now.since(sizing.climbed_at) > timing.horizon();
     let version = Version::of(hpa, sizing.advance(hpa, now));
-    let is_oversized = Context::of(&hpa.id, now, timing).clears(SIZES, &version).is_none();
+    let is_oversized = cx.clears(SIZES, &version).is_none();
     sizing.hold(hpa.failure().is_some() && !version.is_fixed, is_oversized, now);
-    if version.is_needless_step(hpa.min) {
-        if is_stale {
-            sizing.climb.clear();
-        }
-        sizing.step_up(&version.reading, now);
+    if !version.reading.is_step_up() {
+        return None;
     }
+    if let Some(reason) = cx.clears(STEPS, &version) {
+        return Some(Step { cleared_by: Some(reason) });
+    }
+    if is_stale {
+        sizing.climb.clear();
+    }
+    sizing.step_up(&version.reading, now);
+    Some(Step { cleared_by: None })
 }
 
 fn is_running_away(sizing: &Sizing) -> bool {
@@ -201,7 +218,7 @@ mod tests {
 
     #[test]
     fn growth_that_the_metric_calls_for() {
-        twins("fits-metrics", "runaway", |looping| {
+        twins("called-for", "runaway", |looping| {
             let steps = [(2, 4), (4, 8), (8, 16), (16, 32), (32, 32)];
             let percent = |from, to| if looping { 20 } else { 40 * to / from };
             recording(&[&lifetime(steps.map(|(from, to)| hpa(percent(from, to), from, to)))])
@@ -210,7 +227,7 @@ mod tests {
 
     #[test]
     fn a_minimum_that_is_raised_step_by_step() {
-        twins("fits-metrics", "runaway", |looping| {
+        twins("raised-minimum", "runaway", |looping| {
             let raised = |size: u32| {
                 let mut state = hpa(5, size / 2, size);
                 state["spec"]["minReplicas"] = (if looping { 1 } else { size }).into();
@@ -257,6 +274,11 @@ mod tests {
 
     #[test]
     fn a_failure_that_passes() {
+        let mut midway = Object::hpa("web", "web");
+        let state = json!({"spec": failing()["spec"], "status": failing()["status"]});
+        beats(10, 15.0).for_each(|(_, at)| midway.update(at, HPA_CONTROLLER, state.clone()));
+        let report = crate::testing::report_on(&recording(&[&midway]), None);
+        assert_eq!(report["why"][0]["verdicts"][0]["reason"], "has lasted 2m of 3m, toward blind");
         twins("fits-metrics", "blind", |looping| {
             let failures = vec![failing(); if looping { 20 } else { 10 }];
             recording(&[&lifetime([failures, vec![hpa(40, 3, 3)]].concat())])

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use super::{
-    table::{Context, Rule, Sequel},
-    thresholds::FIRST_OF_FEW,
-};
+use super::table::{Context, Rule, Sequel};
 use crate::model::{
     config::Timing,
     time::Time,
@@ -20,9 +17,7 @@ const RULES: &[Rule<Lull>] = &[
         let timing = cx.timing;
         let shortest = match lull.lack {
             Lack::Time { needed, .. } => needed,
-            Lack::Repeats { seen: FIRST_OF_FEW.., .. } if lull.period <= timing.hot => {
-                timing.prompt
-            }
+            _ if !lull.period.is_zero() && lull.period <= timing.hot => timing.prompt,
             _ => return false,
         };
         lull.lasted > shortest.max(timing.close_after)

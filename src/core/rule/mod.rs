@@ -19,7 +19,7 @@ mod table;
 pub(crate) mod thresholds;
 
 pub(crate) use change::is_worth_keeping;
-pub(crate) use hpa::{explain_size, follow_hpa, judge_hpa, symptom};
+pub(crate) use hpa::{Step, explain_size, follow_hpa, judge_hpa, symptom};
 pub(crate) use lull::{STOPPED, has_stopped, lapse};
 pub(crate) use pace::is_even;
 pub(crate) use side_effect::{Owner, Relatives, SAME_LOOP, side_effect};

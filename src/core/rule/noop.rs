@@ -29,7 +29,7 @@ const RULES: &[Rule<Case>] = &[
         "is applied or reported again, which the server does not store",
         |case, cx| case.is_routine && cx.pace(&case.idling.own).is_cool(FEW),
     ),
-    Rule::Needs(|case, _| repeats(case.idling.own.len(), FEW, "idle writes")),
+    Rule::Needs(|case, _| repeats(case.idling.own.len(), FEW, "idle writes by one manager")),
     Rule::healthy(
         "irregular",
         "is rewritten as it is at irregular times, as by releases",

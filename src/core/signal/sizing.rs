@@ -39,6 +39,13 @@ pub(crate) struct Reading {
     pub(crate) has_rescaled: bool,
 }
 
+impl Reading {
+    /// Whether the controller has added pods, with all its metrics at hand.
+    pub(crate) fn is_step_up(&self) -> bool {
+        self.has_rescaled && self.size > self.size_before && self.plain_size.is_some()
+    }
+}
+
 impl Sizing {
     pub(crate) fn of(hpa: &Hpa, uid: &str) -> Self {
         let mut sizing = Self { uid: uid.into(), ..Self::default() };

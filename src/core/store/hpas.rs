@@ -7,7 +7,7 @@ use crate::model::{
     object::{Document, ObjectId},
     pattern::Pattern,
     tool::Source,
-    verdict::Verdict,
+    verdict::{Reason, Verdict},
 };
 
 #[derive(Debug)]
@@ -19,6 +19,8 @@ pub(crate) struct StoredHpa {
     pub(crate) silenced: Vec<Pattern>,
     /// The last one on a symptom of its.
     pub(crate) verdict: Option<Verdict>,
+    /// The rule that cleared its last step up.
+    pub(crate) last_step: Option<Reason>,
     pub(crate) awaits_look_up: bool,
 }
 
@@ -27,7 +29,7 @@ pub(crate) struct Hpas(HashMap<ObjectId, Box<StoredHpa>>);
 
 impl Hpas {
     /// `None` unless the object is an HPA that can be read.
-    pub(crate) fn update(&mut self, object: &Document<'_>) -> Option<&StoredHpa> {
+    pub(crate) fn update(&mut self, object: &Document<'_>) -> Option<&mut StoredHpa> {
         let hpa = object.id.kind.is_hpa().then(|| Hpa::read(&object.tree()))??;
         let hpa = Hpa { id: object.id.clone(), ..hpa };
         let before = self.get(&object.id).filter(|known| known.uid == object.uid);
@@ -38,10 +40,11 @@ impl Hpas {
             sources: Source::all_of(object, &[]),
             silenced: object.silenced_patterns(),
             verdict: before.and_then(|known| known.verdict),
+            last_step: before.and_then(|known| known.last_step),
             awaits_look_up: before.is_some_and(|known| known.awaits_look_up),
         };
         self.0.insert(object.id.clone(), Box::new(stored));
-        self.get(&object.id)
+        self.get_mut(&object.id)
     }
 
     pub(crate) fn get(&self, id: &ObjectId) -> Option<&StoredHpa> {

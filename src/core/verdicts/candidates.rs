@@ -9,7 +9,7 @@ use crate::{
     model::{
         scope::Scope,
         time::Time,
-        verdict::{Candidate, Verdict},
+        verdict::{Candidate, Lack, Verdict},
     },
 };
 
@@ -18,9 +18,15 @@ const PER_SCOPE: usize = 12;
 #[derive(Debug, Default)]
 pub(crate) struct Candidates(HashMap<Scope, Vec<Candidate>>);
 
-/// The more repeats and the more specific the pattern, the higher.
+/// The nearer to its proof and the more specific the pattern, the higher.
 fn promise(candidate: &Candidate) -> impl Ord + use<> {
-    (candidate.repeats, Reverse(rule::rank(candidate.pattern)))
+    let percent = match candidate.lack {
+        Lack::Repeats { seen, needed, .. } => (100 * seen / needed) as u128,
+        Lack::Time { lasted, needed } => 100 * lasted.as_millis() / needed.as_millis().max(1),
+        Lack::Room | Lack::LookUp => 100,
+        Lack::NextRepeat => 50,
+    };
+    (percent, candidate.repeats, Reverse(rule::rank(candidate.pattern)))
 }
 
 impl FromIterator<Candidate> for Candidates {
@@ -50,7 +56,10 @@ impl Candidates {
 
     fn add(&mut self, candidate: Candidate) {
         let in_scope = self.0.entry(Scope::of(&candidate.object)).or_default();
-        let stalest = (0..in_scope.len()).min_by_key(|n| in_scope[*n].last_at);
+        // A slow one that is nearly proven is the stalest of all.
+        let best = (0..in_scope.len()).max_by_key(|n| promise(&in_scope[*n]));
+        let stalest =
+            (0..in_scope.len()).filter(|n| Some(*n) != best).min_by_key(|n| in_scope[*n].last_at);
         match stalest.filter(|_| in_scope.len() >= PER_SCOPE) {
             None => {
                 in_scope.reserve_exact(1);
@@ -127,7 +136,7 @@ mod tests {
         widget.apply(421.0, "syncer", json!({}));
         assert_eq!(suspicious(&widget), [json!(["fight", 4])]);
         for at in [430.0, 431.0, 432.0, 433.0, 434.0, 435.0, 500.0] {
-            widget.update(at, "operator", json!({"status": {"stamp": timestamp(at)}}));
+            widget.update(at, "operator", json!({"status": Value::from_iter((0..20).map(|key| (key.to_string(), timestamp(at))))}));
         }
         assert_eq!(suspicious(&widget), [json!(["fight", 4])]);
     }

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, hash::BuildHasher};
 
-use foldhash::{HashMap, fast::FixedState};
+use foldhash::{HashMap, HashSet, fast::FixedState};
 
 use crate::{
     core::{
@@ -28,7 +28,14 @@ const RECENT_WRITES: usize = 4;
 const UNCOMPARED: Verdict = Verdict::Unknown(Gap::NothingEarlier);
 
 #[derive(Debug, Default)]
-pub(crate) struct Notes(HashMap<Scope, Vec<Note>>);
+pub(crate) struct Notes(HashMap<Scope, Fields>);
+
+#[derive(Debug, Default)]
+struct Fields {
+    judged: Vec<Note>,
+    /// Every field's first change is one of these, so they have room of their own.
+    uncompared: Vec<Note>,
+}
 
 /// About one field, or the whole object.
 #[derive(Debug)]
@@ -57,7 +64,7 @@ enum Weight {
 impl Weight {
     fn of(verdict: Verdict, is_repeat: bool) -> Self {
         match verdict {
-            Verdict::Healthy(ONE_OFF) | UNCOMPARED => Self::Nothing,
+            Verdict::Healthy(ONE_OFF) => Self::Nothing,
             Verdict::Healthy(_) if is_repeat => Self::HealthyRepeat,
             Verdict::Healthy(_) => Self::HealthyChange,
             Verdict::Unknown(_) => Self::Unknown,
@@ -93,33 +100,30 @@ impl Notes {
             (Weight::of(judgement.verdict, judgement.repeat.is_some()), judgement)
         });
         // The start or end of a series, which may be that of the map around a field, says nothing.
-        let mut telling =
-            Vec::from_iter(weighed.filter(|(weight, judgement)| {
-                *weight > Weight::Nothing || judgement.series.is_none()
-            }));
+        let mut telling = Vec::from_iter(weighed.filter(|(weight, judgement)| {
+            *weight > Weight::Nothing || judgement.series.is_none() || judgement.field.is_none()
+        }));
         telling.sort_by_key(|(weight, _)| Reverse(*weight));
         let room = if is_named { limits::FIELDS } else { FIELDS_PER_SCOPE };
-        let mut judged = Vec::new();
+        let mut judged = HashSet::default();
         // Each pattern has judged a field, and the one that says the most counts.
         for (weight, judgement) in telling {
             let place = place_of(judgement.field.as_ref());
-            if judged.contains(&place) {
+            if !judged.insert(place) {
                 continue;
             }
-            judged.push(place);
-            let notes = self.0.entry(scope.clone()).or_default();
-            if let Some(note) = notes.iter_mut().find(|note| note.place == place) {
-                note.update(judgement, weight, now, timing);
-            } else if notes.len() < room || make_room(notes, weight, now, timing) {
-                notes.reserve_exact(1);
-                notes.push(Note::new(place, judgement, weight, now));
+            let fields = self.0.entry(scope.clone()).or_default();
+            if judgement.verdict == UNCOMPARED {
+                fields.count_uncompared(place, judgement, room, now, timing);
+            } else {
+                fields.judge(place, judgement, weight, room, now, timing);
             }
         }
     }
 
     /// Gives another verdict to each field for which `revised` has one.
     fn revise(&mut self, scope: &Scope, revised: impl Fn(&Note) -> Option<Verdict>) {
-        for note in self.0.get_mut(scope).into_iter().flatten() {
+        for note in self.0.get_mut(scope).into_iter().flat_map(|fields| &mut fields.judged) {
             if let Some(verdict) = revised(note) {
                 (note.verdict, note.weight) = (verdict, Weight::of(verdict, false));
                 note.beat = note.beat.latest(1).iter().copied().collect();
@@ -146,6 +150,9 @@ impl Notes {
         self.revise(scope, |note| match note.verdict {
             Verdict::Ignored(pattern, IgnoredBy::Annotation) if !silenced.contains(&pattern) => {
                 Some(Verdict::Candidate(pattern, Lack::NextRepeat))
+            }
+            Verdict::Candidate(pattern, _) if silenced.contains(&pattern) => {
+                Some(Verdict::Ignored(pattern, IgnoredBy::Annotation))
             }
             _ => None,
         });
@@ -176,12 +183,13 @@ impl Notes {
         now: Time,
         timing: &Timing,
     ) -> Vec<FieldVerdict> {
-        let notes = self.0.get(scope).map_or(&[][..], Vec::as_slice);
-        // Every field has a first change, and nothing to compare it with.
-        let (first_changes, notes): (Vec<_>, Vec<_>) =
-            notes.iter().partition(|note| note.verdict == UNCOMPARED && note.writes == 1);
-        let mut verdicts =
-            Vec::from_iter(notes.iter().map(|note| note.read(candidates, now, timing)));
+        let none = Fields::default();
+        let Fields { judged, uncompared } = self.0.get(scope).unwrap_or(&none);
+        let (first_changes, far_apart): (Vec<_>, Vec<_>) =
+            uncompared.iter().partition(|note| note.writes == 1);
+        let mut verdicts = Vec::from_iter(
+            judged.iter().chain(far_apart).map(|note| note.read(candidates, now, timing)),
+        );
 
         // Notes are not saved, and a field has only one.
         let standing =
@@ -215,13 +223,60 @@ impl Notes {
     }
 }
 
-/// A field gives way to one that says more, or once it has gone quiet.
-fn make_room(notes: &mut Vec<Note>, weight: Weight, now: Time, timing: &Timing) -> bool {
-    let worth = |note: &Note| {
-        (!rule::has_stopped(now.since(note.written_at()), timing), note.weight, note.writes)
-    };
-    let least = (0..notes.len()).min_by_key(|n| worth(&notes[*n]));
-    least.filter(|n| worth(&notes[*n]) < (true, weight, 0)).map(|n| notes.remove(n)).is_some()
+impl Fields {
+    fn count_uncompared(
+        &mut self,
+        place: u64,
+        judgement: &Judgement,
+        room: usize,
+        now: Time,
+        timing: &Timing,
+    ) {
+        self.judged.retain(|note| {
+            note.place != place || !rule::has_stopped(now.since(note.written_at()), timing)
+        });
+        let notes = &mut self.uncompared;
+        if let Some(note) = notes.iter_mut().find(|note| note.place == place) {
+            return note.update(judgement, Weight::Nothing, now, timing);
+        }
+        let least = (0..notes.len()).min_by_key(|n| (notes[*n].writes, notes[*n].written_at()));
+        if let Some(least) = least.filter(|_| notes.len() >= room) {
+            notes.remove(least);
+        }
+        notes.reserve_exact(1);
+        notes.push(Note::new(place, judgement, Weight::Nothing, now));
+    }
+
+    fn judge(
+        &mut self,
+        place: u64,
+        judgement: &Judgement,
+        weight: Weight,
+        room: usize,
+        now: Time,
+        timing: &Timing,
+    ) {
+        let earlier = self.uncompared.extract_if(.., |note| note.place == place).next();
+        if let Some(note) = self.judged.iter_mut().find(|note| note.place == place) {
+            note.writes += earlier.map_or(0, |earlier| earlier.writes);
+            note.update(judgement, weight, now, timing);
+        } else if self.judged.len() < room || self.make_room(weight, now, timing) {
+            let mut note = Note::new(place, judgement, weight, now);
+            note.writes += earlier.map_or(0, |earlier| earlier.writes);
+            self.judged.reserve_exact(1);
+            self.judged.push(note);
+        }
+    }
+
+    /// A field gives way to one that says more, or once it has gone quiet.
+    fn make_room(&mut self, weight: Weight, now: Time, timing: &Timing) -> bool {
+        let notes = &mut self.judged;
+        let worth = |note: &Note| {
+            (!rule::has_stopped(now.since(note.written_at()), timing), note.weight, note.writes)
+        };
+        let least = (0..notes.len()).min_by_key(|n| worth(&notes[*n]));
+        least.filter(|n| worth(&notes[*n]) < (true, weight, 0)).map(|n| notes.remove(n)).is_some()
+    }
 }
 
 impl Note {

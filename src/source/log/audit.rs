@@ -120,8 +120,9 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
     else {
         return Ok(Record::Other);
     };
+    let at = Time::parse(&event.stage_timestamp).or(Time::parse(&event.request_received_timestamp));
     if !succeeded {
-        return Ok(Record::Refused);
+        return Ok(Record::Refused { at, id: event.audit_id });
     }
     let user = [&event.impersonated_user, &event.user]
         .into_iter()
@@ -131,9 +132,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
         body.and_then(|body| serde_json::from_str(body.get()).ok()).unwrap_or_default()
     });
     Ok(Record::Audit(Box::new(AuditRecord {
-        at: Time::parse(&event.stage_timestamp)
-            .or(Time::parse(&event.request_received_timestamp))
-            .ok_or(Damage::BadTime)?,
+        at: at.ok_or(Damage::BadTime)?,
         id: event.audit_id,
         verb,
         user: user.unwrap_or_default().into(),

@@ -27,10 +27,11 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
     let Some((verb, object)) = verb.filter(|_| is_over).zip(object) else {
         return Ok(Record::Other);
     };
+    let (at, id) = (Time::parse(&text("/timestamp")), text("/insertId"));
     if !succeeded {
-        return Ok(Record::Refused);
+        return Ok(Record::Refused { at, id });
     }
-    let (at, id) = (Time::parse(&text("/timestamp")).ok_or(Damage::BadTime)?, text("/insertId"));
+    let at = at.ok_or(Damage::BadTime)?;
     let user = text("/protoPayload/authenticationInfo/principalEmail");
     let manager = manager_of(&text("/protoPayload/requestMetadata/callerSuppliedUserAgent"));
     let [request, response] = ["/protoPayload/request", "/protoPayload/response"].map(|pointer| {

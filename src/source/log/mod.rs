@@ -33,7 +33,10 @@ pub(crate) enum Record {
     Watch(WatchEvent),
     Audit(Box<AuditRecord>),
     /// A write that the API server did not accept.
-    Refused,
+    Refused {
+        at: Option<Time>,
+        id: String,
+    },
     /// A valid record that says nothing about a write, such as a bookmark or a read.
     Other,
 }
@@ -43,7 +46,8 @@ impl Record {
         match self {
             Self::Watch(event) => event.at,
             Self::Audit(record) => Some(record.at),
-            Self::Refused | Self::Other => None,
+            Self::Refused { at, .. } => *at,
+            Self::Other => None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Turns logged records into observations, and notes what the log could not tell.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use foldhash::HashSet;
 
@@ -18,6 +18,8 @@ use crate::model::{
 /// Copies of one request have one time, so they are played close together.
 const REMEMBERED_REQUESTS: usize = 64;
 
+const MOMENT: Duration = Duration::from_secs(3);
+
 /// What has been played so far.
 #[derive(Default)]
 pub(crate) struct Played {
@@ -32,6 +34,14 @@ pub(crate) struct Played {
 }
 
 impl Played {
+    /// Whether an object arrived just as it was written, and not with the first events.
+    fn is_fresh(&self, arrived_at: Option<Time>, written_at: Option<Time>) -> bool {
+        let times = arrived_at.zip(written_at).zip(self.span);
+        times.is_some_and(|((arrived_at, written_at), (first, _))| {
+            arrived_at.distance(written_at) <= MOMENT && arrived_at.since(first) > MOMENT
+        })
+    }
+
     /// An observation without a time takes that of the one before.
     fn date(&mut self, at: Option<Time>) -> Time {
         if let Some(at) = at {
@@ -47,7 +57,7 @@ pub(crate) struct Player {
     kinds: KindNames,
     /// A watch begins by adding the objects that were there before it. These are past that.
     changing_kinds: HashSet<Arc<Kind>>,
-    recent_requests: VecDeque<String>,
+    recent_requests: VecDeque<(String, Option<Time>)>,
 }
 
 impl Player {
@@ -59,7 +69,9 @@ impl Player {
         match record {
             Record::Watch(event) => self.play_event(&event, observe)?,
             Record::Audit(record) => self.play_request(*record, observe)?,
-            Record::Refused => self.played.refused += 1,
+            Record::Refused { at, id } => {
+                self.played.refused += usize::from(!self.is_copy(&id, at))
+            }
             Record::Other => {}
         }
         self.played.events += 1;
@@ -75,9 +87,8 @@ impl Player {
         played.watch_events += 1;
         played.untimed += usize::from(event.at.is_none());
         played.with_managed_fields += usize::from(!object.entries.is_empty());
-        let at = played.date(
-            event.at.or_else(|| object.entries.iter().filter_map(|entry| entry.time()).max()),
-        );
+        let written_at = object.entries.iter().filter_map(|entry| entry.time()).max();
+        let at = played.date(event.at.or(written_at));
         if let Some(server) = event.server {
             observe(at, Observation::Server(server));
         }
@@ -86,7 +97,10 @@ impl Player {
         }
         let observation = match event.kind {
             _ if &*object.id.kind.name == "Event" => Observation::HpaEvent(&object),
-            EventType::Added if self.changing_kinds.contains(&object.id.kind) => {
+            EventType::Added
+                if self.changing_kinds.contains(&object.id.kind)
+                    || played.is_fresh(event.at, written_at) =>
+            {
                 Observation::Added(&object)
             }
             EventType::Added => Observation::Listed(&object),
@@ -97,17 +111,26 @@ impl Player {
         Ok(())
     }
 
+    /// The same request can be in two overlapping files.
+    fn is_copy(&mut self, id: &str, at: Option<Time>) -> bool {
+        let request = (id.to_owned(), at);
+        let is_copy = !id.is_empty() && self.recent_requests.contains(&request);
+        if !is_copy {
+            self.recent_requests.push_front(request);
+            self.recent_requests.truncate(REMEMBERED_REQUESTS);
+        }
+        is_copy
+    }
+
     fn play_request(
         &mut self,
         record: AuditRecord,
         mut observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
-        let (at, id) = (record.at, format!("{}{:#}", record.id, record.at));
-        if !record.id.is_empty() && self.recent_requests.contains(&id) {
+        let at = record.at;
+        if self.is_copy(&record.id, Some(at)) {
             return Ok(());
         }
-        self.recent_requests.push_front(id);
-        self.recent_requests.truncate(REMEMBERED_REQUESTS);
         Ok(record.with_request(&mut self.kinds, |request| {
             self.played.without_bodies +=
                 usize::from(request.known == Known::Name && request.verb != Verb::Delete);

@@ -39,6 +39,45 @@ fn writes_that_are_too_far_apart_to_compare_are_not_called_healthy() {
 }
 
 #[test]
+fn a_slow_field_is_not_lost_among_many_busy_ones() {
+    let mut widget = Object::widget(json!({}));
+    for (n, at) in beats(60, 600.0) {
+        widget.update(
+            at,
+            "operator",
+            json!({"status": Value::from_iter((0..20).map(|key| (format!("c{key}"), n)))}),
+        );
+        if n % 12 == 0 {
+            widget.update(at + 1.0, "left", json!({"spec": {"mode": n / 12 % 2}}));
+        }
+    }
+    assert!(reasons(&widget, None)[0].starts_with("unknown: spec.mode was not compared"));
+}
+
+#[test]
+fn an_object_that_is_replaced_once_is_healthy() {
+    let mut widget = Object::widget(json!({}));
+    widget.update(5.0, "editor", json!({"spec": {"a": 1}}));
+    widget.update(6.0, "editor", json!({"spec": {"a": 2}}));
+    widget.delete(20.0);
+    widget.create(21.0, "operator");
+    assert!(
+        named(&widget).contains(&"healthy: it changes without repeating itself, in 1 write".into())
+    );
+}
+
+#[test]
+fn an_annotation_silences_a_candidate_at_once() {
+    let mut widget = fight(json!({}), 7, 60.0);
+    widget.update(430.0, "kubectl-annotate", annotation("loopwatch/ignore", "true"));
+    assert_eq!(
+        named(&widget)[0],
+        "ignored: the annotation loopwatch/ignore silences fight in spec.mode"
+    );
+    assert_eq!(report_on(&recording(&[&widget]), None)["suspicious"], json!([]));
+}
+
+#[test]
 fn a_reset_stays_a_candidate_through_the_autoscalers_healthy_turns() {
     let mut widget = Object::widget(replicas(5));
     for (_, at) in beats(3, 600.0) {
