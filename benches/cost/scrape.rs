@@ -25,10 +25,10 @@ const BATCH: usize = 20;
 const PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
-    for (saves_state, longest_wait) in [(false, 50.0), (true, 100.0)] {
+    for saves_state in [false, true] {
         let (scrape, wait) = slowest_scrape_and_longest_wait(binary, saves_state);
         report.figure("ms for the slowest scrape", scrape, Goal::AtMost(200.0));
-        report.figure("ms for which the watch waited, at worst", wait, Goal::AtMost(longest_wait));
+        report.figure("ms for which the engine was held up", wait, Goal::AtMost(50.0));
     }
 }
 
@@ -65,7 +65,7 @@ fn slowest_scrape_and_longest_wait(binary: &Path, saves_state: bool) -> (f64, f6
                 scrapes.push(milliseconds_for(&loopwatch, "/metrics"));
             }
         });
-        // The loop that takes the watch's events answers this probe, so both wait equally long.
+        // The engine answers this probe between two writes, so it waits as long as they do.
         while !scraper.is_finished() {
             longest_stall = longest_stall.max(milliseconds_for(&loopwatch, "/livez"));
             sleep(Duration::from_millis(2));
