@@ -103,7 +103,6 @@ impl Record {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(override_usage = "loopwatch replay [OPTIONS] <FILE>...")]
 pub(super) struct Replay {
     /// Recordings, output of `kubectl get -w`, or audit logs, gzipped or not; - is standard input.
     /// Several are merged by time

@@ -63,8 +63,12 @@ enum Exit {
 pub fn main() -> ExitCode {
     let is_plugin =
         env::args_os().next().is_some_and(|path| Path::new(&path).ends_with("kubectl-loopwatch"));
+    let name = if is_plugin { "kubectl loopwatch" } else { "loopwatch" };
+    // A file is required, though the parser may hand it to `--why`.
+    let replay_usage = format!("{name} replay [OPTIONS] <FILE>...");
     let matches = Cli::command()
-        .bin_name(if is_plugin { "kubectl loopwatch" } else { "loopwatch" })
+        .bin_name(name)
+        .mut_subcommand("replay", |replay| replay.override_usage(replay_usage))
         .get_matches();
     let Cli { command, config } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
