@@ -69,7 +69,7 @@ impl<'a> View<'a> {
     /// What may turn out to be a finding, on objects that have none, the most repeated first.
     pub(crate) fn candidates(self) -> Vec<Candidate> {
         let State { now, store, findings, .. } = self.state;
-        let ailing = self.state.ailing_hpas().filter_map(|scope| match self.size_of(scope)? {
+        let ailing = self.state.ailing_hpas().filter_map(|scope| match self.judge_size(scope)? {
             Judgement { verdict: Verdict::Candidate(_, lack), repeat, .. } => {
                 Some(repeat?.as_candidate(scope, lack, *now))
             }
@@ -115,7 +115,7 @@ impl<'a> View<'a> {
         }));
         if store.objects.is_blind(&object.kind) {
             others.push(FieldVerdict::uncounted(None, Verdict::Unknown(Gap::Blind)));
-        } else if let Some(size) = self.size_of(&scope) {
+        } else if let Some(size) = self.judge_size(&scope) {
             others.push(FieldVerdict::uncounted(size.field.as_ref(), size.verdict));
         }
         let last_step = store.hpas.get(object).and_then(|stored| stored.last_step);
@@ -140,7 +140,7 @@ impl<'a> View<'a> {
     }
 
     /// An HPA's size is judged between writes too, so its verdict is not among the notes.
-    fn size_of(self, scope: &Scope) -> Option<Judgement> {
+    fn judge_size(self, scope: &Scope) -> Option<Judgement> {
         let (stored, sizing) = self.state.hpa(scope)?;
         let mut judgement = rule::explain_size(sizing, &stored.hpa, self.state.now, self.timing())?;
         if let Some(pattern) = judgement.verdict.pattern() {

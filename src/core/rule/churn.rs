@@ -107,8 +107,8 @@ pub(super) fn judge(edit: &Edit, signals: &mut Signals, cx: &Context<'_>) -> Opt
     if edit.effect != Effect::Replaced || edit.is_excused {
         return None;
     }
-    if let Some(ruling) = cx.screen(CHANGES, edit, Pattern::Churn) {
-        return Some(ruling.on_change(field));
+    if let Some(cleared) = cx.screen(CHANGES, edit, Pattern::Churn, field) {
+        return Some(cleared);
     }
     let series = signals.fresh_values.of(field);
     if field.is_status()

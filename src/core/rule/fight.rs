@@ -249,13 +249,13 @@ fn is_cleared_request(cycle: &Cycle) -> bool {
 
 pub(super) fn judge(edit: &Edit, signals: &mut Signals, cx: &Context<'_>) -> Option<Judgement> {
     let field = edit.is_turn().then_some(edit.path())?;
-    if let Some(ruling) = cx.screen(CHANGES, edit, Pattern::Fight) {
-        return Some(ruling.on_change(field));
+    if let Some(cleared) = cx.screen(CHANGES, edit, Pattern::Fight, field) {
+        return Some(cleared);
     }
     let series = signals.turns.of(field);
     series.push(cx.at, Turn::of(edit, cx.writer), cx.lens(FEW));
-    if let Some(ruling) = cx.screen(TURNS, edit, Pattern::Fight) {
-        return Some(ruling.on_change(field));
+    if let Some(cleared) = cx.screen(TURNS, edit, Pattern::Fight, field) {
+        return Some(cleared);
     }
     let returns =
         Returns::measure(series, cx.lens(FEW), |turn| !is_autoscaling(field, &turn.writer))?;

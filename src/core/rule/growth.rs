@@ -42,8 +42,8 @@ struct Case {
 
 pub(super) fn judge(resize: &Resize, signals: &mut Signals, cx: &Context<'_>) -> Judgement {
     let field = &resize.path;
-    if let Some(ruling) = cx.screen(CHANGES, resize, Pattern::Growth) {
-        return ruling.on_change(field);
+    if let Some(cleared) = cx.screen(CHANGES, resize, Pattern::Growth, field) {
+        return cleared;
     }
     let growth = Growth::measure(signals.gains.of(field), resize, cx.at, cx.writer, cx.lens(MANY));
     let case = Case { growth, field: field.clone() };

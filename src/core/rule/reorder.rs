@@ -45,8 +45,8 @@ pub(super) fn judge(edit: &Edit, signals: &mut Signals, cx: &Context<'_>) -> Opt
     if edit.effect != Effect::Reordered || edit.is_excused {
         return None;
     }
-    if let Some(ruling) = cx.screen(CHANGES, edit, Pattern::Reorder) {
-        return Some(ruling.on_change(edit.path()));
+    if let Some(cleared) = cx.screen(CHANGES, edit, Pattern::Reorder, edit.path()) {
+        return Some(cleared);
     }
     let shuffle = Shuffle { writer: cx.writer.clone(), is_alone: only_shuffles(cx) };
     let shuffles =

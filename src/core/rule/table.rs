@@ -122,11 +122,13 @@ impl<'a> Context<'a> {
         rules: &[Rule<S>],
         case: &S,
         pattern: Pattern,
-    ) -> Option<Ruling> {
+        field: &Path,
+    ) -> Option<Judgement> {
         let ruling = self.decide(rules, case, pattern);
         let sequel =
             if ruling.sequel == Sequel::Repeats { Sequel::StandsAside } else { ruling.sequel };
-        matches!(ruling.verdict, Verdict::Healthy(_)).then_some(Ruling { sequel, ..ruling })
+        matches!(ruling.verdict, Verdict::Healthy(_))
+            .then(|| Ruling { sequel, ..ruling }.on(Some(field), Trace::default()))
     }
 }
 
@@ -138,10 +140,6 @@ pub(super) struct Ruling {
 }
 
 impl Ruling {
-    pub(super) fn on_change(self, field: &Path) -> Judgement {
-        self.on(Some(field), Trace::default())
-    }
-
     pub(super) fn on(self, field: Option<&Path>, trace: Trace) -> Judgement {
         let Self { pattern, verdict, sequel } = self;
         Judgement {
@@ -172,7 +170,7 @@ pub(crate) struct Judgement {
 
 impl Judgement {
     /// On a fact that joins no series.
-    pub(crate) fn alone(field: Option<&Path>, verdict: Verdict) -> Self {
+    pub(super) fn alone(field: Option<&Path>, verdict: Verdict) -> Self {
         Self { field: field.cloned(), verdict, series: None, restarts: false, repeat: None }
     }
 }

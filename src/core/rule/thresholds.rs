@@ -1,4 +1,4 @@
-//! Every number that a verdict depends on, but for the times that users set in [`Timing`].
+//! The thresholds of the rules, but for the times that users set in [`Timing`].
 
 use std::time::Duration;
 

@@ -56,17 +56,17 @@ impl Candidates {
 
     fn add(&mut self, candidate: Candidate) {
         let in_scope = self.0.entry(Scope::of(&candidate.object)).or_default();
+        if in_scope.len() < PER_SCOPE {
+            in_scope.reserve_exact(1);
+            in_scope.push(candidate);
+            return;
+        }
         // A slow one that is nearly proven is the stalest of all.
         let best = (0..in_scope.len()).max_by_key(|n| promise(&in_scope[*n]));
         let stalest =
             (0..in_scope.len()).filter(|n| Some(*n) != best).min_by_key(|n| in_scope[*n].last_at);
-        match stalest.filter(|_| in_scope.len() >= PER_SCOPE) {
-            None => {
-                in_scope.reserve_exact(1);
-                in_scope.push(candidate);
-            }
-            Some(n) if in_scope[n].last_at < candidate.last_at => in_scope[n] = candidate,
-            Some(_) => {}
+        if let Some(n) = stalest.filter(|n| in_scope[*n].last_at < candidate.last_at) {
+            in_scope[n] = candidate;
         }
     }
 
