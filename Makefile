@@ -25,10 +25,10 @@ manifests: ## Write the plain manifests and rule files from the chart
 	scripts/render-manifests
 
 # Only BINARY is measured, so the harness need not wait for an optimised build.
-bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale week scrape hostile
+bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale week scrape hostile webhook
 	@cargo bench --locked --quiet --profile dev --bench cost -- $(BINARY) $(PARTS)
 
-demo: ## Enact five loops on a local control plane and watch loopwatch name them
+demo: ## Enact six loops on local control planes and watch loopwatch name them
 	cargo build --locked --bin loopwatch --example demo
 	@cargo run --locked --quiet --example demo
 

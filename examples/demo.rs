@@ -1,4 +1,4 @@
-//! `make demo`: enacts five loops on a local control plane, and shows loopwatch naming them.
+//! `make demo`: enacts six loops on local control planes, and shows loopwatch naming them.
 
 #[expect(dead_code, reason = "the tests use more of it than the demo does")]
 #[path = "../tests/support/mod.rs"]
@@ -15,10 +15,16 @@ use std::{
 };
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use support::{control_plane::ControlPlane, loops, loopwatch::Loopwatch};
+use support::{
+    control_plane::ControlPlane,
+    loops::{self, Actor},
+    loopwatch::Loopwatch,
+    webhook::{self, Webhook},
+};
 
-/// The newest server that stores all five loops.
-const KUBERNETES: &str = "1.25.3";
+/// The newest server that stores the first five loops.
+const OLDER: &str = "1.25.3";
+const CURRENT: &str = "1.34.3";
 const PACE: Duration = Duration::from_secs(3);
 const TIME_LIMIT: Duration = Duration::from_mins(1);
 
@@ -29,9 +35,20 @@ Scripted clients now act under the real tools' names, much faster than the tools
   3. PipeCD runs kubectl apply on the HPA web, which is never in sync.
   4. Argo CD resets the replicas of search, and the real HPA controller scales it back.
   5. A node evicts each pod of uploads, and the real ReplicaSet controller makes another.
+  6. On Kubernetes 1.34, a script applies broker with cpu: 1000m. Nothing is stored, so only the admission webhook sees it.
 Beside them, checkout is rolled out and its HPA reports a new reading every second. That is healthy.
 loopwatch runs with its default settings, so it waits 20 seconds before it calls anything a loop, and 40 for the pods.
 ";
+
+/// `None` if `KUBEBUILDER_ASSETS` names a server that has no match conditions.
+fn unstored_loop() -> Option<(Actor, Loopwatch, ControlPlane)> {
+    let plane = Some(ControlPlane::start(CURRENT)).filter(|plane| plane.minor >= 28)?;
+    plane.api.create_namespace(loops::NAMESPACE);
+    let webhook = Webhook::new(&plane);
+    let loopwatch = Loopwatch::start(&plane, &webhook.flags(&[]));
+    webhook.register(&plane, webhook::CONDITION);
+    Some((webhook::apply_loop(&plane, PACE), loopwatch, plane))
+}
 
 fn main() -> ExitCode {
     let interrupted = Arc::new(AtomicBool::new(false));
@@ -40,22 +57,30 @@ fn main() -> ExitCode {
     }
     let interrupted = || interrupted.load(Ordering::Relaxed);
 
-    println!("Starting etcd, kube-apiserver and kube-controller-manager on loopback...");
-    let mut plane = ControlPlane::start(KUBERNETES);
+    println!("Starting two control planes on loopback, and a loopwatch for each...");
+    let mut plane = ControlPlane::start(OLDER);
     loops::set_stage(&mut plane);
     let loopwatch = Loopwatch::start(&plane, &[]);
+    let unstored = unstored_loop();
+    let watchdogs =
+        Vec::from_iter([&loopwatch].into_iter().chain(unstored.as_ref().map(|all| &all.1)));
     println!("{PROGRAMME}");
-    let expected = if plane.minor < 27 { 5 } else { 2 };
-    if expected == 2 {
+    let mut expected = 6;
+    if plane.minor >= 27 {
         println!(
-            "Kubernetes 1.{} does not store the writes of 1 to 3, so only 4 and 5 will show.\n",
+            "Kubernetes 1.{} does not store the writes of 1 to 3, so they will not show.\n",
             plane.minor
         );
+        expected -= 3;
+    }
+    if unstored.is_none() {
+        println!("Kubernetes 1.{} is too old for the webhook, so 6 will not show.\n", plane.minor);
+        expected -= 1;
     }
 
     let _actors = (loops::enact_all(&plane, PACE), loops::evictions(&plane.api, PACE / 2));
     let began = Instant::now();
-    let mut shown = 0;
+    let mut shown = [0; 2];
     let mut found = 0;
     while found < expected && began.elapsed() < TIME_LIMIT {
         if interrupted() {
@@ -63,19 +88,22 @@ fn main() -> ExitCode {
             return ExitCode::from(130);
         }
         sleep(Duration::from_millis(200));
-        found = loopwatch.series("loopwatch_finding", &[]).len();
-        for line in loopwatch.log_lines("").iter().skip(shown) {
-            println!("{line}\n");
-            shown += 1;
+        found =
+            watchdogs.iter().map(|watchdog| watchdog.series("loopwatch_finding", &[]).len()).sum();
+        for (watchdog, shown) in watchdogs.iter().zip(&mut shown) {
+            for line in watchdog.log_lines("").iter().skip(*shown) {
+                println!("{line}\n");
+                *shown += 1;
+            }
         }
     }
 
-    println!("$ curl -s http://{}/metrics | grep ^loopwatch_finding", loopwatch.address);
-    let metrics = loopwatch.get("/metrics").unwrap();
-    metrics
-        .lines()
-        .filter(|line| line.starts_with("loopwatch_finding"))
-        .for_each(|line| println!("{line}"));
+    for watchdog in &watchdogs {
+        println!("$ curl -s http://{}/metrics | grep ^loopwatch_finding", watchdog.address);
+        let metrics = watchdog.get("/metrics").unwrap();
+        let findings = metrics.lines().filter(|line| line.starts_with("loopwatch_finding"));
+        findings.for_each(|line| println!("{line}"));
+    }
     let healthy = [("name", "checkout")];
     let false_alarms = loopwatch.sum("loopwatch_finding", &healthy);
     println!(

@@ -12,6 +12,7 @@ mod stream_server;
 mod support;
 mod volume;
 mod watchers;
+mod webhook;
 mod week;
 
 use std::{
@@ -24,13 +25,14 @@ use report::Report;
 
 type Part = fn(&Path, &mut Report);
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("watchers", watchers::compare),
     ("throughput", volume::throughput),
     ("scale", volume::scale),
     ("week", week::replay),
     ("scrape", scrape::in_a_storm),
     ("hostile", hostile::replay),
+    ("webhook", webhook::latency),
 ];
 
 fn main() -> ExitCode {

@@ -14,7 +14,7 @@ replicas: 1
 
 # Watch only this namespace, with a Role in place of the ClusterRole.
 watchNamespace: ""
-# Create a Warning Event on each looping object. It is the only write that loopwatch can make.
+# Create a Warning Event on each looping object. It is the only thing that loopwatch can store.
 emitEvents: false
 # Serve the page of findings on the pod's loopback, port 8081, for `kubectl port-forward`.
 page: true
@@ -25,6 +25,24 @@ config: {}
 # More flags for `loopwatch run`, such as --exclude-resources=pods.
 extraArgs: []
 extraEnv: []
+
+# Shows the writes that are accepted and never stored, which no watch does. It allows every write,
+# and needs Kubernetes 1.28 and one replica. See docs/requests.md.
+admissionWebhook:
+  enabled: false
+  # A kubernetes.io/tls Secret for RELEASE-admission.NAMESPACE.svc. Empty has cert-manager make one.
+  existingSecret: ""
+  # With it, the authority that signed it, in PEM. Leave it empty if an annotation has it injected.
+  caBundle: ""
+  # Empty means a self-signed Issuer. Another must fill in ca.crt: {name: ca, kind: ClusterIssuer}
+  issuerRef: {}
+  # A Secret whose ca.crt signed the API server's client certificate. Other callers are then refused.
+  clientCaSecret: ""
+  # List them where wildcard rules are refused, as on GKE Autopilot. The core group is always in.
+  apiGroups: ["*"]
+  excludeNamespaces: []
+  # For the ValidatingWebhookConfiguration.
+  annotations: {}
 
 # The state file is on an emptyDir, which outlives a container but not its pod. A claim outlives both.
 persistence:
@@ -81,8 +99,11 @@ networkPolicy:
         matchLabels:
           kubernetes.io/metadata.name: monitoring
   # Where the API server is, such as [{ipBlock: {cidr: 10.0.0.0/28}}]. Empty means anywhere.
+  # Only these may call the admission webhook, unless webhookCallers names others.
   apiServer: []
   apiServerPorts: [443, 6443, 8443]
+  # Where the API server calls through an agent, such as konnectivity-agent in kube-system.
+  webhookCallers: []
 
 # kube-prometheus-stack takes only the objects whose `release` label is its own release name.
 serviceMonitor:

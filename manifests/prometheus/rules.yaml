@@ -10,7 +10,7 @@ groups:
     - expr: |
         topk by (cluster, namespace, group, kind, name, pattern) (1,
           (loopwatch:loop:harm > 1 and on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:open)
-          or 5 * loopwatch:loop:open{pattern!="noop", field=~"spec[.]template([.].*)?"}
+          or 5 * loopwatch:loop:open{pattern!~"noop|silent|rejected", field=~"spec[.]template([.].*)?"}
           or 4 * loopwatch:loop:open{pattern="fight", field="spec.replicas"}
           or 4 * loopwatch:loop:open{pattern="flapping"}
           or 3 * loopwatch:loop:open{pattern=~"recreate|growth"}
@@ -193,6 +193,32 @@ groups:
       for: 15m
       labels:
         severity: warning
+    - alert: LoopwatchSourceSilent
+      annotations:
+        description: Loops that no watch shows go unreported, and those that it has
+          shown stay open.
+        runbook_url: docs/alerts.md#loopwatchsourcesilent
+        summary: loopwatch hears nothing from its {{ if eq $labels.source "audit" }}audit
+          log{{ else }}admission webhook{{ end }}.
+      expr: |
+        max by (cluster, namespace, service, source) (loopwatch_source_up) == 0
+      for: 10m
+      labels:
+        severity: warning
+    - alert: LoopwatchDroppingObservations
+      annotations:
+        description: The reason is {{ $labels.reason }}. loopwatch's log says what to
+          change.
+        runbook_url: docs/alerts.md#loopwatchdroppingobservations
+        summary: loopwatch keeps dropping what its {{ if eq $labels.source "audit" }}audit
+          log{{ else }}admission webhook{{ end }} sends.
+      expr: |
+        max by (cluster, namespace, service, source, reason) (
+          rate(loopwatch_observations_dropped_total{reason=~"overload|too-large|unfiltered"}[5m])
+        ) > 0
+      for: 15m
+      labels:
+        severity: info
     - alert: LoopwatchDroppingSeries
       annotations:
         description: loopwatch is leaving out or merging {{ $value }} of its series.

@@ -5,8 +5,8 @@ groups:
     - alert: LoopwatchUnstoredWrites
       annotations:
         description: The API server accepts {{ $value | printf "%.1f" }} updates a second
-          that it does not store. No watch shows them, but the audit log names the writer
-          and the object.
+          that it does not store. No watch shows them, but the admission webhook or
+          the audit log names the writer and the object.
         runbook_url: docs/alerts.md#loopwatchunstoredwrites
         summary: Something keeps sending unchanged {{ $labels.resource }}{{ with $labels.group
           }}.{{ . }}{{ end }}.
@@ -18,7 +18,7 @@ groups:
             )
           )
           - (
-            max by (cluster, group, resource) (sum without (manager, change) (rate(loopwatch_writes_total[5m])))
+            max by (cluster, group, resource) (sum without (manager, change) (rate(loopwatch_writes_total{change!~"unstored|rejected"}[5m])))
             or 0 * max by (cluster, group, resource) (loopwatch_watch_up)
           )
         )

@@ -1,8 +1,9 @@
 //! The thread that owns the watchdog. Watches and HTTP run on another, so neither a slow write nor
 //! a long answer holds up the other side.
 
-use std::{io, pin::pin, thread, time::Duration};
+use std::{io, pin::pin, sync::Arc, thread, time::Duration};
 
+use futures::executor::block_on;
 use tokio::{
     runtime::Builder,
     sync::{mpsc, oneshot},
@@ -10,7 +11,7 @@ use tokio::{
 };
 
 use super::watchdog::Watchdog;
-use crate::model::watch::News;
+use crate::{model::watch::News, source::feed::Delivery};
 
 const BATCH: usize = 64;
 /// Waking up costs more than a write does, so after a batch the next one gathers for this long.
@@ -52,6 +53,13 @@ impl EngineThread {
             .await
             .map_err(|_| EngineGone)?;
         answer.await.map_err(|_| EngineGone)
+    }
+
+    /// For a feed's own thread. It waits for each delivery, so a flood takes turns with the watches.
+    pub(super) fn deliverer(&self) -> Arc<dyn Fn(Delivery) + Send + Sync> {
+        let engine = self.clone();
+        // The next tick finds that the engine is gone.
+        Arc::new(move |delivery| drop(block_on(engine.ask(|watchdog| watchdog.take(delivery)))))
     }
 }
 

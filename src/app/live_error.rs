@@ -5,7 +5,10 @@ use std::io;
 use super::{config_file::ConfigError, engine_thread::EngineGone, state::Unwritable};
 use crate::{
     output::coverage::NothingPermitted,
-    source::cluster::{ConnectError, StartError},
+    source::{
+        cluster::{ConnectError, StartError},
+        feed::{TlsError, Unfollowable},
+    },
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +17,10 @@ pub(crate) enum LiveError {
     Config(#[from] ConfigError),
     #[error("cannot listen on {address}: {source}. Choose another address with {flag}")]
     Listen { flag: &'static str, address: String, source: io::Error },
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+    #[error(transparent)]
+    AuditLog(#[from] Unfollowable),
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(transparent)]

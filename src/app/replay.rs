@@ -51,6 +51,8 @@ pub(crate) fn replay(
             input.warn(line, &damage);
         }
         input.advance();
+        player.is_recording_over =
+            !inputs.iter().any(|input| input.is_recording && input.next.is_some());
     }
     // One of several rotated files may well be empty.
     if let Some(input) =
@@ -73,20 +75,7 @@ fn finish(mut driver: Driver, played: &Played) -> Result<Report, ReplayError> {
         counted(played.events, "event"),
         roughly(last.since(first))
     ));
-    if played.without_bodies > 0 {
-        let note = format!(
-            "{} had no response body. Of those, only updates that were not stored, and objects that are \
-             deleted and created again, can show. The audit level RequestResponse shows the rest, and causes.",
-            counted(played.without_bodies, "write"),
-        );
-        report.notes.insert(1, note);
-    }
-    if played.refused > 0 {
-        report.notes.push(format!(
-            "The server refused {}. Those are not examined, and have no verdict.",
-            counted(played.refused, "write")
-        ));
-    }
+    report.notes.splice(1..1, gaps(played));
     if played.untimed > 0 {
         complain(
             "warning",
@@ -103,11 +92,43 @@ fn finish(mut driver: Driver, played: &Played) -> Result<Report, ReplayError> {
     Ok(report)
 }
 
+/// What an audit log could not show, and what was assumed about it, in sentences.
+fn gaps(played: &Played) -> Vec<String> {
+    let Played { without_bodies, without_versions, refused, clusters, .. } = played;
+    let bare = (*without_bodies > 0).then(|| {
+        let unstored = match (*without_versions, played.has_gaps) {
+            (_, true) => String::new(),
+            (0, _) => "updates that were not stored, ".into(),
+            (some, _) => format!("updates that were not stored (but for the {some} without a resourceVersion), "),
+        };
+        format!(
+            "{} had no response body. Of those, only {unstored}refusals, and objects that are deleted \
+             and created again, can show. {}",
+            counted(*without_bodies, "write"),
+            match played.has_gaps {
+                true => "Google logs no resourceVersion for them, so one that was not stored looks like any other.",
+                false => "The audit level RequestResponse shows the rest, and causes.",
+            }
+        )
+    });
+    let notes = [
+        bare,
+        played.has_gaps.then(|| "Google's log leaves out writes to a status by default, so a loop there may not show.".into()),
+        (*refused > 0).then(|| format!("The server refused {}.", counted(*refused, "write"))),
+        (clusters.len() > 1).then(|| format!("The log is of {} clusters, whose objects are judged apart.", clusters.len())),
+        played.recorded_cluster.as_ref().filter(|_| clusters.len() > 1).map(|cluster| {
+            format!("The recording is taken to be of {cluster}, the first of them. If it is not, export its cluster alone.")
+        }),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
 /// One file, read one record ahead.
 struct Input<'a> {
     path: &'a Path,
     log: Log,
     next: Option<(usize, Record)>,
+    is_recording: bool,
     records: usize,
     damaged: usize,
 }
@@ -116,13 +137,13 @@ impl<'a> Input<'a> {
     fn open(path: &'a Path) -> Result<Self, ReplayError> {
         let log =
             Log::open(path).map_err(|source| ReplayError::Open { path: path.into(), source })?;
-        let mut input = Self { path, log, next: None, records: 0, damaged: 0 };
+        let mut input = Self { path, log, next: None, is_recording: false, records: 0, damaged: 0 };
         input.advance();
         Ok(input)
     }
 
     fn next_time(&self) -> Option<Time> {
-        self.next.as_ref().and_then(|(_, record)| record.time())
+        self.next.as_ref().and_then(|(_, record)| record.turn())
     }
 
     fn advance(&mut self) {
@@ -135,6 +156,7 @@ impl<'a> Input<'a> {
                 .ok()
                 .map(|record| (line, record));
         }
+        self.is_recording |= matches!(self.next, Some((_, Record::Watch(_))));
     }
 
     fn warn(&mut self, line: usize, damage: &Damage) {

@@ -15,9 +15,12 @@ use super::{
     watchdog::{MAX_CLOSED, Outlets, Watchdog},
 };
 use crate::{
-    model::{config::Config, query::Question},
+    model::{config::Config, feed::Feed, query::Question},
     output::{events, journal::Journal},
-    source::cluster::{Cluster, Login, Selection, send_events},
+    source::{
+        cluster::{Cluster, Login, Selection, send_events},
+        feed::{self, FeedFlags, Follower, Outlet},
+    },
 };
 
 pub(crate) struct Run {
@@ -27,6 +30,7 @@ pub(crate) struct Run {
     pub(crate) emit_events: bool,
     pub(crate) login: Login,
     pub(crate) selection: Selection,
+    pub(crate) feeds: FeedFlags,
 }
 
 async fn listen(flag: &'static str, address: &str) -> Result<TcpListener, LiveError> {
@@ -42,13 +46,35 @@ async fn listen(flag: &'static str, address: &str) -> Result<TcpListener, LiveEr
     listener.map_err(|source| LiveError::Listen { flag, address: address.into(), source })
 }
 
+async fn start_feeds(flags: &FeedFlags, outlet: Outlet) -> Result<(), LiveError> {
+    let tls = flags.tls()?;
+    let files = flags.audit_log.iter().cloned().map(Follower::open).collect::<Result<_, _>>()?;
+    let mut listeners = Vec::new();
+    for (feed, flag, address) in [
+        (Feed::Admission, "--admission-listen", &flags.admission_listen),
+        (Feed::Audit, "--audit-listen", &flags.audit_listen),
+    ] {
+        let Some(address) = address else { continue };
+        let socket = listen(flag, address).await?;
+        let address = socket.local_addr()?;
+        tracing::info!("listening for {} on {address}", feed.noun());
+        if tls.is_none() && !address.ip().is_loopback() {
+            tracing::warn!(
+                "audit events can hold secrets, and {flag} takes them without TLS. Give --tls-cert-file"
+            );
+        }
+        listeners.push((feed, socket.into_std()?));
+    }
+    Ok(feed::start(listeners, tls, files, &outlet)?)
+}
+
 impl Run {
     pub(crate) fn execute(self, config: Config) -> Result<(), LiveError> {
         block_on(self.watch(config))?
     }
 
     async fn watch(self, config: Config) -> Result<(), LiveError> {
-        let Self { state_file, emit_events, login, selection, .. } = self;
+        let Self { state_file, emit_events, login, selection, feeds, .. } = self;
         let mut stop = pin!(live::stop_signal()?);
         let metrics = listen("--listen", &self.listen).await?;
         let page = OptionFuture::from(
@@ -67,6 +93,7 @@ impl Run {
         if let Some(path) = state_file {
             watchdog.keep_state_in(path)?;
         }
+        let tally = watchdog.expect_feeds(&feeds);
         let engine = EngineThread::start(watchdog, news)?;
 
         // The probes are answered from the start, however slow the API server is.
@@ -76,12 +103,16 @@ impl Run {
             serving += &format!(" and a page at http://{}/", page.local_addr()?);
             tokio::spawn(axum::serve(page, server::page_routes(engine.clone())).into_future());
         }
+        start_feeds(&feeds, Outlet { deliver: engine.deliverer(), tally }).await?;
         let mut starting = pin!(async {
             let cluster = Cluster::connect(&login).await?;
             if let Some(findings) = to_announce {
                 tokio::spawn(send_events(cluster.clone(), findings, events::event_for));
             }
             channels.start_watching(cluster.clone(), selection).await?;
+            if let Some(probe) = feeds.admission_probe {
+                tokio::spawn(probe.run(cluster.clone()));
+            }
             let Cluster { address, version, .. } = cluster;
             tracing::info!("loopwatch {} is connected to {address} (Kubernetes {version}) and serves {serving}", env!("CARGO_PKG_VERSION"));
             Ok::<_, LiveError>(())

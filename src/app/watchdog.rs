@@ -1,8 +1,11 @@
 //! A driver on a live cluster. It turns the watches' news into observations, and sends the
 //! outcomes to the log, to Events and to the state file.
 
+mod feeds;
+
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use self::feeds::Feeds;
 use super::{
     driver::Driver,
     live::{Clock, LookUp},
@@ -50,6 +53,7 @@ pub(super) struct Watchdog {
     state_file: Option<StateFile>,
     has_unsaved_state: bool,
     unannounced: Unannounced,
+    feeds: Feeds,
 }
 
 impl Watchdog {
@@ -69,6 +73,7 @@ impl Watchdog {
             state_file: None,
             has_unsaved_state: false,
             unannounced: Unannounced::default(),
+            feeds: Feeds::default(),
         }
     }
 
@@ -186,7 +191,8 @@ impl Watchdog {
         let Outlets { journal, announcer } = &mut self.outlets;
         match outcome {
             Outcome::Counted { object, writer, extent } => {
-                let name = writer.name().map_or("an unrecorded writer", |name| name);
+                let name =
+                    writer.name().or(writer.account()).map_or("an unrecorded writer", |name| name);
                 tracing::debug!("write to {object} by {name}, change: {}", extent.label());
                 Vec::new()
             }
@@ -210,6 +216,7 @@ impl Watchdog {
     }
 
     pub(super) fn tick(&mut self) -> Result<(), NothingPermitted> {
+        self.check_feeds();
         self.observe(Observation::Tick);
         let now = self.clock.now();
         if self.coverage.is_ready() {

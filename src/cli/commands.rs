@@ -10,7 +10,10 @@ use crate::{
         query::{NotAnObject, ObjectQuery},
     },
     output::logging::Logging,
-    source::cluster::{Login, Selection, namespace_name},
+    source::{
+        cluster::{Login, Selection, namespace_name},
+        feed::{FeedFlags, listen_address},
+    },
 };
 
 type Finished = Result<Exit, Box<dyn Error>>;
@@ -34,20 +37,19 @@ pub(super) struct Run {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
+    feeds: FeedFlags,
+    #[command(flatten)]
     logging: Logging,
-}
-
-fn listen_address(text: &str) -> Result<String, &'static str> {
-    let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    has_port.then(|| text.into()).ok_or("give a host and a port, such as 127.0.0.1:8080")
 }
 
 impl Run {
     /// Its errors go to its log, in the log's format.
     pub(super) fn execute(self, config: Result<Config, ConfigError>) -> Exit {
-        let Self { listen, ui_listen, state_file, emit_events, login, selection, logging } = self;
+        let Self { listen, ui_listen, state_file, emit_events, login, selection, feeds, logging } =
+            self;
         logging.start();
-        let run = app::run::Run { listen, ui_listen, state_file, emit_events, login, selection };
+        let run =
+            app::run::Run { listen, ui_listen, state_file, emit_events, login, selection, feeds };
         match config.map_err(LiveError::from).and_then(|config| run.execute(config)) {
             Ok(()) => Exit::Clean,
             Err(error) => {

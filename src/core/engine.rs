@@ -2,6 +2,7 @@
 
 mod family;
 mod incident;
+mod request;
 #[cfg(test)]
 mod tests;
 
@@ -9,8 +10,8 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     diagnose::{self, Context, Intent},
-    fact::{Circumstances, Deed, Extent, Fact, Fate},
-    finding::{Admission, Lineage, Proof},
+    fact::{Circumstances, Deed, Extent, Fact},
+    finding::{Admission, Lineage, Proof, Sight},
     incident::Alike,
     rule::{self, Step, thresholds::COMPANION_REPEATS},
     state::{Memory, State},
@@ -19,12 +20,14 @@ use super::{
 };
 use crate::model::{
     config::{Config, Subject},
+    feed::{Feed, SILENCE},
     finding::{Diagnosis, Ending, Finding},
     hpa::{Hpa, HpaEvent, Surroundings},
     object::{Document, Kind, ObjectId, Path},
-    observation::{Known, Observation, Request, Verb},
+    observation::Observation,
     pattern::Pattern,
     query::Question,
+    request::{Known, Request},
     scope::Scope,
     time::Time,
     verdict::{Lack, Verdict},
@@ -88,7 +91,9 @@ impl Engine {
         state.restore(memory);
         self.ticked_at = state.now;
         let is_unwanted = |finding: &Finding| {
-            let Diagnosis { object, managers, pattern, fields, .. } = &*finding.diagnosis;
+            let Diagnosis { object, managers, users, pattern, fields, .. } = &*finding.diagnosis;
+            let managers = if managers.is_empty() { users } else { managers };
+            let fields = if pattern.is_unstored() { &[][..] } else { fields };
             let ignores = |field| {
                 config.ignores(Subject { object, managers, field, pattern: Some(*pattern) })
             };
@@ -118,7 +123,7 @@ impl Engine {
             Observation::Synced(kind) => self.sweep(kind),
             Observation::Blind(kind) => {
                 if store.objects.is_watched(kind) {
-                    findings.discount(UNNOTICED_HANG, *now, |other| *other == **kind);
+                    findings.discount(UNNOTICED_HANG, *now, |sight| sight == Sight::Watch(kind));
                 }
                 store.objects.go_blind(kind);
             }
@@ -141,6 +146,14 @@ impl Engine {
             }
             Observation::Deleted(object) => self.deleted(object, Writer::Unknown),
             Observation::Requested(request) => self.requested(request),
+            Observation::Heard(feed) => self.heard(feed),
+            Observation::Missed(feed) => {
+                findings.discount(self.config.timing.horizon(), *now, |by| by == Sight::Feed(feed));
+            }
+            Observation::Unfed(feed) => {
+                let closed = findings.close_fed_by(feed, *now);
+                self.closed(closed);
+            }
             Observation::HpaEvent(event) => {
                 if let Some(event) = HpaEvent::read(&event.tree())
                     && let Some(sizing) = evidence.sizings.get_mut(&Scope::of(&event.hpa))
@@ -179,7 +192,7 @@ impl Engine {
         &mut self,
         object: &Document<'_>,
         circumstances: &Circumstances,
-        intent: Option<&Intent<'_>>,
+        request: Option<&Request<'_>>,
     ) {
         let is_worth_keeping =
             |writer: &Writer, path: &Path| rule::is_worth_keeping(writer, &object.id, path);
@@ -191,7 +204,12 @@ impl Engine {
         if fact.extent() == Extent::Other {
             self.read_settings(object);
         }
-        self.judge(fact, object, intent);
+        if let (Deed::Changed(write), None) = (&fact.deed, request)
+            && let Some(requests) = self.state.store.requests.of_mut(&object.id)
+        {
+            requests.watched(fact.at, write.versions.clone());
+        }
+        self.judge(fact, object, request);
     }
 
     fn deleted(&mut self, object: &Document<'_>, writer: Writer) {
@@ -202,56 +220,12 @@ impl Engine {
         }
     }
 
-    fn requested(&mut self, request: &Request<'_>) {
-        let Request { object, verb, known, .. } = *request;
-        let (at, store) = (self.state.now, &mut self.state.store);
-        let (writer, fate) = store.requests.entry(object.id.clone()).or_default().take(request, at);
-        let is_known = store.objects.knows(object);
-        let circumstances = Circumstances {
-            writer: Some(writer.clone()),
-            replicas_only: known == Known::Replicas,
-            ..store.circumstances(&object.id, at)
-        };
-        let intent = Intent::of_request(request);
-        // Without its spec, one that is replaced by another looks like one that is recreated.
-        let is_bare_batch = known == Known::Name
-            && (object.id.kind.is("", "Pod") || object.id.kind.is("batch", "Job"));
-        let fact = match (verb, fate) {
-            (Verb::Delete, _) => {
-                store.objects.list(object, None);
-                return self.deleted(object, writer);
-            }
-            (Verb::Create, _) if is_bare_batch => Fact { at, writer, deed: Deed::Accepted(known) },
-            (Verb::Create, _) => return self.written(object, &circumstances, intent.as_ref()),
-            (_, Fate::Stored) if is_known => {
-                return self.written(object, &circumstances, intent.as_ref());
-            }
-            (_, Fate::NotStored(writer)) => {
-                if !is_known {
-                    self.listed(object);
-                }
-                Fact {
-                    at,
-                    writer,
-                    deed: Deed::NotStored { verb, to_subresource: !request.subresource.is_empty() },
-                }
-            }
-            (_, fate) => {
-                if fate == Fate::Stored && known == Known::Everything {
-                    self.listed(object);
-                }
-                Fact { at, writer, deed: Deed::Accepted(known) }
-            }
-        };
-        self.judge(fact, object, intent.as_ref());
-    }
-
     /// Reads what an object says about itself and others.
     fn read_settings(&mut self, object: &Document<'_>) {
         let State { now, store, findings, candidates, notes, .. } = &mut self.state;
         let (scope, silenced) = (Scope::of(&object.id), object.silenced_patterns());
         store.index.update(object);
-        store.heads.silence(&object.id, silenced.contains(&Pattern::Spawn));
+        store.heads.silence(&object.id, &silenced);
         candidates.end(&scope, |candidate| silenced.contains(&candidate.pattern));
         notes.silence_only(&scope, &silenced);
         let is_silenced = |finding: &Finding| silenced.contains(&finding.diagnosis.pattern);
@@ -271,7 +245,8 @@ impl Engine {
 
     // From facts to verdicts, and from verdicts to findings.
 
-    fn judge(&mut self, fact: Fact, object: &Document<'_>, intent: Option<&Intent<'_>>) {
+    fn judge(&mut self, fact: Fact, object: &Document<'_>, request: Option<&Request<'_>>) {
+        let (at, feed) = (fact.at, request.map(|request| request.feed));
         self.judge_family(&fact, object);
         let (state, scope) = (&mut self.state, Scope::of(&object.id));
         state.count(&object.id, &fact);
@@ -288,16 +263,16 @@ impl Engine {
         }
 
         for repeat in judgements.iter().filter_map(|judgement| judgement.repeat.as_ref()) {
-            let closed = self.state.findings.close_outdated(
-                &scope,
-                repeat,
-                self.state.now,
-                &self.config.timing,
-            );
+            let closed =
+                self.state.findings.close_outdated(&scope, repeat, at, &self.config.timing);
             self.closed(closed);
         }
-        let silenced = object.silenced_patterns();
-        let proof = self.admission(Some(object)).review(&scope, &mut judgements, &silenced);
+        let mut silenced = object.silenced_patterns();
+        if request.is_some() {
+            silenced.extend(self.state.store.heads.silenced(&object.id));
+        }
+        let admission = Admission { feed, ..self.admission(Some(object)) };
+        let proof = admission.review(&scope, &mut judgements, &silenced);
         self.state.remember(&scope, &judgements, &self.config.timing);
         let Some(Proof { repeat, fields }) = proof else { return };
 
@@ -305,17 +280,23 @@ impl Engine {
         let began = repeat.trace.beat.start(COMPANION_REPEATS);
         let last_rise =
             |hpa: &Scaler| evidence.sizings.get(&Scope::of(&hpa.id))?.last_rise.as_deref();
+        let signals = evidence.get(&scope);
+        let mut declarers =
+            signals.map(|signals| signals.declarers.since(began)).unwrap_or_default();
+        if request.is_some_and(|request| request.known != Known::Everything) {
+            declarers.extend(store.heads.get(&object.id).sources);
+        }
+        let intent = request.and_then(Intent::of_request);
         let context = Context {
             index: &store.index,
-            declarers: &evidence
-                .get(&scope)
-                .map(|signals| signals.declarers.since(began))
-                .unwrap_or_default(),
+            declarers: &declarers,
             last_rise: store.index.hpas_of(&object.id).find_map(last_rise),
-            intent,
-            users: store.users_of(&object.id),
+            intent: intent.as_ref(),
+            requests: store.requests.of(&object.id),
+            refusals: signals.map_or(&[], |signals| &signals.refusals.0),
         };
-        self.open(diagnose::diagnose(&repeat, fields, object, &context), &repeat, Some(object));
+        let diagnosis = diagnose::diagnose(&repeat, fields, object, &context);
+        self.open(diagnosis, &repeat, Some(object), feed);
     }
 
     /// `around` is what a look-up has found.
@@ -344,6 +325,7 @@ impl Engine {
             diagnose::diagnose_hpa(repeat.pattern, stored, sizing, around, index, now),
             &repeat,
             None,
+            None,
         );
         Some(())
     }
@@ -359,6 +341,7 @@ impl Engine {
             config,
             now: *now,
             written,
+            feed: None,
         }
     }
 
@@ -378,7 +361,7 @@ impl Engine {
             }
             self.close_stopped();
         }
-        self.state.keep_to_limits();
+        self.state.keep_to_limits(self.is_live);
         if now.since(self.forgot_at) >= FORGETTING_INTERVAL {
             self.forgot_at = now;
             self.state.forget_older_than(self.config.timing.horizon());
@@ -386,13 +369,26 @@ impl Engine {
     }
 
     fn close_stopped(&mut self) {
-        let State { now, findings, store: Store { objects, .. }, .. } = &mut self.state;
+        let State { now, findings, heard_at, store: Store { objects, .. }, .. } = &mut self.state;
         let passed = now.since(std::mem::replace(&mut self.ticked_at, *now));
         let was_stalled = self.is_live && passed >= STALL;
-        findings.discount(passed, *now, |kind| was_stalled || !objects.is_watched(kind));
-        let stopped =
-            findings.close_stopped(*now, &self.config.timing, |kind| objects.is_watched(kind));
+        let is_blind =
+            |sight: Sight<'_>| matches!(sight, Sight::Watch(kind) if !objects.is_watched(kind));
+        findings.discount(passed, *now, |sight| was_stalled || is_blind(sight));
+        let stopped = findings.close_stopped(&self.config.timing, |sight| match sight {
+            // Nothing tells a dead feed from a quiet one, but that it is heard again.
+            Sight::Feed(feed) if self.is_live => heard_at[feed as usize],
+            sight => (!is_blind(sight)).then_some(*now),
+        });
         self.closed(stopped);
+    }
+
+    fn heard(&mut self, feed: Feed) {
+        let State { now, findings, heard_at, .. } = &mut self.state;
+        let silence = now.since(heard_at[feed as usize].replace(*now).unwrap_or_default());
+        if silence > SILENCE {
+            findings.discount(silence, *now, |sight| sight == Sight::Feed(feed));
+        }
     }
 
     /// Forgets the objects that a finished list left out.
@@ -415,7 +411,7 @@ impl Engine {
     fn gone(&mut self, id: &ObjectId) {
         let (state, scope) = (&mut self.state, Scope::of(id));
         state.forget_object(&scope);
-        let ends = |finding: &Finding| finding.diagnosis.pattern != Pattern::Recreate;
+        let ends = |finding: &Finding| !finding.diagnosis.pattern.outlives_object();
         let closed = state.findings.close_on(&scope, state.now, Ending::Deleted, ends);
         self.closed(closed);
     }

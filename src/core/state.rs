@@ -14,9 +14,9 @@ use super::{
 };
 use crate::model::{
     config::Timing,
+    feed::Feed,
     limits::Limit,
     object::{Document, ObjectId},
-    pattern::Pattern,
     query::Question,
     scope::Scope,
     time::Time,
@@ -36,6 +36,7 @@ pub(super) struct State {
     /// An object that it names keeps its counts and verdicts, however quiet it is.
     pub(super) question: Option<Question>,
     pub(super) limits_reached: [u64; Limit::ALL.len()],
+    pub(super) heard_at: [Option<Time>; Feed::ALL.len()],
 }
 
 /// What outlives a restart. The objects are left out, since a list brings them back, and no value
@@ -113,7 +114,7 @@ impl State {
         self.evidence.sizings.remove(scope);
         self.evidence.remove(&Scope::Family(scope.object().clone()));
         self.findings.crowded_out.remove(scope);
-        self.candidates.end(scope, |candidate| candidate.pattern != Pattern::Recreate);
+        self.candidates.end(scope, |candidate| !candidate.pattern.outlives_object());
         self.notes.end(scope);
     }
 
@@ -137,7 +138,11 @@ impl State {
         }
     }
 
-    pub(super) fn keep_to_limits(&mut self) {
+    pub(super) fn keep_to_limits(&mut self, is_live: bool) {
+        // In a replay, forgetting an object's requests would forget the object.
+        if is_live && self.store.requests.keep_to_limit() {
+            self.limits_reached[Limit::Senders as usize] += 1;
+        }
         let Self { now, store, load, evidence, candidates, notes, findings, question, .. } = self;
         let shed = budget::keep(evidence, &mut store.objects, findings);
         if shed > 0 {

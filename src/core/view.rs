@@ -10,6 +10,7 @@ use super::{
 };
 use crate::model::{
     config::{Config, Subject, Timing},
+    feed::{Feed, SILENCE},
     finding::Finding,
     limits::Limit,
     object::{Kind, ObjectId},
@@ -59,6 +60,11 @@ impl<'a> View<'a> {
             Limit::Findings => (limit, self.state.findings.refusals),
             _ => (limit, self.state.limits_reached[limit as usize]),
         })
+    }
+
+    /// Whether a feed has been heard lately.
+    pub(crate) fn hears(self, feed: Feed) -> bool {
+        self.state.heard_at[feed as usize].is_some_and(|at| self.state.now.since(at) <= SILENCE)
     }
 
     /// The objects that would have a finding if there were room.

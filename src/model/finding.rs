@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{
     cause::Cause,
+    feed::Feed,
     object::{Kind, ObjectId, Path},
     pattern::Pattern,
     shown::Shown,
@@ -28,7 +29,7 @@ pub(crate) struct Diagnosis {
     pub(crate) managers: Vec<Arc<str>>,
     /// Writers that are only inferred, sorted.
     pub(crate) suspects: Vec<Arc<str>>,
-    /// The users behind the managers, which only an audit log has.
+    /// The users behind the managers, which only requests show.
     pub(crate) users: Vec<Arc<str>>,
     pub(crate) sources: Vec<Source>,
     /// The field that matters most comes first.
@@ -93,6 +94,8 @@ pub(crate) enum Ending {
     WriterLeft,
     /// After a restart, its kind is no longer watched.
     Unwatched,
+    /// After a restart, the feed that showed it is turned off.
+    Unfed(Feed),
 }
 
 impl Diagnosis {
@@ -103,14 +106,17 @@ impl Diagnosis {
 
     /// The same for the same loop in every run and every replica.
     pub(crate) fn public_id(&self) -> String {
-        let ObjectId { kind, namespace, name } = &self.object;
-        let field = self.fields.first().map(ToString::to_string).unwrap_or_default();
+        let ObjectId { kind, namespace, name, cluster } = &self.object;
+        // What is known of a request's field depends on the feed, and the loop does not.
+        let field = match self.pattern {
+            Pattern::Silent => String::new(),
+            Pattern::Rejected => self.cause_code().into(),
+            _ => self.fields.first().map(ToString::to_string).unwrap_or_default(),
+        };
         let what = self.members.as_ref().map_or(&*field, |members| &members.name);
         let place = [self.pattern.name(), &kind.group, &kind.name, namespace, name, what];
-        format!(
-            "{:016x}",
-            digest(place.into_iter().chain(self.managers.iter().map(|name| &**name)))
-        )
+        let names = self.managers.iter().chain(cluster).map(|name| &**name);
+        format!("{:016x}", digest(place.into_iter().chain(names)))
     }
 
     /// The kind whose watch shows the loop's writes.
@@ -167,6 +173,10 @@ impl Finding {
                     and_list(others.iter().map(|cause| cause.code.name()))
                 );
             }
+        }
+        let users = Vec::from_iter(diagnosis.users.iter().filter(|user| !line.contains(&***user)));
+        if !users.is_empty() {
+            line += &format!(" Sent by the account {}.", and_list(users));
         }
         let source = diagnosis.sources.first().map(ToString::to_string);
         if let Some(source) = source.filter(|source| !line.contains(source)) {

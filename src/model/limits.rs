@@ -24,6 +24,8 @@ pub(crate) const FINDINGS_PER_OBJECT: usize = 8;
 pub(crate) const FINDINGS: usize = 20_000;
 /// The last quarter of [`FINDINGS`] is for the namespaces that have fewer than this.
 pub(crate) const FINDINGS_ASSURED: usize = 100;
+/// The accounts whose requests a live run remembers, counting each once for each object.
+pub(crate) const SENDERS: usize = 50_000;
 /// All kept text and evidence together.
 pub(crate) const EVIDENCE_BYTES: usize = 192 << 20;
 
@@ -36,11 +38,19 @@ pub(crate) enum Limit {
     Fields,
     Findings,
     Memory,
+    Senders,
 }
 
 impl Limit {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Size, Self::Nesting, Self::Managers, Self::Fields, Self::Findings, Self::Memory];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Size,
+        Self::Nesting,
+        Self::Managers,
+        Self::Fields,
+        Self::Findings,
+        Self::Memory,
+        Self::Senders,
+    ];
 
     pub(crate) fn label(self) -> &'static str {
         match self {
@@ -50,6 +60,7 @@ impl Limit {
             Self::Fields => "fields",
             Self::Findings => "findings",
             Self::Memory => "memory",
+            Self::Senders => "senders",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod cause;
 pub(crate) mod config;
+pub(crate) mod feed;
 pub(crate) mod finding;
 pub(crate) mod hpa;
 pub(crate) mod limits;
@@ -10,6 +11,8 @@ pub(crate) mod object;
 pub(crate) mod observation;
 pub(crate) mod pattern;
 pub(crate) mod query;
+pub(crate) mod refusal;
+pub(crate) mod request;
 pub(crate) mod scope;
 pub(crate) mod shown;
 pub(crate) mod shuffle;

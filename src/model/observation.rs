@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::{
+    feed::Feed,
     hpa::Surroundings,
     object::{Document, Kind, ObjectId},
+    request::Request,
     watch::{Resource, Server},
 };
 
@@ -31,44 +31,17 @@ pub(crate) enum Observation<'a> {
     Added(&'a Document<'a>),
     Written(&'a Document<'a>),
     Deleted(&'a Document<'a>),
-    /// A write as an audit log has it.
     Requested(&'a Request<'a>),
+    /// Something has come through a live feed, so it works.
+    Heard(Feed),
+    /// Some of what a live feed sent was dropped.
+    Missed(Feed),
+    /// This process does not have a feed that restored findings may have come from.
+    Unfed(Feed),
     /// An Event about an HPA. It is evidence, not an object that is watched.
     HpaEvent(&'a Document<'a>),
     /// What lies around an HPA, after the core asked for it.
     LookedUp(&'a ObjectId, Box<Surroundings>),
     /// Only time has passed.
     Tick,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verb {
-    Create,
-    Update,
-    Patch,
-    Delete,
-}
-
-/// How much of the stored object the log shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Known {
-    Everything,
-    /// The answer to a write to `/scale`.
-    Replicas,
-    Name,
-}
-
-/// A write that the API server accepted.
-#[derive(Debug)]
-pub(crate) struct Request<'a> {
-    pub(crate) verb: Verb,
-    pub(crate) manager: &'a str,
-    pub(crate) user: &'a str,
-    pub(crate) subresource: &'a str,
-    /// The resourceVersion that it expected to replace, or nothing.
-    pub(crate) sent_version: &'a str,
-    pub(crate) body: Option<&'a Value>,
-    /// The object afterwards, as far as it is `known`.
-    pub(crate) object: &'a Document<'a>,
-    pub(crate) known: Known,
 }

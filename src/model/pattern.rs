@@ -11,6 +11,7 @@ pub(crate) enum Pattern {
     Churn,
     Noop,
     Silent,
+    Rejected,
     // These three are lasting states of an HPA, not loops.
     Runaway,
     Stuck,
@@ -18,7 +19,7 @@ pub(crate) enum Pattern {
 }
 
 impl Pattern {
-    pub(crate) const ALL: [Self; 12] = [
+    pub(crate) const ALL: [Self; 13] = [
         Self::Recreate,
         Self::Spawn,
         Self::Fight,
@@ -28,6 +29,7 @@ impl Pattern {
         Self::Churn,
         Self::Noop,
         Self::Silent,
+        Self::Rejected,
         Self::Runaway,
         Self::Stuck,
         Self::Blind,
@@ -44,6 +46,7 @@ impl Pattern {
             Self::Churn => "churn",
             Self::Noop => "noop",
             Self::Silent => "silent",
+            Self::Rejected => "rejected",
             Self::Runaway => "runaway",
             Self::Stuck => "stuck",
             Self::Blind => "blind",
@@ -56,7 +59,17 @@ impl Pattern {
 
     /// Whether it is a loop whose writes change the object.
     pub(crate) fn changes_content(self) -> bool {
-        self.is_loop() && !matches!(self, Self::Noop | Self::Silent)
+        self.is_loop() && self != Self::Noop && !self.is_unstored()
+    }
+
+    /// Whether it is about a name, and goes on when no object has it.
+    pub(crate) fn outlives_object(self) -> bool {
+        matches!(self, Self::Recreate | Self::Rejected)
+    }
+
+    /// Whether it is a loop that no watch shows.
+    pub(crate) fn is_unstored(self) -> bool {
+        matches!(self, Self::Silent | Self::Rejected)
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {

@@ -93,11 +93,7 @@ mod tests {
     use crate::testing::seeded;
 
     fn deployment(namespace: &str, name: &str) -> ObjectId {
-        ObjectId {
-            kind: Kind::new("apps", "Deployment"),
-            namespace: namespace.into(),
-            name: name.into(),
-        }
+        ObjectId::new(Kind::new("apps", "Deployment"), namespace, name)
     }
 
     fn finds_web(typed: &str) -> bool {

@@ -8,10 +8,11 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    core::coverage::{AllForbidden, Coverage, Health, Notice},
+    core::coverage::{AllForbidden, Coverage, FeedNotice, Health, Notice},
     model::{
+        feed::{Feed, Loss, SILENCE},
         text::{and_list, counted},
-        time::Time,
+        time::{Time, roughly},
         watch::{Failure, Resource},
     },
 };
@@ -55,6 +56,45 @@ pub(crate) fn log(notices: &[Notice], coverage: &Coverage) {
             Notice::Became(health, resources) => log_health(health, resources, coverage),
         }
     }
+}
+
+pub(crate) fn log_feed(feed: Feed, notice: &FeedNotice) {
+    let noun = feed.noun();
+    match (notice, feed) {
+        (FeedNotice::Heard, _) => tracing::info!("hearing from {noun}"),
+        (FeedNotice::Silent, Feed::Admission) => tracing::warn!(
+            "{} Check its ValidatingWebhookConfiguration and certificate. Without --admission-probe, it may only be quiet",
+            silence(feed)
+        ),
+        (FeedNotice::Silent, Feed::Audit) => {
+            tracing::warn!("{} Check the API server's audit flags and policy", silence(feed))
+        }
+        (FeedNotice::Lost(loss, count), _) => {
+            let why = match loss {
+                Loss::Overload => "they came faster than they could be examined",
+                Loss::TooLarge if feed == Feed::Audit => {
+                    "they were over the size limit. Lower --audit-webhook-batch-max-size"
+                }
+                Loss::TooLarge => "they were over the size limit",
+                Loss::Unreadable => "they were not what an API server sends, or were cut off",
+                Loss::Unfiltered => {
+                    "they were real writes or dry runs. The webhook needs its matchConditions, and Kubernetes 1.28"
+                }
+                Loss::Handshake => {
+                    "the TLS handshake failed. Check the caBundle, the certificate's name and --client-ca-file"
+                }
+            };
+            tracing::warn!("dropped {} from {noun}: {why}", counted(*count as usize, "message"));
+        }
+    }
+}
+
+fn silence(feed: Feed) -> String {
+    format!(
+        "Nothing has come from {} for {}, so its findings stay open and no new ones can be seen.",
+        feed.noun(),
+        roughly(SILENCE)
+    )
 }
 
 fn log_health(health: &Health, resources: &[Arc<Resource>], coverage: &Coverage) {
@@ -128,5 +168,6 @@ pub(crate) fn gaps(coverage: &Coverage) -> Vec<String> {
             .then(|| format!("This login may not watch {}.", counted(forbidden, "other resource"))),
         (!down.is_empty()).then(|| format!("Loops in {} cannot be seen now.", and_list(down))),
     ];
-    gaps.into_iter().flatten().collect()
+    let silent = coverage.feeds.iter().filter(|fed| !fed.is_up).map(|fed| silence(fed.feed));
+    gaps.into_iter().flatten().chain(silent).collect()
 }

@@ -144,6 +144,7 @@ macro_rules! log_finding {
             name = &*diagnosis.object.name,
             managers = diagnosis.managers.join(","),
             suspects = diagnosis.suspects.join(","),
+            users = diagnosis.users.join(","),
             field = diagnosis.fields.first().map(ToString::to_string).unwrap_or_default(),
             cause = diagnosis.cause_code(),
             repeats = finding.repeats,

@@ -54,7 +54,11 @@ pub(crate) fn report(report: &Report) -> Value {
 }
 
 fn object(id: &ObjectId) -> Value {
-    json!({"group": id.kind.group, "kind": id.kind.name, "namespace": id.namespace, "name": id.name})
+    let mut value = json!({"group": id.kind.group, "kind": id.kind.name, "namespace": id.namespace, "name": id.name});
+    if let Some(cluster) = &id.cluster {
+        value["cluster"] = json!(cluster);
+    }
+    value
 }
 
 fn entry((entry, id): (&Entry, String)) -> Value {

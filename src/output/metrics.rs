@@ -3,6 +3,7 @@
 
 use std::{fmt, sync::Arc};
 
+use foldhash::HashSet;
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, EncodeMetric, MetricEncoder, text},
@@ -16,7 +17,7 @@ use crate::{
         fact::{Busiest, ObjectCount},
         view::View,
     },
-    model::{finding::Diagnosis, object::ObjectId, time::Time},
+    model::{feed::Loss, finding::Diagnosis, object::ObjectId, time::Time},
 };
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -42,7 +43,7 @@ const WRITES: Metric = Metric {
     name: "loopwatch_writes",
     kind: MetricType::Counter,
     labels: &["group", "resource", "manager", "change"],
-    help: "Writes seen. The change is none, status or other.",
+    help: "Writes seen. The change is none, status, other, unstored or rejected.",
 };
 const OBJECT_WRITES: Metric = Metric {
     name: "loopwatch_object_writes",
@@ -61,6 +62,18 @@ const WATCH_FORBIDDEN: Metric = Metric {
     kind: MetricType::Gauge,
     labels: &["group", "resource"],
     help: "1 for each resource that the account has never been permitted to watch.",
+};
+const SOURCE_UP: Metric = Metric {
+    name: "loopwatch_source_up",
+    kind: MetricType::Gauge,
+    labels: &["source"],
+    help: "1 while the admission webhook or the audit log has sent something in the last minute.",
+};
+const OBSERVATIONS_DROPPED: Metric = Metric {
+    name: "loopwatch_observations_dropped",
+    kind: MetricType::Counter,
+    labels: &["source", "reason"],
+    help: "Messages from the admission webhook or the audit log that were not examined.",
 };
 const OBJECTS: Metric = Metric {
     name: "loopwatch_objects",
@@ -143,6 +156,7 @@ impl Snapshot {
             BUILD_INFO.with([(vec![env!("CARGO_PKG_VERSION").into()], 1)]),
         ];
         families.extend(by_resource(engine, coverage));
+        families.extend(by_feed(coverage));
         Self {
             findings: engine.findings().map(|finding| finding.diagnosis.clone()).collect(),
             object_counts: engine.load().object_counts(),
@@ -181,14 +195,14 @@ fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
         let kind = &watched.resource.kind;
         let labels: Vec<Arc<str>> =
             vec![(*kind.group).into(), watched.resource.plural.as_str().into()];
-        if watched.health == Health::NotPermitted {
-            forbidden.series.push((labels, 1));
-            continue;
-        }
         for (manager, extent, count) in engine.load().of_kind(kind) {
             writes
                 .series
                 .push(([&labels[..], &[manager.clone(), extent.label().into()]].concat(), count));
+        }
+        if watched.health == Health::NotPermitted {
+            forbidden.series.push((labels, 1));
+            continue;
         }
         if watched.unreadable > 0 {
             unreadable.series.push((labels.clone(), watched.unreadable));
@@ -204,23 +218,37 @@ fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
     [writes, up, forbidden, objects, unreadable]
 }
 
+fn by_feed(coverage: &Coverage) -> [Family; 2] {
+    let up = coverage.feeds.iter().map(|fed| (vec![fed.feed.label().into()], fed.is_up.into()));
+    let dropped = coverage.feeds.iter().flat_map(|fed| {
+        Loss::ALL.map(|loss| {
+            (vec![fed.feed.label().into(), loss.label().into()], fed.losses[loss as usize])
+        })
+    });
+    [SOURCE_UP.with(up), OBSERVATIONS_DROPPED.with(dropped)]
+}
+
 impl Collector for Snapshot {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
         let mut family = FINDING.describe(&mut encoder)?;
+        // Findings can differ in their account alone, which is no label.
+        let mut unnamed = HashSet::default();
         for diagnosis in &self.findings {
-            let ObjectId { kind, namespace, name } = &diagnosis.object;
+            let ObjectId { kind, namespace, name, .. } = &diagnosis.object;
             let managers = diagnosis.managers.join(",");
             let field = diagnosis.fields.first().map(ToString::to_string).unwrap_or_default();
             let (pattern, cause) = (diagnosis.pattern.name(), diagnosis.cause_code());
             let values =
                 [pattern, &kind.group, &kind.name, namespace, name, &managers, &field, cause];
-            FINDING.encode(&mut family, &values, 1)?;
+            if !diagnosis.pattern.is_unstored() || unnamed.insert(values.map(str::to_owned)) {
+                FINDING.encode(&mut family, &values, 1)?;
+            }
         }
         let mut family = OBJECT_WRITES.describe(&mut encoder)?;
         let looping = self.findings.iter().map(|diagnosis| &diagnosis.object);
         let busiest = Busiest::among(self.object_counts.clone(), self.now, looping);
         for count in &busiest.counts {
-            let ObjectId { kind, namespace, name } = &count.object;
+            let ObjectId { kind, namespace, name, .. } = &count.object;
             for (manager, writes) in &count.writes.counts {
                 let values = [&*kind.group, &kind.name, namespace, name, manager];
                 OBJECT_WRITES.encode(&mut family, &values, *writes)?;

@@ -105,7 +105,7 @@ fn card(Card { example, storm }: &Card<'_>) -> Markup {
 }
 
 fn lane_name(writer: &Writer) -> String {
-    printable(writer.name().map_or("unrecorded writer", |name| name))
+    printable(writer.name().or(writer.account()).map_or("unrecorded writer", |name| name))
 }
 
 /// The writers, in the order of their lanes.

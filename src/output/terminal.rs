@@ -101,7 +101,7 @@ pub(super) fn facts(Entry { diagnosis, finding }: &Entry) -> Vec<(&'static str, 
                 diagnosis
                     .fields
                     .iter()
-                    .filter(|_| diagnosis.fields.len() > 1)
+                    .filter(|_| diagnosis.fields.len() > 1 || diagnosis.pattern.is_unstored())
                     .map(ToString::to_string),
             ),
         ),

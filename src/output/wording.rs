@@ -41,6 +41,9 @@ pub(super) fn why_closed(finding: &Finding) -> String {
             "a writer that it names has stopped; any that go on get a finding of their own".into()
         }
         Some((_, Ending::Unwatched)) => "its kind is no longer watched".into(),
+        Some((_, Ending::Unfed(feed))) => {
+            format!("{} showed it and is turned off, so it may well go on", feed.noun())
+        }
         None => "it is still open".into(),
     }
 }

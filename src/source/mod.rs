@@ -1,7 +1,9 @@
 //! Where observations come from.
 
 pub(crate) mod cluster;
+pub(crate) mod feed;
 pub(crate) mod log;
+pub(crate) mod request;
 pub(crate) mod saved;
 
 use std::{

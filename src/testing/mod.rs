@@ -73,7 +73,7 @@ pub(crate) fn seconds(count: u64) -> Duration {
 }
 
 pub(crate) fn by(manager: &str) -> Writer {
-    Writer::Proven { name: manager.into(), role: Role::Controller, through_scale: false }
+    Writer::named(manager, Role::Controller)
 }
 
 pub(crate) fn lens(count: usize) -> Lens {
@@ -100,7 +100,7 @@ pub(crate) fn document(text: &str) -> Document<'_> {
 pub(crate) fn diagnosis(name: &str, manager: &str) -> Diagnosis {
     Diagnosis {
         pattern: Pattern::Noop,
-        object: ObjectId::cluster_scoped(Kind::new("", "Node"), name),
+        object: ObjectId::new(Kind::new("", "Node"), "", name),
         members: None,
         api_version: "v1".into(),
         uid: String::new(),

@@ -1,6 +1,8 @@
 //! `loopwatch run` against a real etcd, kube-apiserver and kube-controller-manager.
 
 mod access;
+mod admission;
+mod audit;
 mod counting;
 mod families;
 mod fights;

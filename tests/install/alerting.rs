@@ -20,9 +20,11 @@ use crate::{
     },
 };
 
-/// A real one takes minutes to open.
-const AUTOSCALER_FINDING: &str = "loopwatch_finding{pattern=\"stuck\",group=\"autoscaling\",\
-    kind=\"HorizontalPodAutoscaler\",namespace=\"shop\",name=\"web\",cause=\"missing-samples\"} 1\n";
+/// A real finding about an autoscaler takes minutes to open, and the plain manifests have no webhook.
+const OTHER_SERIES: &str = "loopwatch_finding{pattern=\"stuck\",group=\"autoscaling\",\
+    kind=\"HorizontalPodAutoscaler\",namespace=\"shop\",name=\"web\",cause=\"missing-samples\"} 1\n\
+    loopwatch_source_up{source=\"admission\"} 1\n\
+    loopwatch_observations_dropped_total{source=\"admission\",reason=\"overload\"} 0\n";
 
 #[test]
 fn a_loop_reaches_the_webhook_and_the_dashboard() {
@@ -117,8 +119,8 @@ fn start_monitoring(plane: &ControlPlane, replicas: &[Loopwatch]) -> Monitoring 
             "static_configs": [{"targets": [plane.url.trim_start_matches("https://")], "labels": cluster}],
         }),
         json!({
-            "job_name": "autoscaler-finding",
-            "static_configs": [{"targets": [serve(|_| AUTOSCALER_FINDING)], "labels": cluster}],
+            "job_name": "other-series",
+            "static_configs": [{"targets": [serve(|_| OTHER_SERIES)], "labels": cluster}],
         }),
     ];
 

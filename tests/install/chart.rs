@@ -48,7 +48,7 @@ fn one_namespace() -> Value {
 }
 
 /// Installs a release named after its new namespace, where the restricted profile is enforced.
-fn install(plane: &ControlPlane, namespace: &str, values: &Value) {
+pub(crate) fn install(plane: &ControlPlane, namespace: &str, values: &Value) {
     plane.api.create_namespace(namespace);
     kubectl(
         plane,
@@ -130,8 +130,10 @@ fn an_older_server_accepts_the_chart() {
 #[test]
 fn helm_lint_passes() {
     let home = TempDir::new().unwrap();
-    for values in [json!({}), everything(), one_namespace()] {
-        output_of(&mut helm(home.path(), &["lint", "--strict"], &values));
+    for values in
+        [json!({}), everything(), one_namespace(), json!({"admissionWebhook": {"enabled": true}})]
+    {
+        output_of(&mut helm(home.path(), &["lint", "--strict", "--kube-version=1.34.0"], &values));
     }
 }
 
@@ -151,6 +153,15 @@ fn a_mistake_in_the_values_is_refused() {
         (
             json!({"prometheusRule": rules, "watchNamespace": "shop", "alerts": {"unstoredWrites": rules}}),
             "cannot work with watchNamespace",
+        ),
+        (json!({"admissionWebhook": rules, "replicas": 2}), "needs replicas: 1"),
+        (
+            json!({"admissionWebhook": {"enabled": true, "existingSecret": "a"}}),
+            "needs admissionWebhook.caBundle",
+        ),
+        (
+            json!({"admissionWebhook": {"enabled": true, "excludeNamespaces": ["default"]}}),
+            "the webhook's probe",
         ),
     ] {
         let output = helm(home.path(), &TEMPLATE, &values).output().unwrap();

@@ -1,5 +1,6 @@
 //! The image, the chart, the plain manifests, the alerts and the dashboard, on real servers.
 
+mod admission;
 mod agreement;
 mod alerting;
 mod chart;

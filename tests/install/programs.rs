@@ -6,6 +6,7 @@ use std::{
     process::Command,
 };
 
+use k8s_openapi::api::core::v1::Secret;
 use serde_json::{Value, json};
 
 use crate::{
@@ -59,8 +60,8 @@ pub(crate) fn objects_in(plane: &ControlPlane, namespace: &str, kinds: &str) -> 
     items(&serde_json::from_str::<Value>(&list).unwrap()["items"]).to_vec()
 }
 
-/// Does the kubelet's part: runs the namespace's Deployment with its arguments, its config file and
-/// its account's token. Only the address differs.
+/// Does the kubelet's part: runs the namespace's Deployment with its arguments, its files and its
+/// account's token. Only the addresses differ.
 pub(crate) fn run_deployment(plane: &ControlPlane, namespace: &str) -> Loopwatch {
     let objects = objects_in(plane, namespace, "deployments,configmaps");
     let pod = &of_kind(&objects, "Deployment")["spec"]["template"]["spec"];
@@ -79,6 +80,13 @@ pub(crate) fn run_deployment(plane: &ControlPlane, namespace: &str) -> Loopwatch
                 fs::write(folder.join(file), text(content)).unwrap();
             }
         }
+        if let Some(name) = volume["secret"]["secretName"].as_str() {
+            let secret = plane.api.get(&format!("/api/v1/namespaces/{namespace}/secrets/{name}"));
+            let secret: Secret = serde_json::from_value(secret.unwrap()).unwrap();
+            for (file, content) in secret.data.unwrap() {
+                fs::write(folder.join(file), content.0).unwrap();
+            }
+        }
         args.iter_mut().for_each(|arg| {
             *arg = arg.replace(text(&mount["mountPath"]), folder.to_str().unwrap())
         });
@@ -88,6 +96,13 @@ pub(crate) fn run_deployment(plane: &ControlPlane, namespace: &str) -> Loopwatch
         .find(|arg| *arg == "--ui-listen=127.0.0.1:8081")
         .expect("the page is on loopback");
     *page = format!("--ui-listen=127.0.0.1:{}", free_port());
+    if let Some(webhook) = args.iter_mut().find(|arg| *arg == "--admission-listen=:8443") {
+        assert_eq!(
+            container["ports"][1],
+            json!({"name": "admission", "containerPort": 8443, "protocol": "TCP"})
+        );
+        *webhook = format!("--admission-listen=127.0.0.1:{}", free_port());
+    }
 
     let account = text(&pod["serviceAccountName"]);
     let token = kubectl(plane, &["create", "token", account, "--namespace", namespace]);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{findings_in, loopwatch, scene::*};
 
-fn sample(level: &str) -> Vec<Value> {
+pub(crate) fn sample(level: &str) -> Vec<Value> {
     let file =
         fs::File::open(format!("{}/tests/audit/{level}.jsonl.gz", env!("CARGO_MANIFEST_DIR")));
     let mut text = String::new();
@@ -51,10 +51,10 @@ fn each_level_gives_the_two_loops_and_bodies_prove_the_cause() {
 }
 
 #[test]
-fn dry_runs_failures_and_other_stages_are_no_loops() {
+fn dry_runs_server_errors_and_other_stages_are_no_loops() {
     let spoilers: [fn(&mut Value); 3] = [
         |event| event["requestURI"] = "/apis/x?dryRun=All".into(),
-        |event| event["responseStatus"]["code"] = 409.into(),
+        |event| event["responseStatus"]["code"] = 503.into(),
         |event| event["stage"] = "RequestReceived".into(),
     ];
     for level in ["metadata", "requestresponse"] {
@@ -76,50 +76,6 @@ fn overlapping_files_in_any_order_give_the_same_report() {
         });
     let run = loopwatch(&["replay", "-o", "json", &files[0], &files[1], &files[2]], b"");
     assert_eq!(run.findings(), findings_in(&lines(&events)));
-}
-
-#[test]
-fn cloudwatchs_envelope_is_read() {
-    let events = sample("requestresponse");
-    let wrap = |(n, event): (usize, &Value)| json!({"logStreamName": "kube-apiserver-audit-1", "timestamp": n, "message": event.to_string()});
-    let mut wrapped: Vec<_> = events.iter().enumerate().map(wrap).collect();
-    wrapped.insert(
-        9,
-        json!({"logStreamName": "kube-scheduler-1", "timestamp": 9, "message": "I1225 started"}),
-    );
-    let export = json!({"events": wrapped, "searchedLogStreams": [{"logStreamName": "a", "searchedCompletely": true}]});
-    assert_eq!(findings_in(&format!("{export:#}")), findings_in(&lines(&events)));
-}
-
-#[test]
-fn cloud_loggings_entries_are_read_in_either_order() {
-    let events = sample("requestresponse");
-    let entry = |event: &Value| {
-        let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str);
-        let [version, resource, name] = ["apiVersion", "resource", "name"]
-            .map(|key| text(&format!("/objectRef/{key}")).unwrap());
-        let group = text("/objectRef/apiGroup").unwrap_or("core");
-        json!({
-            "insertId": event["auditID"],
-            "operation": {"first": true, "last": true, "producer": "k8s.io"},
-            "protoPayload": {
-                "authenticationInfo": {"principalEmail": event["user"]["username"]},
-                "methodName": format!("io.k8s.{group}.{version}.{resource}.{}", text("/verb").unwrap()),
-                "request": event["requestObject"],
-                "requestMetadata": {"callerSuppliedUserAgent": event["userAgent"]},
-                "resourceName": format!("{group}/{version}/namespaces/default/{resource}/{name}"),
-                "response": event["responseObject"],
-                "serviceName": "k8s.io",
-                "status": {},
-            },
-            "timestamp": event["stageTimestamp"],
-        })
-    };
-    for export in
-        [events.iter().map(entry).collect::<Value>(), events.iter().rev().map(entry).collect()]
-    {
-        assert_eq!(findings_in(&format!("{export:#}")), findings_in(&lines(&events)));
-    }
 }
 
 #[test]
@@ -158,4 +114,81 @@ fn numbers_that_an_export_has_rewritten_are_read() {
     for code in [r#""code":200.0"#, r#""code":"200""#] {
         assert_eq!(findings_in(&clean.replace(r#""code":200"#, code)), findings_in(&clean));
     }
+}
+
+#[test]
+fn an_apply_that_is_answered_with_201_is_a_creation() {
+    let cycle = |(n, at)| {
+        let mut apply = request(at + 1.0, "syncer", "patch", n, 1);
+        apply["responseStatus"]["code"] = 201.into();
+        [request(at, "janitor", "delete", n, 1), apply]
+    };
+    assert_eq!(
+        verdicts(&log_of(beats(6, 180.0).flat_map(cycle))),
+        [
+            "recreate Deployment web janitor,syncer janitor-account,syncer-account repeated-deletion?"
+        ]
+    );
+}
+
+#[test]
+fn a_log_of_refusals_alone_has_its_time() {
+    let log = log_of(beats(41, 3.0).map(|(_, at)| refused(at, "operator", "update", 429, "")));
+    let report = loopwatch(&["replay", "-o", "json", "-"], log.as_bytes()).report();
+    assert_eq!(report["notes"][0], "No findings in 41 events over 2m.");
+}
+
+#[test]
+fn two_accounts_behind_one_manager_are_two_writers() {
+    let under = |account: &str, mut event: Value| {
+        event["user"]["username"] = account.into();
+        event
+    };
+    let fight = |second: &str| {
+        let cycle = |(n, at)| {
+            [
+                under("east", request(at, "manager", "patch", 2 * n, 2)),
+                under(second, request(at + 200.0, "manager", "patch", 2 * n + 1, 5)),
+            ]
+        };
+        verdicts(&log_of(beats(8, 400.0).flat_map(cycle)))
+    };
+    assert_eq!(fight("west"), ["fight Deployment web manager east,west two-instances"]);
+    assert_eq!(fight("east"), [""; 0]);
+
+    // Together they would be hot.
+    let reports = |accounts: [&str; 2]| {
+        let report =
+            |(n, at): (usize, f64)| under(accounts[n % 2], request(at, "manager", "patch", 7, 1));
+        verdicts(&log_of(beats(40, 4.0).map(report))).len()
+    };
+    assert_eq!([["east", "west"], ["east", "east"]].map(reports), [0, 1]);
+}
+
+#[test]
+fn a_recording_and_the_log_of_its_writes_give_each_write_and_each_loop_once() {
+    let mut web = Object::deployment(json!({}));
+    let mut events = Vec::new();
+    for (n, at) in beats(200, 1.0) {
+        web.update(at + 0.01, "operator", json!({"status": {"checkedAt": timestamp(at)}}));
+        // The passes within the same second store nothing.
+        for (after, sent) in [(0.0, n - 1), (0.3, n), (0.6, n)] {
+            let mut event = request(at + after, "operator", "update/status", 0, 0);
+            (event["objectRef"]["resourceVersion"], event["responseObject"]) =
+                (sent.to_string().into(), Value::Null);
+            events.push(event);
+        }
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, recording(&[&web])).unwrap();
+    let args = ["replay", "-o", "json", "-", file.path().to_str().unwrap()];
+    let report = loopwatch(&args, lines(&events).as_bytes()).report();
+    let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report:#}") };
+    let alone = &findings_in(&recording(&[&web]))[0];
+    assert_eq!((&finding["pattern"], &finding["repeats"]), (&json!("churn"), &alone["repeats"]));
+    // Only the next update would show that the last was not stored.
+    assert_eq!(
+        (&finding["users"], &report["busiest_writers"][0]["writes"]),
+        (&json!(["operator-account"]), &json!(599))
+    );
 }

@@ -18,13 +18,15 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/field");
 const MEANINGFUL: &str = r"^(conditions|type|status|phase|reason|message|lastTransitionTime|replicas|name|kind|metadata|spec|uid|namespace|triggers)$|kubernetes\.io/|fluxcd\.io/name";
 /// Its cause is read from a ScaledObject, and the server keeps the key of its annotation.
 const BY_KEDA: &str = "keda-metric-order";
+const AUDIT: &str = "-audit";
 
 fn cases() -> Map<String, Value> {
     serde_json::from_str(&fs::read_to_string(format!("{FOLDER}/expected.json")).unwrap()).unwrap()
 }
 
 fn text(name: &str) -> String {
-    unzipped(&format!("{FOLDER}/{name}.jsonl.gz"))
+    let ending = if name.contains("gke") && name.ends_with(AUDIT) { "json" } else { "jsonl" };
+    unzipped(&format!("{FOLDER}/{name}.{ending}.gz"))
 }
 
 fn words(list: &Value) -> Vec<&str> {
@@ -93,8 +95,30 @@ fn keys_in<'a>(value: &'a Value, keys: &mut BTreeSet<&'a str>) {
     value.as_array().into_iter().flatten().for_each(|item| keys_in(item, keys));
 }
 
+/// With other managers and accounts, and with each gap so many times as long.
+fn varied_log(name: &str, seed: usize, stretch: f64) -> String {
+    let text = text(name);
+    let time = Regex::new(r#""(stageTimestamp|timestamp)": ?"([^"]+)""#).unwrap();
+    let millis =
+        |found: &Captures<'_>| found[2].parse::<jiff::Timestamp>().unwrap().as_millisecond();
+    let start = time.captures_iter(&text).map(|found| millis(&found)).min().unwrap();
+    let text = time.replace_all(&text, |found: &Captures<'_>| {
+        format!(
+            r#""{}":"{}""#,
+            &found[1],
+            timestamp((millis(found) - start) as f64 / 1e3 * stretch)
+        )
+    });
+    let names = r#"("(?:userAgent|callerSuppliedUserAgent|manager)": ?"|fieldManager=|:operators:)([\w.-]+)"#;
+    let rename = |found: &Captures<'_>| format!("{}{}", &found[1], manager(&found[2], seed));
+    Regex::new(names).unwrap().replace_all(&text, rename).into()
+}
+
 /// With other managers, custom kinds and keys, and with each gap so many times as long.
 fn varied(name: &str, seed: usize, stretch: f64) -> String {
+    if name.ends_with(AUDIT) {
+        return varied_log(name, seed, stretch);
+    }
     let mut events =
         Vec::from_iter(text(name).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
     let millis = |event: &Value| {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod causes;
+mod exports;
 mod families;
 mod field;
 mod healthy;
@@ -19,6 +20,7 @@ mod recordings;
 #[path = "../../src/testing/scene/mod.rs"]
 mod scene;
 mod settings;
+mod unstored;
 mod why;
 mod writers;
 

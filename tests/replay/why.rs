@@ -152,7 +152,7 @@ fn a_loop_that_the_config_ignores_is_not_called_healthy() {
 }
 
 #[test]
-fn refused_writes_are_said_to_have_no_verdict() {
+fn refused_writes_are_counted_once() {
     let mut events =
         Vec::from_iter(beats(9, 1.0).map(|(n, at)| request(at, "operator", "update", n, 1)));
     events[1..].iter_mut().for_each(|event| event["responseStatus"]["code"] = 422.into());

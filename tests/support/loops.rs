@@ -156,7 +156,11 @@ pub(crate) fn pipecd(plane: &ControlPlane, pause: Duration) -> Actor {
     let mut manifest = hpa(plane, "web", "web", &[cpu_metric(), queue_metric("10")]);
     manifest["metadata"]["annotations"] =
         json!({"pipecd.dev/managed-by": "piped", "pipecd.dev/application": "web-app"});
-    let file = plane.file("web-hpa.json");
+    kubectl_apply(plane, &manifest, pause)
+}
+
+pub(crate) fn kubectl_apply(plane: &ControlPlane, manifest: &Value, pause: Duration) -> Actor {
+    let file = plane.file(&path_of(manifest).replace('/', "-"));
     fs::write(&file, manifest.to_string()).unwrap();
     let mut kubectl = plane.kubectl();
     kubectl.args(["apply", "--validate=false", "-f"]).arg(file);

@@ -6,6 +6,7 @@ pub(crate) mod loops;
 pub(crate) mod loopwatch;
 pub(crate) mod metrics_api;
 pub(crate) mod process;
+pub(crate) mod webhook;
 
 use std::{
     net::TcpListener,

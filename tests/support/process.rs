@@ -51,6 +51,15 @@ impl Process {
         self.child.try_wait().unwrap()
     }
 
+    /// It neither runs nor closes a connection meanwhile.
+    pub(crate) fn while_frozen<T>(&self, act: impl FnOnce() -> T) -> T {
+        let signal = |signal| kill_process(Pid::from_child(&self.child), signal).unwrap();
+        signal(Signal::STOP);
+        let result = act();
+        signal(Signal::CONT);
+        result
+    }
+
     /// Sends SIGTERM and waits for the end.
     pub(crate) fn terminate(&mut self) -> ExitStatus {
         kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();

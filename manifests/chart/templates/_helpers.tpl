@@ -11,6 +11,16 @@
 {{- end -}}
 {{- end }}
 
+{{/* The name of the webhook's Service, certificate and probe. */}}
+{{- define "loopwatch.admission" -}}
+{{- include "loopwatch.fullname" . | trunc 53 | trimSuffix "-" }}-admission
+{{- end }}
+
+{{/* It must be one that the webhook covers. */}}
+{{- define "loopwatch.probeNamespace" -}}
+{{- .Values.watchNamespace | default .Release.Namespace -}}
+{{- end }}
+
 {{- define "loopwatch.image" -}}
 {{- with .Values.image -}}
 {{- .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end -}}

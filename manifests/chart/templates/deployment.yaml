@@ -2,6 +2,7 @@
 {{- with .Values.config -}}
 {{- $_ := set $annotations "checksum/config" (toYaml . | sha256sum) -}}
 {{- end -}}
+{{- $webhook := .Values.admissionWebhook | default dict -}}
 {{- $security := deepCopy (.Values.podSecurityContext | default dict) -}}
 {{- if and .Values.persistence.enabled .Values.persistence.fsGroup -}}
 {{- $security = merge $security (dict "fsGroup" .Values.persistence.fsGroup) -}}
@@ -74,6 +75,15 @@ spec:
             {{- if .Values.config }}
             - --config=/etc/loopwatch/config.yaml
             {{- end }}
+            {{- if $webhook.enabled }}
+            - --admission-listen=:8443
+            - --admission-probe={{ include "loopwatch.probeNamespace" . }}/{{ include "loopwatch.admission" . }}
+            - --tls-cert-file=/run/loopwatch/tls/tls.crt
+            - --tls-private-key-file=/run/loopwatch/tls/tls.key
+            {{- if $webhook.clientCaSecret }}
+            - --client-ca-file=/run/loopwatch/callers/ca.crt
+            {{- end }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -84,6 +94,10 @@ spec:
           ports:
             - name: metrics
               containerPort: 8080
+            {{- if $webhook.enabled }}
+            - name: admission
+              containerPort: 8443
+            {{- end }}
           # A restart lists every object again, so this probe is slow to ask for one.
           livenessProbe:
             httpGet: {path: /livez, port: metrics}
@@ -105,6 +119,12 @@ spec:
             {{- if .Values.config }}
             - {name: config, mountPath: /etc/loopwatch, readOnly: true}
             {{- end }}
+            {{- if $webhook.enabled }}
+            - {name: tls, mountPath: /run/loopwatch/tls, readOnly: true}
+            {{- if $webhook.clientCaSecret }}
+            - {name: callers, mountPath: /run/loopwatch/callers, readOnly: true}
+            {{- end }}
+            {{- end }}
       volumes:
         - name: state
           {{- if .Values.persistence.enabled }}
@@ -117,4 +137,15 @@ spec:
         - name: config
           configMap:
             name: {{ include "loopwatch.fullname" . }}
+        {{- end }}
+        {{- if $webhook.enabled }}
+        - name: tls
+          secret:
+            secretName: {{ $webhook.existingSecret | default (include "loopwatch.admission" .) | quote }}
+        {{- with $webhook.clientCaSecret }}
+        - name: callers
+          secret:
+            secretName: {{ quote . }}
+            items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}
         {{- end }}

@@ -8,12 +8,23 @@ spec:
     matchLabels:
       {{- include "loopwatch.selector" . | nindent 6 }}
   policyTypes: [Ingress, Egress]
-  {{- with .Values.networkPolicy.scrapers }}
+  {{- $hasWebhook := (.Values.admissionWebhook | default dict).enabled }}
+  {{- if or .Values.networkPolicy.scrapers $hasWebhook }}
   ingress:
+    {{- with .Values.networkPolicy.scrapers }}
     - ports:
         - {port: metrics, protocol: TCP}
       from:
         {{- toYaml . | nindent 8 }}
+    {{- end }}
+    {{- if $hasWebhook }}
+    - ports:
+        - {port: admission, protocol: TCP}
+      {{- with .Values.networkPolicy.webhookCallers | default .Values.networkPolicy.apiServer }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
   {{- end }}
   egress:
     - ports:

@@ -8,20 +8,24 @@ use serde_json::Value;
 use super::schema::{self, Record};
 use crate::{
     core::{
+        fact::Attempt,
         finding::Open,
         incident::own_incident,
         signal::{
-            Brood, Broods, Creation, Declarers, FreshValue, Gain, Lives, PerField, Rescaling,
-            Round, ScaleDowns, Series, Shuffle, Signals, Sizing, Turn,
+            Beat, Brood, Broods, Creation, Declarers, FreshValue, Gain, Lives, PerField, Refusals,
+            Rescaling, Round, ScaleDowns, Series, Shuffle, Signals, Sizing, Streak, Turn,
         },
         state::Memory,
     },
     model::{
         cause::{Cause, Code},
+        feed::Feed,
         finding::{Diagnosis, Finding, IncidentId, Mark},
         hpa::HpaEvent,
         object::{Kind, ObjectId, Path, Segment},
         pattern::Pattern,
+        refusal::{Ground, Refusal},
+        request::{Target, Verb},
         scope::Scope,
         shown::Shown,
         time::Time,
@@ -88,7 +92,7 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(bool, u32, usize, i64, String, Arc<str>, Duration, Value);
+as_they_are!(bool, u16, u32, usize, i64, String, Arc<str>, Duration, Value);
 
 /// For each type, how it is saved and how it is opened.
 macro_rules! by_hand {
@@ -144,8 +148,13 @@ by_field! {
     Fix { action, setting, risk }
     Signals {
         last_seen, revisions, idle, unstored, turns, scale_downs, shuffles, gains, fresh_values,
-        lives, declarers, broods
+        lives, declarers, broods, among_unstored, refusals
     }
+    Streak {
+        writer, attempt, refusal, rounds, began_at, refusals, round_sizes, longest_gaps, successes
+    }
+    Attempt { verb; target = subresource }
+    Refusal { code, reason, ground, phrase, fields, event }
     Brood {
         kind, creator, content, alike, births, born, born_at, losses, lost, replacements, alive,
         end, same_ends, served, noticed_at, asked_at
@@ -164,14 +173,21 @@ by_field! {
         last_rise, events
     }
     HpaEvent { hpa, name, reason, message, count, first_at, last_at }
-    ObjectId { kind, namespace, name }
     Mark { at, writer, value }
 }
 
 by_variant! {
     Scope { Object(id), Family(id) }
     Segment { Field(name), Item { key, value }, Member(member), Index(index) }
-    Writer { Proven { name, role, through_scale }, PresumedAutoscaler, Unknown }
+    Writer {
+        Proven { name, role, through_scale, account }, Account { account, role },
+        PresumedAutoscaler, Unknown
+    }
+    Feed { Admission, Audit }
+    Ground {
+        Stale, OwnedField, Exists, Missing, Immutable, Invalid, Quota, Denied, WebhookDown,
+        Permission, Terminating, TooLarge, Unavailable, Other
+    }
     Role { BuiltIn, Autoscaler, GitOps, Command, Controller }
     Shown { Absent, Plain(text), Hidden { bytes } }
 }
@@ -180,6 +196,17 @@ by_hand! {
     i64: Time { |time| time.millis(), |millis| Some(Time::from_millis(millis)) }
     String: Pattern { |pattern| pattern.name().into(), |name| Pattern::named(&name) }
     String: Code { |code| code.name().into(), |name| Code::named(&name) }
+    String: Verb { |verb| verb.name().into(), |name| Verb::named(&name) }
+    String: Target { |target| target.subresource().into(), |name| Target::named(&name) }
+    Vec<i64>: Beat {
+        |beat| beat.times().iter().map(Form::of).collect(),
+        |times| Some(times.into_iter().map(Time::from_millis).collect()),
+    }
+    schema::ObjectId: ObjectId {
+        |id| Self { kind: Form::of(&id.kind), namespace: id.namespace.clone(), name: id.name.clone() },
+        |id| Some(ObjectId::new(id.kind.open()?, &id.namespace, &id.name)),
+    }
+    Vec<schema::Streak>: Refusals { |all| Form::of(&all.0), |all| all.open().map(Refusals) }
     schema::Kind: Arc<Kind> {
         |kind| Self { group: kind.group.clone(), name: kind.name.clone() },
         |kind| Some(Kind::new(&kind.group, &kind.name)),
@@ -244,7 +271,7 @@ impl Form<Candidate> for schema::Candidate {
 }
 
 impl Form<Open> for schema::Finding {
-    fn of(Open { finding, beat, quiet_from, .. }: &Open) -> Self {
+    fn of(Open { finding, beat, quiet_from, feed, .. }: &Open) -> Self {
         let diagnosis = &finding.diagnosis;
         Self {
             id: finding.id,
@@ -264,11 +291,12 @@ impl Form<Open> for schema::Finding {
             marks: finding.marks.iter().map(Form::of).collect(),
             opened_at: finding.opened_at.millis(),
             last_repeat_at: finding.last_repeat_at.millis(),
-            beat: beat.times().iter().map(Form::of).collect(),
+            beat: Form::of(beat),
             quiet_from: quiet_from.millis(),
             incident: Some(finding.incident.0),
             members: Form::of(&diagnosis.members),
             left_lying: finding.left_lying,
+            feed: Form::of(feed),
         }
     }
 
@@ -299,8 +327,13 @@ impl Form<Open> for schema::Finding {
             last_repeat_at: self.last_repeat_at.open()?,
             closed: None,
         };
-        let beat = self.beat.into_iter().map(Time::from_millis).collect();
-        Some(Open { finding, beat, quiet_from: self.quiet_from.open()?, attendance: Vec::new() })
+        Some(Open {
+            finding,
+            beat: self.beat.open()?,
+            quiet_from: self.quiet_from.open()?,
+            attendance: Vec::new(),
+            feed: self.feed.open()?,
+        })
     }
 }
 

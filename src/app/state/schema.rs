@@ -46,6 +46,14 @@ pub(super) struct Finding {
     pub(super) members: Option<Kind>,
     #[serde(default)]
     pub(super) left_lying: usize,
+    #[serde(default)]
+    pub(super) feed: Option<Feed>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Feed {
+    Admission,
+    Audit,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,6 +106,57 @@ pub(super) struct Signals {
     pub(super) declarers: Vec<(Source, i64)>,
     #[serde(default)]
     pub(super) broods: Vec<Brood>,
+    #[serde(default)]
+    pub(super) among_unstored: Series<Writer>,
+    #[serde(default)]
+    pub(super) refusals: Vec<Streak>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Streak {
+    pub(super) writer: Writer,
+    pub(super) attempt: Attempt,
+    pub(super) refusal: Refusal,
+    pub(super) rounds: Vec<i64>,
+    pub(super) began_at: i64,
+    pub(super) refusals: usize,
+    pub(super) round_sizes: (usize, usize),
+    pub(super) longest_gaps: (Duration, Duration),
+    pub(super) successes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Attempt {
+    pub(super) verb: String,
+    pub(super) subresource: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Refusal {
+    pub(super) code: u16,
+    pub(super) reason: String,
+    pub(super) ground: Ground,
+    pub(super) phrase: String,
+    pub(super) fields: Vec<Path>,
+    pub(super) event: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Ground {
+    Stale,
+    OwnedField,
+    Exists,
+    Missing,
+    Immutable,
+    Invalid,
+    Quota,
+    Denied,
+    WebhookDown,
+    Permission,
+    Terminating,
+    TooLarge,
+    Unavailable,
+    Other,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -128,7 +187,7 @@ pub(super) struct Round {
 
 pub(super) type PerField<T> = Vec<(Path, Series<T>)>;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Series<T> {
     pub(super) events: VecDeque<(i64, T)>,
     pub(super) dropped_since: i64,
@@ -255,10 +314,21 @@ pub(super) struct Mark {
     pub(super) value: Option<Shown>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) enum Writer {
-    Proven { name: Arc<str>, role: Role, through_scale: bool },
+    Proven {
+        name: Arc<str>,
+        role: Role,
+        through_scale: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        account: Option<Arc<str>>,
+    },
+    Account {
+        account: Arc<str>,
+        role: Role,
+    },
     PresumedAutoscaler,
+    #[default]
     Unknown,
 }
 

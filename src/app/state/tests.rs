@@ -17,7 +17,11 @@ use crate::{
         object::{Document, Kind},
         observation::Observation,
     },
-    testing::seconds,
+    source::log::{Log, Player},
+    testing::{
+        scene::{IMMUTABLE, beats, log_of, refused, request},
+        seconds,
+    },
 };
 
 /// Written by release 0.1.0 from the sample recordings.
@@ -101,6 +105,32 @@ fn what_is_saved_opens_as_it_was() {
         encode(&memory, &mut bytes).unwrap();
         assert_eq!(decode(&bytes), Some(memory));
     }
+}
+
+#[test]
+fn what_requests_have_shown_is_saved_with_its_accounts() {
+    let (mut player, mut engine) = (Player::default(), Engine::new(Config::default(), None));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let pass = |(_, at)| {
+        [refused(at, "a", "patch/status", 422, IMMUTABLE), request(at, "b", "update", 7, 1)]
+    };
+    fs::write(&file, log_of(beats(20, 10.0).flat_map(pass))).unwrap();
+    for (_, record) in Log::open(file.path()).unwrap() {
+        player
+            .play(record.unwrap(), |at, observation| drop(engine.observe(at, observation)))
+            .unwrap();
+    }
+    let (mut memory, mut bytes) = (engine.view().memory(), Vec::new());
+    memory.findings.iter_mut().for_each(|open| open.attendance.clear());
+    encode(&memory, &mut bytes).unwrap();
+    // Equal writers can differ in their accounts.
+    let [before, after] = [Some(memory), decode(&bytes)].map(|memory| format!("{memory:?}"));
+    assert!(
+        before == after
+            && ["a-account", "b-account", "Immutable", "Some(Audit)"]
+                .iter()
+                .all(|it| after.contains(it))
+    );
 }
 
 #[test]

@@ -176,6 +176,7 @@ fn finding(Open { finding, beats, quiet_from }: Open) -> Record {
         incident: None,
         members: None,
         left_lying: 0,
+        feed: None,
     }))
 }
 
@@ -207,6 +208,8 @@ fn evidence(
         lives: activity.recreate,
         declarers: rivals,
         broods: Vec::new(),
+        among_unstored: Series::default(),
+        refusals: Vec::new(),
     };
     [Some(Record::Signals(Scope::Object(id), Box::new(signals))), candidate]
 }

@@ -2,10 +2,12 @@
 //!
 //! An outage hits every watch at once, so changes are gathered and told together.
 
+mod feeds;
 mod unannounced;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+pub(crate) use feeds::{Fed, FeedNotice};
 pub(crate) use unannounced::Unannounced;
 
 use crate::model::{
@@ -62,6 +64,8 @@ pub(crate) struct Coverage {
     pub(crate) missing: Vec<String>,
     /// The only one that is watched.
     pub(crate) namespace: Option<String>,
+    /// Those that are turned on.
+    pub(crate) feeds: Vec<Fed>,
     discovered_at: Option<Time>,
     started: bool,
     changed_at: Option<Time>,
@@ -74,6 +78,14 @@ impl Coverage {
 
     pub(crate) fn watched(&self) -> impl Iterator<Item = &Watched> {
         self.watched.values()
+    }
+
+    /// The kind of what a request is about, if the user has chosen to look at it.
+    pub(crate) fn kind_of(&self, group: &str, plural: &str, namespace: &str) -> Option<&Arc<Kind>> {
+        let is_elsewhere = self.namespace.as_ref().is_some_and(|only| only != namespace);
+        let mut resources = self.watched().map(|watched| &watched.resource);
+        let resource = resources.find(|it| it.plural == plural && *it.kind.group == *group)?;
+        (!(is_elsewhere && resource.namespaced)).then_some(&resource.kind)
     }
 
     pub(crate) fn resources_up(&self) -> usize {

@@ -1,10 +1,10 @@
 //! The causes of loops. To add one, give it a code, add a line to the table and write its test.
 
-use super::{Case, contested, fresh, restless, scaling, spawned, unchanged};
+use super::{Case, contested, fresh, refused, restless, scaling, spawned, unchanged, unstored};
 use crate::model::{
     cause::{Cause, Code},
     pattern::Pattern::{
-        self, Churn, Fight, Flapping, Growth, Noop, Recreate, Reorder, Silent, Spawn,
+        self, Churn, Fight, Flapping, Growth, Noop, Recreate, Rejected, Reorder, Silent, Spawn,
     },
     tool::Fix,
 };
@@ -13,6 +13,7 @@ type Test = fn(&Case<'_>) -> Option<Grounds>;
 
 /// Where several fit equally well, the earlier one is named first.
 const CAUSES: &[(Code, &[Pattern], Test)] = &[
+    (Code::FailingCondition, &[Silent], unstored::failing_condition),
     (Code::HpaMetricOrder, &[Noop, Silent], unchanged::metric_order),
     (Code::HpaDryRunDrift, &[Noop, Silent], unchanged::dry_run_drift),
     (Code::EmptyValue, &[Noop, Silent], unchanged::empty_value),
@@ -20,6 +21,8 @@ const CAUSES: &[(Code, &[Pattern], Test)] = &[
     (Code::HpaTargetType, &[Noop, Silent], unchanged::target_type),
     (Code::StatusInManifest, &[Noop, Silent], unchanged::status_in_manifest),
     (Code::QuantityForm, &[Noop, Silent], unchanged::quantity_form),
+    (Code::DiscardedField, &[Silent], unstored::discarded_field),
+    (Code::ServerDefault, &[Silent], unstored::server_default),
     (Code::NeedlessWrite, &[Noop, Silent], unchanged::needless_write),
     (Code::DeclaredTwice, &[Fight], contested::declared_twice),
     (Code::ReplicasInManifest, &[Fight, Flapping], scaling::replicas_in_manifest),
@@ -103,7 +106,9 @@ fn fitting(case: &Case<'_>) -> Vec<(Fit, Cause)> {
         let certain = fit == Fit::Certain && !is_guesswork;
         Some((fit, Cause { code: *code, certain, evidence, fix }))
     };
-    rules.filter_map(assess).collect()
+    // The server has said why, and that gives the code.
+    let refused = matches!(case.repeat.pattern, Rejected | Recreate).then(|| refused::cause(case));
+    refused.flatten().into_iter().chain(rules.filter_map(assess)).collect()
 }
 
 #[cfg(test)]
@@ -113,7 +118,7 @@ mod tests {
     #[test]
     fn every_cause_is_in_the_manual() {
         let manual = include_str!("../../../docs/patterns.md");
-        for (code, ..) in CAUSES {
+        for code in Code::ALL.iter().take_while(|code| **code != Code::MissingTarget) {
             assert!(manual.contains(&format!("| `{}` |", code.name())), "{}", code.name());
         }
     }

@@ -144,6 +144,20 @@ pub(super) fn erased_finalizer(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn two_instances(case: &Case<'_>) -> Option<Grounds> {
+    if case.repeat.trace.has_namesakes() && case.managers.len() == 1 {
+        let accounts =
+            and_list(super::distinct(case.writers().filter_map(Writer::account).collect()));
+        return Fit::Certain.because(
+            format!(
+                "The accounts {accounts} both write as {}, and want different values.",
+                case.who()
+            ),
+            Fix::new(
+                "Remove one of the two installations, or give each its own objects or fields",
+                "objects that only the removed one served go unmanaged",
+            ),
+        );
+    }
     let manager = case
         .sole_manager()
         .filter(|_| *case.nature() != Nature::Interim && case.eraser() != Some(&Writer::Unknown))?;

@@ -1,13 +1,14 @@
 //! Compares what a writer sends with what the server stores.
-//!
-//! A default that the server adds is no difference.
+
+use std::borrow::Cow;
 
 use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::model::{
-    object::{Path, Quantity, Segment},
-    observation::{Known, Request, Verb},
+    cause::Code,
+    object::{Path, Quantity, Segment, tree_of},
+    request::{Answer, Known, Request, Target, Verb},
 };
 
 /// Fields whose contents are quantities, which the server rewrites in a canonical form.
@@ -17,7 +18,9 @@ const QUANTITY_FIELDS: &[&str] =
 /// What a writer sends, from a manifest or from an audit log.
 #[derive(Debug)]
 pub(crate) struct Intent<'a> {
-    sent: &'a Value,
+    sent: Cow<'a, Value>,
+    /// It goes to the status, and the server overlooks the rest.
+    is_to_status: bool,
     /// It is as the writer wrote it. The server logs an update with its quantities already rewritten.
     pub(super) is_verbatim: bool,
     pub(super) stored_is_known: bool,
@@ -26,26 +29,43 @@ pub(crate) struct Intent<'a> {
 
 impl<'a> Intent<'a> {
     /// The server logs an update as it decoded it, and a patch as it was sent.
-    pub(crate) fn of_request(request: &Request<'a>) -> Option<Self> {
-        let (is_verbatim, stored_is_known) =
-            (request.verb == Verb::Patch, request.known == Known::Everything);
-        Some(Self { sent: request.body?, is_verbatim, stored_is_known, file: None })
+    pub(crate) fn of_request(request: &Request<'_>) -> Option<Self> {
+        let body = request.body.filter(|_| !matches!(request.answer, Answer::Refused(_)))?;
+        Some(Self {
+            sent: Cow::Owned(Some(tree_of(body)).filter(Value::is_object)?),
+            is_to_status: request.target == Target::Status,
+            is_verbatim: request.verb == Verb::Patch,
+            stored_is_known: request.known == Known::Everything,
+            file: None,
+        })
     }
 
     pub(super) fn of_file(sent: &'a Value, file: &'a str) -> Self {
-        Self { sent, is_verbatim: true, stored_is_known: true, file: Some(file) }
+        let sent = Cow::Borrowed(sent);
+        Self {
+            sent,
+            is_to_status: false,
+            is_verbatim: true,
+            stored_is_known: true,
+            file: Some(file),
+        }
     }
 
     pub(super) fn compare_with(&self, stored: &Value) -> Vec<Mismatch> {
-        let mut mismatches = compare(self.sent, stored);
-        // An update sends back the status that it read.
-        mismatches.retain(|mismatch| self.is_verbatim || *mismatch != Mismatch::Status);
+        let mut mismatches = Vec::new();
+        if !self.is_to_status {
+            mismatches = compare(&self.sent, stored);
+            // An update sends back the status that it read.
+            mismatches.retain(|mismatch| self.is_verbatim || *mismatch != Mismatch::Status);
+        } else if let Some(status) = self.sent.get("status") {
+            walk(&Path::of(&["status"]), status, &stored["status"], &mut mismatches);
+        }
         mismatches
     }
 
     /// What an old server would store, for when the log has no response.
     pub(super) fn guess_at_stored(&self) -> Option<Value> {
-        let mut stored = (!self.stored_is_known).then(|| self.sent.clone())?;
+        let mut stored = (!self.stored_is_known).then(|| self.sent.clone().into_owned())?;
         if let Some(Value::Array(metrics)) = stored.pointer_mut("/spec/metrics") {
             metrics.sort_by_key(is_cpu_utilization);
         }
@@ -70,11 +90,29 @@ pub(super) enum Mismatch {
     EmptyValue(Path),
     Status,
     StringData,
-    /// Another value is stored, and the server is not why.
+    /// Another value is stored.
     Differs(Path),
+    /// It is sent and not stored.
+    Dropped(Path),
+    /// It is stored and not sent, as a default is, and most of what a patch leaves alone.
+    Unsent(Path),
+    /// It is sent as null, which removes it, and is stored all the same.
+    Restored(Path),
 }
 
 impl Mismatch {
+    /// Of those in which the server rewrites a field.
+    pub(super) fn cause(&self) -> Option<Code> {
+        match self {
+            Self::MetricOrder => Some(Code::HpaMetricOrder),
+            Self::TargetType { .. } => Some(Code::HpaTargetType),
+            Self::QuantityForm { .. } => Some(Code::QuantityForm),
+            Self::EmptyValue(_) => Some(Code::EmptyValue),
+            Self::Status => Some(Code::StatusInManifest),
+            _ => None,
+        }
+    }
+
     pub(super) fn rewritten_field(&self) -> Option<Path> {
         match self {
             Self::MetricOrder => Some(Path::of(&["spec", "metrics"])),
@@ -82,7 +120,7 @@ impl Mismatch {
             | Self::QuantityForm { path, .. }
             | Self::EmptyValue(path) => Some(path.clone()),
             Self::Status => Some(Path::of(&["status"])),
-            Self::StringData | Self::Differs(_) => None,
+            _ => None,
         }
     }
 }
@@ -132,6 +170,14 @@ fn is_hollow(value: &Value) -> bool {
     value.is_null() || value.as_object().is_some_and(|fields| fields.values().all(is_hollow))
 }
 
+/// What the server keeps or an export leaves out, whatever the writer sends.
+fn is_bookkeeping(path: &Path) -> bool {
+    let is_own = ["labels", "annotations"].iter().any(|map| path.starts_with(&["metadata", map]));
+    (path.is_metadata() && !is_own)
+        || ["apiVersion", "kind"].iter().any(|name| path.starts_with(&[name]))
+        || path.last_name() == "creationTimestamp"
+}
+
 fn is_empty(value: &Value) -> bool {
     value.as_object().is_some_and(|map| map.is_empty())
         || value.as_array().is_some_and(Vec::is_empty)
@@ -140,11 +186,26 @@ fn is_empty(value: &Value) -> bool {
 fn walk(path: &Path, sent: &Value, stored: &Value, found: &mut Vec<Mismatch>) {
     match (sent, stored) {
         (_, Value::Null) if is_empty(sent) => found.push(Mismatch::EmptyValue(path.clone())),
-        (Value::Null, _) | (_, Value::Null) => {}
-        (Value::Object(fields), Value::Object(_)) => {
-            for (name, value) in fields {
+        (Value::Null, Value::Null) => {}
+        (Value::Null, _) | (_, Value::Null)
+            if is_bookkeeping(path) || is_hollow(stored) && is_hollow(sent) => {}
+        (Value::Null, _) => found.push(Mismatch::Restored(path.clone())),
+        (_, Value::Null) => found.push(Mismatch::Dropped(path.clone())),
+        (Value::Object(fields), Value::Object(stored_fields)) => {
+            // The keys with a dollar are a strategic patch's directives.
+            let is_deletion = fields.get("$patch").is_some_and(|directive| directive == "delete");
+            for (name, value) in
+                fields.iter().filter(|(name, _)| !name.starts_with('$') && !is_deletion)
+            {
                 walk(&path.field(name), value, &stored[name], found);
             }
+            let unsent = stored_fields
+                .iter()
+                .filter(|(name, value)| !fields.contains_key(*name) && !is_hollow(value));
+            let unsent = unsent.map(|(name, _)| path.field(name));
+            let is_asked_for =
+                |field: &Path| !is_bookkeeping(field) && (path.is_status() || !field.is_status());
+            found.extend(unsent.filter(is_asked_for).map(Mismatch::Unsent));
         }
         (Value::Array(items), Value::Array(stored_items)) => {
             let by_name: HashMap<_, _> =
@@ -172,7 +233,7 @@ fn compare_scalars(path: &Path, sent: &Value, stored: &Value) -> Option<Mismatch
     let same_amount =
         Quantity::from_json(sent).is_some_and(|q| Some(q) == Quantity::from_json(stored));
     let (path, sent, stored) = (path.clone(), text(sent), text(stored));
-    if sent == stored {
+    if sent == stored || is_bookkeeping(&path) {
         None
     } else if path.starts_with(&["spec", "metrics"])
         && [&sent, &stored].iter().all(|t| TARGET_TYPES.contains(&t.as_str()))
@@ -222,10 +283,10 @@ mod tests {
     }
 
     #[test]
-    fn defaults_and_unquoted_numbers_are_no_mismatch() {
+    fn a_default_is_only_unsent_and_an_unquoted_number_is_no_mismatch() {
         let sent = json!({"spec": {"limits": {"cpu": 1}, "emptyDir": {}}, "status": {}});
         let stored = json!({"spec": {"limits": {"cpu": "1"}, "emptyDir": {}, "replicas": 1}});
-        assert_eq!(compare(&sent, &stored), []);
+        assert_eq!(compare(&sent, &stored), [Mismatch::Unsent(Path::of(&["spec", "replicas"]))]);
     }
 
     proptest! {

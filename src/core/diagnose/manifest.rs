@@ -34,7 +34,7 @@ pub(crate) fn compare_manifest(
     let context = Context { intent: Some(&intent), ..Context::of(index) };
     let source = Source::all_of(object, &[]).into_iter().next();
     let name = source.as_ref().and_then(Source::manager).unwrap_or("the applier");
-    let applier = Writer::Proven { name: name.into(), role: Role::GitOps, through_scale: false };
+    let applier = Writer::named(name, Role::GitOps);
     let mismatches = intent::compare(manifest, &object.tree());
 
     let staged = |pattern, field: Option<Path>, opponent: Option<Writer>| {
@@ -95,11 +95,8 @@ fn contested(
         contested.push((Path::of(&["spec", "replicas"]), Writer::PresumedAutoscaler));
     }
     if manifest.get("aggregationRule").is_some() && manifest["rules"].is_array() {
-        let name = "clusterrole-aggregation-controller".into();
-        contested.push((
-            Path::of(&["rules"]),
-            Writer::Proven { name, role: Role::BuiltIn, through_scale: false },
-        ));
+        let aggregator = Writer::named("clusterrole-aggregation-controller", Role::BuiltIn);
+        contested.push((Path::of(&["rules"]), aggregator));
     }
     // Any other difference is a change that waits to be applied, unless a controller made it.
     let largest = object

@@ -6,11 +6,13 @@ mod contested;
 mod fresh;
 mod intent;
 mod manifest;
+mod refused;
 mod restless;
 mod scaling;
 mod spawned;
 mod story;
 mod unchanged;
+mod unstored;
 
 use std::sync::Arc;
 
@@ -21,8 +23,9 @@ use serde_json::Value;
 pub(crate) use spawned::diagnose_family;
 
 use super::{
+    fact::Requests,
     rule::Repeat,
-    signal::Nature,
+    signal::{Nature, Streak},
     store::{Index, Scaler},
 };
 use crate::model::{
@@ -46,13 +49,13 @@ pub(crate) struct Context<'a> {
     /// The readings at which the object's HPA last scaled it up.
     pub(crate) last_rise: Option<&'a str>,
     pub(crate) intent: Option<&'a Intent<'a>>,
-    /// Manager names, each with a user behind it.
-    pub(crate) users: &'a [(Arc<str>, Arc<str>)],
+    pub(crate) requests: Option<&'a Requests>,
+    pub(crate) refusals: &'a [Streak],
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn of(index: &'a Index) -> Self {
-        Self { index, declarers: &[], last_rise: None, intent: None, users: &[] }
+        Self { index, declarers: &[], last_rise: None, intent: None, requests: None, refusals: &[] }
     }
 }
 
@@ -76,6 +79,13 @@ pub(crate) fn diagnose(
 ) -> Diagnosis {
     let case = Case::new(repeat, object, context);
     let (story, causes) = (story::tell(&case), cause::find(&case));
+    let fields = match repeat.pattern {
+        Pattern::Silent => unstored::fields(&case, &causes),
+        Pattern::Rejected => {
+            case.answer().map(|refusal| refusal.fields.clone()).unwrap_or_default()
+        }
+        _ => fields,
+    };
     case.conclude(story, causes, fields)
 }
 
@@ -101,9 +111,10 @@ fn suspects(
     if repeat.pattern == Pattern::Recreate {
         // A deletion has no author, but a GitOps tool prunes.
         names.extend(gitops.filter(|_| repeat.trace.sides.iter().all(|side| side.value.is_none())));
-    } else if writers().any(|writer| *writer == Writer::Unknown) {
+    } else if writers().any(|writer| matches!(writer, Writer::Unknown | Writer::Account { .. })) {
         // Only an update can write without a trace, and whoever does has likely left one before.
-        let subresource = if repeat.is_in_status() { "status" } else { "" };
+        let subresource =
+            if repeat.is_in_status() { "status" } else { repeat.trace.target().subresource() };
         let updaters = object.entries.iter().filter(|entry| {
             entry.is_writer()
                 && entry.operation == Operation::Update
@@ -160,15 +171,29 @@ impl<'a> Case<'a> {
     }
 
     fn conclude(self, story: String, causes: Vec<Cause>, fields: Vec<Path>) -> Diagnosis {
-        let users =
-            self.context.users.iter().filter(|(manager, _)| self.managers.contains(manager));
+        let mut users = Vec::from_iter(self.writers().filter_map(Writer::account).cloned());
+        // A watch does not show the account, and these roles have several by design.
+        let is_unsettled = |writer: &&Writer| {
+            !self.repeat.pattern.is_unstored()
+                && (writer.account().is_none()
+                    || writer.is(Role::Command)
+                    || writer.is(Role::BuiltIn))
+        };
+        for name in self.writers().filter(is_unsettled).filter_map(Writer::name) {
+            users.extend(
+                self.context.requests.iter().flat_map(|all| all.accounts_of(name)).cloned(),
+            );
+        }
+        users.retain(|user| !user.is_empty());
+        users.sort();
+        users.dedup();
         Diagnosis {
             pattern: self.repeat.pattern,
             object: self.object.id.clone(),
             members: None,
             api_version: self.object.api_version.clone(),
             uid: self.object.uid.clone(),
-            users: distinct(users.map(|(_, user)| user.clone()).collect()),
+            users,
             managers: self.managers,
             suspects: self.suspects,
             sources: self.sources,
@@ -219,9 +244,10 @@ impl<'a> Case<'a> {
         (!names.is_empty()).then(|| and_list(names))
     }
 
-    /// All proven writers, in a sentence.
+    /// All proven writers in a sentence, or else the account.
     fn who(&self) -> String {
-        self.names_where(|_| true).unwrap_or_else(|| "the writer".into())
+        let account = || Some(self.writers().find_map(Writer::account)?.to_string());
+        self.names_where(|_| true).or_else(account).unwrap_or_else(|| "the writer".into())
     }
 
     fn hpas(&self) -> Vec<&Scaler> {

@@ -6,10 +6,11 @@ use super::Case;
 use crate::{
     core::{
         fact::{End, Family},
-        signal::{Side, Waste},
+        signal::{Nature, Side, Waste},
     },
     model::{
         pattern::Pattern,
+        request::Target,
         shown::Shown,
         text::and_list,
         tool,
@@ -29,6 +30,16 @@ pub(super) fn tell(case: &Case<'_>) -> String {
         Pattern::Silent => {
             format!("{who} keep{s} sending what is already stored, which no watch shows")
         }
+        Pattern::Rejected => match case.nature() {
+            Nature::Refused { attempt, refusal, .. } => {
+                let what = match attempt.target {
+                    Target::Object => "it".into(),
+                    target => format!("its {}", target.subresource()),
+                };
+                format!("{who} keeps trying to {} {what}, and gets {refusal}", attempt.verb.name())
+            }
+            _ => String::new(),
+        },
         Pattern::Reorder => format!("{who} shuffle{s} {field}"),
         Pattern::Churn => format!("{who} give{s} {field} a fresh value"),
         Pattern::Growth => format!("{who} make{s} {field} larger"),
@@ -89,7 +100,7 @@ fn turns(case: &Case<'_>, field: &str) -> String {
     let clauses = case.repeat.trace.sides.iter().map(|side| {
         let target = if previous.is_none() { field } else { "it" };
         let who = match previous {
-            Some(previous) if previous.writer == side.writer => "then".into(),
+            Some(previous) if previous.writer.is_same_client(&side.writer) => "then".into(),
             _ => name(case, &side.writer),
         };
         let followed_a_value =
@@ -112,6 +123,17 @@ fn name(case: &Case<'_>, writer: &Writer) -> String {
     match writer {
         Writer::Proven { name, role: Role::BuiltIn, .. } if on_replicas && !hpas.is_empty() => {
             format!("{name} (HPA {hpas})")
+        }
+        Writer::Proven { name, account: Some(account), .. }
+            if case.repeat.trace.has_namesakes() =>
+        {
+            format!("{name} (account {account})")
+        }
+        Writer::Account { account, .. } if case.suspects.is_empty() => {
+            format!("the account {account}")
+        }
+        Writer::Account { account, .. } => {
+            format!("the account {account} (perhaps as {})", case.suspects.join(" or "))
         }
         Writer::Proven { name, .. } => {
             match tool::behind(name, case.object).and_then(|tool| tool.disguised_as(name)) {

@@ -15,16 +15,17 @@ use crate::{
     model::{
         limits,
         object::{Entry, LAST_APPLIED, Operation, Path, Segment},
+        request::Target,
         text::{and_list, shell_word},
         tool::{Fix, Tool},
     },
 };
 
-const SAME_OBJECT: &str = "none, the stored object stays the same";
+pub(super) const SAME_OBJECT: &str = "none, the stored object stays the same";
 const MAX_LISTED: usize = 3;
 
 impl Case<'_> {
-    fn own_entries(&self) -> impl Iterator<Item = &Entry<'_>> {
+    pub(super) fn own_entries(&self) -> impl Iterator<Item = &Entry<'_>> {
         self.object
             .entries
             .iter()
@@ -32,9 +33,13 @@ impl Case<'_> {
     }
 
     /// How what the looping writer sends differs from the object, if that is known.
-    fn mismatches(&self) -> Option<Vec<Mismatch>> {
+    pub(super) fn mismatches(&self) -> Option<Vec<Mismatch>> {
         if let Some(intent) = self.context.intent {
             return Some(intent.compare_with(&self.tree));
+        }
+        if self.repeat.trace.target() != Target::Object {
+            // No manifest is behind it.
+            return Some(Vec::new());
         }
         let annotation = Path::of(&["metadata", "annotations", LAST_APPLIED]);
         self.own_entries().find(|entry| entry.fields().claim(&annotation).is_some())?;
@@ -42,13 +47,14 @@ impl Case<'_> {
     }
 
     /// Whether the writer sends a manifest that loopwatch cannot see.
-    fn has_hidden_manifest(&self) -> bool {
+    pub(super) fn has_hidden_manifest(&self) -> bool {
         self.mismatches().is_none() && self.triggers().is_none()
     }
 
     /// Whether an audit log hides how the writer spells things, or what the server makes of them.
     fn hides_spelling(&self) -> bool {
         self.context.intent.is_some_and(|intent| !intent.is_verbatim || !intent.stored_is_known)
+            && self.repeat.trace.target() == Target::Object
     }
 
     /// Whether an audit log gives only the object's name.
@@ -73,7 +79,7 @@ impl Case<'_> {
     }
 
     /// Tells the reader how to see the stored form.
-    fn how_to_check(&self) -> String {
+    pub(super) fn how_to_check(&self) -> String {
         match self.writing_source().filter(|source| source.tool != Tool::Keda) {
             Some(source) => format!(
                 "`loopwatch explain{} -f FILE` on the manifest of {source} settles it",
@@ -88,7 +94,7 @@ impl Case<'_> {
     }
 }
 
-fn listed(paths: &[Path]) -> String {
+pub(super) fn listed(paths: &[Path]) -> String {
     and_list(super::distinct(paths.iter().take(MAX_LISTED).map(Path::to_string).collect()))
 }
 

@@ -51,7 +51,10 @@ impl Engine {
             // A candidate lasts as long as its scope has signals.
             evidence.update(&scope, |signals| signals.last_seen = *now);
         }
-        let is_silenced = owners.iter().chain([&member.id]).any(|id| store.heads.is_silenced(id));
+        let is_silenced = owners
+            .iter()
+            .chain([&member.id])
+            .any(|id| store.heads.silenced(id).contains(&Pattern::Spawn));
         let silenced = Vec::from_iter(is_silenced.then_some(Pattern::Spawn));
         if is_silenced {
             let is_its = |found: &Finding| found.diagnosis.members.as_ref() == Some(&family.kind);
@@ -63,10 +66,11 @@ impl Engine {
         self.state.remember(&scope, &judgements, &self.config.timing);
 
         let (Proof { repeat, .. }, store) = (proof?, &self.state.store);
-        let context = Context { users: store.users_of(&member.id), ..Context::of(&store.index) };
+        let context =
+            Context { requests: store.requests.of(&member.id), ..Context::of(&store.index) };
         let diagnosis =
             diagnose::diagnose_family(&repeat, member, head, store.heads.get(head), &context);
-        self.open(diagnosis, &repeat, Some(member));
+        self.open(diagnosis, &repeat, Some(member), None);
         Some(())
     }
 }

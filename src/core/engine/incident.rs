@@ -8,6 +8,7 @@ use crate::{
         signal::{Difference, Nature},
     },
     model::{
+        feed::Feed,
         finding::{Diagnosis, Finding},
         object::{Document, Path},
     },
@@ -20,6 +21,7 @@ impl Engine {
         diagnosis: Diagnosis,
         repeat: &Repeat,
         written: Option<&Document<'_>>,
+        feed: Option<Feed>,
     ) {
         let state = &mut self.state;
         self.lineage.add(&diagnosis.object, &state.store.objects);
@@ -47,7 +49,7 @@ impl Engine {
         if !merged.is_empty() {
             state.findings.move_to(incident, &merged);
         }
-        let finding = state.findings.open(diagnosis, incident, &repeat.trace, state.now);
+        let finding = state.findings.open(diagnosis, incident, &repeat.trace, state.now, feed);
         let alike = state.incidents.add(&finding);
         self.outcomes.push(Outcome::Opened(finding, alike));
     }

@@ -238,6 +238,7 @@ fn a_finding_with_many_long_fields_takes_the_room_of_many() {
             finding.incident,
             &Default::default(),
             at(360),
+            None,
         );
         admitted += 1;
     }
@@ -290,8 +291,7 @@ fn the_object_that_is_asked_about_keeps_its_verdicts_among_any_number_of_busier_
         (0..3).for_each(|n| bench.write(9, &idle_version("busy", name, n)));
     }
     let writes_in = |namespace: &str| {
-        let id =
-            ObjectId { kind: bench.kind.clone(), namespace: namespace.into(), name: "0".into() };
+        let id = ObjectId::new(bench.kind.clone(), namespace, "0");
         let verdicts = bench.engine.view().verdicts_on(&id);
         (verdicts.writes, verdicts.verdicts[0].writes)
     };

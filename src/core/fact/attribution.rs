@@ -16,7 +16,7 @@ use crate::model::{
 const SAME_SECOND: Duration = Duration::from_secs(3);
 
 /// What attribution needs to know beyond the object.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Circumstances {
     pub(crate) now: Time,
     /// An autoscaler targets the object.
@@ -27,6 +27,9 @@ pub(crate) struct Circumstances {
     pub(crate) writer: Option<Writer>,
     /// The new version is a Scale, which says nothing about the object's other parts.
     pub(crate) replicas_only: bool,
+    /// The new version answers a patch that was not sent to the status. A log may have left out
+    /// writes since the last version, and with `true` it is known to leave some out.
+    pub(crate) patch_after_gap: Option<bool>,
 }
 
 /// What is remembered of one managedFields entry.
@@ -56,6 +59,18 @@ impl Stamp {
             wrote_at: Time::default(),
         }
     }
+}
+
+/// Whether an entry for the status has moved, and whether any other has.
+pub(super) fn moved(before: &[Stamp], after: &[Stamp], object: &Document<'_>) -> [bool; 2] {
+    let has_moved = |new: &Stamp| {
+        let same = |old: &Stamp| (old.identity, old.time) == (new.identity, new.time);
+        !before.iter().any(same)
+    };
+    [true, false].map(|of_status| {
+        let mut stamps = object.entries.iter().zip(after);
+        stamps.any(|(entry, new)| (entry.subresource == "status") == of_status && has_moved(new))
+    })
 }
 
 /// One entry of the new version, and how it differs from the old one.
@@ -220,8 +235,7 @@ mod tests {
             now: at(NOW),
             autoscaled: false,
             tracks_subresources: true,
-            writer: None,
-            replicas_only: false,
+            ..Circumstances::default()
         }
     }
 

@@ -234,15 +234,11 @@ mod tests {
     use crate::model::writer::Role;
 
     fn object(n: usize) -> ObjectId {
-        ObjectId::cluster_scoped(Kind::new("", "Node"), &format!("node-{n}"))
+        ObjectId::new(Kind::new("", "Node"), "", &format!("node-{n}"))
     }
 
     fn manager(n: usize) -> Writer {
-        Writer::Proven {
-            name: format!("m{n}").into(),
-            role: Role::Controller,
-            through_scale: false,
-        }
+        Writer::named(format!("m{n}"), Role::Controller)
     }
 
     #[test]

@@ -16,14 +16,9 @@ pub(crate) use diff::{Change, Effect};
 pub(crate) use load::{Busiest, Load, ObjectCount};
 pub(crate) use outline::Outline;
 pub(crate) use passage::{End, Family, Passage, Stage};
-pub(crate) use request::{Fate, Requests};
+pub(crate) use request::{Attempt, Fate, Requests};
 
-use crate::model::{
-    limits::Limit,
-    observation::{Known, Verb},
-    time::Time,
-    writer::Writer,
-};
+use crate::model::{limits::Limit, refusal::Refusal, request::Known, time::Time, writer::Writer};
 
 #[derive(Debug)]
 pub(crate) struct Fact {
@@ -38,10 +33,8 @@ pub(crate) enum Deed {
     Changed(Write),
     Deleted,
     /// A request that was accepted and changed nothing, so that the server did not store it.
-    NotStored {
-        verb: Verb,
-        to_subresource: bool,
-    },
+    NotStored(Attempt),
+    Refused(Attempt, Box<Refusal>),
     /// A request that was accepted, with no two versions to compare.
     Accepted(Known),
 }
@@ -68,7 +61,8 @@ impl Fact {
     pub(crate) fn extent(&self) -> Extent {
         match &self.deed {
             Deed::Changed(write) => write.extent,
-            Deed::NotStored { .. } => Extent::None,
+            Deed::NotStored(_) => Extent::Unstored,
+            Deed::Refused(..) => Extent::Rejected,
             Deed::Created | Deed::Deleted | Deed::Accepted(_) => Extent::Other,
         }
     }
@@ -81,6 +75,8 @@ pub(crate) enum Extent {
     None,
     Status,
     Other,
+    Unstored,
+    Rejected,
 }
 
 impl Extent {
@@ -89,6 +85,8 @@ impl Extent {
             Self::None => "none",
             Self::Status => "status",
             Self::Other => "other",
+            Self::Unstored => "unstored",
+            Self::Rejected => "rejected",
         }
     }
 }

@@ -7,13 +7,14 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
-    Change, Circumstances, Deed, Extent, Fact, Write,
+    Attempt, Change, Circumstances, Deed, Extent, Fact, Write,
     attribution::{self, Stamp},
     diff::diff,
 };
 use crate::model::{
     limits::{self, Limit},
     object::{Document, Part, Path},
+    request::{Target, Verb},
     time::Time,
     writer::Writer,
 };
@@ -134,6 +135,17 @@ impl Outline {
                 None => extent = Extent::Other,
             }
         }
+        // What a patch is answered with may be the work of a status write that was not logged.
+        let mut is_unmarked = false;
+        if let Some(has_gaps) = circumstances.patch_after_gap {
+            let [status_moved, other_moved] =
+                attribution::moved(&self.stamps, &next.stamps, object);
+            if status_moved || (has_gaps && object.id.kind.is_core()) {
+                changes.retain(|change| !change.path.is_status());
+                extent = if extent == Extent::Status { Extent::None } else { extent };
+            }
+            is_unmarked = (status_moved || has_gaps) && !other_moved;
+        }
         for change in &changes {
             extent =
                 extent.max(if change.path.is_status() { Extent::Status } else { Extent::Other });
@@ -153,6 +165,10 @@ impl Outline {
         kept.sort_by_key(|part| part.place);
         kept.shrink_to_fit();
         *self = Self { kept, ..next };
+        if is_unmarked && extent == Extent::None {
+            let attempt = Attempt { verb: Verb::Patch, target: Target::Object };
+            return Fact { at, writer, deed: Deed::NotStored(attempt) };
+        }
         let is_oversized = object.is_oversized
             || changes.iter().any(|change| change.path.bytes() > limits::PATH_BYTES);
         let limits = [

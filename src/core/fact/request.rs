@@ -1,67 +1,196 @@
-//! What became of the requests in an audit log. They name their sender, and include writes that
-//! were not stored.
+//! Who sent each request about one object, and what became of it.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
 use crate::model::{
-    observation::{Known, Request},
+    feed::{Feed, SILENCE},
+    limits,
+    object::Operation,
+    request::{Answer, Known, Manager, Request, Target, Verb},
     time::Time,
     writer::{Role, Writer},
 };
 
-const MAX_USERS: usize = 8;
+const MAX_SENDERS: usize = 8;
+/// As many as a series holds.
+const MAX_WATCHED: usize = 32;
+/// The two feeds show one write at most this far apart.
+const LONGEST_LAG: Duration = SILENCE.saturating_mul(2);
 
-/// What the requests about one object have shown.
+/// A request that left the object as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Attempt {
+    pub(crate) verb: Verb,
+    pub(crate) target: Target,
+}
+
+impl Attempt {
+    pub(crate) fn of(request: &Request<'_>) -> Self {
+        Self { verb: request.verb, target: request.target }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Requests {
     pub(crate) last_at: Time,
+    /// A watch has the object, so it is not forgotten with its requests.
+    pub(crate) is_watched: bool,
     stored_version: Option<u64>,
     /// The version that the last update set out to replace, and its sender.
-    last_update: Option<(String, Writer)>,
-    /// The user behind each manager name.
-    pub(crate) users: Vec<(Arc<str>, Arc<str>)>,
+    last_update: Option<(String, Writer, Attempt)>,
+    /// The one that was heard last comes last.
+    senders: Vec<Sender>,
+    /// When the watch showed each write that no request has claimed, and the versions around it.
+    unclaimed: VecDeque<(Time, Range<u64>)>,
+}
+
+/// One account's requests to the object, or to one of its subresources.
+#[derive(Debug)]
+struct Sender {
+    account: Arc<str>,
+    target: Target,
+    /// How an audit log last showed it editing the object. An admission review says less.
+    habit: Option<Habit>,
+    /// The feed that has shown more of its unstored writes than the other, how many more, and when.
+    lead: Option<(Feed, u32, Time)>,
+}
+
+#[derive(Debug)]
+struct Habit {
+    manager: Arc<str>,
+    is_stated: bool,
+    verb: Verb,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
     Stored,
-    /// With the sender of the request that was not. It may be the one before.
-    NotStored(Writer),
+    /// With the request that was not. It may be the one before.
+    NotStored(Writer, Attempt),
+    /// It was not stored, and the other feed has shown it already.
+    Copy,
+    /// It was refused, or nothing shows what it did.
     Unknown,
 }
 
+impl Sender {
+    /// Notes an unstored write. Both feeds keep the order, so counting pairs them up.
+    fn has_seen(&mut self, feed: Feed, at: Time) -> bool {
+        let lead = self.lead.filter(|(_, _, last_at)| at.distance(*last_at) <= LONGEST_LAG);
+        let is_copy = lead.is_some_and(|(leader, ..)| leader != feed);
+        self.lead = match lead {
+            Some((leader, by, last_at)) if is_copy => (by > 1).then(|| (leader, by - 1, last_at)),
+            _ => Some((feed, lead.map_or(1, |(_, by, _)| by.saturating_add(1)), at)),
+        };
+        is_copy
+    }
+}
+
 impl Requests {
-    /// Returns the request's sender and fate.
-    pub(crate) fn take(&mut self, request: &Request<'_>, now: Time) -> (Writer, Fate) {
-        let name: Arc<str> = request.manager.into();
-        let user = (name.clone(), request.user.into());
-        if !self.users.contains(&user) && self.users.len() < MAX_USERS {
-            self.users.push(user);
-        }
-        self.last_at = now;
-        let role = Role::of(&name, request.object);
-        let writer = Writer::Proven { name, role, through_scale: request.subresource == "scale" };
-        let fate = self.fate_of(request, &writer);
+    pub(crate) fn senders(&self) -> usize {
+        self.senders.len()
+    }
+
+    /// The accounts that an audit log has shown editing the object under this name.
+    pub(crate) fn accounts_of<'a>(&'a self, manager: &str) -> impl Iterator<Item = &'a Arc<str>> {
+        let is_its = move |habit: &Habit| *habit.manager == *manager;
+        let senders = self.senders.iter().filter(move |by| by.habit.as_ref().is_some_and(is_its));
+        senders.map(|sender| &sender.account)
+    }
+
+    /// Returns the request's sender and fate. `elsewhere` is the one name under which its account
+    /// has written to other objects.
+    pub(crate) fn take(
+        &mut self,
+        request: &Request<'_>,
+        elsewhere: Option<&Arc<str>>,
+    ) -> (Writer, Fate) {
+        self.last_at = self.last_at.max(request.at);
+        let (writer, attempt) = self.identify(request, elsewhere);
+        let fate = match self.fate_of(request, &writer, attempt) {
+            Fate::NotStored(by, attempt) => {
+                let sender = self.sender(by.account().map_or("", |account| account), attempt);
+                match sender.has_seen(request.feed, request.at) {
+                    true => Fate::Copy,
+                    false => Fate::NotStored(by, attempt),
+                }
+            }
+            fate => fate,
+        };
         (writer, fate)
     }
 
-    fn fate_of(&mut self, request: &Request<'_>, writer: &Writer) -> Fate {
+    fn sender(&mut self, account: &str, Attempt { target, .. }: Attempt) -> &mut Sender {
+        let is_it = |by: &Sender| *by.account == *account && by.target == target;
+        let sender = match self.senders.iter().position(is_it) {
+            Some(place) => self.senders.remove(place),
+            None => Sender { account: account.into(), target, habit: None, lead: None },
+        };
+        self.senders.drain(..(self.senders.len() + 1).saturating_sub(MAX_SENDERS));
+        self.senders.reserve_exact(1);
+        self.senders.push_mut(sender)
+    }
+
+    fn identify(
+        &mut self,
+        request: &Request<'_>,
+        elsewhere: Option<&Arc<str>>,
+    ) -> (Writer, Attempt) {
+        let (object, mut attempt) = (request.object, Attempt::of(request));
+        let sender = self.sender(limits::name(request.user), attempt);
+        let is_stated = matches!(request.manager, Manager::Stated(_));
+        // Tools that share an account, as people's do, differ in the name that they state.
+        let habit = sender.habit.as_ref().filter(|habit| habit.is_stated == is_stated);
+        let has_entry = |name: &&Arc<str>| object.entries.iter().any(|e| *e.manager == ***name);
+        let name = match request.manager {
+            Manager::Stated(name) | Manager::OfClient(name) => Some(limits::name(name).into()),
+            Manager::Unknown => {
+                habit.map(|habit| &habit.manager).or(elsewhere.filter(has_entry)).cloned()
+            }
+        };
+        let account = sender.account.clone();
+        let Some(name) = name else {
+            return (Writer::Account { role: Role::of_account(&account), account }, attempt);
+        };
+        if attempt.verb == Verb::UpdateOrPatch {
+            let mut entries = object.entries.iter().filter(|entry| *entry.manager == *name);
+            let applies = is_stated && entries.any(|entry| entry.operation == Operation::Apply);
+            let usual = habit.filter(|habit| habit.manager == name).map(|habit| habit.verb);
+            attempt.verb = usual.or(applies.then_some(Verb::Patch)).unwrap_or(attempt.verb);
+        } else if attempt.verb.edits() {
+            sender.habit = Some(Habit { manager: name.clone(), is_stated, verb: attempt.verb });
+        }
+        let writer = Writer::Proven {
+            role: Role::of(&name, object),
+            name,
+            through_scale: request.target == Target::Scale,
+            account: (!account.is_empty()).then_some(account),
+        };
+        (writer, attempt)
+    }
+
+    fn fate_of(&mut self, request: &Request<'_>, writer: &Writer, attempt: Attempt) -> Fate {
+        match request.answer {
+            Answer::Refused(_) => return Fate::Unknown,
+            Answer::Unstored => return Fate::NotStored(writer.clone(), attempt),
+            Answer::Accepted => {}
+        }
         if request.known == Known::Name {
             // An update that was stored makes its version stale, so the next cannot succeed with it.
-            let this = (!request.sent_version.is_empty())
-                .then(|| (request.sent_version.to_owned(), writer.clone()));
+            let this = (attempt.verb.edits() && !request.sent_version.is_empty())
+                .then(|| (limits::name(request.sent_version).to_owned(), writer.clone(), attempt));
             let last = this.and_then(|this| self.last_update.replace(this));
             return last
-                .filter(|(version, _)| version == request.sent_version)
-                .map_or(Fate::Unknown, |(_, by)| Fate::NotStored(by));
+                .filter(|(version, ..)| version == request.sent_version)
+                .map_or(Fate::Unknown, |(_, by, attempt)| Fate::NotStored(by, attempt));
         }
         let version = request.object.resource_version.parse().ok();
         let before = self.stored_version;
         self.stored_version = before.max(version);
-        if request.sent_version == request.object.resource_version
-            || (version.is_some() && version == before)
-        {
-            Fate::NotStored(writer.clone())
+        let is_the_same = request.sent_version == request.object.resource_version
+            || (version.is_some() && version == before);
+        if is_the_same && attempt.verb.edits() {
+            Fate::NotStored(writer.clone(), attempt)
         } else if version.is_some() && version < before {
             // Requests that overlap can be logged in either order.
             Fate::Unknown
@@ -69,51 +198,24 @@ impl Requests {
             Fate::Stored
         }
     }
+
+    pub(crate) fn watched(&mut self, at: Time, versions: Range<u64>) {
+        self.unclaimed.drain(..(self.unclaimed.len() + 1).saturating_sub(MAX_WATCHED));
+        self.unclaimed.push_back((at, versions));
+    }
+
+    /// When the watch showed the write that this request made. A patch without its answer does not tell.
+    pub(crate) fn claim(&mut self, request: &Request<'_>) -> Option<Time> {
+        let [sent, answered] = [request.sent_version, &request.object.resource_version]
+            .map(|version| version.parse::<u64>().ok());
+        let is_it = |(_, versions): &(Time, Range<u64>)| match answered {
+            Some(answered) => answered == versions.end,
+            None => sent == Some(versions.start),
+        };
+        let place = self.unclaimed.iter().position(is_it)?;
+        self.unclaimed.remove(place).map(|(at, _)| at)
+    }
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::{model::observation::Verb, testing::*};
-
-    /// Each request is its sender, the version that it sent, and the one in the answer.
-    fn fates<const N: usize>(known: Known, requests: [(&str, &str, &str); N]) -> [Fate; N] {
-        let mut log = Requests::default();
-        requests.map(|(manager, sent_version, answered)| {
-            let text =
-                json!({"metadata": {"name": "web", "resourceVersion": answered}}).to_string();
-            let object = &document(&text);
-            let request = Request {
-                verb: Verb::Update,
-                manager,
-                user: "",
-                subresource: "",
-                sent_version,
-                body: None,
-                object,
-                known,
-            };
-            log.take(&request, at(0)).1
-        })
-    }
-
-    #[test]
-    fn an_answer_with_the_same_version_was_not_stored_and_an_older_one_is_out_of_order() {
-        let requests = [("a", "6", "7"), ("b", "", "7"), ("a", "7", "9"), ("b", "", "8")];
-        assert_eq!(
-            fates(Known::Everything, requests),
-            [Fate::Stored, Fate::NotStored(by("b")), Fate::Stored, Fate::Unknown]
-        );
-    }
-
-    #[test]
-    fn without_answers_a_version_that_is_sent_twice_shows_that_the_first_was_not_stored() {
-        let requests = [("a", "7", ""), ("b", "7", ""), ("a", "8", ""), ("a", "", "")];
-        assert_eq!(
-            fates(Known::Name, requests),
-            [Fate::Unknown, Fate::NotStored(by("a")), Fate::Unknown, Fate::Unknown]
-        );
-    }
-}
+mod tests;

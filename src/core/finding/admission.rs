@@ -11,6 +11,7 @@ use crate::{
     },
     model::{
         config::{Config, Subject},
+        feed::Feed,
         object::{Document, ObjectId, Path},
         pattern::Pattern,
         scope::Scope,
@@ -36,6 +37,8 @@ pub(crate) struct Admission<'a> {
     pub(crate) now: Time,
     /// The version that is being judged, for what its pods read.
     pub(crate) written: Option<&'a Document<'a>>,
+    /// What showed it, if no watch did.
+    pub(crate) feed: Option<Feed>,
 }
 
 /// `silenced` are the patterns that the object's annotation names.
@@ -46,9 +49,11 @@ fn ignored_by(
     config: &Config,
 ) -> Option<IgnoredBy> {
     let Repeat { pattern, field, .. } = repeat;
+    // An account stands in for a manager that is not proven.
+    let writers = repeat.trace.sides.iter().map(|side| &side.writer);
     let subject = Subject {
         object,
-        managers: &repeat.managers(),
+        managers: &Vec::from_iter(writers.filter_map(|by| by.name().or(by.account())).cloned()),
         field: field.as_ref(),
         pattern: Some(*pattern),
     };
@@ -72,7 +77,7 @@ impl Admission<'_> {
         self.written = self.written.filter(|_| judgements.iter().any(restarts_pods));
         for Judgement { verdict, repeat, .. } in judgements {
             let Some(repeat) = &*repeat else { continue };
-            if self.findings.continue_with(scope, repeat, self.now) {
+            if self.findings.continue_with(scope, repeat, self.now, self.feed) {
                 (*verdict, continues_a_loop) = (Verdict::Loop(repeat.pattern), true);
                 continue;
             }

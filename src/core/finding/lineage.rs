@@ -60,7 +60,7 @@ impl Lineage {
         let on = |id: &ObjectId| findings.on(id).cloned();
         let below = |owner: &ObjectId| self.descendants.get(owner).into_iter().flatten();
         let namespace = (namespace_leads && !id.namespace.is_empty())
-            .then(|| ObjectId::cluster_scoped(Kind::new("", "Namespace"), &id.namespace));
+            .then(|| id.neighbour(Kind::new("", "Namespace"), &id.namespace).without_namespace());
         let as_leader = |owner: ObjectId| Leader {
             findings: on(&owner).collect(),
             revisions: evidence

@@ -6,4 +6,4 @@ mod open;
 
 pub(crate) use admission::{Admission, Proof};
 pub(crate) use lineage::Lineage;
-pub(crate) use open::{Findings, Open};
+pub(crate) use open::{Findings, Open, Sight};

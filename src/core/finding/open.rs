@@ -7,10 +7,11 @@ use foldhash::HashMap;
 use crate::{
     core::{
         rule::Repeat,
-        signal::{Beat, Trace},
+        signal::{Beat, Nature, Trace},
     },
     model::{
         config::Timing,
+        feed::Feed,
         finding::{Diagnosis, Ending, Finding, IncidentId},
         limits,
         object::{Kind, ObjectId},
@@ -30,6 +31,15 @@ pub(crate) struct Open {
     pub(crate) quiet_from: Time,
     /// For each of its managers, the last write and the longest pause. It is not saved.
     pub(crate) attendance: Vec<(Time, Duration)>,
+    /// What showed its last repeat, if no watch can.
+    pub(crate) feed: Option<Feed>,
+}
+
+/// What has to work for a finding's repeats to be seen.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sight<'a> {
+    Watch(&'a Kind),
+    Feed(Feed),
 }
 
 impl Open {
@@ -38,26 +48,50 @@ impl Open {
         diagnosis.pattern == repeat.pattern
             && diagnosis.members.as_ref() == repeat.trace.waste().map(|waste| &waste.family.kind)
             && repeat.field.as_ref().is_none_or(|field| diagnosis.fields.contains(field))
+            && match &repeat.trace.nature {
+                Nature::Refused { refusal, .. } => {
+                    diagnosis.managers == repeat.managers()
+                        && diagnosis.cause_code() == refusal.ground.cause().name()
+                }
+                // Where it names no manager, its account is all that it says of its writer.
+                Nature::Unstored { .. } if diagnosis.managers.is_empty() => {
+                    let mut accounts = repeat.trace.sides.iter().filter_map(|s| s.writer.account());
+                    accounts.any(|account| diagnosis.users.contains(account))
+                }
+                _ => true,
+            }
     }
 
-    fn count(&mut self, repeat: &Repeat, now: Time) {
+    fn is_led_by(&self, repeat: &Repeat) -> bool {
+        repeat.field.is_none() || repeat.field.as_ref() == self.finding.diagnosis.fields.first()
+    }
+
+    fn sight(&self) -> Sight<'_> {
+        self.feed.map_or(Sight::Watch(self.finding.diagnosis.watched_kind()), Sight::Feed)
+    }
+
+    fn count(&mut self, repeat: &Repeat, now: Time, feed: Option<Feed>) {
+        if self.is_led_by(repeat) && repeat.pattern.is_loop() {
+            self.finding.marks = repeat.trace.marks.clone();
+        }
+        if repeat.pattern.is_unstored() {
+            // A request's own time can lie well before its arrival.
+            (self.feed, self.quiet_from) = (feed, now);
+        }
         let finding = &mut self.finding;
         if !repeat.pattern.is_loop() {
             finding.last_repeat_at = now;
             return;
         }
-        if repeat.field.as_ref() == finding.diagnosis.fields.first() {
-            finding.marks = repeat.trace.marks.clone();
-        }
-        if let Some(waste) = repeat.trace.waste() {
-            // Each repeat is a member, and several of them may share a beat.
-            (finding.repeats, finding.left_lying, finding.last_repeat_at) =
-                (finding.repeats + 1, waste.left_lying, now);
+        if let Nature::Waste(_) | Nature::Refused { .. } = repeat.trace.nature {
+            // Each repeat is a member or a refusal, and several of them may share a beat.
+            (finding.repeats, finding.last_repeat_at) = (finding.repeats + 1, now);
+            finding.left_lying = repeat.trace.waste().map_or(0, |waste| waste.left_lying);
             let round = repeat.trace.beat.start(1);
             if round > self.beat.start(1) {
                 self.beat.push(round, RECENT_BEATS);
             }
-            finding.period = self.beat.period();
+            finding.period = period_of(&self.beat, &repeat.trace);
             return;
         }
         // Both values of a fight return, and so does each of its fields; that is one cycle.
@@ -104,6 +138,13 @@ impl Open {
 
     fn quiet_from(&self) -> Time {
         self.quiet_from.max(self.finding.last_repeat_at)
+    }
+}
+
+fn period_of(beat: &Beat, trace: &Trace) -> Duration {
+    match trace.nature {
+        Nature::Refused { per_round, .. } => beat.period().div_f64(per_round as f64),
+        _ => beat.period(),
     }
 }
 
@@ -200,14 +241,20 @@ impl Findings {
     }
 
     /// Counts the repeat toward the finding that it belongs to, if there is one.
-    pub(super) fn continue_with(&mut self, scope: &Scope, repeat: &Repeat, now: Time) -> bool {
+    pub(super) fn continue_with(
+        &mut self,
+        scope: &Scope,
+        repeat: &Repeat,
+        now: Time,
+        feed: Option<Feed>,
+    ) -> bool {
         let open = self
             .open
             .get_mut(scope)
             .into_iter()
             .flatten()
             .find(|open| open.is_continued_by(repeat));
-        open.map(|open| open.count(repeat, now)).is_some()
+        open.map(|open| open.count(repeat, now, feed)).is_some()
     }
 
     pub(crate) fn open(
@@ -216,8 +263,10 @@ impl Findings {
         incident: IncidentId,
         trace: &Trace,
         now: Time,
+        feed: Option<Feed>,
     ) -> Finding {
         self.opened += 1;
+        let feed = feed.filter(|_| diagnosis.pattern.is_unstored());
         let beat: Beat = trace.beat.latest(RECENT_BEATS).iter().copied().collect();
         let finding = Finding {
             id: self.opened,
@@ -226,9 +275,9 @@ impl Findings {
             diagnosis: Arc::new(diagnosis),
             repeats: trace.count,
             marks: trace.marks.clone(),
-            period: beat.period(),
+            period: period_of(&beat, trace),
             opened_at: now,
-            last_repeat_at: now,
+            last_repeat_at: feed.map_or(now, |_| beat.start(1)),
             closed: None,
         };
         self.insert(Open {
@@ -236,6 +285,7 @@ impl Findings {
             beat,
             quiet_from: now,
             attendance: Vec::new(),
+            feed,
         });
         finding
     }
@@ -272,10 +322,7 @@ impl Findings {
         now: Time,
         timing: &Timing,
     ) -> Vec<Finding> {
-        let is_its = |open: &&mut Open| {
-            open.is_continued_by(repeat)
-                && repeat.field.as_ref() == open.finding.diagnosis.fields.first()
-        };
+        let is_its = |open: &&mut Open| open.is_continued_by(repeat) && open.is_led_by(repeat);
         let its = self.open.get_mut(scope).into_iter().flatten().find(is_its);
         let outdated = its.and_then(|open| {
             open.has_lost_a_writer(&repeat.trace, now, timing).then_some(open.finding.id)
@@ -294,17 +341,20 @@ impl Findings {
         self.close_each(|open| ends(&open.finding).then_some((now, ending)))
     }
 
-    /// Closes the findings whose loops have stopped.
+    pub(crate) fn close_fed_by(&mut self, feed: Feed, now: Time) -> Vec<Finding> {
+        self.close_each(|open| (open.feed == Some(feed)).then_some((now, Ending::Unfed(feed))))
+    }
+
+    /// Closes the findings whose loops have stopped. `seen_until` gives the time up to which a
+    /// repeat would have shown.
     pub(crate) fn close_stopped(
         &mut self,
-        now: Time,
         timing: &Timing,
-        is_watched: impl Fn(&Kind) -> bool,
+        seen_until: impl Fn(Sight<'_>) -> Option<Time>,
     ) -> Vec<Finding> {
         self.close_each(|open| {
             let due = open.quiet_from().plus(open.patience(timing));
-            (due <= now && is_watched(open.finding.diagnosis.watched_kind()))
-                .then_some((due, Ending::Stopped))
+            (Some(due) <= seen_until(open.sight())).then_some((due, Ending::Stopped))
         })
     }
 
@@ -320,15 +370,15 @@ impl Findings {
         closed
     }
 
-    /// The time before `now` in which writes to some kinds could go unseen does not count as quiet.
+    /// The time before `now` in which repeats could go unseen does not count as quiet.
     pub(crate) fn discount(
         &mut self,
         unseen: Duration,
         now: Time,
-        is_affected: impl Fn(&Kind) -> bool,
+        is_affected: impl Fn(Sight<'_>) -> bool,
     ) {
         let all = self.open.values_mut().flatten();
-        for open in all.filter(|open| is_affected(open.finding.diagnosis.watched_kind())) {
+        for open in all.filter(|open| is_affected(open.sight())) {
             open.quiet_from = open.quiet_from().plus(unseen).min(now);
             open.attendance.iter_mut().for_each(|(last, _)| *last = last.plus(unseen).min(now));
         }

@@ -23,21 +23,28 @@ use crate::model::{
 const NEIGHBOURS: usize = 64;
 
 /// One for each of its writers, with its cause. Kubernetes' own take part in all sorts of faults, so
-/// they count only where there is no other. Without writers, its pattern and kind stand in. A name
-/// that many programs have is one writer only within a namespace, or among the kinds of one maker.
+/// they count only where there is no other. Without writers, its accounts stand in, or else its
+/// pattern and kind. A name that many programs have is one writer only with one account or, where
+/// that is not known, within a namespace or among the kinds of one maker.
 fn keys(diagnosis: &Diagnosis) -> Vec<IncidentId> {
-    let Diagnosis { managers, pattern, object, .. } = diagnosis;
+    let Diagnosis { managers, users, pattern, object, .. } = diagnosis;
     let key =
         |words: &[&str]| IncidentId(digest(words.iter().copied().chain([diagnosis.cause_code()])));
     let has_others = !managers.iter().all(|name| is_built_in(name));
     let writers = managers.iter().filter(|name| !(has_others && is_built_in(name)));
-    let instead =
-        managers.is_empty().then(|| key(&[pattern.name(), &object.kind.group, &object.kind.name]));
-    let of_writer = |name: &Arc<str>| match is_default_name(name) {
-        true => vec![key(&[name, maker_of(&object.kind)]), key(&[name, "in", &object.namespace])],
-        false => vec![key(&[name])],
+    let of_users = || Vec::from_iter(users.iter().map(|user| key(&["account", user])));
+    let of_writer = |name: &Arc<str>| match (is_default_name(name), users.is_empty()) {
+        (true, true) => {
+            vec![key(&[name, maker_of(&object.kind)]), key(&[name, "in", &object.namespace])]
+        }
+        (true, false) => of_users(),
+        (false, _) => vec![key(&[name])],
     };
-    writers.flat_map(of_writer).chain(instead).collect()
+    match (managers.is_empty(), users.is_empty()) {
+        (true, true) => vec![key(&[pattern.name(), &object.kind.group, &object.kind.name])],
+        (true, false) => of_users(),
+        (false, _) => writers.flat_map(of_writer).collect(),
+    }
 }
 
 /// The domain under which a custom kind is defined.
@@ -125,12 +132,14 @@ impl Incidents {
 /// How much a loop of this kind hurts, for ranking.
 pub(crate) fn harm(Diagnosis { pattern, fields, .. }: &Diagnosis) -> u8 {
     match pattern {
+        Pattern::Silent => 0,
+        Pattern::Rejected => 1,
         _ if fields.iter().any(Path::restarts_pods) => 4,
         Pattern::Spawn => 4,
         _ if fields.iter().any(Path::is_replicas) => 3,
         Pattern::Runaway | Pattern::Blind | Pattern::Recreate => 3,
         Pattern::Fight | Pattern::Growth => 2,
         Pattern::Flapping | Pattern::Reorder | Pattern::Churn => 1,
-        Pattern::Noop | Pattern::Silent | Pattern::Stuck => 0,
+        Pattern::Noop | Pattern::Stuck => 0,
     }
 }

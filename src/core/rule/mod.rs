@@ -13,6 +13,7 @@ mod lull;
 mod noop;
 mod pace;
 mod recreate;
+mod rejected;
 mod reorder;
 mod side_effect;
 mod spawn;
@@ -24,6 +25,7 @@ pub(crate) use change::is_worth_keeping;
 pub(crate) use hpa::{Step, explain_size, follow_hpa, judge_hpa, symptom};
 pub(crate) use lull::{STOPPED, has_stopped, lapse};
 pub(crate) use pace::is_even;
+pub(crate) use rejected::accepted;
 pub(crate) use side_effect::{Leader, Relatives, SAME_LOOP, side_effect};
 pub(crate) use spawn::{Household, judge_passage};
 use table::Context;
@@ -36,14 +38,14 @@ use super::{
 use crate::model::{
     config::Config,
     object::{Document, Standing},
-    observation::Known,
     pattern::Pattern,
+    request::Known,
     scope::Scope,
     verdict::{Gap, Verdict},
 };
 
 /// A loop that fits several patterns is reported under the first.
-const PRECEDENCE: [Pattern; 9] = [
+const PRECEDENCE: [Pattern; 10] = [
     Pattern::Recreate,
     Pattern::Spawn,
     Pattern::Fight,
@@ -53,6 +55,7 @@ const PRECEDENCE: [Pattern; 9] = [
     Pattern::Churn,
     Pattern::Noop,
     Pattern::Silent,
+    Pattern::Rejected,
 ];
 
 /// The more specific the pattern, the lower.
@@ -115,8 +118,11 @@ fn outright(deed: &Deed, cx: &Context<'_>) -> Option<Vec<Judgement>> {
         Deed::Changed(write) if write.extent != Extent::None => {
             change::outright(&write.changes, cx)
         }
-        Deed::Changed(_) | Deed::NotStored { .. } => {
+        Deed::Changed(_) | Deed::NotStored(_) => {
             noop::outright(cx).map(|judgement| vec![judgement])
+        }
+        Deed::Refused(_, refusal) => {
+            rejected::outright(refusal, cx).map(|judgement| vec![judgement])
         }
         Deed::Created => Some(vec![Judgement::alone(None, Verdict::Unknown(Gap::NothingEarlier))]),
         Deed::Deleted | Deed::Accepted(_) => Some(Vec::new()),
@@ -156,13 +162,14 @@ fn measured(
     if let Some(reason) = change::clears_object(cx) {
         return vec![Judgement::alone(None, Verdict::Healthy(reason))];
     }
-    signals.last_seen = cx.at;
+    signals.last_seen = signals.last_seen.max(cx.at);
     match deed {
         Deed::Created => {
             signals.revisions.push(cx.at, cx.writer.clone(), cx.lens(thresholds::FEW));
             Vec::from_iter(recreate::judge(object, signals, cx))
         }
-        idle => vec![noop::judge(&idle, signals, cx)],
+        Deed::Refused(attempt, refusal) => vec![rejected::judge(attempt, *refusal, signals, cx)],
+        idle => vec![noop::judge(&idle, object, signals, cx)],
     }
 }
 
@@ -179,6 +186,9 @@ fn changed(
         signals.revisions.push(cx.at, cx.writer.clone(), cx.lens(thresholds::FEW));
     }
     let changes = change::set_aside(write.changes, cx, &mut judgements);
+    if !changes.is_empty() && !signals.unstored.events.is_empty() {
+        signals.among_unstored.push(cx.at, cx.writer.clone(), cx.lens(thresholds::FEW));
+    }
     let edits = change::measure(changes, &write.versions, cx, &mut judgements);
     let cx = &Context { edits: &edits, ..*cx };
     judgements.extend(fight::judge(autoscalers, signals, cx));

@@ -1,16 +1,25 @@
 //! `noop`: writes that change only resourceVersion and managedFields.
 //! `silent`: the same, where the server does not even store them.
 
+use std::time::Duration;
+
 use super::{
     table::{Context, Judgement, Rule, outlasts, repeats},
-    thresholds::FEW,
+    thresholds::{COMPANION_REPEATS, FEW, REQUEUE},
 };
 use crate::{
     core::{
-        fact::Deed,
-        signal::{Idling, Signals},
+        fact::{Attempt, Deed},
+        signal::{Beat, Idling, Nature, Signals, Trace},
     },
-    model::{observation::Verb, pattern::Pattern, verdict::Verdict, writer::Role},
+    model::{
+        object::Document,
+        pattern::Pattern,
+        request::{Target, Verb},
+        time::Time,
+        verdict::Verdict,
+        writer::{Role, Writer},
+    },
 };
 
 /// Where HPAs are stored as autoscaling/v1, the HPA controller makes such a write to a healthy HPA
@@ -20,51 +29,125 @@ const WRITERS: &[Rule<()>] =
         cx.writer.is(Role::BuiltIn)
     })];
 
+const ROUTINE: &str = "is applied or reported again, which the server does not store";
+
 const RULES: &[Rule<Case>] = &[
     Rule::healthy("beside-real-write", "gets an idle write beside each real one", |case, cx| {
-        cx.pace(&case.idling.own).follows(&case.idling.own_revisions)
+        cx.pace(&case.idling.own).follows(&case.own_revisions)
     }),
-    Rule::healthy(
-        "routine-request",
-        "is applied or reported again, which the server does not store",
-        |case, cx| case.is_routine && cx.pace(&case.idling.own).is_cool(FEW),
-    ),
+    // A writer that has backed off still fails. Any other that has slowed down to this is cured.
+    Rule::healthy("routine-request", ROUTINE, |case, cx| {
+        case.reports_failure && case.is_routine(cx) && !case.backs_off(cx)
+    }),
+    Rule::aside("routine-request", ROUTINE, |case, cx| {
+        !case.reports_failure && case.is_routine(cx)
+    }),
     Rule::Needs(|case, _| repeats(case.idling.own.len(), FEW, "idle writes by one manager")),
     Rule::healthy(
         "irregular",
         "is rewritten as it is at irregular times, as by releases",
         |case, cx| {
             let pace = cx.pace(&case.idling.own);
-            !case.is_routine && !pace.is_steady(FEW) && !pace.is_quick(FEW)
+            !pace.is_steady(FEW) && !pace.is_quick(FEW) && !case.backs_off(cx)
         },
     ),
-    Rule::Needs(|case, cx| outlasts(&case.idling.trace, cx.timing.burst)),
+    // The writes that it does store may turn out to be the loop, and one in a status takes its time.
+    Rule::Needs(|case, cx| {
+        let wait = if case.also_stores(cx) { cx.timing.status_burst } else { Duration::ZERO };
+        outlasts(&case.idling.trace, cx.timing.burst + wait)
+    }),
 ];
+
+/// Why a writer may send an unchanged object in good health.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Habit {
+    None,
+    /// It applies or reports on a timer, as many tools are meant to.
+    Routine,
+    /// It may have sent a patch.
+    Unknown,
+}
+
+impl Habit {
+    fn of(Attempt { verb, target }: Attempt, cx: &Context<'_>) -> Self {
+        match verb {
+            _ if target != Target::Object || cx.writer.is(Role::GitOps) => Self::Routine,
+            Verb::UpdateOrPatch if !cx.writer.is(Role::Command) => Self::Unknown,
+            Verb::UpdateOrPatch | Verb::Patch => Self::Routine,
+            _ => Self::None,
+        }
+    }
+}
 
 struct Case {
     idling: Idling,
-    /// Applying or reporting again on a timer is how many tools are meant to work.
-    is_routine: bool,
+    habit: Habit,
+    /// It is a write to a status that says that its controller fails.
+    reports_failure: bool,
+    /// The writer's changes to what the object asks for, and those to anything.
+    own_revisions: Beat,
+    own_changes: Beat,
+}
+
+impl Case {
+    fn is_routine(&self, cx: &Context<'_>) -> bool {
+        let pace = cx.pace(&self.idling.own);
+        match self.habit {
+            Habit::None => false,
+            Habit::Routine => pace.is_cool(FEW),
+            Habit::Unknown => !pace.averages(pace.so_far(FEW), cx.timing.prompt / REQUEUE),
+        }
+    }
+
+    fn backs_off(&self, cx: &Context<'_>) -> bool {
+        self.reports_failure && cx.pace(&self.idling.own).backs_off(FEW)
+    }
+
+    fn also_stores(&self, cx: &Context<'_>) -> bool {
+        let changes = &self.own_changes;
+        changes.len() >= COMPANION_REPEATS
+            && cx.at.since(changes.start(1)) <= 2 * changes.period().max(cx.timing.hot)
+    }
 }
 
 pub(super) fn outright(cx: &Context<'_>) -> Option<Judgement> {
     Some(Judgement::alone(None, Verdict::Healthy(cx.clears(WRITERS, &())?)))
 }
 
-pub(super) fn judge(deed: &Deed, signals: &mut Signals, cx: &Context<'_>) -> Judgement {
-    outright(cx).unwrap_or_else(|| {
-        let (pattern, series, is_routine) = match *deed {
-            Deed::NotStored { verb, to_subresource } => {
-                let is_routine =
-                    verb == Verb::Patch || to_subresource || cx.writer.is(Role::GitOps);
-                (Pattern::Silent, &mut signals.unstored, is_routine)
-            }
-            _ => (Pattern::Noop, &mut signals.idle, false),
-        };
-        let idling = Idling::measure(series, &signals.revisions, cx.at, cx.writer, cx.lens(FEW));
-        let case = Case { idling, is_routine };
-        cx.decide(RULES, &case, pattern).on(None, case.idling.trace)
-    })
+pub(super) fn judge(
+    deed: &Deed,
+    object: &Document<'_>,
+    signals: &mut Signals,
+    cx: &Context<'_>,
+) -> Judgement {
+    if let Some(judgement) = outright(cx) {
+        return judgement;
+    }
+    let attempt = if let Deed::NotStored(attempt) = deed { Some(*attempt) } else { None };
+    let habit = attempt.map_or(Habit::None, |attempt| Habit::of(attempt, cx));
+    let reports_failure = attempt.is_some_and(|attempt| attempt.target == Target::Status)
+        && object.failure().is_some();
+    let (pattern, series) = match attempt {
+        Some(_) => (Pattern::Silent, &mut signals.unstored),
+        None => (Pattern::Noop, &mut signals.idle),
+    };
+    // A tool that applies every object of a cluster on a timer must not fill a series for each.
+    let is_past = |(at, by): &(Time, Writer)| {
+        cx.at.since(*at) > cx.timing.prompt && by.is_same_client(cx.writer)
+    };
+    if habit != Habit::None && !reports_failure && series.events.iter().all(is_past) {
+        series.clear();
+    }
+    let case = Case {
+        idling: Idling::measure(series, cx.at, cx.writer, cx.lens(FEW)),
+        habit,
+        reports_failure,
+        own_revisions: signals.revisions.beat_of(cx.writer),
+        own_changes: attempt.map(|_| signals.among_unstored.beat_of(cx.writer)).unwrap_or_default(),
+    };
+    let backs_off = case.backs_off(cx);
+    let nature = attempt.map_or(Nature::Plain, |attempt| Nature::Unstored { attempt, backs_off });
+    cx.decide(RULES, &case, pattern).on(None, Trace { nature, ..case.idling.trace })
 }
 
 #[cfg(test)]
@@ -104,6 +187,20 @@ mod tests {
                 ))
             });
         }
+    }
+
+    #[test]
+    fn a_failing_status_that_is_sent_again_on_a_timer_or_with_a_back_off() {
+        twins("routine-request", "silent", |looping| {
+            let gap =
+                |n: usize| if looping { 10.0 * 2_f64.powi(n as i32) } else { 60.0 * n as f64 };
+            log_of((0..8).map(|n| {
+                let mut event = request(gap(n), "operator", "patch/status", 7, 2);
+                event["responseObject"]["status"] =
+                    json!({"conditions": [{"type": "Ready", "status": "False"}]});
+                event
+            }))
+        });
     }
 
     #[test]

@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use super::thresholds::{
-    DELIBERATE, EXTRA_GAPS, FOLLOWED_REPEATS, FULL_GAP, HOT_SLACK, MANY, SKEW, TIMER_PRECISION,
-    TIMER_REPEATS,
+    DELIBERATE, DOUBLING, EXTRA_GAPS, FOLLOWED_REPEATS, FULL_GAP, HOT_SLACK, MANY, SKEW,
+    TIMER_PRECISION, TIMER_REPEATS,
 };
 use crate::{core::signal::Beat, model::config::Timing};
 
@@ -63,6 +63,13 @@ impl Pace<'_> {
     pub(super) fn averages(self, count: usize, gap: Duration) -> bool {
         let allowed = gap.mul_f64((count - 1) as f64);
         self.beat.gaps(count).is_some_and(|gaps| gaps.sum::<Duration>() <= allowed)
+    }
+
+    /// Whether each gap is about twice the one before, as between the retries of something that fails.
+    pub(super) fn backs_off(self, count: usize) -> bool {
+        let gaps = Vec::from_iter(self.beat.gaps(count).into_iter().flatten());
+        let doubles = |pair: &[Duration]| DOUBLING.contains(&pair[1].div_duration_f64(pair[0]));
+        gaps.len() > 1 && gaps.windows(2).all(doubles)
     }
 
     /// Not hot, going by as many of `count` repeats as there are.

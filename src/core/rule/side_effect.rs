@@ -8,7 +8,7 @@ use super::{
     thresholds::{COMPANION_REPEATS, ECHO_LAG, FASTER_ECHO, SLOWER_ECHO},
 };
 use crate::{
-    core::signal::Beat,
+    core::signal::{Beat, Side},
     model::{
         config::Timing,
         finding::Finding,
@@ -25,7 +25,9 @@ pub(crate) const SAME_LOOP: Reason =
 
 const RULES: &[Rule<Case>] = &[
     Rule::Clears(SAME_LOOP, Sequel::Repeats, |Case { repeat, relatives }, cx| {
-        let is_minor = rank(repeat.pattern) > rank(Pattern::Flapping) || repeat.is_in_status();
+        // Another client's refusals are its own.
+        let is_minor = repeat.pattern != Pattern::Rejected
+            && (rank(repeat.pattern) > rank(Pattern::Flapping) || repeat.is_in_status());
         relatives.own.iter().any(|finding| {
             let (pattern, beat) = (finding.diagnosis.pattern, &repeat.trace.beat);
             // `noop` and `silent` are equals.
@@ -34,8 +36,9 @@ const RULES: &[Rule<Case>] = &[
             let is_same_write = relatives.write_continues_a_loop && is_minor;
             let is_echo =
                 (is_minor || adds_no_writer(repeat, finding)) && echoes(beat, finding, cx.timing);
-            // A status also reports on effects that take their time, such as pods that start.
             (is_no_better && (is_same_write || is_echo))
+                || is_an_idle_pass(repeat, finding, cx)
+                // A status also reports on effects that take their time, such as pods that start.
                 || (repeat.is_in_status() && keeps_step(beat, finding))
         })
     }),
@@ -48,7 +51,7 @@ const RULES: &[Rule<Case>] = &[
             let leads = |owner: &Leader| {
                 owner.drives(beat).unwrap_or_else(|| cx.pace(beat).follows(&owner.revisions))
             };
-            !(repeat.pattern == Pattern::Fight && repeat.managers().len() > 1)
+            !(repeat.pattern == Pattern::Fight && repeat.writers() > 1)
                 && relatives.owners.iter().any(leads)
         },
     ),
@@ -66,7 +69,7 @@ const RULES: &[Rule<Case>] = &[
         |Case { repeat, relatives }, cx| {
             let lately = repeat.trace.beat.period().max(cx.timing.hot);
             repeat.is_in_status()
-                && repeat.managers().len() < 2
+                && repeat.writers() < 2
                 && cx.at.since(relatives.members_moved_at) <= lately
         },
     ),
@@ -76,7 +79,7 @@ const RULES: &[Rule<Case>] = &[
         |Case { repeat, relatives }, cx| {
             // With few items to shuffle, it also returns to earlier values.
             let has_one_writer = repeat.pattern == Pattern::Churn
-                || (repeat.pattern == Pattern::Fight && repeat.managers().len() == 1);
+                || (repeat.pattern == Pattern::Fight && repeat.writers() == 1);
             let writes = repeat.trace.marks.iter().map(|mark| mark.at).collect();
             let is_input = |finding: &Finding| {
                 finding.diagnosis.object.kind != cx.object.kind
@@ -159,6 +162,17 @@ fn echoes(beat: &Beat, finding: &Finding, timing: &Timing) -> bool {
     let lag = timing.hot.max(finding.period / ECHO_LAG);
     let is_apart = |at: &&Time| finding.marks.iter().all(|mark| mark.at.distance(**at) > lag);
     keeps_step(beat, finding) && beat.latest(COMPANION_REPEATS).iter().filter(is_apart).count() <= 1
+}
+
+/// A stamp moves once a second at most, so the passes in between store nothing.
+fn is_an_idle_pass(repeat: &Repeat, finding: &Finding, cx: &Context<'_>) -> bool {
+    let is_its_writer =
+        |side: &Side| finding.marks.iter().any(|mark| side.writer.may_be(&mark.writer));
+    repeat.pattern == Pattern::Silent
+        && finding.diagnosis.pattern.changes_content()
+        && cx.at.since(finding.last_repeat_at) <= 2 * finding.period.max(cx.timing.hot)
+        && finding.period <= cx.timing.prompt
+        && repeat.trace.sides.iter().all(is_its_writer)
 }
 
 fn adds_no_writer(repeat: &Repeat, finding: &Finding) -> bool {

@@ -188,6 +188,11 @@ impl Repeat {
         self.trace.managers()
     }
 
+    /// How many are proven.
+    pub(super) fn writers(&self) -> usize {
+        self.managers().len() + usize::from(self.trace.has_namesakes())
+    }
+
     pub(crate) fn as_candidate(&self, scope: &Scope, lack: Lack, now: Time) -> Candidate {
         let mut managers = self.managers();
         if managers.is_empty() {

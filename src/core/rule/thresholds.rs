@@ -1,6 +1,6 @@
 //! The thresholds of the rules, but for the times that users set in [`Timing`].
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 // How many repeats make a proof.
 
@@ -50,6 +50,10 @@ pub(super) const GENERATED_LENGTHS: usize = 3;
 pub(super) const DELIBERATE: Duration = Duration::from_mins(9);
 /// A value is an interim one if it stays for a cycle divided by this, or less.
 pub(super) const INTERIM: u32 = 4;
+/// A retry's gap is within these multiples of the one before.
+pub(super) const DOUBLING: RangeInclusive<f64> = 1.6..=2.5;
+/// The conflicts that may come with each success. client-go tries this often.
+pub(super) const RETRIES: usize = 5;
 
 // Scaling.
 
@@ -86,7 +90,7 @@ pub(crate) const COMPANION_REPEATS: usize = 3;
 /// Something follows a leader that has come before each of this many repeats.
 pub(super) const FOLLOWED_REPEATS: usize = FEW - 1;
 /// Watches of different kinds can deliver an effect this long before its cause.
-pub(super) const SKEW: Duration = Duration::from_secs(1);
+pub(crate) const SKEW: Duration = Duration::from_secs(1);
 /// An echo keeps step with a loop if it is at most this many times slower,
 pub(super) const SLOWER_ECHO: f64 = 1.5;
 /// or this many times faster, as when it comes with each of the loop's turns.

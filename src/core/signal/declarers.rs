@@ -46,11 +46,7 @@ mod tests {
     #[test]
     fn sources_count_only_if_several_wrote_lately_under_their_own_marks() {
         let mut declarers = Declarers::default();
-        let flux = Writer::Proven {
-            name: "kustomize-controller".into(),
-            role: Role::GitOps,
-            through_scale: false,
-        };
+        let flux = Writer::named("kustomize-controller", Role::GitOps);
         for (second, writer, name) in [(0, &flux, "a"), (10, &flux, "b"), (20, &by("copier"), "c")]
         {
             let labels = json!({"kustomize.toolkit.fluxcd.io/name": name});

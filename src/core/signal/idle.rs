@@ -13,28 +13,31 @@ pub(crate) struct Idling {
     pub(crate) trace: Trace,
     /// Of the latest writer alone: appliers that take turns each keep a beat of their own.
     pub(crate) own: Beat,
-    /// That writer's real changes.
-    pub(crate) own_revisions: Beat,
+}
+
+impl Series<Writer> {
+    /// The times of the writes that may be this writer's.
+    pub(crate) fn beat_of(&self, writer: &Writer) -> Beat {
+        self.events.iter().filter(|(_, by)| writer.may_be(by)).map(|(at, _)| *at).collect()
+    }
 }
 
 impl Idling {
     pub(crate) fn measure(
         idle: &mut Series<Writer>,
-        revisions: &Series<Writer>,
         at: Time,
         writer: &Writer,
         lens: Lens,
     ) -> Self {
         idle.push(at, writer.clone(), lens);
-        let beat_of = |series: &Series<Writer>, writer: &Writer| -> Beat {
-            series.events.iter().filter(|(_, by)| by == writer).map(|(at, _)| *at).collect()
-        };
-        let own = beat_of(idle, writer);
+        // Each API server sends its audit events in batches of its own.
+        idle.events.make_contiguous().sort_by_key(|(at, _)| *at);
+        let own = idle.beat_of(writer);
         let start = own.start(lens.count);
         let run = idle.run(start, lens);
         // One that has missed two of its turns may have been fixed.
         let goes_on = |writer: &&Writer| {
-            let beat = beat_of(idle, writer);
+            let beat = idle.beat_of(writer);
             at.since(beat.start(1)) <= 2 * beat.period().max(lens.finest_pace)
         };
         let recent = idle
@@ -51,7 +54,7 @@ impl Idling {
             sides: regulars(recent),
             ..Trace::default()
         };
-        Self { trace, own, own_revisions: beat_of(revisions, writer) }
+        Self { trace, own }
     }
 }
 
@@ -62,11 +65,10 @@ mod tests {
 
     #[test]
     fn each_writer_has_a_beat_of_its_own_and_one_that_came_once_is_no_side() {
-        let (mut idle, revisions) = Default::default();
+        let mut idle = Series::default();
         let writes = [(0, "a"), (1, "b"), (30, "once"), (60, "a"), (61, "b"), (120, "a")];
-        let [.., last] = writes.map(|(second, name)| {
-            Idling::measure(&mut idle, &revisions, at(second), &by(name), lens(5))
-        });
+        let [.., last] =
+            writes.map(|(second, name)| Idling::measure(&mut idle, at(second), &by(name), lens(5)));
         assert_eq!(last.own.times(), [at(0), at(60), at(120)]);
         assert_eq!((last.trace.count, last.trace.managers()), (6, vec!["a".into(), "b".into()]));
     }

@@ -58,6 +58,15 @@ impl Lives {
         self.deletion = Some(Mark::new(at, by, Some(Shown::Absent)));
     }
 
+    /// A request has shown who made a deletion that a watch showed from then on.
+    pub(crate) fn name_deleter(&mut self, from: Time, deleter: &Writer) {
+        let earlier = self.creations.events.iter_mut().map(|(_, creation)| &mut creation.deletion);
+        let mut deletions = earlier.chain(&mut self.deletion).filter(|mark| mark.at >= from);
+        if let Some(deletion) = deletions.next().filter(|mark| mark.writer == Writer::Unknown) {
+            deletion.writer = deleter.clone();
+        }
+    }
+
     /// `None` unless a deletion came before.
     pub(crate) fn created(
         &mut self,

@@ -10,6 +10,7 @@ mod fresh;
 mod growth;
 mod idle;
 mod lives;
+mod refusals;
 mod returns;
 mod scale_downs;
 mod series;
@@ -27,13 +28,17 @@ pub(crate) use fresh::{FreshValue, FreshValues};
 pub(crate) use growth::{Gain, Growth, Resize, resizes};
 pub(crate) use idle::Idling;
 pub(crate) use lives::{Creation, Lives, Recreation, content_of};
+pub(crate) use refusals::{Refusals, Streak};
 pub(crate) use returns::{Cycle, Returns, Turn};
 pub(crate) use scale_downs::{Rescaling, ScaleDowns};
 pub(crate) use series::{Lens, PerField, Series};
 pub(crate) use shuffles::{Shuffle, Shuffles};
 pub(crate) use sizing::{Reading, Sizing};
 
-use crate::model::{finding::Mark, shown::Shown, time::Time, writer::Writer};
+use super::fact::Attempt;
+use crate::model::{
+    finding::Mark, refusal::Refusal, request::Target, shown::Shown, time::Time, writer::Writer,
+};
 
 /// The recent facts of one scope, in a series for each thing that is measured.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +49,9 @@ pub(crate) struct Signals {
     /// Writes that were stored and changed nothing.
     pub(crate) idle: Series<Writer>,
     pub(crate) unstored: Series<Writer>,
+    /// The writes that changed anything, while there are `unstored` ones.
+    pub(crate) among_unstored: Series<Writer>,
+    pub(crate) refusals: Refusals,
     pub(crate) turns: PerField<Turn>,
     pub(crate) scale_downs: ScaleDowns,
     pub(crate) shuffles: PerField<Shuffle>,
@@ -58,9 +66,20 @@ pub(crate) struct Signals {
 impl Signals {
     /// Only what is about the name outlives the object.
     pub(crate) fn deleted(&mut self, at: Time, by: &Writer, was_done: bool) {
-        let Self { revisions, lives, declarers, .. } = std::mem::take(self);
-        *self = Self { last_seen: at, revisions, lives, declarers, ..Self::default() };
+        let Self { revisions, refusals, lives, declarers, .. } = std::mem::take(self);
+        *self = Self { last_seen: at, revisions, refusals, lives, declarers, ..Self::default() };
         self.lives.deleted(at, by, was_done);
+    }
+
+    /// A request has shown the account behind the write that a watch showed at that time.
+    pub(crate) fn name_account(&mut self, at: Time, sender: &Writer) {
+        for (_, series) in &mut self.turns.0 {
+            let mut turns = series.events.iter_mut().filter(|(when, _)| *when == at);
+            let is_open = |turn: &Turn| turn.writer == *sender && turn.writer.account().is_none();
+            if let Some((_, turn)) = turns.find(|(_, turn)| is_open(turn)) {
+                turn.writer = sender.clone();
+            }
+        }
     }
 
     /// An estimate of the memory that it takes.
@@ -69,6 +88,8 @@ impl Signals {
             self.revisions.weight(),
             self.idle.weight(),
             self.unstored.weight(),
+            self.among_unstored.weight(),
+            self.refusals.weight(),
             self.turns.weight(),
             self.scale_downs.undone.weight(),
             self.shuffles.weight(),
@@ -116,11 +137,37 @@ pub(crate) enum Nature {
     /// One of the values only ever stays for a moment, or is a step of a reconcile.
     Interim,
     Waste(Waste),
+    /// Writes that were not stored. A writer `backs_off` when each gap doubles the last.
+    Unstored {
+        attempt: Attempt,
+        backs_off: bool,
+    },
+    /// The beat is that of rounds, which have had so many refusals each.
+    Refused {
+        attempt: Attempt,
+        refusal: Arc<Refusal>,
+        per_round: usize,
+    },
 }
 
 impl Trace {
     pub(crate) fn waste(&self) -> Option<&Waste> {
         if let Nature::Waste(waste) = &self.nature { Some(waste) } else { None }
+    }
+
+    /// What its unstored writes were sent to.
+    pub(crate) fn target(&self) -> Target {
+        if let Nature::Unstored { attempt, .. } = self.nature {
+            attempt.target
+        } else {
+            Target::Object
+        }
+    }
+
+    /// Whether two of its sides are programs that have one manager name.
+    pub(crate) fn has_namesakes(&self) -> bool {
+        let writers = || self.sides.iter().map(|side| &side.writer);
+        writers().any(|writer| writers().any(|other| writer.is_namesake_of(other)))
     }
 
     /// The proven writers, sorted.
@@ -143,9 +190,12 @@ pub(crate) struct Side {
 /// The writers that took part more than once. One that joined in just once is a bystander.
 fn regulars<'a>(writers: impl Iterator<Item = &'a Writer> + Clone) -> Vec<Side> {
     let mut sides: Vec<Side> = Vec::new();
+    // Of one client's writes, those that prove its manager stand for it.
+    let named = writers.clone().filter(|writer| writer.name().is_some());
     for writer in writers.clone() {
-        let is_regular = writers.clone().filter(|other| *other == writer).count() > 1;
-        if is_regular && !sides.iter().any(|side| side.writer == *writer) {
+        let writer = named.clone().find(|named| named.is_same_client(writer)).unwrap_or(writer);
+        let is_regular = writers.clone().filter(|other| other.is_same_client(writer)).count() > 1;
+        if is_regular && !sides.iter().any(|side| side.writer.is_same_client(writer)) {
             sides.push(Side { writer: writer.clone(), value: None });
         }
     }

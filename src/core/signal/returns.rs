@@ -8,6 +8,7 @@ use super::{
     Side, Trace,
     beat::Beat,
     edit::{Edit, fingerprint},
+    regulars,
     series::{Lens, PerField, Series},
 };
 use crate::model::{finding::Mark, shown::Shown, time::Time, writer::Writer};
@@ -108,7 +109,7 @@ impl Returns {
     /// The same for the field's returns to its latest writer, whatever the value.
     pub(crate) fn to_writer(series: &Series<Turn>, lens: Lens) -> Option<Self> {
         let (_, latest) = series.events.back()?;
-        Self::to(series, lens, |turn| turn.writer == latest.writer)
+        Self::to(series, lens, |turn| turn.writer.is_same_client(&latest.writer))
     }
 
     fn to(series: &Series<Turn>, lens: Lens, is_return: impl Fn(&Turn) -> bool) -> Option<Self> {
@@ -146,7 +147,7 @@ impl Returns {
         self.cycles.iter().all(|cycle| {
             let mut names = cycle.turns().filter_map(|turn| turn.writer.name());
             names.next().is_some_and(|first| names.any(|name| name != first))
-        })
+        }) || self.trace.has_namesakes()
     }
 
     /// Whether the same few values go round, as opposed to new ones that are each rolled back.
@@ -175,13 +176,20 @@ fn sides(cycles: &[Cycle]) -> Vec<Side> {
         let joined = cycles.iter().filter(|cycle| cycle.turns().any(|turn| turn.writer == *writer));
         2 * joined.count() >= cycles.len()
     };
+    // An audit log lags behind a watch, so the last turn of each value may have no account yet.
+    let with_account = |turn: &Turn| {
+        let turns = cycles.iter().flat_map(|cycle| &cycle.0).map(|(other, _)| other);
+        let alike = turns.filter(|other| other.value == turn.value && other.writer == turn.writer);
+        let senders = alike.map(|other| &other.writer).filter(|by| by.account().is_some());
+        regulars(senders).pop().map_or_else(|| turn.writer.clone(), |side| side.writer)
+    };
     let mut sides: Vec<Side> = Vec::new();
     for (position, turn) in cycles.iter().rev().take(2).flat_map(|cycle| cycle.turns().enumerate())
     {
         // The same manager may stand on both sides.
         let others = if position == 0 { &sides[..] } else { sides.get(1..).unwrap_or_default() };
         if takes_part(&turn.writer) && !others.iter().any(|side| side.writer == turn.writer) {
-            sides.push(Side { writer: turn.writer.clone(), value: Some(turn.shown.clone()) });
+            sides.push(Side { writer: with_account(turn), value: Some(turn.shown.clone()) });
         }
     }
     // A removal has an author only when it comes with another change.

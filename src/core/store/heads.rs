@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::model::{
     object::{Document, ObjectId},
+    pattern::Pattern,
     tool::Source,
 };
 
@@ -23,8 +24,8 @@ pub(crate) struct Heads {
     /// Where each object that may be a topmost owner was declared when it was first seen.
     sources: HashMap<ObjectId, Arc<Source>>,
     shared_sources: HashSet<Arc<Source>>,
-    /// The objects whose annotation silences `spawn`.
-    silenced: HashSet<ObjectId>,
+    /// What each object's annotation silences. A member or a request does not show it.
+    silenced: HashMap<ObjectId, Vec<Pattern>>,
 }
 
 impl Heads {
@@ -62,16 +63,16 @@ impl Heads {
         self.wanted.get(id).cloned().flatten().unwrap_or_else(unseen)
     }
 
-    pub(crate) fn silence(&mut self, id: &ObjectId, is_silenced: bool) {
-        if is_silenced {
-            self.silenced.insert(id.clone());
-        } else {
+    pub(crate) fn silence(&mut self, id: &ObjectId, patterns: &[Pattern]) {
+        if patterns.is_empty() {
             self.silenced.remove(id);
+        } else {
+            self.silenced.insert(id.clone(), patterns.into());
         }
     }
 
-    pub(crate) fn is_silenced(&self, id: &ObjectId) -> bool {
-        self.silenced.contains(id)
+    pub(crate) fn silenced(&self, id: &ObjectId) -> &[Pattern] {
+        self.silenced.get(id).map_or(&[], Vec::as_slice)
     }
 
     pub(crate) fn remove(&mut self, id: &ObjectId) {

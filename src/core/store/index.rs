@@ -46,8 +46,12 @@ pub(crate) enum Trigger {
     Other,
 }
 
-/// A namespace and a name. A `scaleTargetRef` need not give its target's group.
-type TargetName = (Arc<str>, Arc<str>);
+/// A cluster, a namespace and a name. A `scaleTargetRef` need not give its target's group.
+type TargetName = (Option<Arc<str>>, Arc<str>, Arc<str>);
+
+fn target_name(near: &ObjectId, name: Arc<str>) -> TargetName {
+    (near.cluster.clone(), near.namespace.clone(), name)
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Index {
@@ -80,7 +84,7 @@ impl Index {
         }
         let Some(target) = object.get::<Target>("spec", "scaleTargetRef") else { return };
         let behavior: Value = object.get("spec", "behavior").unwrap_or_default();
-        let name: TargetName = (object.id.namespace.clone(), limits::name(&target.name).into());
+        let name = target_name(&object.id, limits::name(&target.name).into());
         self.targets.insert(object.id.clone(), name.clone());
         let hpas = self.hpas.entry(name).or_default();
         hpas.reserve_exact(1);
@@ -107,7 +111,7 @@ impl Index {
     }
 
     pub(crate) fn hpas_of<'a>(&'a self, target: &'a ObjectId) -> impl Iterator<Item = &'a Scaler> {
-        let named = self.hpas.get(&(target.namespace.clone(), target.name.clone()));
+        let named = self.hpas.get(&target_name(target, target.name.clone()));
         named.into_iter().flatten().filter(|hpa| *hpa.target_kind == *target.kind.name)
     }
 

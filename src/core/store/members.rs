@@ -139,7 +139,7 @@ impl Members {
                 }
                 _ => return None,
             },
-            Deed::NotStored { .. } | Deed::Accepted(_) => return None,
+            Deed::NotStored(_) | Deed::Refused(..) | Deed::Accepted(_) => return None,
         };
         Some(Passage { family, writer, stage })
     }

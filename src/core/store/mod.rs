@@ -5,17 +5,16 @@ mod hpas;
 mod index;
 mod members;
 mod objects;
+mod requests;
 
-use std::sync::Arc;
-
-use foldhash::HashMap;
 pub(crate) use heads::{Head, Heads};
 pub(crate) use hpas::{Hpas, StoredHpa};
 pub(crate) use index::{Index, Scaler, Trigger};
 pub(crate) use members::Members;
 pub(crate) use objects::Objects;
+use requests::Ledger;
 
-use super::fact::{Circumstances, Requests};
+use super::fact::Circumstances;
 use crate::model::{object::ObjectId, time::Time};
 
 #[derive(Debug, Default)]
@@ -25,7 +24,7 @@ pub(crate) struct Store {
     pub(crate) hpas: Hpas,
     pub(crate) members: Members,
     pub(crate) heads: Heads,
-    pub(crate) requests: HashMap<ObjectId, Requests>,
+    pub(crate) requests: Ledger,
 }
 
 impl Store {
@@ -35,24 +34,18 @@ impl Store {
             now,
             autoscaled: self.index.hpas_of(object).next().is_some(),
             tracks_subresources: self.index.server.tracks_subresources(),
-            writer: None,
-            replicas_only: false,
+            ..Circumstances::default()
         }
-    }
-
-    /// Manager names, each with a user behind it.
-    pub(crate) fn users_of(&self, object: &ObjectId) -> &[(Arc<str>, Arc<str>)] {
-        self.requests.get(object).map_or(&[], |requests| &requests.users)
     }
 
     /// Drops what is no longer `is_needed` for an object that last changed at that time.
     pub(crate) fn forget_quiet(&mut self, is_needed: impl Fn(&ObjectId, Time) -> bool) {
         self.objects.forget_text(&is_needed);
         // An audit log does not show every deletion, so its objects are dropped once they are quiet.
-        let is_quiet = |id: &ObjectId, requests: &mut Requests| {
-            !is_needed(id, requests.last_at) && !id.kind.is_hpa() && !id.kind.is_scaled_object()
+        let is_quiet = |id: &ObjectId, last_at| {
+            !is_needed(id, last_at) && !id.kind.is_hpa() && !id.kind.is_scaled_object()
         };
-        for (id, _) in self.requests.extract_if(is_quiet) {
+        for id in self.requests.forget(is_quiet) {
             self.objects.remove(&id);
         }
     }

@@ -110,7 +110,7 @@ impl Objects {
 
     /// An owner reference does not say whether the owner has a namespace.
     pub(super) fn resolve(&self, owner: &ObjectId) -> ObjectId {
-        let cluster_scoped = ObjectId::cluster_scoped(owner.kind.clone(), &owner.name);
+        let cluster_scoped = owner.without_namespace();
         if self.contains(&cluster_scoped) { cluster_scoped } else { owner.clone() }
     }
 

@@ -168,10 +168,10 @@ impl Notes {
         });
     }
 
-    /// The object is gone, and only its recreation can go on.
+    /// The object is gone, and only what is about its name can go on.
     pub(crate) fn end(&mut self, scope: &Scope) {
         self.revise(scope, |note| {
-            let ends = note.verdict.pattern().is_some_and(|pattern| pattern != Pattern::Recreate);
+            let ends = note.verdict.pattern().is_some_and(|pattern| !pattern.outlives_object());
             ends.then_some(Verdict::Healthy(STOPPED))
         });
     }

@@ -244,7 +244,7 @@ mod tests {
     fn matches(rule: &str) -> bool {
         let kind = Kind::new("autoscaling", "HorizontalPodAutoscaler");
         serde_saphyr::from_str::<Matcher>(rule).unwrap().matches(Subject {
-            object: &ObjectId { kind, namespace: "shop".into(), name: "web".into() },
+            object: &ObjectId::new(kind, "shop", "web"),
             managers: &["keda".into(), "helm".into()],
             field: Some(&Path::of(&["metadata", "annotations", "example.com/a"])),
             pattern: Some(Pattern::Fight),

@@ -112,11 +112,11 @@ impl Hpa {
             .iter()
             .find(|owner| owner["kind"] == "ScaledObject");
         Some(Self {
-            id: ObjectId {
-                kind: Kind::new("autoscaling", "HorizontalPodAutoscaler"),
-                namespace: text_of(&metadata["namespace"]).into(),
-                name: metadata["name"].as_str()?.into(),
-            },
+            id: ObjectId::new(
+                Kind::new("autoscaling", "HorizontalPodAutoscaler"),
+                &text_of(&metadata["namespace"]),
+                metadata["name"].as_str()?,
+            ),
             target: TargetRef {
                 api_version: text_of(&target["apiVersion"]),
                 kind: limits::name(target["kind"].as_str()?).into(),

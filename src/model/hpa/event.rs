@@ -54,11 +54,11 @@ impl HpaEvent {
         ];
         let last_at = time_of(field(&last)).unwrap_or_default();
         Some(Self {
-            hpa: ObjectId {
-                kind: Kind::new("autoscaling", "HorizontalPodAutoscaler"),
-                namespace: text_of(field(&["/metadata/namespace"])).into(),
-                name: about["name"].as_str()?.into(),
-            },
+            hpa: ObjectId::new(
+                Kind::new("autoscaling", "HorizontalPodAutoscaler"),
+                &text_of(field(&["/metadata/namespace"])),
+                about["name"].as_str()?,
+            ),
             name: text_of(&event["metadata"]["name"]),
             reason: text_of(&event["reason"]),
             message: without_credentials(

@@ -98,6 +98,15 @@ fn is_too_intricate(text: &str) -> bool {
         && BYTES_FOR_EACH.map(bytes).iter().sum::<usize>() > limits::TREE_BYTES
 }
 
+/// Null if the JSON is too intricate or nested too deeply to parse.
+pub(crate) fn tree_of(text: &str) -> Value {
+    if is_too_intricate(text) {
+        Value::Null
+    } else {
+        serde_json::from_str(text).unwrap_or_default()
+    }
+}
+
 impl<'a> Document<'a> {
     /// `listed_as` gives the kind and API version, which the items of a list leave out.
     pub(crate) fn parse(
@@ -116,7 +125,7 @@ impl<'a> Document<'a> {
         let name = take_string(&mut metadata, "name").ok_or(Unreadable::NoName)?;
         let namespace = take_string(&mut metadata, "namespace").unwrap_or_default();
         let mut document = Self {
-            id: ObjectId { kind, namespace: namespace.into(), name: name.into() },
+            id: ObjectId::new(kind, &namespace, &name),
             api_version,
             uid: take_string(&mut metadata, "uid").unwrap_or_default(),
             resource_version: take_string(&mut metadata, "resourceVersion").unwrap_or_default(),
@@ -230,8 +239,7 @@ impl<'a> Document<'a> {
         !self.is_too_intricate && part.text.len() <= limits::PART_BYTES
     }
 
-    /// The whole object, or null if it is too intricate or nested too deeply to parse.
     pub(crate) fn tree(&self) -> Value {
-        self.parsed(self.text).unwrap_or_default()
+        tree_of(self.text)
     }
 }

@@ -83,24 +83,30 @@ pub(crate) struct ObjectId {
     /// Empty for a cluster-scoped object.
     pub(crate) namespace: Arc<str>,
     pub(crate) name: Arc<str>,
+    /// Only a cloud's export, which can hold several, names it.
+    pub(crate) cluster: Option<Arc<str>>,
 }
 
 impl ObjectId {
+    pub(crate) fn new(kind: Arc<Kind>, namespace: &str, name: &str) -> Self {
+        Self { kind, namespace: namespace.into(), name: name.into(), cluster: None }
+    }
+
     /// The object that a reference from this one points to.
     pub(crate) fn neighbour(&self, kind: Arc<Kind>, name: &str) -> Self {
-        Self { kind, namespace: self.namespace.clone(), name: name.into() }
+        let Self { namespace, cluster, .. } = self;
+        Self { kind, namespace: namespace.clone(), name: name.into(), cluster: cluster.clone() }
     }
 
-    pub(crate) fn cluster_scoped(kind: Arc<Kind>, name: &str) -> Self {
-        Self { kind, namespace: "".into(), name: name.into() }
+    pub(crate) fn without_namespace(&self) -> Self {
+        Self { namespace: "".into(), ..self.clone() }
     }
 
-    /// `namespace/name`, or the name alone.
+    /// `namespace/name`, or the name alone, and then its cluster if that is named.
     pub(crate) fn qualified_name(&self) -> String {
-        match &*self.namespace {
-            "" => self.name.to_string(),
-            namespace => format!("{namespace}/{}", self.name),
-        }
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        let cluster = self.cluster.as_ref().map(|cluster| format!(" in cluster {cluster}"));
+        format!("{}{slash}{}{}", self.namespace, self.name, cluster.unwrap_or_default())
     }
 }
 

@@ -10,7 +10,7 @@ mod quantity;
 mod relations;
 mod standing;
 
-pub(crate) use document::{Document, LAST_APPLIED, Part, Unreadable};
+pub(crate) use document::{Document, LAST_APPLIED, Part, Unreadable, tree_of};
 pub(crate) use field_set::Claim;
 pub(crate) use id::{Kind, ObjectId};
 pub(crate) use managed_fields::{Entry, Operation};

@@ -88,6 +88,22 @@ impl Document<'_> {
         one_word(&condition?.reason)
     }
 
+    /// The condition which says that its controller fails, such as `Ready=False (TargetMissing)`.
+    /// Others are false in good health too, as `Active` is on a ScaledObject at zero.
+    pub(crate) fn failure(&self) -> Option<String> {
+        let failing = [
+            ("True", &["Stalled", "Failed", "Error", "Degraded"][..]),
+            ("False", &["Synced", "Reconciled", "Ready", "Available", "Healthy"]),
+        ];
+        failing.into_iter().find_map(|(status, types)| {
+            let mut conditions = self.conditions(status).into_iter();
+            let Condition { r#type, reason, .. } =
+                conditions.find(|condition| types.contains(&&*condition.r#type))?;
+            let reason = one_word(&reason).map(|reason| format!(" ({reason})"));
+            Some(format!("{type}={status}{}", reason.unwrap_or_default()))
+        })
+    }
+
     pub(crate) fn is_being_deleted(&self) -> bool {
         self.get::<String>("metadata", "deletionTimestamp").is_some()
     }

@@ -21,6 +21,16 @@ const BUILT_IN: &[&str] = &[
     "vpa-recommender",
 ];
 
+/// The service accounts in `kube-system` under which Kubernetes' controllers run, without the ending
+/// `-controller`. Add-ons have accounts there too.
+const CONTROLLERS: &str = "attachdetach certificate cloud-node cloud-provider \
+    clusterrole-aggregation cronjob daemon-set deployment disruption endpoint endpointslice \
+    endpointslicemirroring ephemeral-volume expand generic-garbage-collector \
+    horizontal-pod-autoscaler job namespace node persistent-volume-binder pod-garbage-collector \
+    pv-protection pvc-protection replicaset replication resource-claim resourcequota \
+    root-ca-cert-publisher route service service-account service-cidrs statefulset ttl \
+    ttl-after-finished validatingadmissionpolicy-status";
+
 pub(crate) fn is_built_in(manager: &str) -> bool {
     BUILT_IN.contains(&manager)
 }
@@ -40,6 +50,20 @@ pub(crate) fn is_default_name(manager: &str) -> bool {
 }
 
 impl Role {
+    pub(crate) fn of_account(account: &str) -> Self {
+        let is_built_in = match account.strip_prefix("system:") {
+            Some("apiserver" | "aggregator") => true,
+            Some(rest) => match rest.strip_prefix("serviceaccount:kube-system:") {
+                Some(name) => CONTROLLERS
+                    .split(' ')
+                    .any(|known| known == name.trim_end_matches("-controller")),
+                None => rest.starts_with("node:") || is_built_in(rest),
+            },
+            None => false,
+        };
+        if is_built_in { Self::BuiltIn } else { Self::Controller }
+    }
+
     pub(crate) fn of(manager: &str, object: &Document<'_>) -> Self {
         if is_built_in(manager) {
             Self::BuiltIn
@@ -61,6 +85,7 @@ impl Writer {
             name: entry.manager.as_ref().into(),
             role: Role::of(&entry.manager, object),
             through_scale: entry.subresource == "scale",
+            account: None,
         }
     }
 }

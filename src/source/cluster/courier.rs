@@ -1,4 +1,4 @@
-//! Creates Kubernetes Events. They are the only thing that loopwatch ever writes, and only with
+//! Creates Kubernetes Events. They are the only thing that loopwatch ever has stored, and only with
 //! `--emit-events`.
 
 use std::time::Duration;

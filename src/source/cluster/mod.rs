@@ -8,6 +8,7 @@ mod credentials;
 mod discovery;
 mod failure;
 mod guard;
+mod probe;
 mod raw;
 mod selection;
 mod supervisor;
@@ -16,6 +17,7 @@ mod watch;
 
 pub(crate) use connect::{Cluster, ConnectError, Login};
 pub(crate) use courier::send_events;
+pub(crate) use probe::Probe;
 pub(crate) use selection::{Selection, namespace_name};
 pub(crate) use supervisor::{StartError, Supervisor};
 pub(crate) use survey::{Survey, SurveyError};

@@ -1,91 +1,35 @@
 //! An event of a Kubernetes audit log.
 
-use std::sync::Arc;
-
-use foldhash::HashMap;
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, value::RawValue};
 
-use super::{Damage, Record, from_json};
-use crate::model::{
-    object::{Document, Kind, Unreadable, whole_number},
-    observation::{Known, Request, Verb},
-    time::Time,
+use super::{Damage, from_json};
+use crate::{
+    model::{
+        feed::Feed,
+        object::{tree_of, whole_number},
+        refusal::Refusal,
+        request::{Answer, Manager, Verb},
+        time::Time,
+    },
+    source::request::{ObjectRef, RequestRecord},
 };
 
-/// The kinds that cannot be spelled from their plural, for logs without bodies.
-const COMPOUND_KINDS: &[&str] = &[
-    "APIService",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "ConfigMap",
-    "CronJob",
-    "CustomResourceDefinition",
-    "DaemonSet",
-    "EndpointSlice",
-    "Endpoints",
-    "HelmRelease",
-    "HorizontalPodAutoscaler",
-    "MutatingWebhookConfiguration",
-    "NetworkPolicy",
-    "PersistentVolume",
-    "PersistentVolumeClaim",
-    "PodDisruptionBudget",
-    "ReplicaSet",
-    "ResourceQuota",
-    "RoleBinding",
-    "ScaledJob",
-    "ScaledObject",
-    "ServiceAccount",
-    "StatefulSet",
-    "StorageClass",
-    "ValidatingWebhookConfiguration",
-];
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct ObjectRef {
-    pub(super) api_group: String,
-    pub(super) api_version: String,
-    pub(super) resource: String,
-    pub(super) subresource: String,
-    pub(super) namespace: String,
-    pub(super) name: String,
-    pub(super) resource_version: String,
-}
-
-/// A write that the API server accepted.
-#[derive(Debug)]
-pub(crate) struct AuditRecord {
-    pub(crate) at: Time,
-    /// The same request can be in two overlapping files.
-    pub(crate) id: String,
-    pub(super) verb: Verb,
-    pub(super) user: String,
-    pub(super) manager: String,
-    pub(super) object: ObjectRef,
-    pub(super) request: Value,
-    pub(super) response: Value,
-}
-
-pub(super) fn verb_named(name: &str) -> Option<Verb> {
-    [
-        ("create", Verb::Create),
-        ("update", Verb::Update),
-        ("patch", Verb::Patch),
-        ("delete", Verb::Delete),
-    ]
-    .into_iter()
-    .find_map(|(known, verb)| (known == name).then_some(verb))
-}
+const CREATED: u16 = 201;
 
 /// Without a `fieldManager`, the server names a manager after the client.
-pub(super) fn manager_of(user_agent: &str) -> String {
-    user_agent.split('/').next().filter(|name| !name.is_empty()).unwrap_or("unknown").into()
+pub(super) fn manager_of(user_agent: &str) -> Manager {
+    let name = user_agent.split('/').next().filter(|name| !name.is_empty());
+    Manager::OfClient(name.unwrap_or("unknown").into())
 }
 
-/// A dry run is no write.
-pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
+/// `None` unless it ends a write to an object's content. A dry run is no write.
+pub(in crate::source) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
+    #[derive(Deserialize)]
+    struct User {
+        username: Option<String>,
+    }
+
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct Event {
@@ -95,11 +39,11 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
         verb: String,
         #[serde(rename = "requestURI")]
         request_uri: String,
-        user: Value,
-        impersonated_user: Value,
+        user: Option<User>,
+        impersonated_user: Option<User>,
         user_agent: String,
         object_ref: Option<ObjectRef>,
-        response_status: Value,
+        response_status: Option<Box<RawValue>>,
         request_object: Option<Box<RawValue>>,
         response_object: Option<Box<RawValue>>,
         request_received_timestamp: String,
@@ -110,124 +54,44 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
     let query = event.request_uri.split_once('?').map_or("", |(_, query)| query);
     let parameter = |name| {
         form_urlencoded::parse(query.as_bytes())
-            .find(|(key, _)| key == name)
+            .find(|(key, value)| key == name && !value.is_empty())
             .map(|(_, value)| value.into_owned())
     };
-    let succeeded =
-        whole_number(&event.response_status["code"]).is_some_and(|code| (200..300).contains(&code));
     let is_write = event.stage == "ResponseComplete" && parameter("dryRun").is_none();
-    let Some((verb, object)) = verb_named(&event.verb).filter(|_| is_write).zip(event.object_ref)
-    else {
-        return Ok(Record::Other);
+    let verb = Verb::named(&event.verb).filter(|_| is_write);
+    let Some((verb, object)) = verb.zip(event.object_ref.filter(ObjectRef::is_content)) else {
+        return Ok(None);
+    };
+    let tree =
+        |part: &Option<Box<RawValue>>| part.as_ref().map_or(Value::Null, |raw| tree_of(raw.get()));
+    let mut status = tree(&event.response_status);
+    let code = whole_number(&status["code"]).and_then(|code| u16::try_from(code).ok());
+    let code = code.ok_or(Damage::NoStatus)?;
+    let answer = if (200..300).contains(&code) {
+        Answer::Accepted
+    } else {
+        if status["message"].is_null() && event.response_object.is_some() {
+            status = tree(&event.response_object);
+        }
+        Answer::Refused(Refusal::of(code, &status, &event.audit_id).into())
     };
     let at = Time::parse(&event.stage_timestamp).or(Time::parse(&event.request_received_timestamp));
-    if !succeeded {
-        return Ok(Record::Refused { at, id: event.audit_id });
-    }
-    let user = [&event.impersonated_user, &event.user]
-        .into_iter()
-        .find_map(|user| user["username"].as_str());
-    // A body that is nested too deeply to parse counts as not logged.
-    let [request, response] = [event.request_object, event.response_object].map(|body| {
-        body.and_then(|body| serde_json::from_str(body.get()).ok()).unwrap_or_default()
-    });
-    Ok(Record::Audit(Box::new(AuditRecord {
+    let user = [event.impersonated_user, event.user].into_iter().find_map(|user| user?.username);
+    Ok(Some(RequestRecord {
+        feed: Feed::Audit,
         at: at.ok_or(Damage::BadTime)?,
         id: event.audit_id,
-        verb,
-        user: user.unwrap_or_default().into(),
-        manager: parameter("fieldManager").unwrap_or_else(|| manager_of(&event.user_agent)),
+        cluster: None,
+        // An apply or an update creates what is not there.
+        verb: if code == CREATED { Verb::Create } else { verb },
+        user: user.unwrap_or_default(),
+        manager: parameter("fieldManager")
+            .map_or_else(|| manager_of(&event.user_agent), Manager::Stated),
         object,
-        request,
-        response,
-    })))
-}
-
-/// The kind of each resource. It keeps its first answer, so an object has one name at every level.
-#[derive(Default)]
-pub(super) struct KindNames(HashMap<(String, String), Arc<Kind>>);
-
-impl KindNames {
-    fn of(&mut self, record: &AuditRecord) -> Arc<Kind> {
-        let ObjectRef { api_group, resource, .. } = &record.object;
-        let name = || {
-            let stated = [&record.response, &record.request]
-                .map(|body| body["kind"].as_str().unwrap_or_default());
-            let fits = |kind: &&str| {
-                Kind::new("", kind).plural() == *resource || kind.eq_ignore_ascii_case(resource)
-            };
-            stated
-                .into_iter()
-                .chain(COMPOUND_KINDS.iter().copied())
-                .find(fits)
-                .map_or_else(|| singular(resource), Into::into)
-        };
-        self.0
-            .entry((api_group.clone(), resource.clone()))
-            .or_insert_with(|| Kind::new(api_group, &name()))
-            .clone()
-    }
-}
-
-fn singular(plural: &str) -> String {
-    let endings = [("ies", "y"), ("sses", "ss"), ("s", ""), ("", "")];
-    let word =
-        endings.iter().find_map(|(many, one)| Some(format!("{}{one}", plural.strip_suffix(many)?)));
-    word.unwrap_or_default()
-        .chars()
-        .enumerate()
-        .map(|(n, c)| if n == 0 { c.to_ascii_uppercase() } else { c })
-        .collect()
-}
-
-impl AuditRecord {
-    /// Calls `observe` with the request, unless it is about something else than an object's content.
-    pub(super) fn with_request(
-        mut self,
-        kinds: &mut KindNames,
-        observe: impl FnOnce(&Request<'_>),
-    ) -> Result<(), Unreadable> {
-        let kind = kinds.of(&self);
-        let object = &self.object;
-        let is_dry_run = self.request["dryRun"].is_array();
-        let name = self.response["metadata"]["name"].as_str().unwrap_or(&object.name).to_owned();
-        if !matches!(&*object.subresource, "" | "status" | "scale") || name.is_empty() || is_dry_run
-        {
-            return Ok(());
-        }
-        // A namespace's own requests give it as their namespace.
-        let namespace = if kind.is("", "Namespace") { "" } else { &object.namespace };
-        let mut shell = json!({"metadata": {"name": name, "namespace": namespace}});
-        let is_answered = self.response["metadata"]["resourceVersion"].is_string()
-            && self.response["kind"] != "Status";
-        let (known, tree) = if !is_answered {
-            (Known::Name, shell)
-        } else if object.subresource == "scale" {
-            shell["metadata"] = self.response["metadata"].take();
-            shell["spec"] =
-                json!({"replicas": whole_number(&self.response["spec"]["replicas"]).unwrap_or(0)});
-            (Known::Replicas, shell)
-        } else {
-            (Known::Everything, self.response)
-        };
-        let api_version = match &*object.api_group {
-            "" => object.api_version.clone(),
-            group => format!("{group}/{}", object.api_version),
-        };
-        let text = tree.to_string();
-        let sent_version = self.request["metadata"]["resourceVersion"]
-            .as_str()
-            .unwrap_or(&object.resource_version);
-        observe(&Request {
-            verb: self.verb,
-            manager: &self.manager,
-            user: &self.user,
-            subresource: &object.subresource,
-            sent_version,
-            body: self.request.is_object().then_some(&self.request),
-            object: &Document::parse(&text, Some((&kind, &api_version)))?,
-            known,
-        });
-        Ok(())
-    }
+        answer,
+        refused_name: status["details"]["name"].as_str().unwrap_or_default().into(),
+        body: event.request_object,
+        response: event.response_object,
+        has_gaps: false,
+    }))
 }

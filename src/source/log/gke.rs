@@ -1,61 +1,97 @@
 //! A Kubernetes audit event in the form that Google's Cloud Logging gives it.
 
-use serde_json::Value;
+use serde_json::{Value, json, value::to_raw_value};
 
-use super::{
-    Damage, Record,
-    audit::{AuditRecord, ObjectRef, manager_of, verb_named},
-    from_json,
+use super::{Damage, audit::manager_of, from_json};
+use crate::{
+    model::{
+        feed::Feed,
+        object::whole_number,
+        refusal::Refusal,
+        request::{Answer, Verb},
+        time::Time,
+    },
+    source::request::{ObjectRef, RequestRecord},
 };
-use crate::model::{object::whole_number, time::Time};
 
-pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
+/// The status and reason that each of gRPC's codes stands for.
+const STATUSES: &[(i64, u16, &str)] = &[
+    (3, 422, "Invalid"),
+    (5, 404, "NotFound"),
+    (6, 409, "AlreadyExists"),
+    (7, 403, "Forbidden"),
+    (8, 429, "TooManyRequests"),
+    (9, 400, ""),
+    (10, 409, "Conflict"),
+    (16, 401, "Unauthorized"),
+];
+
+/// `None` unless it ends a write to an object's content.
+pub(super) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
     let mut entry: Value = from_json(text)?;
-    let text =
-        |pointer| entry.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
-    // Such as `io.k8s.apps.v1.deployments.update`.
-    let method = text("/protoPayload/methodName");
-    let verb = method
-        .rsplit('.')
-        .next()
-        .and_then(verb_named)
-        .filter(|_| text("/protoPayload/serviceName") == "k8s.io");
-    // The status is gRPC's, where 0 is success and may be left out.
-    let succeeded = whole_number(&entry["protoPayload"]["status"]["code"]).unwrap_or(0) == 0;
-    let is_over = entry["operation"]["first"] != true || entry["operation"]["last"] == true;
-    let object = object_named(&text("/protoPayload/resourceName"));
-    let Some((verb, object)) = verb.filter(|_| is_over).zip(object) else {
-        return Ok(Record::Other);
-    };
-    let (at, id) = (Time::parse(&text("/timestamp")), text("/insertId"));
-    if !succeeded {
-        return Ok(Record::Refused { at, id });
-    }
-    let at = at.ok_or(Damage::BadTime)?;
-    let user = text("/protoPayload/authenticationInfo/principalEmail");
-    let manager = manager_of(&text("/protoPayload/requestMetadata/callerSuppliedUserAgent"));
-    let [request, response] = ["/protoPayload/request", "/protoPayload/response"].map(|pointer| {
+    let [body, response] = ["/protoPayload/request", "/protoPayload/response"].map(|pointer| {
         let mut body = entry.pointer_mut(pointer).map(Value::take).unwrap_or_default();
         body.as_object_mut().map(|fields| fields.remove("@type"));
         body
     });
-    Ok(Record::Audit(Box::new(AuditRecord {
-        at,
-        id,
+    let text = |pointer| entry.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    // Such as `io.k8s.apps.v1.deployments.update`.
+    let verb = text("/protoPayload/methodName")
+        .rsplit('.')
+        .next()
+        .and_then(Verb::named)
+        .filter(|_| text("/protoPayload/serviceName") == "k8s.io");
+    let is_over = entry["operation"]["first"] != true || entry["operation"]["last"] == true;
+    let object = object_named(text("/protoPayload/resourceName")).filter(ObjectRef::is_content);
+    let Some((verb, object)) = verb.filter(|_| is_over).zip(object) else {
+        return Ok(None);
+    };
+    let cluster = [
+        "/resource/labels/project_id",
+        "/resource/labels/location",
+        "/resource/labels/cluster_name",
+    ];
+    let cluster = Vec::from_iter(cluster.map(text).into_iter().filter(|part| !part.is_empty()));
+    // The entries' keys come in any order, and a tree sorts them.
+    let sorted = |body: &Value| body.is_object().then(|| to_raw_value(body).ok()).flatten();
+    Ok(Some(RequestRecord {
+        feed: Feed::Audit,
+        at: Time::parse(text("/timestamp")).ok_or(Damage::BadTime)?,
+        id: text("/insertId").into(),
+        cluster: (!cluster.is_empty()).then(|| cluster.join("/").into()),
         verb,
-        user,
-        manager,
+        user: text("/protoPayload/authenticationInfo/principalEmail").into(),
+        manager: manager_of(text("/protoPayload/requestMetadata/callerSuppliedUserAgent")),
         object,
-        request,
-        response,
-    })))
+        answer: answer(&entry["protoPayload"]["status"], &response, text("/insertId")),
+        refused_name: response["details"]["name"].as_str().unwrap_or_default().into(),
+        body: sorted(&body),
+        response: sorted(&response),
+        has_gaps: true,
+    }))
 }
 
-/// Reads `group/version/[namespaces/namespace/]resource/name[/subresource]`.
+/// `status` is gRPC's, where 0 is success and may be left out.
+fn answer(status: &Value, response: &Value, id: &str) -> Answer {
+    let Some(grpc) = whole_number(&status["code"]).filter(|code| *code != 0) else {
+        return Answer::Accepted;
+    };
+    let stated = whole_number(&response["code"]).and_then(|code| u16::try_from(code).ok());
+    let refusal = stated.map(|code| Refusal::of(code, response, id)).unwrap_or_else(|| {
+        let known = STATUSES.iter().find(|(code, ..)| *code == grpc);
+        let (_, code, reason) = known.unwrap_or(&(0, 500, ""));
+        Refusal::of(*code, &json!({"reason": reason, "message": status["message"]}), id)
+    });
+    Answer::Refused(refusal.into())
+}
+
+/// Reads `group/version/[namespaces/namespace/]resource[/name[/subresource]]`.
 fn object_named(resource_name: &str) -> Option<ObjectRef> {
     let steps: Vec<_> = resource_name.split('/').collect();
     let (group, version, namespace, rest) = match &steps[..] {
-        [group, version, "namespaces", namespace, rest @ ..] if rest.len() > 1 => {
+        [group, version, "namespaces", namespace, rest @ ..]
+            if !matches!(rest, [] | ["status" | "finalize"]) =>
+        {
             (group, version, *namespace, rest)
         }
         [group, version, rest @ ..] => (group, version, "", rest),
@@ -65,7 +101,7 @@ fn object_named(resource_name: &str) -> Option<ObjectRef> {
         api_group: if *group == "core" { String::new() } else { (*group).into() },
         api_version: (*version).into(),
         resource: (*rest.first()?).into(),
-        name: (*rest.get(1)?).into(),
+        name: rest.get(1).copied().unwrap_or_default().into(),
         subresource: rest.get(2).copied().unwrap_or_default().into(),
         namespace: namespace.into(),
         resource_version: String::new(),

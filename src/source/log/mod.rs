@@ -1,9 +1,10 @@
 //! Reads what was logged earlier: recordings, the output of `kubectl get -w`, and audit logs.
 //!
-//! It streams, so memory does not grow with a log's size.
+//! It streams, so it holds one record at a time.
 
-mod audit;
+pub(super) mod audit;
 mod gke;
+mod kinds;
 mod player;
 mod splitter;
 mod spool;
@@ -12,13 +13,13 @@ mod watch_event;
 use std::{
     io::{self, BufRead, BufReader},
     path::Path,
+    time::Duration,
 };
 
 use serde::Deserialize;
-use serde_json::{Value, error::Category, value::RawValue};
+use serde_json::{error::Category, value::RawValue};
 
 pub(crate) use self::{
-    audit::AuditRecord,
     player::{Played, Player},
     watch_event::WatchEvent,
 };
@@ -26,27 +27,28 @@ use self::{
     splitter::{Piece, Splitter},
     spool::Spool,
 };
+use super::request::RequestRecord;
 use crate::model::{object::Unreadable, time::Time};
+
+/// Well above the largest object that an API server accepts.
+pub(super) const MAX_RECORD_BYTES: usize = 16 << 20;
+/// A watch shows a write at most this long after the server has answered it.
+const WATCH_LAG: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 pub(crate) enum Record {
     Watch(WatchEvent),
-    Audit(Box<AuditRecord>),
-    /// A write that the API server did not accept.
-    Refused {
-        at: Option<Time>,
-        id: String,
-    },
+    Audit(Box<RequestRecord>),
     /// A valid record that says nothing about a write, such as a bookmark or a read.
     Other,
 }
 
 impl Record {
-    pub(crate) fn time(&self) -> Option<Time> {
+    /// When to play it. A request comes after what a watch shows of it, as in a live run.
+    pub(crate) fn turn(&self) -> Option<Time> {
         match self {
             Self::Watch(event) => event.at,
-            Self::Audit(record) => Some(record.at),
-            Self::Refused { at, .. } => *at,
+            Self::Audit(record) => Some(record.at.plus(WATCH_LAG)),
             Self::Other => None,
         }
     }
@@ -65,6 +67,8 @@ pub(crate) enum Damage {
     NotAnEvent,
     #[error(r#"the event's time is not RFC 3339 with a zone, such as "2026-12-01T09:11:00Z""#)]
     BadTime,
+    #[error("the audit event has no responseStatus.code")]
+    NoStatus,
     #[error(r#"the event's "type" is not ADDED, MODIFIED or DELETED"#)]
     UnknownType,
     #[error(transparent)]
@@ -77,14 +81,15 @@ pub(crate) enum Damage {
 
 pub(crate) struct Log {
     splitter: Splitter<Box<dyn BufRead>>,
-    /// The rest of the log, once it has turned out to be a cloud's, which may run backwards.
+    /// The rest of the log, once it has turned out to be an export, which may be in any order.
     spool: Option<Spool>,
+    is_in_order: bool,
 }
 
 impl Log {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
         let input: Box<dyn BufRead> = Box::new(BufReader::new(super::open(path)?));
-        Ok(Self { splitter: Splitter::new(input), spool: None })
+        Ok(Self { splitter: Splitter::new(input), spool: None, is_in_order: false })
     }
 
     fn next_piece(&mut self) -> Option<Piece> {
@@ -92,15 +97,17 @@ impl Log {
             return spool.next();
         }
         let piece = self.splitter.next()?;
-        let is_exported = piece
-            .text
-            .as_ref()
-            .is_ok_and(|text| self.splitter.is_in_list() && export_time(text).is_some());
-        if !is_exported {
+        if self.is_in_order {
+            return Some(piece);
+        }
+        let shape = piece.text.as_ref().ok().and_then(|text| from_json::<Shape<'_>>(text).ok());
+        let is_exported = shape.map(|shape| shape.is_exported(self.splitter.is_wrapped()));
+        if is_exported != Some(true) {
+            self.is_in_order = is_exported.is_some();
             return Some(piece);
         }
         let line = piece.line;
-        match Spool::in_order([piece].into_iter().chain(&mut self.splitter), export_time) {
+        match Spool::in_order([piece].into_iter().chain(&mut self.splitter), turn_of) {
             Ok(spool) => self.spool.insert(spool).next(),
             Err(error) => Some(Piece { line, text: Err(error.into()) }),
         }
@@ -123,26 +130,42 @@ impl Iterator for Log {
 struct Shape<'a> {
     #[serde(borrow)]
     proto_payload: Option<&'a RawValue>,
-    /// CloudWatch wraps an audit event as text.
-    message: Value,
-    #[serde(borrow)]
-    log_stream_name: Option<&'a RawValue>,
     #[serde(borrow)]
     insert_id: Option<&'a RawValue>,
+    /// CloudWatch wraps a line of a log as text,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
+    #[serde(borrow)]
+    timestamp: Option<&'a RawValue>,
+    #[serde(borrow)]
+    log_stream_name: Option<&'a RawValue>,
+    /// and so does Azure.
+    #[serde(borrow)]
+    properties: Option<&'a RawValue>,
+    #[serde(alias = "ResourceId", alias = "_ResourceId")]
+    resource_id: Option<String>,
     #[serde(borrow)]
     stage: Option<&'a RawValue>,
-    timestamp: Value,
+    kind: Option<String>,
 }
 
-/// The time that a cloud's logging service gave the record.
-fn export_time(text: &[u8]) -> Option<Time> {
-    match serde_json::from_slice::<Shape<'_>>(text).ok()?.timestamp {
-        Value::String(time) => Time::parse(&time),
-        millis => millis.as_i64().map(Time::from_millis),
+impl Shape<'_> {
+    fn is_cloudwatch(&self) -> bool {
+        self.log_stream_name.is_some() || (self.message.is_some() && self.timestamp.is_some())
+    }
+
+    fn is_exported(&self, is_wrapped: bool) -> bool {
+        self.is_cloudwatch()
+            || [self.insert_id, self.proto_payload, self.properties].iter().any(Option::is_some)
+            || (is_wrapped && self.stage.is_some())
     }
 }
 
-fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, Damage> {
+fn turn_of(text: &[u8]) -> Option<Time> {
+    parse(text).ok()?.turn()
+}
+
+pub(super) fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, Damage> {
     serde_json::from_slice(text).map_err(|error| match error.classify() {
         Category::Eof => Damage::CutOff,
         Category::Data => Damage::NotAnEvent,
@@ -150,22 +173,42 @@ fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, Damage> {
     })
 }
 
-fn parse(text: &[u8]) -> Result<Record, Damage> {
-    let shape: Shape<'_> = from_json(text)?;
-    if shape.stage.is_some() {
-        audit::parse(text)
-    } else if shape.proto_payload.is_some() {
-        gke::parse(text)
-    } else if shape.log_stream_name.is_some() {
-        // The cluster's other logs share the log group.
-        let event = shape
-            .message
-            .as_str()
-            .filter(|message| message.starts_with('{') && message.contains("audit.k8s.io"));
-        event.map_or(Ok(Record::Other), |event| audit::parse(event.as_bytes()))
-    } else if shape.insert_id.is_some() {
-        Ok(Record::Other)
-    } else {
-        Ok(watch_event::parse(text)?.map_or(Record::Other, Record::Watch))
+pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
+    #[derive(Deserialize)]
+    struct Properties {
+        log: Option<String>,
     }
+
+    let shape: Shape<'_> = from_json(text)?;
+    // The cluster's other logs come in the same export.
+    let unwrapped = |line: Option<String>| {
+        let event = line.filter(|line| line.starts_with('{') && line.contains("audit.k8s.io"));
+        event.map_or(Ok(None), |event| audit::parse(event.as_bytes()))
+    };
+    let request = if shape.stage.is_some() {
+        audit::parse(text)?
+    } else if shape.proto_payload.is_some() {
+        gke::parse(text)?
+    } else if shape.is_cloudwatch() {
+        unwrapped(shape.message.and_then(|message| serde_json::from_str(message.get()).ok()))?
+    } else if let Some(properties) = shape.properties {
+        let cluster = shape.resource_id.as_deref().map(azure_cluster);
+        let request = unwrapped(from_json::<Properties>(properties.get().as_bytes())?.log)?;
+        request.map(|request| RequestRecord { cluster: cluster.map(Into::into), ..request })
+    } else if shape.insert_id.is_some() || shape.kind.as_deref() == Some("EventList") {
+        None
+    } else {
+        return Ok(watch_event::parse(text)?.map_or(Record::Other, Record::Watch));
+    };
+    Ok(request.map_or(Record::Other, |request| Record::Audit(request.into())))
+}
+
+/// The subscription, resource group and name in `/subscriptions/S/resourceGroups/G/providers/…/NAME`.
+fn azure_cluster(resource_id: &str) -> String {
+    let steps = Vec::from_iter(resource_id.split('/'));
+    match steps[..] {
+        ["", _, subscription, _, group, .., name] => format!("{subscription}/{group}/{name}"),
+        _ => resource_id.into(),
+    }
+    .to_lowercase()
 }

@@ -1,22 +1,23 @@
 //! Turns logged records into observations, and notes what the log could not tell.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use foldhash::HashSet;
 
 use super::{
     Damage, Record,
-    audit::{AuditRecord, KindNames},
+    kinds::KindNames,
     watch_event::{EventType, WatchEvent},
 };
-use crate::model::{
-    object::{Document, Kind},
-    observation::{Known, Observation, Verb},
-    time::Time,
+use crate::{
+    model::{
+        object::{Document, Kind},
+        observation::Observation,
+        request::{Answer, Known, Verb},
+        time::Time,
+    },
+    source::request::{RequestRecord, Seen},
 };
-
-/// Copies of one request have one time, so they are played close together.
-const REMEMBERED_REQUESTS: usize = 64;
 
 const MOMENT: Duration = Duration::from_secs(3);
 
@@ -29,8 +30,16 @@ pub(crate) struct Played {
     pub(crate) watch_events: usize,
     pub(crate) untimed: usize,
     pub(crate) with_managed_fields: usize,
+    /// The accepted writes that have no response body and that no recording has,
     pub(crate) without_bodies: usize,
+    /// and those of them that are updates without a resourceVersion.
+    pub(crate) without_versions: usize,
     pub(crate) refused: usize,
+    /// Some of it is a log that may leave out the writes to a status.
+    pub(crate) has_gaps: bool,
+    pub(crate) clusters: BTreeSet<Arc<str>>,
+    /// The one of them that a recording is taken to be of.
+    pub(crate) recorded_cluster: Option<Arc<str>>,
 }
 
 impl Played {
@@ -45,7 +54,8 @@ impl Played {
     /// An observation without a time takes that of the one before.
     fn date(&mut self, at: Option<Time>) -> Time {
         if let Some(at) = at {
-            self.span = Some(self.span.map_or((at, at), |(first, last)| (first, last.max(at))));
+            self.span =
+                Some(self.span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
         }
         at.unwrap_or_default()
     }
@@ -57,7 +67,12 @@ pub(crate) struct Player {
     kinds: KindNames,
     /// A watch begins by adding the objects that were there before it. These are past that.
     changing_kinds: HashSet<Arc<Kind>>,
-    recent_requests: VecDeque<(String, Option<Time>)>,
+    /// The kinds that a recording has, each with a namespace in which it has them.
+    recorded: HashSet<(Arc<Kind>, Arc<str>)>,
+    last_recorded_at: Time,
+    /// No input has another watch event.
+    pub(crate) is_recording_over: bool,
+    seen: Seen,
 }
 
 impl Player {
@@ -69,9 +84,6 @@ impl Player {
         match record {
             Record::Watch(event) => self.play_event(&event, observe)?,
             Record::Audit(record) => self.play_request(*record, observe)?,
-            Record::Refused { at, id } => {
-                self.played.refused += usize::from(!self.is_copy(&id, at))
-            }
             Record::Other => {}
         }
         self.played.events += 1;
@@ -92,6 +104,10 @@ impl Player {
         if let Some(server) = event.server {
             observe(at, Observation::Server(server));
         }
+        if self.recorded.insert((object.id.kind.clone(), object.id.namespace.clone())) {
+            self.kinds.learn(&object.id.kind);
+        }
+        self.last_recorded_at = self.last_recorded_at.max(at);
         if event.kind != EventType::Added {
             self.changing_kinds.insert(object.id.kind.clone());
         }
@@ -111,30 +127,34 @@ impl Player {
         Ok(())
     }
 
-    /// The same request can be in two overlapping files.
-    fn is_copy(&mut self, id: &str, at: Option<Time>) -> bool {
-        let request = (id.to_owned(), at);
-        let is_copy = !id.is_empty() && self.recent_requests.contains(&request);
-        if !is_copy {
-            self.recent_requests.push_front(request);
-            self.recent_requests.truncate(REMEMBERED_REQUESTS);
-        }
-        is_copy
-    }
-
     fn play_request(
         &mut self,
-        record: AuditRecord,
+        mut record: RequestRecord,
         mut observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
-        let at = record.at;
-        if self.is_copy(&record.id, Some(at)) {
+        if self.seen.is_copy(&record) {
             return Ok(());
         }
-        Ok(record.with_request(&mut self.kinds, |request| {
-            self.played.without_bodies +=
-                usize::from(request.known == Known::Name && request.verb != Verb::Delete);
-            observe(self.played.date(Some(at)), Observation::Requested(request));
+        let (kind, played) = (self.kinds.of(&record), &mut self.played);
+        played.has_gaps |= record.has_gaps;
+        played.clusters.extend(record.cluster.clone());
+        if played.watch_events > 0 && played.recorded_cluster.is_none() {
+            played.recorded_cluster.clone_from(&record.cluster);
+        }
+        record.cluster.take_if(|cluster| played.recorded_cluster.as_ref() == Some(cluster));
+        let is_watched = record.cluster.is_none()
+            && (!self.is_recording_over || record.at <= self.last_recorded_at.plus(MOMENT))
+            && self.recorded.contains(&(kind.clone(), record.object.namespace().into()));
+        Ok(record.with_request(&kind, is_watched, |request| {
+            let is_refused = matches!(request.answer, Answer::Refused(_));
+            let is_bare = request.known == Known::Name && request.verb != Verb::Delete;
+            let is_unexamined = is_bare && !is_refused && !is_watched;
+            played.refused += usize::from(is_refused);
+            played.without_bodies += usize::from(is_unexamined);
+            played.without_versions += usize::from(
+                is_unexamined && request.verb == Verb::Update && request.sent_version.is_empty(),
+            );
+            observe(played.date(Some(request.at)), Observation::Requested(request));
         })?)
     }
 }

@@ -1,16 +1,28 @@
 //! Cuts a stream into records, each as JSON text, without holding more than one.
 //!
-//! Records may be JSON objects, one to a line or indented; the items of a JSON list, bare or under
-//! a key such as `events`; or YAML documents. Damage costs only the record that it is in.
+//! Records may be JSON objects, one to a line or indented, with or without a time before each; the
+//! items of a JSON list, bare or under a key such as `events`; or YAML documents. Damage costs only
+//! the record that it is in.
 
-use std::io::{BufRead, Read};
+use std::{
+    io::{BufRead, Read},
+    sync::LazyLock,
+};
 
-use super::Damage;
+use regex::bytes::Regex;
 
-/// Well above the largest object that an API server accepts.
-const MAX_RECORD_BYTES: usize = 16 << 20;
-/// The first key of an object that only wraps a list of records.
-const ENVELOPES: [&[u8]; 2] = [br#"{"events":["#, br#"{"entries":["#];
+use super::{Damage, MAX_RECORD_BYTES};
+use crate::model::time::Time;
+
+/// An envelope's list begins within this many bytes.
+const MAX_ENVELOPE_BYTES: usize = 1 << 10;
+
+/// The start of an object that only wraps a list of records, without its white space.
+static ENVELOPE: LazyLock<Regex> = LazyLock::new(|| {
+    let of_a_cloud = r#"^\{("next\w+":"[^"]*",)*"(events|entries|records)":\[$"#;
+    let of_events = r#""(EventList|audit\.k8s\.io/\w+)",.*"items":\[$"#;
+    Regex::new(&format!("(?-u){of_a_cloud}|{of_events}")).expect("the pattern is valid")
+});
 
 pub(super) struct Piece {
     pub(super) line: usize,
@@ -31,6 +43,7 @@ pub(super) struct Splitter<R> {
     form: Form,
     line: usize,
     at_line_start: bool,
+    has_times: bool,
 }
 
 /// Where a scan is within one JSON record.
@@ -49,11 +62,12 @@ enum Stop {
 
 impl<R: BufRead> Splitter<R> {
     pub(super) fn new(input: R) -> Self {
-        Self { input, form: Form::Undecided, line: 1, at_line_start: true }
+        Self { input, form: Form::Undecided, line: 1, at_line_start: true, has_times: false }
     }
 
-    pub(super) fn is_in_list(&self) -> bool {
-        self.form == Form::JsonList
+    /// Whether the records are in a list, or each has a time before it.
+    pub(super) fn is_wrapped(&self) -> bool {
+        self.form == Form::JsonList || self.has_times
     }
 
     /// The next record's line and text.
@@ -62,7 +76,10 @@ impl<R: BufRead> Splitter<R> {
             let line = self.line;
             let text = match (self.form, first) {
                 (Form::Yaml, _) => self.yaml_document(Vec::new())?,
-                (_, b'{') => self.json_object()?,
+                (form, b'{') => self.json_object()?.filter(|text| {
+                    // An EventList's metadata can come after its items.
+                    form != Form::JsonList || !text.as_ref().is_ok_and(|text| text == b"{}")
+                }),
                 (Form::Undecided | Form::Json, b'[') if self.at_line_start => {
                     self.form = Form::JsonList;
                     None
@@ -82,7 +99,14 @@ impl<R: BufRead> Splitter<R> {
                         self.yaml_document(text)?
                     }
                     text if text.starts_with(b"#") => None,
-                    _ => Some(Err(Damage::NotJson)),
+                    text => match after_time(&text) {
+                        Some(rest) => {
+                            self.has_times = true;
+                            // The cluster's other logs come in the same export.
+                            rest.starts_with(b"{").then(|| Ok(rest.into()))
+                        }
+                        None => Some(Err(Damage::NotJson)),
+                    },
                 },
             };
             if let Some(text) = text {
@@ -148,6 +172,12 @@ impl<R: BufRead> Splitter<R> {
     }
 }
 
+/// CloudWatch's export to S3 puts a time and a space before each line.
+fn after_time(line: &[u8]) -> Option<&[u8]> {
+    let (time, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
+    Time::parse(str::from_utf8(time).ok()?).map(|_| rest.trim_ascii())
+}
+
 fn begins_yaml(line: &[u8]) -> bool {
     ["---", "apiVersion:", "kind:", "object:", "time:", "type:"]
         .iter()
@@ -196,8 +226,8 @@ impl Nesting {
 }
 
 fn is_envelope(earlier: &[u8], rest: &[u8]) -> bool {
-    let head = || earlier.iter().chain(rest).filter(|byte| !byte.is_ascii_whitespace());
-    ENVELOPES.iter().any(|envelope| head().eq(envelope.iter()))
+    let head = earlier.iter().chain(rest).copied().filter(|byte| !byte.is_ascii_whitespace());
+    earlier.len() + rest.len() <= MAX_ENVELOPE_BYTES && ENVELOPE.is_match(&Vec::from_iter(head))
 }
 
 impl<R: BufRead> Iterator for Splitter<R> {
@@ -241,6 +271,8 @@ mod tests {
                 records.iter().map(|record| format!("{record:#}")).collect(),
                 format!("{:#}", json!(records)),
                 json!({"events": records, "nextToken": "x"}).to_string(),
+                format!("{:#}", json!({"apiVersion": "audit.k8s.io/v1", "items": records, "metadata": {}})),
+                records.iter().map(|record| format!("2026-12-01T09:00:00.000Z {record}\n")).collect(),
             ];
             for layout in layouts {
                 prop_assert_eq!(split(layout.as_bytes()), Vec::from_iter(records.iter().cloned().map(Some)));

@@ -1,8 +1,10 @@
-//! Puts a cloud's export in order of time. `gcloud logging read` prints the newest entry first.
+//! Puts an export in order of time. `gcloud logging read` prints the newest entry first, and the
+//! others have one API server's events after another's.
 //!
-//! The records wait in a temporary file that has no name, each framed by its length on both sides.
+//! The records wait in a temporary file that has no name. Memory holds only their places.
 
 use std::{
+    cmp::Reverse,
     fs::File,
     io::{self, BufWriter, Write},
     os::unix::fs::FileExt,
@@ -11,16 +13,21 @@ use std::{
 use super::splitter::Piece;
 use crate::model::time::Time;
 
-const WORD: u64 = 8;
 /// The damaged records that are remembered to be reported.
 const MAX_DAMAGED: usize = 1_000;
 
 pub(super) struct Spool {
     file: File,
-    /// The part of the file that is still to be read.
-    unread: std::ops::Range<u64>,
-    backwards: bool,
+    /// The next to be read comes last.
+    places: Vec<Place>,
     damaged: Vec<Piece>,
+}
+
+struct Place {
+    at: Time,
+    offset: u64,
+    length: u32,
+    line: u32,
 }
 
 impl Spool {
@@ -29,7 +36,8 @@ impl Spool {
         time_of: fn(&[u8]) -> Option<Time>,
     ) -> io::Result<Self> {
         let mut out = BufWriter::new(tempfile::tempfile()?);
-        let (mut first, mut last, mut damaged) = (None, None, Vec::new());
+        let (mut places, mut damaged, mut offset) = (Vec::new(), Vec::new(), 0);
+        let (mut first, mut last) = (None, None);
         for piece in pieces {
             let Ok(text) = &piece.text else {
                 damaged.extend((damaged.len() < MAX_DAMAGED).then_some(piece));
@@ -37,31 +45,18 @@ impl Spool {
             };
             last = time_of(text).or(last);
             first = first.or(last);
-            let length = (text.len() as u64).to_le_bytes();
-            [&length, &(piece.line as u64).to_le_bytes(), &text[..], &length]
-                .iter()
-                .try_for_each(|part| out.write_all(part))?;
+            let (length, line) = (text.len() as u32, piece.line.try_into().unwrap_or(u32::MAX));
+            places.push(Place { at: last.unwrap_or_default(), offset, length, line });
+            out.write_all(text)?;
+            offset += u64::from(length);
         }
+        // Records of one time keep the direction of the whole.
+        let direction = if first > last { 1 } else { -1 };
+        places.sort_unstable_by_key(|place| {
+            (Reverse(place.at), direction * i128::from(place.offset))
+        });
         damaged.reverse();
-        let file = out.into_inner()?;
-        Ok(Self { unread: 0..file.metadata()?.len(), file, backwards: first > last, damaged })
-    }
-
-    fn word_at(&self, offset: u64) -> io::Result<u64> {
-        let mut bytes = [0; WORD as usize];
-        self.file.read_exact_at(&mut bytes, offset).map(|()| u64::from_le_bytes(bytes))
-    }
-
-    fn read(&mut self) -> io::Result<Piece> {
-        let length =
-            self.word_at(if self.backwards { self.unread.end - WORD } else { self.unread.start })?;
-        let frame = length + 3 * WORD;
-        let start = if self.backwards { self.unread.end - frame } else { self.unread.start };
-        self.unread =
-            if self.backwards { self.unread.start..start } else { start + frame..self.unread.end };
-        let mut text = vec![0; length as usize];
-        self.file.read_exact_at(&mut text, start + 2 * WORD)?;
-        Ok(Piece { line: self.word_at(start + WORD)? as usize, text: Ok(text) })
+        Ok(Self { file: out.into_inner()?, places, damaged })
     }
 }
 
@@ -70,12 +65,11 @@ impl Iterator for Spool {
 
     fn next(&mut self) -> Option<Piece> {
         self.damaged.pop().or_else(|| {
-            (!self.unread.is_empty()).then(|| {
-                self.read().unwrap_or_else(|error| {
-                    self.unread = 0..0;
-                    Piece { line: 0, text: Err(error.into()) }
-                })
-            })
+            let Place { offset, length, line, .. } = self.places.pop()?;
+            let mut text = vec![0; length as usize];
+            let read =
+                self.file.read_exact_at(&mut text, offset).inspect_err(|_| self.places.clear());
+            Some(Piece { line: line as usize, text: read.map(|()| text).map_err(Into::into) })
         })
     }
 }

@@ -87,3 +87,37 @@ tests:
               description: Update loops in the namespaces that change the most may go unreported.
               runbook_url: docs/alerts.md#loopwatchdroppingevidence
       - {eval_time: 80m, alertname: LoopwatchDroppingEvidence}
+
+  - name: a source is silent when no replica hears it
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_source_up{cluster="eu", instance="a", source="admission"}', values: 1+0x10 0+0x20}
+      - {series: 'loopwatch_source_up{cluster="eu", instance="a", source="audit"}', values: 0+0x30}
+      - {series: 'loopwatch_source_up{cluster="eu", instance="b", source="audit"}', values: 1+0x30}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: LoopwatchSourceSilent}
+      - eval_time: 25m
+        alertname: LoopwatchSourceSilent
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: eu, source: admission}
+            exp_annotations:
+              summary: loopwatch hears nothing from its admission webhook.
+              description: Loops that no watch shows go unreported, and those that it has shown stay open.
+              runbook_url: docs/alerts.md#loopwatchsourcesilent
+
+  - name: lasting drops are reported, and one flood or a port scan is not
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_observations_dropped_total{cluster="eu", source="audit", reason="too-large"}', values: 0+0x10 1+1x30}
+      - {series: 'loopwatch_observations_dropped_total{cluster="eu", source="admission", reason="overload"}', values: 0+0x10 900+0x30}
+      - {series: 'loopwatch_observations_dropped_total{cluster="eu", source="admission", reason="handshake"}', values: 0+5x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: LoopwatchDroppingObservations}
+      - eval_time: 30m
+        alertname: LoopwatchDroppingObservations
+        exp_alerts:
+          - exp_labels: {severity: info, cluster: eu, source: audit, reason: too-large}
+            exp_annotations:
+              summary: loopwatch keeps dropping what its audit log sends.
+              description: The reason is too-large. loopwatch's log says what to change.
+              runbook_url: docs/alerts.md#loopwatchdroppingobservations

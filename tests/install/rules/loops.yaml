@@ -125,3 +125,17 @@ tests:
       - {eval_time: 25m, alertname: LoopwatchSpawn}
     promql_expr_test:
       - {expr: 'count(ALERTS{alertstate="firing", alertname="LoopwatchSpawn"})', eval_time: 8m, exp_samples: [{value: 1}]}
+
+  - name: a write to a pod template that is refused or not stored restarts no pods
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_finding{kind="Job", name="a", pattern="rejected", managers="ci", field="spec.template", cause="immutable-field"}', values: 1+0x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: LoopwatchLoop
+        exp_alerts:
+          - exp_labels: {severity: info, pattern: rejected, kind: Job, name: a}
+            exp_annotations:
+              summary: Job a is in an update loop.
+              description: "rejected on Job a. Writers: ci. Field: spec.template. Likely cause: immutable-field. loopwatch's log has the evidence and the fix."
+              runbook_url: docs/alerts.md#loopwatchloop

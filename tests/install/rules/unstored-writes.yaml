@@ -7,6 +7,7 @@ tests:
       - {series: 'apiserver_request_total{cluster="eu", instance="2", verb="APPLY", code="200", group="apps", resource="deployments"}', values: 0+180x30}
       - {series: 'loopwatch_writes_total{cluster="eu", instance="a", group="apps", resource="deployments", manager="m"}', values: 0+60x30}
       - {series: 'loopwatch_writes_total{cluster="eu", instance="b", group="apps", resource="deployments", manager="m"}', values: 0+60x30}
+      - {series: 'loopwatch_writes_total{cluster="eu", instance="a", group="apps", resource="deployments", manager="m", change="unstored"}', values: 0+300x30}
       - {series: 'loopwatch_watch_up{cluster="eu", group="apps", resource="deployments"}', values: 1+0x30}
       - {series: 'loopwatch_objects{cluster="eu", group="apps", resource="deployments"}', values: 60+0x30}
     alert_rule_test:
@@ -17,7 +18,7 @@ tests:
           - exp_labels: {severity: warning, cluster: eu, group: apps, resource: deployments}
             exp_annotations:
               summary: Something keeps sending unchanged deployments.apps.
-              description: The API server accepts 5.0 updates a second that it does not store. No watch shows them, but the audit log names the writer and the object.
+              description: The API server accepts 5.0 updates a second that it does not store. No watch shows them, but the admission webhook or the audit log names the writer and the object.
               runbook_url: docs/alerts.md#loopwatchunstoredwrites
 
   - name: routine applies, dry runs, conflicts, stored writes and unwatched resources are quiet

@@ -33,6 +33,29 @@
     summary: loopwatch cannot watch <% if $value %><% $value %><% else %>any<% end %> of its resources.
     description: Update loops on them go unreported. loopwatch's log names them and says why.
 
+- alert: LoopwatchSourceSilent
+  expr: |
+    max by ({{ $install }}, source) (loopwatch_source_up) == 0
+  for: 10m
+  labels:
+    severity: {{ quote $severity.blind }}
+  annotations:
+    summary: loopwatch hears nothing from its <% if eq $labels.source "audit" %>audit log<% else %>admission webhook<% end %>.
+    description: Loops that no watch shows go unreported, and those that it has shown stay open.
+
+# Anyone who can reach the port can cause the other reasons, and they lose nothing of the API server's.
+- alert: LoopwatchDroppingObservations
+  expr: |
+    max by ({{ $install }}, source, reason) (
+      rate(loopwatch_observations_dropped_total{reason=~"overload|too-large|unfiltered"}[5m])
+    ) > 0
+  for: 15m
+  labels:
+    severity: {{ quote $severity.droppingEvidence }}
+  annotations:
+    summary: loopwatch keeps dropping what its <% if eq $labels.source "audit" %>audit log<% else %>admission webhook<% end %> sends.
+    description: "The reason is <% $labels.reason %>. loopwatch's log says what to change."
+
 # loopwatch_object_writes_total is a top list, so it leaves series out on any large cluster.
 - alert: LoopwatchDroppingSeries
   expr: |

@@ -16,7 +16,7 @@
   expr: |
     topk by ({{ $loop }}) (1,
       (loopwatch:loop:harm > 1 and on ({{ $loop }}) loopwatch:loop:open)
-      or 5 * loopwatch:loop:open{pattern!="noop", field=~"spec[.]template([.].*)?"}
+      or 5 * loopwatch:loop:open{pattern!~"noop|silent|rejected", field=~"spec[.]template([.].*)?"}
       or 4 * loopwatch:loop:open{pattern="fight", field="spec.replicas"}
       or 4 * loopwatch:loop:open{pattern="flapping"}
       or 3 * loopwatch:loop:open{pattern=~"recreate|growth"}

@@ -11,7 +11,7 @@
         )
       )
       - (
-        max by ({{ $resource }}) (sum without (manager, change) (rate(loopwatch_writes_total[5m])))
+        max by ({{ $resource }}) (sum without (manager, change) (rate(loopwatch_writes_total{change!~"unstored|rejected"}[5m])))
         or 0 * max by ({{ $resource }}) (loopwatch_watch_up)
       )
     )
@@ -24,4 +24,4 @@
     summary: Something keeps sending unchanged <% $labels.resource %><% with $labels.group %>.<% . %><% end %>.
     description: >-
       The API server accepts <% $value | printf "%.1f" %> updates a second that it does not store.
-      No watch shows them, but the audit log names the writer and the object.
+      No watch shows them, but the admission webhook or the audit log names the writer and the object.

@@ -102,7 +102,7 @@ impl Parties {
             Self::Scaler
         } else if all_by(&|writer| writer.is(Role::Command) || *writer == Writer::Unknown) {
             Self::People
-        } else if all_by(&|writer| writer == latest) {
+        } else if all_by(&|writer| writer == latest) && !returns.trace.has_namesakes() {
             Self::OneWriter
         } else {
             Self::Several
@@ -182,6 +182,7 @@ impl Case {
         let name = turns.next().and_then(|turn| turn.writer.name());
         name.is_some()
             && turns.all(|turn| turn.writer.name() == name)
+            && !self.returns.trace.has_namesakes()
             && !self.involves(Role::GitOps)
     }
 

@@ -1,0 +1,166 @@
+//! Causes that the server states: that of a `rejected` loop, and of a `recreate` that follows a refusal.
+
+use super::{Case, cause::Fit};
+use crate::{
+    core::{
+        rule::thresholds::{COMPANION_REPEATS, SKEW},
+        signal::{Beat, Nature, Streak},
+    },
+    model::{
+        cause::Cause,
+        refusal::{Ground, Refusal},
+        request::Verb,
+        text::{and_list, shell_word},
+        tool::Fix,
+        writer::Role,
+    },
+};
+
+impl Case<'_> {
+    pub(super) fn answer(&self) -> Option<&Refusal> {
+        if let Nature::Refused { refusal, .. } = self.nature() { Some(refusal) } else { None }
+    }
+
+    /// The edit that one of the loop's writers is refused before each deletion, and how well that
+    /// is known. A live audit log lags, so it may lack the last ones.
+    fn refusal_before_deletions(&self) -> Option<(Fit, &Streak)> {
+        let deletions = self.repeat.trace.marks.iter().filter(|mark| mark.value.is_some());
+        let deletions = Vec::from_iter(deletions.map(|mark| mark.at));
+        self.context.refusals.iter().find_map(|streak| {
+            let is_blocked = streak.attempt.verb.edits()
+                && matches!(
+                    streak.refusal.ground,
+                    Ground::Immutable | Ground::Invalid | Ground::Denied
+                )
+                && self.writers().any(|writer| writer.is_same_client(&streak.writer));
+            // The first deletion after the last refusal is the last that can follow one.
+            let known = 1 + deletions.partition_point(|at| at.plus(SKEW) < streak.last_at());
+            let beat = Beat::from_iter(deletions.iter().take(known).copied());
+            let follows = beat.follows(&streak.rounds, COMPANION_REPEATS + 1, SKEW);
+            (is_blocked && follows).then(|| (Fit::certain_if(known >= deletions.len()), streak))
+        })
+    }
+}
+
+pub(super) fn cause(case: &Case<'_>) -> Option<(Fit, Cause)> {
+    let (fit, verb, refusal, sequel) = match case.nature() {
+        Nature::Refused { attempt, refusal, .. } => {
+            // Without its message, a conflict or an invalid value may be of another kind.
+            let is_told = !refusal.phrase.is_empty()
+                || matches!(refusal.ground, Ground::Exists | Ground::Missing | Ground::TooLarge);
+            (Fit::certain_if(is_told), attempt.verb, &**refusal, String::new())
+        }
+        _ => {
+            let (fit, Streak { writer, attempt, refusal, .. }) = case.refusal_before_deletions()?;
+            let sequel = format!(
+                " Before each deletion, {}'s {} gets {refusal}, so the object is replaced, and the new one is refused in turn.",
+                writer.name()?,
+                attempt.verb.name()
+            );
+            (fit, attempt.verb, refusal, sequel)
+        }
+    };
+    let (meaning, mut fix) = explain(case, verb, refusal);
+    if !sequel.is_empty() {
+        fix = Fix::new(
+            format!(
+                "Find what {} sends that the new object does not keep, such as a default or a webhook's change, and send the stored form",
+                case.who()
+            ),
+            "a change that is really meant still replaces the object, once",
+        );
+    }
+    let event = match &*refusal.event {
+        "" => String::new(),
+        id => format!(" The audit event {id} has the server's whole message."),
+    };
+    let evidence = format!("{meaning}{sequel}{event}");
+    Some((fit, Cause { code: refusal.ground.cause(), certain: fit == Fit::Certain, evidence, fix }))
+}
+
+fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
+    let (who, manifest) = (case.who(), case.manifest());
+    let fields = match &refusal.fields[..] {
+        [] => "the object".into(),
+        fields => and_list(fields.iter().map(ToString::to_string)),
+    };
+    let takes_effect = "the write then takes effect, so check that it is wanted";
+    let (meaning, action, risk) = match refusal.ground {
+        Ground::Stale if case.writers().all(|writer| writer.is(Role::BuiltIn)) => (
+            format!("{who} sends a resourceVersion that is no longer the current one, far more often than its writes go through."),
+            "Look for whatever else keeps writing the object, and slow that down. If nothing does, report it to Kubernetes with the server's version".into(),
+            "none from the conflicts themselves, which only waste requests and delay the write",
+        ),
+        Ground::Stale => (
+            format!("{who} sends a resourceVersion that is no longer the current one, far more often than its writes go through."),
+            format!("Make {who} read the object again before each retry, and back off; or have it patch only its own fields"),
+            "a patch without a resourceVersion overwrites a change to the same field that was made meanwhile",
+        ),
+        Ground::OwnedField => (
+            format!("The apply would change what another manager owns in {fields}."),
+            format!("Leave that out of {manifest}, or have {who} force the apply"),
+            "forcing starts a fight if the other manager still writes; removing replicas can drop a workload to one pod",
+        ),
+        Ground::Exists => (
+            format!("The object exists, and {who} does not find it when it looks."),
+            format!("Make {who} see the object, such as through the label by which it filters its cache, or have it update what exists"),
+            "it then takes over the object, which may be someone else's",
+        ),
+        Ground::Missing => (
+            "The object, or something that it needs, does not exist.".into(),
+            format!("Create what is missing, or remove whatever makes {who} expect it"),
+            takes_effect,
+        ),
+        Ground::Immutable => (
+            format!("The write changes something in {fields} that is fixed at creation."),
+            format!("Keep the stored value in {manifest}. If the change is meant, delete the object once and let it be created again"),
+            "deleting a workload stops its pods, unless you pass --cascade=orphan, and deleting a claim can lose its data",
+        ),
+        Ground::Invalid => (
+            format!("The server does not accept what is sent for {fields}."),
+            format!("Correct it in {manifest}"),
+            takes_effect,
+        ),
+        Ground::Quota => (
+            "A ResourceQuota of the namespace does not allow it.".into(),
+            format!("See `kubectl describe resourcequota{}`. Raise the quota, free some of it, or set lower requests and limits", case.namespace_flag()),
+            "a higher quota lets the whole namespace use more",
+        ),
+        Ground::Denied => (
+            "An admission policy does not allow it.".into(),
+            format!("Make {manifest} meet the policy, or exempt the object from it"),
+            "an exemption gives up what the policy protects",
+        ),
+        Ground::WebhookDown => (
+            "A webhook that must see the write does not answer.".into(),
+            "Repair the webhook's service. If it was uninstalled, delete its entry, which `kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations` shows".into(),
+            "without the entry, writes are no longer checked or changed by it",
+        ),
+        Ground::Permission => (
+            "The account lacks a permission that the write needs.".into(),
+            format!(
+                "If {who} is meant to {} this object, bind a role that allows it; `kubectl auth can-i --list{} --as={}` shows what it has. Otherwise turn that off in {who}",
+                verb.name(),
+                case.namespace_flag(),
+                shell_word(case.writers().find_map(|writer| writer.account()).map_or("ACCOUNT", |account| account)),
+            ),
+            "the account can then do the same to every object that the rule covers",
+        ),
+        Ground::Terminating => (
+            "The namespace is being deleted, and takes no new objects.".into(),
+            format!("Remove whatever makes {who} create it. The namespace's conditions say what holds up its deletion"),
+            "removing a finalizer by hand skips the clean-up that it stands for",
+        ),
+        Ground::TooLarge => (
+            "The object, or its annotations, would be over the size limit.".into(),
+            format!("Make {manifest} smaller. If the last-applied annotation is what is too large, use server-side apply"),
+            "server-side apply reports conflicts that a client-side one overwrites",
+        ),
+        Ground::Unavailable | Ground::Other => (
+            "The server's message is missing from the log, or has no part that is known to be safe to show.".into(),
+            format!("Read it in the audit log or in {who}'s log, and correct what it names"),
+            takes_effect,
+        ),
+    };
+    (meaning, Fix::new(action, risk))
+}

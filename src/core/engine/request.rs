@@ -1,0 +1,128 @@
+//! The way of a request to its fact. One write that several sources show is one fact: a stored one
+//! is the watch's, if there is a watch, and an unstored one is that of the feed that had it first.
+
+use super::{Engine, State};
+use crate::{
+    core::{
+        fact::{Attempt, Circumstances, Deed, Fact, Fate},
+        rule::{self, thresholds::SKEW},
+    },
+    model::{
+        pattern::Pattern,
+        request::{Answer, Known, Others, Request, Target, Verb},
+        scope::Scope,
+        writer::Writer,
+    },
+};
+
+impl Engine {
+    pub(super) fn requested(&mut self, request: &Request<'_>) {
+        let State { now, store, evidence, .. } = &mut self.state;
+        let request = &Request { at: request.at.min(*now), ..*request };
+        let Request { at, object, others, .. } = *request;
+        let (writer, fate) = store.requests.take(request, others == Others::Watched);
+        let attempt = Attempt::of(request);
+        if let Answer::Refused(refusal) = request.answer {
+            let fact = Fact { at, writer, deed: Deed::Refused(attempt, refusal.clone()) };
+            return self.judge(fact, object, Some(request));
+        }
+        rule::accepted(&object.id, &writer, attempt, evidence);
+        if let Some(prefix) = (attempt.verb == Verb::Create).then(|| object.name_prefix()).flatten()
+        {
+            let family = object.id.neighbour(object.id.kind.clone(), &prefix);
+            rule::accepted(&family, &writer, attempt, evidence);
+        }
+        match fate {
+            Fate::NotStored(writer, attempt) => self.not_stored(request, writer, attempt),
+            Fate::Copy => self.keep_intent(request, &writer),
+            _ if others == Others::Watched => self.name_sender(request, &writer),
+            fate => self.logged(request, writer, fate == Fate::Stored),
+        }
+    }
+
+    fn not_stored(&mut self, request: &Request<'_>, writer: Writer, attempt: Attempt) {
+        let Request { at, object, others, .. } = *request;
+        let State { store, evidence, .. } = &self.state;
+        let deletion = evidence.get(&Scope::of(&object.id)).and_then(|s| s.lives.deletion.as_ref());
+        let is_late = deletion.is_some_and(|deletion| at < deletion.at);
+        let kept = store.requests.body(&object.id, &writer).filter(|_| request.body.is_none());
+        let fact = Fact { at, writer, deed: Deed::NotStored(attempt) };
+        if is_late {
+            return self.state.count(&object.id, &fact);
+        }
+        if others != Others::Watched && !store.objects.knows(object) {
+            self.listed(object);
+        }
+        let body = request.body.or(kept.as_deref());
+        self.judge(fact, object, Some(&Request { body, verb: attempt.verb, ..*request }));
+    }
+
+    /// Only an audit log has what the writer meant, and the webhook is quicker.
+    fn keep_intent(&mut self, request: &Request<'_>, writer: &Writer) {
+        let State { store, candidates, .. } = &mut self.state;
+        let mut candidates = candidates.of(&Scope::of(&request.object.id)).iter();
+        if let Some(body) =
+            request.body.filter(|_| candidates.any(|c| c.pattern == Pattern::Silent))
+        {
+            store.requests.keep_body(&request.object.id, writer, body);
+        }
+    }
+
+    /// Adds to a write that the watch has shown what only its request says.
+    fn name_sender(&mut self, request: &Request<'_>, sender: &Writer) {
+        let State { store, evidence, .. } = &mut self.state;
+        let (id, scope) = (&request.object.id, Scope::of(&request.object.id));
+        if evidence.get(&scope).is_none() {
+            return;
+        }
+        if request.verb == Verb::Delete {
+            evidence.update(&scope, |signals| {
+                signals.lives.name_deleter(request.at.minus(SKEW), sender)
+            });
+        } else if let Some(at) = store.requests.of_mut(id).and_then(|known| known.claim(request)) {
+            evidence.update(&scope, |signals| signals.name_account(at, sender));
+        }
+    }
+
+    /// Takes the write from the log, as no watch has it.
+    fn logged(&mut self, request: &Request<'_>, writer: Writer, is_stored: bool) {
+        let Request { object, verb, known, others, .. } = *request;
+        let State { now, store, evidence, .. } = &mut self.state;
+        let is_known = store.objects.knows(object);
+        let circumstances = Circumstances {
+            writer: Some(writer.clone()),
+            replicas_only: known == Known::Replicas,
+            patch_after_gap: (verb == Verb::Patch && request.target == Target::Object)
+                .then_some(others == Others::PartlyLogged),
+            ..store.circumstances(&object.id, *now)
+        };
+        // GKE's log does not say that an apply was answered with 201.
+        let signals = evidence.get(&Scope::of(&object.id));
+        let is_back = known == Known::Everything
+            && signals.is_some_and(|signals| signals.lives.deletion.is_some())
+            && !is_known
+            && !object.is_being_deleted();
+        // Without its spec, one that is replaced by another looks like one that is recreated.
+        let is_bare_batch = known == Known::Name
+            && (object.id.kind.is("", "Pod") || object.id.kind.is("batch", "Job"));
+        let is_comparable = match verb {
+            Verb::Delete => {
+                store.objects.list(object, None);
+                return self.deleted(object, writer);
+            }
+            Verb::Create => !is_bare_batch,
+            _ => is_stored && (is_known || (is_back && others == Others::PartlyLogged)),
+        };
+        if is_comparable {
+            return self.written(object, &circumstances, Some(request));
+        }
+        let fact = Fact { at: *now, writer, deed: Deed::Accepted(known) };
+        if is_stored && known == Known::Everything {
+            self.listed(object);
+        }
+        self.judge(fact, object, Some(request));
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,120 @@
+//! `rejected`: one client keeps sending a write that the server refuses.
+
+use super::{
+    table::{Context, Judgement, Rule, outlasts, repeats},
+    thresholds::{FEW, FIRST_OF_MANY, MANY, RETRIES},
+};
+use crate::{
+    core::{
+        fact::Attempt,
+        signal::{Evidence, Signals, Streak, Trace},
+    },
+    model::{
+        object::ObjectId,
+        pattern::Pattern,
+        refusal::{Ground, Refusal},
+        request::Verb,
+        scope::Scope,
+        verdict::Verdict,
+        writer::{Role, Writer},
+    },
+};
+
+/// These refusals join no streak.
+const ANSWERS: &[Rule<Refusal>] = &[Rule::aside(
+    "server-trouble",
+    "is refused while the server is overloaded or failing",
+    |refusal, _| refusal.ground == Ground::Unavailable,
+)];
+
+const RULES: &[Rule<Case>] = &[
+    Rule::aside(
+        "retried-conflict",
+        "meets a conflict now and then, which a retry settles",
+        |case, _| {
+            case.ground == Ground::Stale && case.trace.count <= RETRIES * (case.successes + 1)
+        },
+    ),
+    Rule::healthy(
+        "existence-check",
+        "is created though it exists, or deleted though it is gone, to make sure",
+        |case, cx| {
+            let pace = cx.pace(&case.trace.beat);
+            matches!(
+                (case.verb, case.ground),
+                (Verb::Create, Ground::Exists) | (Verb::Delete, Ground::Missing)
+            ) && pace.is_cool(FEW)
+                && !pace.backs_off(FEW + 1)
+        },
+    ),
+    Rule::one_off(|case, _| case.trace.count < FIRST_OF_MANY),
+    Rule::Needs(|case, _| repeats(case.trace.count, MANY, "refusals")),
+    Rule::Needs(|case, _| repeats(case.trace.beat.len(), FEW, "rounds of refusals")),
+    // Any other client that never gets its way is stuck, whatever wakes it.
+    Rule::healthy("irregular", "is refused at irregular times", |case, cx| {
+        let pace = cx.pace(&case.trace.beat);
+        if cx.writer.is(Role::Command) {
+            !pace.is_steady(FEW) && !pace.is_hot(FEW)
+        } else {
+            case.ground == Ground::Stale
+                && !pace.is_steady(FEW)
+                && !pace.is_quick(FEW)
+                && !pace.backs_off(FEW)
+        }
+    }),
+    // What a write needs, such as a webhook or a role, often starts together with its sender.
+    Rule::Needs(|case, cx| outlasts(&case.trace, cx.timing.status_burst)),
+];
+
+struct Case {
+    trace: Trace,
+    verb: Verb,
+    ground: Ground,
+    successes: usize,
+}
+
+pub(super) fn outright(refusal: &Refusal, cx: &Context<'_>) -> Option<Judgement> {
+    Some(Judgement::alone(None, Verdict::Healthy(cx.clears(ANSWERS, refusal)?)))
+}
+
+pub(super) fn judge(
+    attempt: Attempt,
+    refusal: Refusal,
+    signals: &mut Signals,
+    cx: &Context<'_>,
+) -> Judgement {
+    outright(&refusal, cx).unwrap_or_else(|| {
+        // Once a finding would have closed, it takes a new proof.
+        let is_over = |streak: &Streak| {
+            let lull = cx.at.since(streak.last_at());
+            lull > cx.timing.horizon()
+                || (streak.rounds.len() >= MANY && lull > cx.timing.patience(streak.longest_gaps.0))
+        };
+        let ground = refusal.ground;
+        let streak = signals.refusals.add(cx.at, cx.writer, attempt, refusal, is_over);
+        let case =
+            Case { trace: streak.trace(), verb: attempt.verb, ground, successes: streak.successes };
+        cx.decide(RULES, &case, Pattern::Rejected).on(None, case.trace)
+    })
+}
+
+/// Notes a request that the server accepted.
+pub(crate) fn accepted(
+    object: &ObjectId,
+    writer: &Writer,
+    attempt: Attempt,
+    evidence: &mut Evidence,
+) {
+    let scope = Scope::of(object);
+    // A client may well send one edit that is accepted and another that never is.
+    let settles = |streak: &Streak| match streak.refusal.ground {
+        Ground::Stale => streak.refusals <= RETRIES * streak.successes,
+        _ => !attempt.verb.edits(),
+    };
+    if evidence.get(&scope).is_some_and(|signals| !signals.refusals.0.is_empty()) {
+        evidence.update(&scope, |signals| signals.refusals.succeeded(writer, attempt, settles));
+    }
+}
+
+#[cfg(test)]
+mod tests;

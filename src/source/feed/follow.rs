@@ -1,0 +1,173 @@
+//! Follows an audit log that an API server is writing, through rotation and truncation.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    os::unix::fs::{FileExt, MetadataExt},
+    path::PathBuf,
+    thread,
+    time::Duration,
+};
+
+use super::{Outlet, intake::Batch};
+use crate::{
+    model::feed::{Feed, Loss},
+    source::log::{self, MAX_RECORD_BYTES, Record},
+};
+
+const POLL: Duration = Duration::from_millis(200);
+/// An audit event's ID lies within this many bytes, so they tell one file's content from another's.
+const MARK_BYTES: usize = 256;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot follow {0}: {1}. --audit-log takes the file that the API server's --audit-log-path names"
+)]
+pub(crate) struct Unfollowable(PathBuf, io::Error);
+
+pub(crate) struct Follower {
+    path: PathBuf,
+    file: BufReader<File>,
+    /// How the file began when it was last read.
+    mark: Vec<u8>,
+    /// What has been written of the current line. `None` while a line is being skipped.
+    line: Option<Vec<u8>>,
+}
+
+fn mark_of(file: &File) -> io::Result<Vec<u8>> {
+    let mut mark = vec![0; MARK_BYTES];
+    let length = file.read_at(&mut mark, 0)?;
+    mark.truncate(length);
+    Ok(mark)
+}
+
+impl Follower {
+    /// What the file already holds is history, which `replay` reads.
+    pub(crate) fn open(path: PathBuf) -> Result<Self, Unfollowable> {
+        let open = || {
+            // Opening a pipe would wait for its writer.
+            if !fs::metadata(&path)?.is_file() {
+                return Err(io::Error::other("it is not a regular file"));
+            }
+            let mut file = File::open(&path)?;
+            let mut last = [b'\n'];
+            if let Some(before_end) = file.seek(SeekFrom::End(0))?.checked_sub(1) {
+                file.read_at(&mut last, before_end)?;
+            }
+            let line = (last == [b'\n']).then(Vec::new);
+            Ok(Self { path: path.clone(), mark: mark_of(&file)?, file: BufReader::new(file), line })
+        };
+        open().map_err(|error| Unfollowable(path.clone(), error))
+    }
+
+    pub(super) fn follow(mut self, outlet: &Outlet) {
+        let (mut batch, mut is_failing) = (Batch::new(Feed::Audit, outlet), false);
+        loop {
+            let polled = self.poll(&mut |line| {
+                let request = line.and_then(|line| match log::parse(line) {
+                    Ok(Record::Audit(request)) => Ok(Some(*request)),
+                    Ok(Record::Other) => Ok(None),
+                    Ok(Record::Watch(_)) | Err(_) => Err(Loss::Unreadable),
+                });
+                batch.add(request, line.map_or(0, <[u8]>::len));
+            });
+            batch.deliver();
+            if let (Err(error), false) = (&polled, is_failing) {
+                tracing::warn!("cannot read {}: {error}. Retrying", self.path.display());
+            }
+            is_failing = polled.is_err();
+            thread::sleep(POLL);
+        }
+    }
+
+    /// Gives `take` each line that has been completed since the last time.
+    fn poll(&mut self, take: &mut impl FnMut(Result<&[u8], Loss>)) -> io::Result<()> {
+        let (open, mark) = (self.file.get_ref().metadata()?, mark_of(self.file.get_ref())?);
+        // A file that was emptied may have grown past our place again.
+        if open.len() < self.file.stream_position()? || !mark.starts_with(&self.mark) {
+            self.file.rewind()?;
+            self.line = Some(Vec::new());
+        }
+        self.mark = mark;
+        // The server has left the old file for good only once it has written to the new one.
+        let is_next = |named: &fs::Metadata| {
+            (named.dev(), named.ino()) != (open.dev(), open.ino()) && named.len() > 0
+        };
+        let next = fs::metadata(&self.path).ok().filter(is_next).map(|_| File::open(&self.path));
+        self.read_to_end(take)?;
+        if let Some(next) = next.transpose()? {
+            if self.line.as_ref().is_some_and(|line| !line.is_empty()) {
+                take(Err(Loss::Unreadable));
+            }
+            (self.file, self.mark, self.line) =
+                (BufReader::new(next), Vec::new(), Some(Vec::new()));
+            return self.poll(take);
+        }
+        Ok(())
+    }
+
+    fn read_to_end(&mut self, take: &mut impl FnMut(Result<&[u8], Loss>)) -> io::Result<()> {
+        let mut more = Vec::new();
+        while self.file.by_ref().take(1 << 20).read_until(b'\n', &mut more)? > 0 {
+            if self.line.take_if(|line| line.len() + more.len() > MAX_RECORD_BYTES).is_some() {
+                take(Err(Loss::TooLarge));
+            }
+            self.line.iter_mut().for_each(|line| line.extend(&more));
+            if more.ends_with(b"\n") {
+                let line = self.line.replace(Vec::new());
+                line.filter(|line| !line.trim_ascii().is_empty()).inspect(|line| take(Ok(line)));
+            }
+            more.clear();
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn each_new_line_is_read_once_through_rotation_and_truncation() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, rotated] = ["audit.log", "audit-1.log"].map(|name| folder.path().join(name));
+        let append = |path: &PathBuf, text: &str| {
+            File::options()
+                .create(true)
+                .append(true)
+                .open(path)
+                .unwrap()
+                .write_all(text.as_bytes())
+                .unwrap();
+        };
+        append(&path, "history\nhalf of a li");
+        let mut follower = Follower::open(path.clone()).unwrap();
+        let mut lines = || {
+            let mut lines = Vec::new();
+            let mut take = |line: Result<&[u8], Loss>| {
+                lines.push(line.map_or_else(
+                    |loss| loss.label().into(),
+                    |line| String::from_utf8_lossy(line).trim().to_owned(),
+                ))
+            };
+            follower.poll(&mut take).unwrap();
+            lines.join(" ")
+        };
+        append(&path, "ne\none\r\n\ntw");
+        assert_eq!(lines(), "one");
+        fs::rename(&path, &rotated).unwrap();
+        append(&rotated, "o\n");
+        assert_eq!(lines(), "two");
+        append(&path, "");
+        assert_eq!(lines(), "");
+        append(&rotated, "three\ncut");
+        append(&path, "four\n");
+        assert_eq!(lines(), "three unreadable four");
+        fs::write(&path, "longer-than-before\n").unwrap();
+        assert_eq!(lines(), "longer-than-before");
+        append(&path, &("x".repeat(MAX_RECORD_BYTES) + "\nfive\n"));
+        assert_eq!(lines(), "too-large five");
+    }
+}

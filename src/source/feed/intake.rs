@@ -1,0 +1,136 @@
+//! The queue between a listener and the engine, and the thread that reads what is in it.
+
+use std::{io, sync::Arc, thread};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+
+use super::{Delivery, Outlet, Tally, review};
+use crate::{
+    model::{
+        feed::{Feed, Loss},
+        time::Time,
+    },
+    source::{log::audit, request::RequestRecord},
+};
+
+/// All bodies of one listener that are being received, or wait to be read.
+const HELD_BYTES: usize = 48 << 20;
+const WAITING_BODIES: usize = 4_096;
+/// The engine does nothing else while it takes one delivery.
+const DELIVERY_BYTES: usize = 128 << 10;
+
+/// A request's body, and its share of [`HELD_BYTES`].
+#[derive(Default)]
+pub(super) struct Body {
+    pub(super) bytes: Vec<u8>,
+    share: Option<OwnedSemaphorePermit>,
+}
+
+#[derive(Clone)]
+pub(super) struct Intake {
+    pub(super) feed: Feed,
+    queue: mpsc::Sender<(Time, Body)>,
+    room: Arc<Semaphore>,
+    tally: Arc<Tally>,
+}
+
+impl Intake {
+    pub(super) fn count(&self, loss: Loss) {
+        self.tally.count(self.feed, loss);
+    }
+
+    pub(super) fn append(&self, body: &mut Body, more: &[u8]) -> Result<(), Loss> {
+        // A review has an object twice, and the server takes none over 3 MiB.
+        let most = if self.feed == Feed::Admission { 8 << 20 } else { 32 << 20 };
+        if body.bytes.len() + more.len() > most {
+            return Err(Loss::TooLarge);
+        }
+        let share = self.room.clone().try_acquire_many_owned(more.len() as u32);
+        let share = share.map_err(|_| Loss::Overload)?;
+        match &mut body.share {
+            Some(held) => held.merge(share),
+            None => body.share = Some(share),
+        }
+        body.bytes.extend_from_slice(more);
+        Ok(())
+    }
+
+    pub(super) fn submit(&self, body: Body) {
+        if self.queue.try_send((jiff::Timestamp::now().into(), body)).is_err() {
+            self.count(Loss::Overload);
+        }
+    }
+}
+
+pub(super) fn start(feed: Feed, outlet: Outlet) -> io::Result<Intake> {
+    let (queue, mut waiting) = mpsc::channel(WAITING_BODIES);
+    let intake = Intake {
+        feed,
+        queue,
+        room: Semaphore::new(HELD_BYTES).into(),
+        tally: outlet.tally.clone(),
+    };
+    thread::Builder::new().name(feed.label().into()).spawn(move || {
+        let mut batch = Batch::new(feed, &outlet);
+        while let Some((at, body)) = waiting.blocking_recv() {
+            read(at, &body, &mut batch);
+            if waiting.is_empty() {
+                batch.deliver();
+            }
+        }
+    })?;
+    Ok(intake)
+}
+
+fn read(at: Time, Body { bytes, .. }: &Body, batch: &mut Batch<'_>) {
+    #[derive(Deserialize)]
+    struct EventList<'a> {
+        #[serde(borrow)]
+        items: Vec<&'a RawValue>,
+    }
+
+    if batch.feed == Feed::Admission {
+        return batch.add(review::parse(bytes, at), bytes.len());
+    }
+    let Ok(EventList { items }) = serde_json::from_slice(bytes) else {
+        return batch.add(Err(Loss::Unreadable), 0);
+    };
+    for event in items.into_iter().map(|event| event.get().as_bytes()) {
+        batch.add(audit::parse(event).map_err(|_| Loss::Unreadable), event.len());
+    }
+}
+
+/// Gathers requests into deliveries.
+pub(super) struct Batch<'a> {
+    feed: Feed,
+    outlet: &'a Outlet,
+    requests: Vec<RequestRecord>,
+    bytes: usize,
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn new(feed: Feed, outlet: &'a Outlet) -> Self {
+        Self { feed, outlet, requests: Vec::new(), bytes: 0 }
+    }
+
+    /// Takes what so many bytes turned out to be. Whatever is readable shows that the feed works.
+    pub(super) fn add(&mut self, read: Result<Option<RequestRecord>, Loss>, bytes: usize) {
+        match read {
+            Ok(request) => self.requests.extend(request),
+            Err(loss) => return self.outlet.tally.count(self.feed, loss),
+        }
+        self.bytes += bytes;
+        if self.bytes >= DELIVERY_BYTES {
+            self.deliver();
+        }
+    }
+
+    pub(super) fn deliver(&mut self) {
+        if std::mem::take(&mut self.bytes) > 0 {
+            let requests = std::mem::take(&mut self.requests);
+            (self.outlet.deliver)(Delivery { feed: self.feed, requests });
+        }
+    }
+}

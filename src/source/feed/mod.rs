@@ -1,0 +1,132 @@
+//! Requests as they happen: the admission webhook, and an API server's audit log in a file or from
+//! its webhook backend.
+//!
+//! One thread answers the callers and does nothing else. Others read what was sent, and wait for
+//! the engine. What does not fit in between is dropped and counted.
+
+mod follow;
+mod intake;
+mod listener;
+mod review;
+mod tls;
+
+use std::{
+    io,
+    net::TcpListener,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    thread,
+};
+
+use futures::future::join_all;
+use tokio::runtime::Builder;
+
+pub(crate) use self::{
+    follow::{Follower, Unfollowable},
+    tls::{Tls, TlsError},
+};
+use super::{cluster::Probe, request::RequestRecord};
+use crate::model::feed::{Feed, Loss, Losses};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Unstored and rejected writes")]
+#[command(group = clap::ArgGroup::new("listeners").args(["admission_listen", "audit_listen"]).multiple(true))]
+pub(crate) struct FeedFlags {
+    /// Serve /observe here, an admission webhook that allows everything. You register it
+    #[arg(long, value_name = "ADDR", value_parser = listen_address, requires = "tls_cert_file")]
+    pub(crate) admission_listen: Option<String>,
+    /// Send this ConfigMap an empty patch every 15s, so that a quiet webhook is told from a dead one
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = Probe::parse, requires = "admission_listen")]
+    pub(crate) admission_probe: Option<Probe>,
+    /// Follow an API server's audit log from its end, through rotation. Repeat it for each server
+    #[arg(long, value_name = "FILE")]
+    pub(crate) audit_log: Vec<PathBuf>,
+    /// Take the events of the API server's audit webhook backend here, with TLS if there is a certificate
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    pub(crate) audit_listen: Option<String>,
+    /// The certificate of both listeners, in PEM. It is read again when it changes
+    #[arg(long, value_name = "FILE", requires_all = ["tls_private_key_file", "listeners"])]
+    tls_cert_file: Option<PathBuf>,
+    /// Its key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
+    tls_private_key_file: Option<PathBuf>,
+    /// Take only callers with a client certificate from one of these authorities, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
+    client_ca_file: Option<PathBuf>,
+}
+
+pub(crate) fn listen_address(text: &str) -> Result<String, &'static str> {
+    let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    has_port.then(|| text.into()).ok_or("give a host and a port, such as 127.0.0.1:8080")
+}
+
+impl FeedFlags {
+    pub(crate) fn has(&self, feed: Feed) -> bool {
+        match feed {
+            Feed::Admission => self.admission_listen.is_some(),
+            Feed::Audit => self.audit_listen.is_some() || !self.audit_log.is_empty(),
+        }
+    }
+
+    pub(crate) fn tls(&self) -> Result<Option<Tls>, TlsError> {
+        let files = self.tls_cert_file.clone().zip(self.tls_private_key_file.clone());
+        files.map(|(chain, key)| Tls::load(chain, key, self.client_ca_file.clone())).transpose()
+    }
+}
+
+/// What a feed has sent. Without requests, it only shows that the feed works.
+pub(crate) struct Delivery {
+    pub(crate) feed: Feed,
+    pub(crate) requests: Vec<RequestRecord>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Tally([[AtomicU64; Loss::ALL.len()]; Feed::ALL.len()]);
+
+impl Tally {
+    fn count(&self, feed: Feed, loss: Loss) {
+        self.0[feed as usize][loss as usize].fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn of(&self, feed: Feed) -> Losses {
+        self.0[feed as usize].each_ref().map(|count| count.load(Ordering::Relaxed))
+    }
+}
+
+/// Where the feeds send to. `deliver` returns once the engine has taken the delivery.
+#[derive(Clone)]
+pub(crate) struct Outlet {
+    pub(crate) deliver: Arc<dyn Fn(Delivery) + Send + Sync>,
+    pub(crate) tally: Arc<Tally>,
+}
+
+/// The threads end with the process.
+pub(crate) fn start(
+    listeners: Vec<(Feed, TcpListener)>,
+    tls: Option<Tls>,
+    files: Vec<Follower>,
+    outlet: &Outlet,
+) -> io::Result<()> {
+    for file in files {
+        let outlet = outlet.clone();
+        thread::Builder::new().name("audit-log".into()).spawn(move || file.follow(&outlet))?;
+    }
+    if listeners.is_empty() {
+        return Ok(());
+    }
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let acceptor = tls.map(Tls::keep_current).transpose()?;
+    let serve = |(feed, socket): (Feed, TcpListener)| {
+        let _context = runtime.enter();
+        let intake = intake::start(feed, outlet.clone())?;
+        Ok(listener::serve(socket.try_into()?, acceptor.clone(), intake))
+    };
+    let servers: Vec<_> = listeners.into_iter().map(serve).collect::<io::Result<_>>()?;
+    thread::Builder::new()
+        .name("listener".into())
+        .spawn(move || runtime.block_on(join_all(servers)))?;
+    Ok(())
+}

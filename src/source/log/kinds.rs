@@ -1,0 +1,79 @@
+//! The kind of each resource that an audit log names.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::{
+    model::object::Kind,
+    source::request::{ObjectRef, RequestRecord, Top},
+};
+
+/// The kinds that cannot be spelled from their plural, for logs without bodies.
+const COMPOUND_KINDS: &[&str] = &[
+    "APIService",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "CronJob",
+    "CustomResourceDefinition",
+    "DaemonSet",
+    "EndpointSlice",
+    "Endpoints",
+    "HelmRelease",
+    "HorizontalPodAutoscaler",
+    "MutatingWebhookConfiguration",
+    "NetworkPolicy",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "PodDisruptionBudget",
+    "ReplicaSet",
+    "ResourceQuota",
+    "RoleBinding",
+    "ScaledJob",
+    "ScaledObject",
+    "ServiceAccount",
+    "StatefulSet",
+    "StorageClass",
+    "ValidatingWebhookConfiguration",
+];
+
+/// It keeps its first answer, so an object has one name at every level.
+#[derive(Default)]
+pub(super) struct KindNames(HashMap<(String, String), Arc<Kind>>);
+
+impl KindNames {
+    /// A recording's word outranks a guess.
+    pub(super) fn learn(&mut self, kind: &Arc<Kind>) {
+        for resource in [kind.plural(), kind.name.to_lowercase()] {
+            self.0.insert((kind.group.to_string(), resource), kind.clone());
+        }
+    }
+
+    pub(super) fn of(&mut self, record: &RequestRecord) -> Arc<Kind> {
+        let ObjectRef { api_group, resource, .. } = &record.object;
+        let name = || {
+            let stated = [&record.response, &record.body].map(|body| Top::of(body.as_deref()).kind);
+            let fits = |kind: &&str| {
+                Kind::new("", kind).plural() == *resource || kind.eq_ignore_ascii_case(resource)
+            };
+            let mut kinds = stated.iter().map(String::as_str).chain(COMPOUND_KINDS.iter().copied());
+            kinds.find(fits).map_or_else(|| singular(resource), Into::into)
+        };
+        self.0
+            .entry((api_group.clone(), resource.clone()))
+            .or_insert_with(|| Kind::new(api_group, &name()))
+            .clone()
+    }
+}
+
+fn singular(plural: &str) -> String {
+    let endings = [("ies", "y"), ("sses", "ss"), ("s", ""), ("", "")];
+    let word =
+        endings.iter().find_map(|(many, one)| Some(format!("{}{one}", plural.strip_suffix(many)?)));
+    word.unwrap_or_default()
+        .chars()
+        .enumerate()
+        .map(|(n, c)| if n == 0 { c.to_ascii_uppercase() } else { c })
+        .collect()
+}

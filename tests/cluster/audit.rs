@@ -1,0 +1,186 @@
+//! A real API server's audit log, from its file and from its webhook backend.
+
+use std::{fs, time::Duration};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{
+    NEWEST, config_map, hurried,
+    support::{
+        api::{Api, path_of},
+        control_plane::ControlPlane,
+        eventually, free_port,
+        loops::{self, Actor, NAMESPACE},
+        loopwatch::Loopwatch,
+        wait_until,
+        webhook::{self, CONDITION, Webhook},
+    },
+};
+
+const PACE: Duration = Duration::from_millis(400);
+const SECRET: &str = "hunter2";
+
+struct Audited {
+    plane: ControlPlane,
+    /// loopwatch's flags for the file and for the backend.
+    flags: [String; 2],
+    folder: TempDir,
+}
+
+/// The file is rotated at each megabyte, and the backend is sent a batch every two seconds.
+fn audited(level: &str, scheme: &str) -> Audited {
+    let (folder, address) = (TempDir::new().unwrap(), format!("127.0.0.1:{}", free_port()));
+    let at = folder.path().display().to_string();
+    let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": level, "verbs": ["create", "update", "patch", "delete"]}]});
+    let cluster = json!({"server": format!("{scheme}://{address}/"), "insecure-skip-tls-verify": scheme == "https"});
+    let backend = json!({
+        "apiVersion": "v1", "kind": "Config", "current-context": "a",
+        "clusters": [{"name": "a", "cluster": cluster}], "contexts": [{"name": "a", "context": {"cluster": "a"}}],
+    });
+    fs::write(format!("{at}/policy.json"), policy.to_string()).unwrap();
+    fs::write(format!("{at}/backend.json"), backend.to_string()).unwrap();
+    let plane = ControlPlane::start_with(
+        NEWEST,
+        &format!(
+            "--audit-policy-file={at}/policy.json --audit-log-path={at}/audit.log --audit-log-maxsize=1 \
+             --audit-webhook-config-file={at}/backend.json --audit-webhook-batch-max-wait=2s \
+             --audit-webhook-initial-backoff=100ms"
+        ),
+    );
+    plane.api.create_namespace(NAMESPACE);
+    let flags = [format!("--audit-log={at}/audit.log"), format!("--audit-listen={address}")];
+    Audited { plane, flags, folder }
+}
+
+#[test]
+fn a_write_that_every_source_shows_is_counted_once() {
+    let Audited { plane, flags: [file, backend], folder } = audited("RequestResponse", "https");
+    let webhook = Webhook::new(&plane);
+    webhook.register(&plane, CONDITION);
+    let loopwatch = Loopwatch::start(&plane, &webhook.flags(&[&file, &backend]));
+    let api = &plane.api;
+    let large = config_map("counter", json!({"n": "0", "padding": "x".repeat(20_000)}));
+    let stale = api.create("setup", &large).unwrap();
+    wait_until("both sources", || {
+        api.patch("setup", &path_of(&large), &json!({})).unwrap();
+        loopwatch.sum("loopwatch_source_up", &[]) == 2
+    });
+
+    for n in 1..=60 {
+        for _ in 0..2 {
+            api.patch("writer", &path_of(&large), &json!({"data": {"n": n.to_string()}})).unwrap();
+        }
+        api.update("writer", &stale).unwrap_err();
+    }
+    let counts = || {
+        ["other", "unstored", "rejected"].map(|change| {
+            loopwatch.sum("loopwatch_writes_total", &[("manager", "writer"), ("change", change)])
+        })
+    };
+    wait_until("the writes", || counts().iter().all(|count| *count >= 60));
+    // By then the backend's last batch has come too.
+    std::thread::sleep(Duration::from_secs(5));
+    assert_eq!(
+        (counts(), loopwatch.sum("loopwatch_observations_dropped_total", &[])),
+        ([60; 3], 0)
+    );
+    assert!(fs::read_dir(folder.path()).unwrap().count() > 4, "the log was rotated");
+}
+
+#[test]
+fn each_kind_of_refusal_is_named_with_its_account_and_without_its_values() {
+    let Audited { plane, flags: [_, backend], folder: _folder } = audited("Metadata", "http");
+    let loopwatch = Loopwatch::start(&plane, &[&backend, "--config", &hurried(&plane)]);
+    let api = &plane.api;
+    let stale = api.create("helm", &config_map("stale", json!({"a": "1"}))).unwrap();
+    api.apply("helm", &config_map("owned", json!({"a": "1"}))).unwrap();
+    api.patch("helm", &path_of(&stale), &json!({"data": {"a": "2"}})).unwrap();
+    let web = path_of(&api.create("helm", &loops::deployment("web", 1)).unwrap());
+    let quota = json!({
+        "apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "small", "namespace": NAMESPACE},
+        "spec": {"hard": {"pods": "0"}}, "status": {"hard": {"pods": "0"}, "used": {"pods": "0"}},
+    });
+    api.create("helm", &quota).unwrap();
+    api.patch("helm", &format!("{}/status", path_of(&quota)), &quota).unwrap();
+
+    let guest = Api::new(&plane.kubeconfig("guest", json!({"token": "guest"})));
+    let operator = webhook::account(&plane, "system:serviceaccount:ops:operator");
+    let _refused = Actor::every(PACE, move || {
+        let labels = json!({"v": SECRET});
+        let selector = json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}});
+        let pod = json!({"metadata": {"generateName": "task-"}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+        let owned = config_map("owned", json!({"a": SECRET}));
+        let apply = format!("{}?fieldManager=applier", path_of(&owned));
+        let pods = format!("/api/v1/namespaces/{NAMESPACE}/pods?fieldManager=maker");
+        operator.update("updater", &stale).unwrap_err();
+        operator.patch("patcher", &web, &selector).unwrap_err();
+        operator.send("POST", &pods, "application/json", &pod).unwrap_err();
+        operator.send("PATCH", &apply, "application/apply-patch+yaml", &owned).unwrap_err();
+        guest
+            .patch("visitor", &path_of(&config_map("absent", Value::Null)), &json!({}))
+            .unwrap_err();
+    });
+    for (object, facts) in [
+        (
+            "ConfigMap shop/stale",
+            ["updater keeps", "409 Conflict", "Cause (stale-write)", "ops:operator"],
+        ),
+        (
+            "Deployment shop/web",
+            ["patcher keeps", "422 Invalid", "Cause (immutable-field)", "spec.selector"],
+        ),
+        (
+            "Pod shop/task-:",
+            ["maker keeps", "403 Forbidden", "Cause (quota-exceeded)", "quota: small"],
+        ),
+        (
+            "ConfigMap shop/owned",
+            ["applier keeps", "with \"helm\"", "Cause (apply-conflict)", "data.a"],
+        ),
+        (
+            "ConfigMap shop/absent",
+            ["visitor keeps", "403 Forbidden", "Cause (missing-permission)", "--as=guest"],
+        ),
+    ] {
+        let line =
+            eventually(object, || loopwatch.log_lines(&format!("rejected on {object}")).pop());
+        assert!(facts.iter().all(|fact| line.contains(fact)), "{line}");
+    }
+    assert_eq!(loopwatch.sum("loopwatch_finding", &[]), 5);
+    assert!(!(loopwatch.process.log() + &loopwatch.get("/metrics").unwrap()).contains(SECRET));
+}
+
+#[test]
+fn the_log_adds_accounts_and_reasons_to_what_the_watch_finds() {
+    let Audited { plane, flags: [file, _], folder: _folder } = audited("RequestResponse", "http");
+    let loopwatch = Loopwatch::start(&plane, &[&file, "--config", &hurried(&plane)]);
+    let [east, west] = ["east", "west"]
+        .map(|side| webhook::account(&plane, &format!("system:serviceaccount:{side}:operator")));
+    let contested = path_of(&east.create("manager", &config_map("contested", json!({}))).unwrap());
+    let mut frozen = config_map("frozen", json!({"a": "1"}));
+    frozen["immutable"] = true.into();
+    east.create("manager", &frozen).unwrap();
+    let _loops = Actor::every(3 * PACE, move || {
+        east.patch("manager", &contested, &json!({"data": {"side": "east"}})).unwrap();
+        west.patch("manager", &contested, &json!({"data": {"side": "west"}})).unwrap();
+        east.patch("manager", &path_of(&frozen), &json!({"data": {"a": "2"}})).unwrap_err();
+        east.delete(&format!("{}?fieldManager=manager", path_of(&frozen))).unwrap();
+        east.create("manager", &frozen).unwrap();
+    });
+
+    let line = |about: &str| eventually(about, || loopwatch.log_lines(about).pop());
+    let fight = line("fight on ConfigMap shop/contested");
+    let accounts = ["east", "west"]
+        .map(|side| format!("manager (account system:serviceaccount:{side}:operator)"));
+    assert!(
+        accounts.iter().all(|it| fight.contains(it)) && fight.contains("Cause (two-instances)"),
+        "{fight}"
+    );
+    let recreate = line("recreate on ConfigMap shop/frozen");
+    assert!(
+        recreate.contains("manager deletes it") && recreate.contains("ause (immutable-field)"),
+        "{recreate}"
+    );
+    assert_eq!(loopwatch.sum("loopwatch_finding", &[]), 2);
+}

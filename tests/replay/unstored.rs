@@ -1,0 +1,82 @@
+//! The field and the cause of a `silent` loop, from what was sent and what is stored.
+
+use serde_json::{Value, json};
+
+use crate::{findings_in, scene::*};
+
+/// The first cause, with `?` unless it is certain, and the first field.
+fn diagnosis(verb: &str, sent: Value, stored: Value) -> String {
+    let event = |(_, at)| {
+        let mut event = request(at, "operator", verb, 7, 1);
+        event["responseObject"]
+            .as_object_mut()
+            .unwrap()
+            .extend(stored.as_object().unwrap().clone());
+        let entry =
+            json!({"manager": "operator", "fieldsV1": {"f:spec": {"f:claims": {}, "f:mode": {}}}});
+        event["responseObject"]["metadata"]["managedFields"] = json!([entry]);
+        event["requestObject"] = sent.clone();
+        event
+    };
+    let [finding] = &findings_in(&log_of(beats(20, 2.0).map(event)))[..] else {
+        panic!("not one finding")
+    };
+    let [cause] = &finding["causes"].as_array().unwrap()[..] else { panic!("{finding:#}") };
+    let doubt = if cause["certain"] == true { "" } else { "?" };
+    assert!(!finding.to_string().contains("s3cret"));
+    format!("{}{doubt} {}", cause["code"], finding["fields"][0]).replace('"', "")
+}
+
+#[test]
+fn the_field_that_differs_is_named() {
+    let spec = |spec: Value| json!({"spec": spec});
+    let failing = |kind| json!({"status": {"conditions": [{"type": kind, "status": "False", "reason": "NoTarget", "message": "s3cret"}]}});
+    for (verb, sent, stored, expected) in [
+        (
+            "update",
+            spec(json!({"size": 1})),
+            spec(json!({"size": 1, "mode": "s3cret"})),
+            "server-default spec.mode",
+        ),
+        (
+            "patch",
+            spec(json!({"mode": null})),
+            spec(json!({"mode": "a"})),
+            "server-default spec.mode",
+        ),
+        (
+            "patch",
+            spec(json!({"claims": [{"name": "a"}]})),
+            spec(json!({"claims": [{"name": "a", "mode": "b"}]})),
+            "server-default spec.claims[name=a].mode",
+        ),
+        (
+            "patch",
+            spec(json!({"size": 1})),
+            spec(json!({"size": 1, "mode": "a"})),
+            "needless-write? null",
+        ),
+        (
+            "patch",
+            spec(json!({"size": 1, "token": "s3cret"})),
+            spec(json!({"size": 1})),
+            "discarded-field spec.token",
+        ),
+        (
+            "patch",
+            spec(json!({"limits": {"cpu": "1000m"}})),
+            spec(json!({"limits": {"cpu": "1"}})),
+            "quantity-form spec.limits.cpu",
+        ),
+        (
+            "patch/status",
+            json!({"status": {"a": 1, "b": 2}}),
+            json!({"status": {"a": 1}}),
+            "discarded-field status.b",
+        ),
+        ("patch/status", json!({}), failing("Ready"), "failing-condition? status.conditions"),
+        ("patch/status", failing("Active"), failing("Active"), "needless-write? null"),
+    ] {
+        assert_eq!(diagnosis(verb, sent.clone(), stored), expected, "{verb} of {sent}");
+    }
+}
