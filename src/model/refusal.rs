@@ -81,6 +81,7 @@ const PHRASES: &[(u16, &str, Ground)] = &[
     (422, r"updates to \w+ are forbidden|pod updates may not \w+ \w+", Ground::Immutable),
     (422, r"may not (be changed|change once set)|cannot change roleRef", Ground::Immutable),
     (422, r"Too long: (may not be more than|must have at most) \d+ bytes", Ground::TooLarge),
+    (422, r"must be specified for an update", Ground::Invalid),
     (422, r"(Required|Invalid|Unsupported|Duplicate) value|Too many|Forbidden", Ground::Invalid),
     (0, r#"unknown field "NAME"|field not declared in schema"#, Ground::Invalid),
 ];
@@ -237,6 +238,12 @@ mod tests {
                 r#"Apply failed with 1 conflict: conflict with "helm" using v1: .data.s3cret"#,
                 Ground::OwnedField,
                 r#"conflict with "helm""#,
+            ),
+            (
+                422,
+                r#"widgets "s3cret" is invalid: metadata.resourceVersion: Invalid value: 0: must be specified for an update"#,
+                Ground::Invalid,
+                "must be specified for an update",
             ),
             (409, "", Ground::Stale, ""),
             (403, "s3cret", Ground::Other, ""),

@@ -157,7 +157,9 @@ fn the_log_adds_accounts_and_reasons_to_what_the_watch_finds() {
     let loopwatch = Loopwatch::start(&plane, &[&file, "--config", &hurried(&plane)]);
     let [east, west] = ["east", "west"]
         .map(|side| webhook::account(&plane, &format!("system:serviceaccount:{side}:operator")));
-    let contested = path_of(&east.create("manager", &config_map("contested", json!({}))).unwrap());
+    let contested = path_of(
+        &east.create("manager", &config_map("contested", json!({"side": "none"}))).unwrap(),
+    );
     let mut frozen = config_map("frozen", json!({"a": "1"}));
     frozen["immutable"] = true.into();
     east.create("manager", &frozen).unwrap();

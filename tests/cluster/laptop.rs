@@ -243,6 +243,8 @@ fn a_fresh_audit_log_shows_the_loops_that_no_watch_can() {
     assert_eq!(
         found,
         [
+            "rejected busy loser",
+            "rejected busy loser",
             "silent api keda",
             "silent api keda",
             "silent broker broker-operator",

@@ -121,8 +121,8 @@ fn outright(deed: &Deed, cx: &Context<'_>) -> Option<Vec<Judgement>> {
         Deed::Changed(_) | Deed::NotStored(_) => {
             noop::outright(cx).map(|judgement| vec![judgement])
         }
-        Deed::Refused(_, refusal) => {
-            rejected::outright(refusal, cx).map(|judgement| vec![judgement])
+        Deed::Refused(attempt, refusal) => {
+            rejected::outright(attempt.verb, refusal, cx).map(|judgement| vec![judgement])
         }
         Deed::Created => Some(vec![Judgement::alone(None, Verdict::Unknown(Gap::NothingEarlier))]),
         Deed::Deleted | Deed::Accepted(_) => Some(Vec::new()),

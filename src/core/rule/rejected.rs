@@ -21,10 +21,11 @@ use crate::{
 };
 
 /// These refusals join no streak.
-const ANSWERS: &[Rule<Refusal>] = &[Rule::aside(
+const ANSWERS: &[Rule<(Verb, Ground)>] = &[Rule::aside(
     "server-trouble",
     "is refused while the server is overloaded or failing",
-    |refusal, _| refusal.ground == Ground::Unavailable,
+    // A creation has no version to be stale. Its conflict is the server's own, over a busy quota.
+    |answer, _| matches!(answer, (_, Ground::Unavailable) | (Verb::Create, Ground::Stale)),
 )];
 
 const RULES: &[Rule<Case>] = &[
@@ -73,8 +74,8 @@ struct Case {
     successes: usize,
 }
 
-pub(super) fn outright(refusal: &Refusal, cx: &Context<'_>) -> Option<Judgement> {
-    Some(Judgement::alone(None, Verdict::Healthy(cx.clears(ANSWERS, refusal)?)))
+pub(super) fn outright(verb: Verb, refusal: &Refusal, cx: &Context<'_>) -> Option<Judgement> {
+    Some(Judgement::alone(None, Verdict::Healthy(cx.clears(ANSWERS, &(verb, refusal.ground))?)))
 }
 
 pub(super) fn judge(
@@ -83,7 +84,7 @@ pub(super) fn judge(
     signals: &mut Signals,
     cx: &Context<'_>,
 ) -> Judgement {
-    outright(&refusal, cx).unwrap_or_else(|| {
+    outright(attempt.verb, &refusal, cx).unwrap_or_else(|| {
         // Once a finding would have closed, it takes a new proof.
         let is_over = |streak: &Streak| {
             let lull = cx.at.since(streak.last_at());

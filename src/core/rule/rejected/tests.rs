@@ -15,13 +15,23 @@ fn a_server_that_sheds_load() {
 }
 
 #[test]
+fn a_quota_that_the_server_is_too_busy_to_charge() {
+    twins("server-trouble", "rejected", |looping| {
+        let verb = if looping { "update" } else { "create" };
+        log_of(beats(100, 2.0).map(|(_, at)| refused(at, "operator", verb, 409, CONFLICT)))
+    });
+}
+
+#[test]
 fn conflicts_that_a_retry_settles() {
     twins("retried-conflict", "rejected", |looping| {
         let pass = |(n, at): (usize, f64)| {
             let conflicts = beats(if looping { 8 } else { 4 }, 0.01).map(move |(_, after)| {
                 refused(at + after, "operator", "update/status", 409, CONFLICT)
             });
-            conflicts.chain([request(at + 0.5, "operator", "update/status", n, 1)])
+            let mut success = request(at + 0.5, "operator", "update/status", n, 1);
+            success["responseObject"]["status"] = json!({"readyReplicas": n});
+            conflicts.chain([success])
         };
         log_of(beats(30, 20.0).flat_map(pass))
     });
