@@ -79,7 +79,14 @@ pub(super) fn cause(case: &Case<'_>) -> Option<(Fit, Cause)> {
 }
 
 fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
-    let (who, manifest) = (case.who(), case.manifest());
+    let who = case.who();
+    // Kubernetes only stamps these out, so it is not what needs changing.
+    let is_from_template = verb == Verb::Create
+        && ["Pod", "Job", "ReplicaSet", "PersistentVolumeClaim"]
+            .contains(&&*case.object.id.kind.name)
+        && case.writers().all(|writer| writer.is(Role::BuiltIn));
+    let manifest =
+        if is_from_template { "the template of its workload".into() } else { case.manifest() };
     let fields = match &refusal.fields[..] {
         [] => "the object".into(),
         fields => and_list(fields.iter().map(ToString::to_string)),

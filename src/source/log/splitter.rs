@@ -20,7 +20,7 @@ const MAX_ENVELOPE_BYTES: usize = 1 << 10;
 /// The start of an object that only wraps a list of records, without its white space.
 static ENVELOPE: LazyLock<Regex> = LazyLock::new(|| {
     let of_a_cloud = r#"^\{("next\w+":"[^"]*",)*"(events|entries|records)":\[$"#;
-    let of_events = r#""(EventList|audit\.k8s\.io/\w+)",.*"items":\[$"#;
+    let of_events = r#"("(EventList|audit\.k8s\.io/\w+)",.*|^\{("metadata":\{\},)?)"items":\[$"#;
     Regex::new(&format!("(?-u){of_a_cloud}|{of_events}")).expect("the pattern is valid")
 });
 
@@ -272,6 +272,8 @@ mod tests {
                 format!("{:#}", json!(records)),
                 json!({"events": records, "nextToken": "x"}).to_string(),
                 format!("{:#}", json!({"apiVersion": "audit.k8s.io/v1", "items": records, "metadata": {}})),
+                json!({"items": records, "kind": "EventList"}).to_string(),
+                format!(r#"{{"metadata": {{}}, "items": {}, "kind": "EventList"}}"#, json!(records)),
                 records.iter().map(|record| format!("2026-12-01T09:00:00.000Z {record}\n")).collect(),
             ];
             for layout in layouts {

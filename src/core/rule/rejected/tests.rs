@@ -101,6 +101,21 @@ fn an_accepted_edit_does_not_excuse_a_refused_one_and_a_creation_that_goes_throu
 }
 
 #[test]
+fn a_pod_that_kubernetes_may_not_create_is_fixed_in_its_workload() {
+    for (manager, place) in
+        [(HPA_CONTROLLER, "the template of its workload"), ("operator", "what operator sends")]
+    {
+        let found = findings_in(retries(17).map(|at| {
+            let mut event =
+                refused(at, manager, "create", 403, r#"violates PodSecurity "baseline""#);
+            event["objectRef"] = json!({"resource": "pods", "namespace": "shop", "name": "web-0"});
+            event
+        }));
+        assert!(found[0]["causes"][0]["fix"].as_str().unwrap().contains(place), "{}", found[0]);
+    }
+}
+
+#[test]
 fn each_client_has_a_finding_of_its_own_which_closes_and_takes_a_new_proof() {
     let both = |(_, at): (usize, f64)| {
         [
