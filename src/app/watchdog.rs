@@ -122,7 +122,7 @@ impl Watchdog {
             News::Of(resource, event) => self.hear_of(&resource, event),
             News::OfHpaEvents(resource, event) => self.hear_of_hpa_events(&resource, event),
             News::LookedUp(hpa, around) => self.observe(Observation::LookedUp(&hpa, around)),
-            News::Discovered | News::Missing(_) | News::GroupDown(..) => {}
+            News::Discovered | News::Missing(_) | News::Excluded(_) | News::GroupDown(..) => {}
         }
     }
 

@@ -99,6 +99,18 @@ pub(crate) enum Ending {
 }
 
 impl Diagnosis {
+    /// Whether it is about this client, going by the names and accounts that both have.
+    pub(crate) fn names(&self, client: &Writer) -> bool {
+        let has_account = client.account().map(|account| self.users.contains(account));
+        match client.name().filter(|_| !self.managers.is_empty()) {
+            Some(name) => {
+                let may_differ = self.users.is_empty() || client.shares_its_name();
+                self.managers.contains(name) && (may_differ || has_account != Some(false))
+            }
+            None => has_account.unwrap_or(self.users.is_empty()),
+        }
+    }
+
     /// "fight on Deployment shop/search"
     pub(crate) fn title(&self) -> String {
         format!("{} on {}", self.pattern.name(), self.object)

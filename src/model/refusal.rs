@@ -76,7 +76,11 @@ const PHRASES: &[(u16, &str, Ground)] = &[
     (404, r#"^NAME "NAME" not found"#, Ground::Missing),
     (409, r"the object has been modified|Precondition failed", Ground::Stale),
     (409, r#"conflicts? with "NAME""#, Ground::OwnedField),
-    (422, r"(field|spec|Value) is immutable|\bimmutable\b", Ground::Immutable),
+    (
+        422,
+        r"((field|spec|Value) )?(is|are) immutable|[Ii]mmutable (field|after|once)",
+        Ground::Immutable,
+    ),
     (422, r"updates to \w+ spec for fields other than [\w', ]+ are forbidden", Ground::Immutable),
     (422, r"updates to \w+ are forbidden|pod updates may not \w+ \w+", Ground::Immutable),
     (422, r"may not (be changed|change once set)|cannot change roleRef", Ground::Immutable),
@@ -114,6 +118,20 @@ impl Refusal {
         );
         fields.dedup();
         Self { code, reason, ground, phrase: phrase.into(), fields, event: word(event, "-_") }
+    }
+
+    /// Whether it is about the moment and not the content, so that another try may go through.
+    pub(crate) fn may_pass(&self) -> bool {
+        match self.ground {
+            Ground::Stale
+            | Ground::OwnedField
+            | Ground::Exists
+            | Ground::Missing
+            | Ground::WebhookDown => true,
+            // A JSON patch whose `test` fails is told nothing more.
+            Ground::Invalid => self.phrase.is_empty() && self.fields.is_empty(),
+            _ => false,
+        }
     }
 }
 
@@ -244,6 +262,12 @@ mod tests {
                 r#"widgets "s3cret" is invalid: metadata.resourceVersion: Invalid value: 0: must be specified for an update"#,
                 Ground::Invalid,
                 "must be specified for an update",
+            ),
+            (
+                422,
+                r#"ConfigMap "immutable-s3cret" is invalid: data[a b]: Invalid value: "immutable": no"#,
+                Ground::Invalid,
+                "Invalid value",
             ),
             (409, "", Ground::Stale, ""),
             (403, "s3cret", Ground::Other, ""),

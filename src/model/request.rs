@@ -2,6 +2,9 @@
 
 use super::{feed::Feed, object::Document, refusal::Refusal, time::Time};
 
+/// Stands for the name of an object that was never created, where nothing tells what it would have been.
+pub(crate) const UNNAMED: &str = "(unnamed)";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verb {
     Create,

@@ -18,6 +18,9 @@ pub(crate) enum News {
     Discovered,
     /// The names that the user gave and the cluster does not serve, whenever they change.
     Missing(Vec<String>),
+    /// The served resources that the user has excluded, after each discovery. It is not sent if the
+    /// user wants only the ones that are named.
+    Excluded(Vec<Arc<Resource>>),
     /// An API group does not answer, so its kinds are unknown.
     GroupDown(String, Failure),
     Of(Arc<Resource>, Event),

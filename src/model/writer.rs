@@ -65,12 +65,15 @@ impl Writer {
         }
     }
 
-    /// Whether they are two programs that have one manager name. Kubernetes' own controllers, and
-    /// people who run a command, share a name by design.
+    /// Kubernetes' own controllers, and people who run a command, do so by design.
+    pub(crate) fn shares_its_name(&self) -> bool {
+        self.is(Role::BuiltIn) || self.is(Role::Command)
+    }
+
+    /// Whether they are two programs that have one manager name.
     pub(crate) fn is_namesake_of(&self, other: &Self) -> bool {
         self == other
-            && !self.is(Role::BuiltIn)
-            && !self.is(Role::Command)
+            && !self.shares_its_name()
             && self.account().zip(other.account()).is_some_and(|(this, that)| this != that)
     }
 

@@ -191,15 +191,16 @@ impl Snapshot {
 fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
     let [mut writes, mut up, mut forbidden, mut objects, mut unreadable] =
         [&WRITES, &WATCH_UP, &WATCH_FORBIDDEN, &OBJECTS, &UNREADABLE].map(|metric| metric.with([]));
+    for (kind, plural) in coverage.counted() {
+        for (manager, extent, count) in engine.load().of_kind(kind) {
+            let labels = [&*kind.group, plural, manager, extent.label()];
+            writes.series.push((labels.map(Arc::from).into(), count));
+        }
+    }
     for watched in coverage.watched() {
         let kind = &watched.resource.kind;
         let labels: Vec<Arc<str>> =
             vec![(*kind.group).into(), watched.resource.plural.as_str().into()];
-        for (manager, extent, count) in engine.load().of_kind(kind) {
-            writes
-                .series
-                .push(([&labels[..], &[manager.clone(), extent.label().into()]].concat(), count));
-        }
         if watched.health == Health::NotPermitted {
             forbidden.series.push((labels, 1));
             continue;

@@ -9,12 +9,10 @@ use serde_json::{Value, json, value::RawValue};
 use crate::model::{
     feed::Feed,
     object::{Document, Kind, Unreadable, tree_of, whole_number},
-    request::{Answer, Known, Manager, Others, Request, Target, Verb},
+    request::{Answer, Known, Manager, Others, Request, Target, UNNAMED, Verb},
     time::Time,
 };
 
-/// Stands for the name of an object that was never created, where nothing tells what it would have been.
-const UNNAMED: &str = "(unnamed)";
 /// The length of what the server adds to a `generateName`.
 const GENERATED_LETTERS: usize = 5;
 
@@ -106,6 +104,10 @@ fn tree(part: Option<&RawValue>) -> Value {
 }
 
 impl RequestRecord {
+    pub(crate) fn is_refused(&self) -> bool {
+        matches!(self.answer, Answer::Refused(_))
+    }
+
     /// Calls `observe` with the request, unless it is a dry run or its object has no name.
     pub(crate) fn with_request(
         &self,
@@ -125,7 +127,7 @@ impl RequestRecord {
         };
         let mut object = Document::parse(&text, Some((kind, &api_version)))?;
         object.id.cluster.clone_from(&self.cluster);
-        if self.verb == Verb::Create && matches!(self.answer, Answer::Refused(_)) {
+        if self.verb == Verb::Create && self.is_refused() {
             // Each try has a name of its own.
             object.id.name = object.name_prefix().map_or(object.id.name, Into::into);
         }

@@ -134,6 +134,12 @@ fn every_write_succeeds_while_loopwatch_is_flooded_hung_or_stopped() {
         assert_eq!(answer["response"], json!({"uid": uid, "allowed": true}));
         wait_until(loss, || loopwatch.sum(DROPPED, &[("reason", loss)]) == 1);
     }
+    let object = json!({"metadata": {"name": "x".repeat(600), "resourceVersion": "7"}});
+    let resource = json!({"version": "v1", "resource": "configmaps"});
+    let request =
+        json!({"resource": resource, "operation": "UPDATE", "object": object, "oldObject": object});
+    call(&plane, &webhook, &json!({"request": request})).unwrap();
+    wait_until("a long name", || loopwatch.sum(DROPPED, &[("reason", "unreadable")]) == 2);
     let flood = Vec::from_iter((0..300).map(|_| TcpStream::connect(&webhook.address).unwrap()));
     flood.iter().for_each(|mut stream| drop(stream.write_all(b"\x16\x03")));
     write();

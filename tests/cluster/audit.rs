@@ -186,3 +186,43 @@ fn the_log_adds_accounts_and_reasons_to_what_the_watch_finds() {
     );
     assert_eq!(loopwatch.sum("loopwatch_finding", &[]), 2);
 }
+
+#[test]
+fn refusals_count_without_a_watch_unless_their_resource_is_excluded() {
+    let Audited { plane, flags: [file, _], folder: _folder } = audited("Metadata", "http");
+    let loopwatch =
+        Loopwatch::start(&plane, &[&file, "--exclude-resources=cm", "--config", &hurried(&plane)]);
+    let guest = Api::new(&plane.kubeconfig("guest", json!({"token": "guest"})));
+    let _refused = Actor::every(PACE, move || {
+        for (api, plural) in [
+            ("api/v1", "configmaps"),
+            ("apis/coordination.k8s.io/v1", "leases"),
+            ("apis/absent.example.com/v1", "widgets"),
+        ] {
+            let path = format!("/{api}/namespaces/{NAMESPACE}/{plural}/lock");
+            guest.patch("visitor", &path, &json!({})).unwrap_err();
+        }
+    });
+    for (kind, resource) in [("Lease", "leases"), ("Widget", "widgets")] {
+        eventually(kind, || loopwatch.log_lines(&format!("rejected on {kind} shop/lock")).pop());
+        assert!(loopwatch.sum("loopwatch_writes_total", &[("resource", resource)]) > 10);
+    }
+    assert_eq!(loopwatch.sum("loopwatch_finding", &[]), 2);
+}
+
+#[test]
+fn one_lost_file_of_several_is_blindness() {
+    let Audited { plane, flags: [file, _], folder } = audited("Metadata", "http");
+    let other = folder.path().join("other.log");
+    fs::write(&other, "").unwrap();
+    let loopwatch = Loopwatch::start(&plane, &[&file, &format!("--audit-log={}", other.display())]);
+    let is_up = || loopwatch.sum("loopwatch_source_up", &[]) == 1;
+    // The API server's own Lease keeps its log going.
+    wait_until("the source", is_up);
+    fs::remove_file(&other).unwrap();
+    eventually("a warning", || loopwatch.log_lines("cannot read the audit log").pop());
+    std::thread::sleep(Duration::from_secs(50));
+    wait_until("blindness", || !is_up());
+    fs::write(&other, "").unwrap();
+    wait_until("the source again", is_up);
+}

@@ -18,7 +18,7 @@ fn diagnosis(verb: &str, sent: Value, stored: Value) -> String {
         event["requestObject"] = sent.clone();
         event
     };
-    let [finding] = &findings_in(&log_of(beats(20, 2.0).map(event)))[..] else {
+    let [finding] = &findings_in(&log_of(beats(70, 2.0).map(event)))[..] else {
         panic!("not one finding")
     };
     let [cause] = &finding["causes"].as_array().unwrap()[..] else { panic!("{finding:#}") };
@@ -73,6 +73,18 @@ fn the_field_that_differs_is_named() {
             json!({"status": {"a": 1, "b": 2}}),
             json!({"status": {"a": 1}}),
             "discarded-field status.b",
+        ),
+        (
+            "patch",
+            spec(json!({"ports": [{"port": 81, "protocol": "UDP"}]})),
+            spec(json!({"ports": [{"port": 80}, {"port": 81, "protocol": "UDP"}]})),
+            "needless-write? null",
+        ),
+        (
+            "patch",
+            spec(json!({"ports": [{"port": 80, "weight": 1}]})),
+            spec(json!({"ports": [{"port": 80}]})),
+            "discarded-field spec.ports[0].weight",
         ),
         ("patch/status", json!({}), failing("Ready"), "failing-condition? status.conditions"),
         ("patch/status", failing("Active"), failing("Active"), "needless-write? null"),

@@ -148,7 +148,7 @@ by_field! {
     Fix { action, setting, risk }
     Signals {
         last_seen, revisions, idle, unstored, turns, scale_downs, shuffles, gains, fresh_values,
-        lives, declarers, broods, among_unstored, refusals
+        lives, declarers, broods, others_unstored, among_unstored, refusals
     }
     Streak {
         writer, attempt, refusal, rounds, began_at, refusals, round_sizes, longest_gaps, successes

@@ -107,6 +107,8 @@ pub(super) struct Signals {
     #[serde(default)]
     pub(super) broods: Vec<Brood>,
     #[serde(default)]
+    pub(super) others_unstored: Vec<Series<Writer>>,
+    #[serde(default)]
     pub(super) among_unstored: Series<Writer>,
     #[serde(default)]
     pub(super) refusals: Vec<Streak>,

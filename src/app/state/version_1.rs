@@ -208,6 +208,7 @@ fn evidence(
         lives: activity.recreate,
         declarers: rivals,
         broods: Vec::new(),
+        others_unstored: Vec::new(),
         among_unstored: Series::default(),
         refusals: Vec::new(),
     };

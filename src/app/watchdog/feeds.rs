@@ -5,14 +5,27 @@ use std::sync::Arc;
 use super::Watchdog;
 use crate::{
     core::coverage::Fed,
-    model::{feed::Feed, observation::Observation, time::Time},
+    model::{
+        feed::{Feed, Loss},
+        object::Kind,
+        observation::Observation,
+        time::Time,
+    },
     output::coverage,
     source::{
         cluster::Probe,
         feed::{Delivery, FeedFlags, Tally},
-        request::Seen,
+        log::guess_kind,
+        request::{RequestRecord, Seen},
     },
 };
+
+/// Names are kept for each sender, and a caller that is no API server chooses them freely.
+const LONGEST_NAME: usize = 512;
+
+fn is_too_long(names: &[&str]) -> bool {
+    names.iter().any(|name| name.len() > LONGEST_NAME)
+}
 
 #[derive(Default)]
 pub(super) struct Feeds {
@@ -38,23 +51,49 @@ impl Watchdog {
         // The requests are dated by the wall clock, which may have been set since the start.
         let (now, wall) = (self.clock.now(), Time::from(jiff::Timestamp::now()));
         for mut record in requests {
-            let about = &record.object;
-            let kind = self.coverage.kind_of(&about.api_group, &about.resource, about.namespace());
-            let Some(kind) = kind.cloned().filter(|_| !self.feeds.seen.is_copy(&record)) else {
-                continue;
-            };
+            let kind = self.kind_of(feed, &record);
+            let Some(kind) = kind.filter(|_| !self.feeds.seen.is_copy(&record)) else { continue };
             record.at = now.minus(wall.since(record.at));
             let read = record.with_request(&kind, true, |request| {
-                if !self.feeds.probe.as_ref().is_some_and(|probe| probe.is(&request.object.id)) {
+                let object = request.object;
+                if is_too_long(&[
+                    &object.id.name,
+                    &object.id.namespace,
+                    &object.uid,
+                    &object.api_version,
+                ]) {
+                    self.feeds.tally.count(feed, Loss::Unreadable);
+                } else if !self.feeds.probe.as_ref().is_some_and(|probe| probe.is(&object.id)) {
                     self.observe(Observation::Requested(request));
                 }
             });
             read.unwrap_or_else(|_| self.coverage.unreadable(&kind));
         }
         // Before its kinds are known, what it sends is not examined.
-        if self.coverage.watched().next().is_some() {
+        if self.coverage.watched().next().is_some() && self.feeds.tally.is_whole(feed) {
             self.observe(Observation::Heard(feed));
         }
+    }
+
+    /// `None` if the request is not to be examined.
+    fn kind_of(&mut self, feed: Feed, record: &RequestRecord) -> Option<Arc<Kind>> {
+        let about = &record.object;
+        let (group, plural, namespace) = (&*about.api_group, &*about.resource, about.namespace());
+        let watched = self.coverage.kind_of(group, plural, namespace).cloned();
+        if watched.is_some()
+            || !record.is_refused()
+            || !self.coverage.wants_refusals(group, plural, namespace)
+        {
+            return watched;
+        }
+        let kind = match is_too_long(&[group, plural]) {
+            true => Err(Loss::Unreadable),
+            false => self
+                .coverage
+                .refused_kind(group, plural, || guess_kind(record))
+                .ok_or(Loss::Overload),
+        };
+        kind.inspect_err(|loss| self.feeds.tally.count(feed, *loss)).ok()
     }
 
     pub(super) fn check_feeds(&mut self) {

@@ -3,6 +3,7 @@
 //! An outage hits every watch at once, so changes are gathered and told together.
 
 mod feeds;
+mod requests;
 mod unannounced;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -66,6 +67,10 @@ pub(crate) struct Coverage {
     pub(crate) namespace: Option<String>,
     /// Those that are turned on.
     pub(crate) feeds: Vec<Fed>,
+    /// The resources without a watch for which a write was refused, each with its plural.
+    only_refused: Vec<(Arc<Kind>, String)>,
+    /// `None` if nothing is wanted that is not watched.
+    excluded: Option<Vec<Arc<Resource>>>,
     discovered_at: Option<Time>,
     started: bool,
     changed_at: Option<Time>,
@@ -78,14 +83,6 @@ impl Coverage {
 
     pub(crate) fn watched(&self) -> impl Iterator<Item = &Watched> {
         self.watched.values()
-    }
-
-    /// The kind of what a request is about, if the user has chosen to look at it.
-    pub(crate) fn kind_of(&self, group: &str, plural: &str, namespace: &str) -> Option<&Arc<Kind>> {
-        let is_elsewhere = self.namespace.as_ref().is_some_and(|only| only != namespace);
-        let mut resources = self.watched().map(|watched| &watched.resource);
-        let resource = resources.find(|it| it.plural == plural && *it.kind.group == *group)?;
-        (!(is_elsewhere && resource.namespaced)).then_some(&resource.kind)
     }
 
     pub(crate) fn resources_up(&self) -> usize {
@@ -113,6 +110,7 @@ impl Coverage {
                 let new = names.iter().filter(|name| !before.contains(name));
                 return new.cloned().map(Notice::NotServed).collect();
             }
+            News::Excluded(resources) => self.excluded = Some(resources.clone()),
             News::GroupDown(group, failure) => {
                 return vec![Notice::GroupDown(group.clone(), failure.clone())];
             }

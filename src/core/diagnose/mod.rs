@@ -125,7 +125,12 @@ fn suspects(
                     role => role != Role::Command,
                 }
         });
-        let updaters = distinct(updaters.map(|entry| &*entry.manager).filter(is_new).collect());
+        // Where the account is known, only a manager that it is named after has a claim.
+        let fits = |name: &&str| {
+            writers().any(|writer| writer.account().is_none_or(|account| account.contains(name)))
+        };
+        let updaters = updaters.map(|entry| &*entry.manager).filter(is_new).filter(fits);
+        let updaters = distinct(updaters.collect());
         if object.entries.is_empty() {
             names.extend(gitops);
         } else if updaters.len() <= MAX_SUSPECTS {
@@ -172,12 +177,10 @@ impl<'a> Case<'a> {
 
     fn conclude(self, story: String, causes: Vec<Cause>, fields: Vec<Path>) -> Diagnosis {
         let mut users = Vec::from_iter(self.writers().filter_map(Writer::account).cloned());
-        // A watch does not show the account, and these roles have several by design.
+        // A watch does not show the account.
         let is_unsettled = |writer: &&Writer| {
             !self.repeat.pattern.is_unstored()
-                && (writer.account().is_none()
-                    || writer.is(Role::Command)
-                    || writer.is(Role::BuiltIn))
+                && (writer.account().is_none() || writer.shares_its_name())
         };
         for name in self.writers().filter(is_unsettled).filter_map(Writer::name) {
             users.extend(

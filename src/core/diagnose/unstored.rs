@@ -61,9 +61,18 @@ impl Case<'_> {
 
     fn discarded(&self) -> Vec<Path> {
         // A last-applied annotation can be older than someone else's change.
+        let Some(intent) = self.context.intent else { return Vec::new() };
+        // A patch may have only some items of a list, so one that differs may be at another place.
+        let is_by_place =
+            |path: &Path| path.segments().any(|step| matches!(step, Segment::Index(_)));
+        let is_shifted =
+            intent.is_verbatim
+                && self.mismatches().into_iter().flatten().any(
+                    |mismatch| matches!(mismatch, Mismatch::Differs(path) if is_by_place(&path)),
+                );
         self.paths(|mismatch| match mismatch {
-            Mismatch::Dropped(path) | Mismatch::Differs(path) if self.context.intent.is_some() => {
-                Some(path)
+            Mismatch::Dropped(path) | Mismatch::Differs(path) => {
+                Some(path).filter(|path| !(is_shifted && is_by_place(path)))
             }
             _ => None,
         })

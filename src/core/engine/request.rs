@@ -9,7 +9,7 @@ use crate::{
     },
     model::{
         pattern::Pattern,
-        request::{Answer, Known, Others, Request, Target, Verb},
+        request::{Answer, Known, Others, Request, Target, UNNAMED, Verb},
         scope::Scope,
         writer::Writer,
     },
@@ -27,10 +27,12 @@ impl Engine {
             return self.judge(fact, object, Some(request));
         }
         rule::accepted(&object.id, &writer, attempt, evidence);
-        if let Some(prefix) = (attempt.verb == Verb::Create).then(|| object.name_prefix()).flatten()
-        {
-            let family = object.id.neighbour(object.id.kind.clone(), &prefix);
-            rule::accepted(&family, &writer, attempt, evidence);
+        if attempt.verb == Verb::Create {
+            // The names under which it may have been refused before.
+            for name in object.name_prefix().as_deref().into_iter().chain([UNNAMED]) {
+                let stand_in = object.id.neighbour(object.id.kind.clone(), name);
+                rule::accepted(&stand_in, &writer, attempt, evidence);
+            }
         }
         match fate {
             Fate::NotStored(writer, attempt) => self.not_stored(request, writer, attempt),

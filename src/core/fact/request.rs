@@ -189,7 +189,10 @@ impl Requests {
         self.stored_version = before.max(version);
         let is_the_same = request.sent_version == request.object.resource_version
             || (version.is_some() && version == before);
-        if is_the_same && attempt.verb.edits() {
+        if is_the_same && request.object.is_let_go() {
+            // Removing the last finalizer deletes the object, and is answered with the old version.
+            Fate::Unknown
+        } else if is_the_same && attempt.verb.edits() {
             Fate::NotStored(writer.clone(), attempt)
         } else if version.is_some() && version < before {
             // Requests that overlap can be logged in either order.

@@ -48,15 +48,11 @@ impl Open {
         diagnosis.pattern == repeat.pattern
             && diagnosis.members.as_ref() == repeat.trace.waste().map(|waste| &waste.family.kind)
             && repeat.field.as_ref().is_none_or(|field| diagnosis.fields.contains(field))
+            && (!repeat.pattern.is_unstored()
+                || repeat.trace.marks.last().is_some_and(|mark| diagnosis.names(&mark.writer)))
             && match &repeat.trace.nature {
                 Nature::Refused { refusal, .. } => {
-                    diagnosis.managers == repeat.managers()
-                        && diagnosis.cause_code() == refusal.ground.cause().name()
-                }
-                // Where it names no manager, its account is all that it says of its writer.
-                Nature::Unstored { .. } if diagnosis.managers.is_empty() => {
-                    let mut accounts = repeat.trace.sides.iter().filter_map(|s| s.writer.account());
-                    accounts.any(|account| diagnosis.users.contains(account))
+                    diagnosis.cause_code() == refusal.ground.cause().name()
                 }
                 _ => true,
             }

@@ -159,7 +159,9 @@ fn measured(
         }
         other => other,
     };
-    if let Some(reason) = change::clears_object(cx) {
+    // Rivals for a lock conflict by design, but a heartbeat that is forbidden is none.
+    let is_barred = matches!(&deed, Deed::Refused(_, refusal) if !refusal.may_pass());
+    if let Some(reason) = change::clears_object(cx).filter(|_| !is_barred) {
         return vec![Judgement::alone(None, Verdict::Healthy(reason))];
     }
     signals.last_seen = signals.last_seen.max(cx.at);

@@ -16,9 +16,8 @@ use crate::{
         object::Document,
         pattern::Pattern,
         request::{Target, Verb},
-        time::Time,
         verdict::Verdict,
-        writer::{Role, Writer},
+        writer::Role,
     },
 };
 
@@ -51,6 +50,10 @@ const RULES: &[Rule<Case>] = &[
             !pace.is_steady(FEW) && !pace.is_quick(FEW) && !case.backs_off(cx)
         },
     ),
+    // Whatever is starting reports that it is not ready.
+    Rule::Needs(|case, cx| {
+        case.reports_failure.then(|| outlasts(&case.idling.trace, cx.timing.status_burst))?
+    }),
     // The writes that it does store may turn out to be the loop, and one in a status takes its time.
     Rule::Needs(|case, cx| {
         let wait = if case.also_stores(cx) { cx.timing.status_burst } else { Duration::ZERO };
@@ -128,14 +131,12 @@ pub(super) fn judge(
     let reports_failure = attempt.is_some_and(|attempt| attempt.target == Target::Status)
         && object.failure().is_some();
     let (pattern, series) = match attempt {
-        Some(_) => (Pattern::Silent, &mut signals.unstored),
+        Some(_) => (Pattern::Silent, signals.unstored_of(cx.writer)),
         None => (Pattern::Noop, &mut signals.idle),
     };
     // A tool that applies every object of a cluster on a timer must not fill a series for each.
-    let is_past = |(at, by): &(Time, Writer)| {
-        cx.at.since(*at) > cx.timing.prompt && by.is_same_client(cx.writer)
-    };
-    if habit != Habit::None && !reports_failure && series.events.iter().all(is_past) {
+    let is_past = series.last_time().is_some_and(|last| cx.at.since(last) > cx.timing.prompt);
+    if habit != Habit::None && !reports_failure && is_past {
         series.clear();
     }
     let case = Case {
@@ -154,7 +155,7 @@ pub(super) fn judge(
 mod tests {
     use serde_json::json;
 
-    use crate::testing::scene::*;
+    use crate::testing::{report_on, scene::*};
 
     #[test]
     fn the_hpa_controllers_idle_status_writes() {
@@ -201,6 +202,33 @@ mod tests {
                 event
             }))
         });
+    }
+
+    #[test]
+    fn a_status_that_fails_while_its_object_starts() {
+        for (tries, findings) in [(14, 0), (17, 1)] {
+            let log = log_of(retries(tries).map(|at| {
+                let mut event = request(at, "operator", "update/status", 7, 2);
+                event["responseObject"]["status"] =
+                    json!({"conditions": [{"type": "Ready", "status": "False"}]});
+                event
+            }));
+            assert_eq!(report_on(&log, None)["findings"].as_array().unwrap().len(), findings);
+        }
+    }
+
+    #[test]
+    fn removing_the_last_finalizer_is_no_idle_write() {
+        for (finalizers, findings) in [(json!([]), 0), (json!(["example.com/hold"]), 1)] {
+            let log = log_of(beats(20, 2.0).map(|(_, at)| {
+                let mut event = request(at, "operator", "update", 7, 2);
+                let metadata = &mut event["responseObject"]["metadata"];
+                (metadata["deletionTimestamp"], metadata["finalizers"]) =
+                    (json!(timestamp(0.0)), finalizers.clone());
+                event
+            }));
+            assert_eq!(report_on(&log, None)["findings"].as_array().unwrap().len(), findings);
+        }
     }
 
     #[test]

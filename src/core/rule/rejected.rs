@@ -13,7 +13,7 @@ use crate::{
         object::ObjectId,
         pattern::Pattern,
         refusal::{Ground, Refusal},
-        request::Verb,
+        request::{UNNAMED, Verb},
         scope::Scope,
         verdict::Verdict,
         writer::{Role, Writer},
@@ -29,13 +29,11 @@ const ANSWERS: &[Rule<(Verb, Ground)>] = &[Rule::aside(
 )];
 
 const RULES: &[Rule<Case>] = &[
-    Rule::aside(
-        "retried-conflict",
-        "meets a conflict now and then, which a retry settles",
-        |case, _| {
-            case.ground == Ground::Stale && case.trace.count <= RETRIES * (case.successes + 1)
-        },
-    ),
+    Rule::aside("settled-by-retry", "is refused now and then, which a retry settles", |case, _| {
+        // A conflict's retry is on its way.
+        let tries = case.successes + usize::from(case.ground == Ground::Stale);
+        case.may_pass && case.trace.count <= RETRIES * tries
+    }),
     Rule::healthy(
         "existence-check",
         "is created though it exists, or deleted though it is gone, to make sure",
@@ -57,7 +55,9 @@ const RULES: &[Rule<Case>] = &[
         if cx.writer.is(Role::Command) {
             !pace.is_steady(FEW) && !pace.is_hot(FEW)
         } else {
-            case.ground == Ground::Stale
+            // Without a name, each may be about another object.
+            let may_get_on = case.successes > 0 || &*cx.object.name == UNNAMED;
+            (case.ground == Ground::Stale || may_get_on)
                 && !pace.is_steady(FEW)
                 && !pace.is_quick(FEW)
                 && !pace.backs_off(FEW)
@@ -71,6 +71,7 @@ struct Case {
     trace: Trace,
     verb: Verb,
     ground: Ground,
+    may_pass: bool,
     successes: usize,
 }
 
@@ -91,10 +92,15 @@ pub(super) fn judge(
             lull > cx.timing.horizon()
                 || (streak.rounds.len() >= MANY && lull > cx.timing.patience(streak.longest_gaps.0))
         };
-        let ground = refusal.ground;
+        let (ground, may_pass) = (refusal.ground, refusal.may_pass());
         let streak = signals.refusals.add(cx.at, cx.writer, attempt, refusal, is_over);
-        let case =
-            Case { trace: streak.trace(), verb: attempt.verb, ground, successes: streak.successes };
+        let case = Case {
+            trace: streak.trace(),
+            verb: attempt.verb,
+            ground,
+            may_pass,
+            successes: streak.successes,
+        };
         cx.decide(RULES, &case, Pattern::Rejected).on(None, case.trace)
     })
 }
@@ -108,9 +114,9 @@ pub(crate) fn accepted(
 ) {
     let scope = Scope::of(object);
     // A client may well send one edit that is accepted and another that never is.
-    let settles = |streak: &Streak| match streak.refusal.ground {
-        Ground::Stale => streak.refusals <= RETRIES * streak.successes,
-        _ => !attempt.verb.edits(),
+    let settles = |streak: &Streak| {
+        !attempt.verb.edits()
+            || (streak.refusal.may_pass() && streak.refusals <= RETRIES * streak.successes)
     };
     if evidence.get(&scope).is_some_and(|signals| !signals.refusals.0.is_empty()) {
         evidence.update(&scope, |signals| signals.refusals.succeeded(writer, attempt, settles));

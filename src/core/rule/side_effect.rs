@@ -30,9 +30,13 @@ const RULES: &[Rule<Case>] = &[
             && (rank(repeat.pattern) > rank(Pattern::Flapping) || repeat.is_in_status());
         relatives.own.iter().any(|finding| {
             let (pattern, beat) = (finding.diagnosis.pattern, &repeat.trace.beat);
+            let is_anothers = pattern.is_unstored()
+                && repeat.pattern.is_unstored()
+                && !repeat.trace.sides.iter().any(|side| finding.diagnosis.names(&side.writer));
             // `noop` and `silent` are equals.
-            let is_no_better =
-                pattern.is_loop() && rank(pattern).min(rank(Pattern::Noop)) <= rank(repeat.pattern);
+            let is_no_better = pattern.is_loop()
+                && !is_anothers
+                && rank(pattern).min(rank(Pattern::Noop)) <= rank(repeat.pattern);
             let is_same_write = relatives.write_continues_a_loop && is_minor;
             let is_echo =
                 (is_minor || adds_no_writer(repeat, finding)) && echoes(beat, finding, cx.timing);

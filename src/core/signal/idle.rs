@@ -1,12 +1,14 @@
 //! The beat of writes that change nothing.
 
 use super::{
-    Trace,
+    Signals, Trace,
     beat::Beat,
     regulars,
     series::{Lens, Series},
 };
 use crate::model::{finding::Mark, time::Time, writer::Writer};
+
+const MAX_OTHER_CLIENTS: usize = 7;
 
 pub(crate) struct Idling {
     /// Of all writers together.
@@ -19,6 +21,22 @@ impl Series<Writer> {
     /// The times of the writes that may be this writer's.
     pub(crate) fn beat_of(&self, writer: &Writer) -> Beat {
         self.events.iter().filter(|(_, by)| writer.may_be(by)).map(|(at, _)| *at).collect()
+    }
+}
+
+impl Signals {
+    /// An unstored write wakes no one, so each client's are a loop of their own.
+    pub(crate) fn unstored_of(&mut self, client: &Writer) -> &mut Series<Writer> {
+        let is_its =
+            |series: &Series<Writer>| series.events.iter().any(|(_, by)| by.is_same_client(client));
+        if !is_its(&self.unstored) {
+            let others = &mut self.others_unstored;
+            let own = others.iter().position(is_its).map(|place| others.remove(place));
+            let last = std::mem::replace(&mut self.unstored, own.unwrap_or_default());
+            others.extend(Some(last).filter(|last| !last.events.is_empty()));
+            others.drain(..others.len().saturating_sub(MAX_OTHER_CLIENTS));
+        }
+        &mut self.unstored
     }
 }
 

@@ -48,7 +48,9 @@ pub(crate) struct Signals {
     pub(crate) revisions: Series<Writer>,
     /// Writes that were stored and changed nothing.
     pub(crate) idle: Series<Writer>,
+    /// The unstored writes of the client that sent the last, and those of each other one.
     pub(crate) unstored: Series<Writer>,
+    pub(crate) others_unstored: Vec<Series<Writer>>,
     /// The writes that changed anything, while there are `unstored` ones.
     pub(crate) among_unstored: Series<Writer>,
     pub(crate) refusals: Refusals,
@@ -88,6 +90,7 @@ impl Signals {
             self.revisions.weight(),
             self.idle.weight(),
             self.unstored.weight(),
+            self.others_unstored.iter().map(Series::weight).sum(),
             self.among_unstored.weight(),
             self.refusals.weight(),
             self.turns.weight(),

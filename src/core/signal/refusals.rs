@@ -137,7 +137,11 @@ impl Refusals {
                 // It gets its way by replacing the object. The rounds stay, to explain that.
                 (streak.refusals, streak.began_at) = (0, streak.last_at());
             }
-            let is_retry = streak.attempt == attempt;
+            // A client may fall back on another verb, as from an update to a creation.
+            let is_fallback = streak.refusal.may_pass()
+                && streak.attempt.target == attempt.target
+                && attempt.verb != Verb::Delete;
+            let is_retry = streak.attempt == attempt || is_fallback;
             streak.successes += usize::from(is_retry);
             !(is_retry && settles(streak))
         });

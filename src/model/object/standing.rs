@@ -107,6 +107,12 @@ impl Document<'_> {
     pub(crate) fn is_being_deleted(&self) -> bool {
         self.get::<String>("metadata", "deletionTimestamp").is_some()
     }
+
+    /// It is being deleted, and no finalizer holds it.
+    pub(crate) fn is_let_go(&self) -> bool {
+        self.is_being_deleted()
+            && self.get::<Vec<String>>("metadata", "finalizers").is_none_or(|held| held.is_empty())
+    }
 }
 
 #[cfg(test)]

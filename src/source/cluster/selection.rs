@@ -58,31 +58,36 @@ impl Selection {
         Self { namespace, ..self }
     }
 
+    fn has_defaults(&self) -> bool {
+        self.resources.is_empty() || self.resources.iter().any(|name| name == DEFAULTS)
+    }
+
+    fn excludes(&self, resource: &Resource, served: &[Arc<Resource>]) -> bool {
+        let mut forms = served.iter().filter(|it| ***it == *resource || are_twins(it, resource));
+        forms.any(|form| self.exclude_resources.iter().any(|name| is_called(form, name)))
+    }
+
     pub(super) fn choose(&self, served: &[Arc<Resource>]) -> Vec<Choice> {
-        let with_defaults =
-            self.resources.is_empty() || self.resources.iter().any(|name| name == DEFAULTS);
         let mut chosen: Vec<Choice> = Vec::new();
         for resource in served {
             let named = self.resources.iter().any(|name| is_called(resource, name));
-            let by_default = with_defaults
+            let by_default = self.has_defaults()
                 && !is_left_out_by_default(resource)
                 && (resource.namespaced || self.namespace.is_none());
-            let is_twin = |other: &Resource| {
-                other.storage_hash.is_some() && other.storage_hash == resource.storage_hash
-            };
-            // Old servers offer Ingresses, and all servers Events, under two groups.
-            let excluded = served
-                .iter()
-                .filter(|other| *other == resource || is_twin(other))
-                .any(|other| self.exclude_resources.iter().any(|name| is_called(other, name)));
             if (named || by_default)
-                && !excluded
-                && !chosen.iter().any(|choice| is_twin(&choice.resource))
+                && !self.excludes(resource, served)
+                && !chosen.iter().any(|choice| are_twins(&choice.resource, resource))
             {
                 chosen.push(Choice { resource: resource.clone(), named });
             }
         }
         chosen
+    }
+
+    /// `None` if all is left out that is not named.
+    pub(super) fn excluded(&self, served: &[Arc<Resource>]) -> Option<Vec<Arc<Resource>>> {
+        let excluded = served.iter().filter(|resource| self.excludes(resource, served));
+        self.has_defaults().then(|| excluded.cloned().collect())
     }
 
     /// The names under `--resources` that the cluster does not serve.
@@ -109,6 +114,11 @@ fn unserved<'a>(
     names.iter().filter(|name| {
         *name != DEFAULTS && !served.iter().any(|resource| is_called(resource, name))
     })
+}
+
+/// Old servers offer Ingresses, and all servers Events, under two groups.
+fn are_twins(one: &Resource, other: &Resource) -> bool {
+    one.storage_hash.is_some() && one.storage_hash == other.storage_hash
 }
 
 /// Events and Leases repeat by design, and Secrets need a permission that few would give.

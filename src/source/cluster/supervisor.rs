@@ -165,6 +165,9 @@ impl Supervisor {
             self.missing.clone_from(&missing);
             news.send(News::Missing(missing)).await?;
         }
+        if let Some(excluded) = self.selection.excluded(&served) {
+            news.send(News::Excluded(excluded)).await?;
+        }
         for Choice { resource, named } in chosen {
             if !self.watches.contains_key(&resource.kind) {
                 news.send(News::Of(resource.clone(), Event::Announced { expected: named })).await?;

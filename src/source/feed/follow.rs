@@ -5,6 +5,7 @@ use std::{
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     os::unix::fs::{FileExt, MetadataExt},
     path::PathBuf,
+    sync::atomic::Ordering,
     thread,
     time::Duration,
 };
@@ -16,6 +17,8 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(200);
+/// The polls that may fail in a row, as the name is gone for a moment during a rotation.
+const PATIENCE: u64 = 25;
 /// An audit event's ID lies within this many bytes, so they tell one file's content from another's.
 const MARK_BYTES: usize = 256;
 
@@ -61,7 +64,7 @@ impl Follower {
     }
 
     pub(super) fn follow(mut self, outlet: &Outlet) {
-        let (mut batch, mut is_failing) = (Batch::new(Feed::Audit, outlet), false);
+        let (mut batch, mut failures) = (Batch::new(Feed::Audit, outlet), 0_u64);
         loop {
             let polled = self.poll(&mut |line| {
                 let request = line.and_then(|line| match log::parse(line) {
@@ -72,10 +75,19 @@ impl Follower {
                 batch.add(request, line.map_or(0, <[u8]>::len));
             });
             batch.deliver();
-            if let (Err(error), false) = (&polled, is_failing) {
-                tracing::warn!("cannot read {}: {error}. Retrying", self.path.display());
+            let (path, failing_files) = (self.path.display(), &outlet.tally.failing_files);
+            match &polled {
+                Err(error) if failures == PATIENCE => {
+                    failing_files.fetch_add(1, Ordering::Relaxed);
+                    tracing::warn!("cannot read the audit log {path}: {error}. Retrying");
+                }
+                Ok(()) if failures > PATIENCE => {
+                    failing_files.fetch_sub(1, Ordering::Relaxed);
+                    tracing::info!("reading the audit log {path} again");
+                }
+                _ => {}
             }
-            is_failing = polled.is_err();
+            failures = if polled.is_ok() { 0 } else { failures + 1 };
             thread::sleep(POLL);
         }
     }
@@ -93,9 +105,10 @@ impl Follower {
         let is_next = |named: &fs::Metadata| {
             (named.dev(), named.ino()) != (open.dev(), open.ino()) && named.len() > 0
         };
-        let next = fs::metadata(&self.path).ok().filter(is_next).map(|_| File::open(&self.path));
+        let next = fs::metadata(&self.path)
+            .and_then(|named| is_next(&named).then(|| File::open(&self.path)).transpose());
         self.read_to_end(take)?;
-        if let Some(next) = next.transpose()? {
+        if let Some(next) = next? {
             if self.line.as_ref().is_some_and(|line| !line.is_empty()) {
                 take(Err(Loss::Unreadable));
             }
@@ -152,14 +165,15 @@ mod tests {
                     |line| String::from_utf8_lossy(line).trim().to_owned(),
                 ))
             };
-            follower.poll(&mut take).unwrap();
+            let failure = follower.poll(&mut take).err();
+            lines.extend(failure.map(|error| format!("{:?}", error.kind())));
             lines.join(" ")
         };
         append(&path, "ne\none\r\n\ntw");
         assert_eq!(lines(), "one");
         fs::rename(&path, &rotated).unwrap();
         append(&rotated, "o\n");
-        assert_eq!(lines(), "two");
+        assert_eq!(lines(), "two NotFound");
         append(&path, "");
         assert_eq!(lines(), "");
         append(&rotated, "three\ncut");

@@ -18,6 +18,8 @@ use crate::{
 /// All bodies of one listener that are being received, or wait to be read.
 const HELD_BYTES: usize = 48 << 20;
 const WAITING_BODIES: usize = 4_096;
+/// An event's ID and its two times alone take more bytes.
+const SHORTEST_EVENT: usize = 64;
 /// The engine does nothing else while it takes one delivery.
 const DELIVERY_BYTES: usize = 128 << 10;
 
@@ -84,11 +86,25 @@ pub(super) fn start(feed: Feed, outlet: Outlet) -> io::Result<Intake> {
     Ok(intake)
 }
 
+/// What may be an audit event. A list of shorter things would take many times its size in memory.
+#[derive(Deserialize)]
+#[serde(try_from = "&'a RawValue", bound = "'de: 'a")]
+struct Item<'a>(&'a [u8]);
+
+impl<'a> TryFrom<&'a RawValue> for Item<'a> {
+    type Error = &'static str;
+
+    fn try_from(raw: &'a RawValue) -> Result<Self, Self::Error> {
+        let text = raw.get().as_bytes();
+        if text.len() < SHORTEST_EVENT { Err("too short") } else { Ok(Self(text)) }
+    }
+}
+
 fn read(at: Time, Body { bytes, .. }: &Body, batch: &mut Batch<'_>) {
     #[derive(Deserialize)]
     struct EventList<'a> {
         #[serde(borrow)]
-        items: Vec<&'a RawValue>,
+        items: Vec<Item<'a>>,
     }
 
     if batch.feed == Feed::Admission {
@@ -97,7 +113,7 @@ fn read(at: Time, Body { bytes, .. }: &Body, batch: &mut Batch<'_>) {
     let Ok(EventList { items }) = serde_json::from_slice(bytes) else {
         return batch.add(Err(Loss::Unreadable), 0);
     };
-    for event in items.into_iter().map(|event| event.get().as_bytes()) {
+    for Item(event) in items {
         batch.add(audit::parse(event).map_err(|_| Loss::Unreadable), event.len());
     }
 }

@@ -16,7 +16,7 @@ use std::{
     path::PathBuf,
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering},
+        atomic::{AtomicU64, AtomicUsize, Ordering},
     },
     thread,
 };
@@ -84,15 +84,23 @@ pub(crate) struct Delivery {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Tally([[AtomicU64; Loss::ALL.len()]; Feed::ALL.len()]);
+pub(crate) struct Tally {
+    losses: [[AtomicU64; Loss::ALL.len()]; Feed::ALL.len()],
+    failing_files: AtomicUsize,
+}
 
 impl Tally {
-    fn count(&self, feed: Feed, loss: Loss) {
-        self.0[feed as usize][loss as usize].fetch_add(1, Ordering::Relaxed);
+    pub(crate) fn count(&self, feed: Feed, loss: Loss) {
+        self.losses[feed as usize][loss as usize].fetch_add(1, Ordering::Relaxed);
     }
 
     pub(crate) fn of(&self, feed: Feed) -> Losses {
-        self.0[feed as usize].each_ref().map(|count| count.load(Ordering::Relaxed))
+        self.losses[feed as usize].each_ref().map(|count| count.load(Ordering::Relaxed))
+    }
+
+    /// While one file cannot be read, the others do not show that the feed works.
+    pub(crate) fn is_whole(&self, feed: Feed) -> bool {
+        feed != Feed::Audit || self.failing_files.load(Ordering::Relaxed) == 0
     }
 }
 

@@ -52,19 +52,19 @@ impl KindNames {
 
     pub(super) fn of(&mut self, record: &RequestRecord) -> Arc<Kind> {
         let ObjectRef { api_group, resource, .. } = &record.object;
-        let name = || {
-            let stated = [&record.response, &record.body].map(|body| Top::of(body.as_deref()).kind);
-            let fits = |kind: &&str| {
-                Kind::new("", kind).plural() == *resource || kind.eq_ignore_ascii_case(resource)
-            };
-            let mut kinds = stated.iter().map(String::as_str).chain(COMPOUND_KINDS.iter().copied());
-            kinds.find(fits).map_or_else(|| singular(resource), Into::into)
-        };
-        self.0
-            .entry((api_group.clone(), resource.clone()))
-            .or_insert_with(|| Kind::new(api_group, &name()))
-            .clone()
+        let known = self.0.entry((api_group.clone(), resource.clone()));
+        known.or_insert_with(|| guess_kind(record)).clone()
     }
+}
+
+pub(crate) fn guess_kind(record: &RequestRecord) -> Arc<Kind> {
+    let ObjectRef { api_group, resource, .. } = &record.object;
+    let stated = [&record.response, &record.body].map(|body| Top::of(body.as_deref()).kind);
+    let fits = |kind: &&str| {
+        Kind::new("", kind).plural() == *resource || kind.eq_ignore_ascii_case(resource)
+    };
+    let mut kinds = stated.iter().map(String::as_str).chain(COMPOUND_KINDS.iter().copied());
+    Kind::new(api_group, &kinds.find(fits).map_or_else(|| singular(resource), Into::into))
 }
 
 fn singular(plural: &str) -> String {

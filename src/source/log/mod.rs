@@ -20,6 +20,7 @@ use serde::Deserialize;
 use serde_json::{error::Category, value::RawValue};
 
 pub(crate) use self::{
+    kinds::guess_kind,
     player::{Played, Player},
     watch_event::WatchEvent,
 };

@@ -24,7 +24,7 @@ fn a_quota_that_the_server_is_too_busy_to_charge() {
 
 #[test]
 fn conflicts_that_a_retry_settles() {
-    twins("retried-conflict", "rejected", |looping| {
+    twins("settled-by-retry", "rejected", |looping| {
         let pass = |(n, at): (usize, f64)| {
             let conflicts = beats(if looping { 8 } else { 4 }, 0.01).map(move |(_, after)| {
                 refused(at + after, "operator", "update/status", 409, CONFLICT)
@@ -35,6 +35,97 @@ fn conflicts_that_a_retry_settles() {
         };
         log_of(beats(30, 20.0).flat_map(pass))
     });
+}
+
+/// One that goes through, and of which the log has no more than that.
+fn accepted(at: f64, verb: &str) -> Value {
+    refused(at, "operator", verb, 200, "")
+}
+
+#[test]
+fn other_refusals_that_a_retry_or_a_fallback_settles() {
+    for (verb, code, message, next) in [
+        ("patch", 500, r#"failed calling webhook "a.b""#, "patch"),
+        ("patch", 422, "the server rejected our request", "patch"),
+        ("patch", 409, r#"conflict with "helm""#, "patch"),
+        ("update", 409, CONFLICT, "patch"),
+        ("create", 409, "already exists", "update"),
+        ("patch", 404, "", "update"),
+    ] {
+        for (is_followed, expected) in [(true, 0), (false, 1)] {
+            let pass = |(_, at): (usize, f64)| {
+                let first = refused(at, "operator", verb, code, message);
+                [first].into_iter().chain(is_followed.then(|| accepted(at + 0.1, next)))
+            };
+            let found = findings_in(beats(100, 2.0).flat_map(pass));
+            assert_eq!(found.len(), expected, "{verb} {code} {message}");
+        }
+    }
+}
+
+#[test]
+fn a_client_that_is_denied_now_and_then() {
+    let denial =
+        |at| refused(at, "operator", "patch", 400, r#"admission webhook "a.b" denied the request"#);
+    let denials = || irregular_times(14).into_iter().map(denial);
+    let successes = irregular_times(14).into_iter().map(|at| accepted(at + 30.0, "patch"));
+    assert_eq!(
+        (findings_in(denials()).len(), findings_in(denials().chain(successes)).len()),
+        (1, 0)
+    );
+    twins("irregular", "rejected", |looping| {
+        log_of(irregular_times(14).into_iter().map(|at| {
+            let mut event = denial(at);
+            (event["verb"], event["objectRef"]["name"]) =
+                (json!("create"), json!(if looping { "web" } else { "" }));
+            event
+        }))
+    });
+}
+
+#[test]
+fn a_lock_may_be_contested_but_not_forbidden() {
+    twins("heartbeat", "rejected", |looping| {
+        log_of(beats(100, 2.0).map(|(_, at)| {
+            let mut event = refused(at, "operator", "update", if looping { 403 } else { 409 }, "");
+            event["objectRef"] =
+                json!({"apiGroup": "coordination.k8s.io", "resource": "leases", "name": "lock"});
+            event
+        }))
+    });
+}
+
+#[test]
+fn two_accounts_of_one_manager_are_each_charged_with_their_own_requests() {
+    for pattern in ["rejected", "silent"] {
+        let send = |account: &str, at| {
+            let mut event = match pattern {
+                "rejected" => refused(at, "manager", "update", 422, IMMUTABLE),
+                _ => request(at, "manager", "update", 7, 1),
+            };
+            event["user"]["username"] = account.into();
+            event
+        };
+        let first = beats(60, 5.0).map(|(_, at)| send("first", at));
+        let second = beats(100, 5.0).map(|(_, at)| send("second", at + 152.0));
+        let mut found = Vec::from_iter(
+            findings_in(first.chain(second).chain([request(-9.0, "helm", "create", 7, 1)]))
+                .into_iter()
+                .map(|finding| {
+                    json!([
+                        finding["pattern"],
+                        finding["users"],
+                        finding["repeats"],
+                        finding["closed_at"].is_null()
+                    ])
+                }),
+        );
+        found.sort_by_key(Value::to_string);
+        assert_eq!(
+            found,
+            [json!([pattern, ["first"], 60, false]), json!([pattern, ["second"], 100, true])]
+        );
+    }
 }
 
 #[test]
