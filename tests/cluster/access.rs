@@ -12,6 +12,7 @@ use std::{
     thread,
 };
 
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
 use serde_json::{Value, json};
 
 use crate::{
@@ -89,6 +90,21 @@ fn each_failure_to_start_gets_one_message_that_says_what_to_do() {
         let message = error_of(&kubeconfig, args);
         assert!(message.contains(advice), "{message}");
     }
+}
+
+#[test]
+fn a_server_that_presents_an_authoritys_certificate_is_named_as_that() {
+    let plane = ControlPlane::start(NEWEST);
+    let mut params = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let key = KeyPair::generate().unwrap();
+    fs::write(plane.file("serving.key"), key.serialize_pem()).unwrap();
+    fs::write(plane.file("serving.crt"), params.self_signed(&key).unwrap().pem()).unwrap();
+    wait_until("the server to reload its certificate", || {
+        plane.kubectl().arg("version").output().unwrap().status.success()
+    });
+    let message = error_of(&plane.file("admin.kubeconfig"), &[]);
+    assert!(message.contains("one with basicConstraints=CA:FALSE"), "{message}");
 }
 
 /// An HTTP proxy that tunnels only to `server`. Returns its URL and its count of tunnels.

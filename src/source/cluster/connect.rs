@@ -47,6 +47,11 @@ pub(crate) enum ConnectError {
     )]
     Forbidden { server: String },
     #[error(
+        "{server} presents an authority's certificate as its own, which kubectl accepts and \
+         loopwatch does not. Give the server one with basicConstraints=CA:FALSE"
+    )]
+    AuthorityAsServer { server: String },
+    #[error(
         "cannot reach a Kubernetes API server at {server}: {failure}. Check the context, the \
          network and any proxy; `kubectl version` takes the same way"
     )]
@@ -94,6 +99,10 @@ pub(super) fn explain(address: &str, failure: Failure) -> ConnectError {
     match failure {
         Failure::Unauthorized | Failure::Credentials(_) => ConnectError::Login { server, failure },
         Failure::Forbidden => ConnectError::Forbidden { server },
+        // rustls has no variant for this error, only the name that its verifier gives it.
+        Failure::Connection(cause) if cause.contains("CaUsedAsEndEntity") => {
+            ConnectError::AuthorityAsServer { server }
+        }
         _ => ConnectError::Unreachable { server, failure },
     }
 }
