@@ -3,6 +3,7 @@
 use std::{
     io,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use super::driver::Driver;
@@ -15,11 +16,13 @@ use crate::{
         time::{Time, roughly},
     },
     output::{console::complain, report::Report},
-    source::log::{Damage, Log, Played, Player, Record},
+    source::log::{Damage, Log, Order, Played, Player, Record},
 };
 
 /// The damaged records of one file that are named before the rest are only counted.
 const MAX_WARNINGS: usize = 10;
+/// Requests that overlap can be logged in either order, but not this far apart.
+const LONGEST_STEP_BACK: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ReplayError {
@@ -36,12 +39,13 @@ pub(crate) enum ReplayError {
 
 pub(crate) fn replay(
     files: &[PathBuf],
+    order: Order,
     why: Option<Question>,
     config: Config,
 ) -> Result<Report, ReplayError> {
     let (mut player, mut driver) = (Player::default(), Driver::for_replay(config, why));
     let mut inputs: Vec<_> =
-        files.iter().map(|path| Input::open(path)).collect::<Result<_, _>>()?;
+        files.iter().map(|path| Input::open(path, order)).collect::<Result<_, _>>()?;
     while let Some(input) =
         inputs.iter_mut().filter(|input| input.next.is_some()).min_by_key(|input| input.next_time())
     {
@@ -131,13 +135,25 @@ struct Input<'a> {
     is_recording: bool,
     records: usize,
     damaged: usize,
+    latest: Time,
+    /// The first line that is well before an earlier one in time, and by how much.
+    step_back: Option<(usize, Duration)>,
 }
 
 impl<'a> Input<'a> {
-    fn open(path: &'a Path) -> Result<Self, ReplayError> {
-        let log =
-            Log::open(path).map_err(|source| ReplayError::Open { path: path.into(), source })?;
-        let mut input = Self { path, log, next: None, is_recording: false, records: 0, damaged: 0 };
+    fn open(path: &'a Path, order: Order) -> Result<Self, ReplayError> {
+        let log = Log::open(path, order)
+            .map_err(|source| ReplayError::Open { path: path.into(), source })?;
+        let mut input = Self {
+            path,
+            log,
+            next: None,
+            is_recording: false,
+            records: 0,
+            damaged: 0,
+            latest: Time::default(),
+            step_back: None,
+        };
         input.advance();
         Ok(input)
     }
@@ -157,6 +173,11 @@ impl<'a> Input<'a> {
                 .map(|record| (line, record));
         }
         self.is_recording |= matches!(self.next, Some((_, Record::Watch(_))));
+        if let Some(((line, _), at)) = self.next.as_ref().zip(self.next_time()) {
+            let back = self.latest.since(at);
+            self.step_back = self.step_back.or((back > LONGEST_STEP_BACK).then_some((*line, back)));
+            self.latest = self.latest.max(at);
+        }
     }
 
     fn warn(&mut self, line: usize, damage: &Damage) {
@@ -168,6 +189,16 @@ impl<'a> Input<'a> {
 
     fn finish(&self) {
         let path = self.path.display();
+        if let Some((line, back)) = self.step_back {
+            let back = roughly(back);
+            complain(
+                "warning",
+                format!(
+                    "{path}:{line}: time goes back by {back}, as it does where logs were joined, so \
+                     findings may be wrong or missing. Run it again with --sort"
+                ),
+            );
+        }
         if self.damaged == self.records {
             complain("warning", format!("{path} holds no events"));
         } else if self.damaged > MAX_WARNINGS {

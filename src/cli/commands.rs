@@ -13,6 +13,7 @@ use crate::{
     source::{
         cluster::{Login, Selection, namespace_name},
         feed::{FeedFlags, listen_address},
+        log::Order,
     },
 };
 
@@ -110,6 +111,9 @@ pub(super) struct Replay {
     /// Several are merged by time
     #[arg(required_unless_present = "why", value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Put each file in order of time first, as logs that were joined into one need
+    #[arg(long)]
+    sort: bool,
     /// Also say why the busiest objects have no finding, or give every verdict on one object,
     /// such as deploy/web or deploy/shop/web
     #[arg(long, value_name = "KIND/NAME")]
@@ -130,7 +134,7 @@ enum WhyError {
 
 impl Replay {
     pub(super) fn execute(self, config: Config) -> Finished {
-        let Self { mut files, why, format } = self;
+        let Self { mut files, sort, why, format } = self;
         // In `replay --why FILE`, the word after the flag is not its value.
         let is_file = |word: &PathBuf| {
             word.as_os_str() == "-" || fs::metadata(word).is_ok_and(|found| !found.is_dir())
@@ -151,7 +155,8 @@ impl Replay {
         if files.is_empty() {
             return Err(why.flatten().map_or(WhyError::NoFile, WhyError::OnlyObject).into());
         }
-        Ok(format.print(&app::replay::replay(&files, format.question(why), config)?)?)
+        let order = if sort { Order::Any } else { Order::Unknown };
+        Ok(format.print(&app::replay::replay(&files, order, format.question(why), config)?)?)
     }
 }
 

@@ -27,6 +27,7 @@ use crate::{
         writer::{Role, Writer},
     },
     output::json,
+    source::log::Order,
 };
 
 /// Property tests see the same cases on every run.
@@ -61,7 +62,9 @@ pub(crate) fn report_on(recording: &str, about: Option<&str>) -> Value {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, recording).unwrap();
     let why = about.map_or(Question::Busiest, |object| Question::About(object.parse().unwrap()));
-    json::report(&replay(&[file.path().into()], Some(why), Config::default()).unwrap())
+    json::report(
+        &replay(&[file.path().into()], Order::Unknown, Some(why), Config::default()).unwrap(),
+    )
 }
 
 pub(crate) fn at(seconds: i64) -> Time {

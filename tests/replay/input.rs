@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{findings_in, loopwatch, recordings, scene::*};
+use crate::{audit::sample, findings_in, loopwatch, recordings, scene::*};
 
 fn replay(bytes: impl AsRef<[u8]>) -> crate::Run {
     loopwatch(&["replay", "-o", "json", "-"], bytes.as_ref())
@@ -23,6 +23,38 @@ fn other_encodings_and_line_endings_give_the_same_report() {
         let run = replay(bytes);
         assert_eq!((run.findings(), &*run.stderr), (findings_in(&clean), ""));
     }
+}
+
+#[test]
+fn logs_that_were_joined_get_a_warning_and_sorted_give_the_same_report() {
+    let check = |clean: String| {
+        let lines = Vec::from_iter(clean.split_inclusive('\n'));
+        let (older, newer) = lines.split_at(lines.len() / 2);
+        let of_server = |server| String::from_iter(lines.iter().copied().skip(server).step_by(2));
+        for joined in [[newer, older].concat().concat(), of_server(0) + &of_server(1)] {
+            let warning = replay(&joined).stderr;
+            assert!(
+                warning.contains("time goes back by") && warning.ends_with("--sort\n"),
+                "{warning}"
+            );
+            assert_eq!(warning.lines().count(), 1);
+            let sorted = loopwatch(&["replay", "--sort", "-o", "json", "-"], joined.as_bytes());
+            assert_eq!((sorted.findings(), &*sorted.stderr), (findings_in(&clean), ""));
+        }
+    };
+    check(recordings::text("flux-hpa-noop"));
+    check(lines(&sample("requestresponse")));
+}
+
+#[test]
+fn sorting_keeps_the_order_of_writes_that_have_one_time() {
+    let cycle = |(n, at)| {
+        [request(at, "janitor", "delete", n, 1), request(at, "operator", "create", n + 1, 1)]
+    };
+    let events = Vec::from_iter(beats(8, 180.0).flat_map(cycle));
+    let joined = lines(&events[8..]) + &lines(&events[..8]);
+    let sorted = loopwatch(&["replay", "--sort", "-o", "json", "-"], joined.as_bytes()).findings();
+    assert_eq!((sorted.len(), sorted), (1, findings_in(&lines(&events))));
 }
 
 #[test]

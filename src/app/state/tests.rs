@@ -17,7 +17,7 @@ use crate::{
         object::{Document, Kind},
         observation::Observation,
     },
-    source::log::{Log, Player},
+    source::log::{Log, Order, Player},
     testing::{
         scene::{IMMUTABLE, beats, log_of, refused, request},
         seconds,
@@ -115,7 +115,7 @@ fn what_requests_have_shown_is_saved_with_its_accounts() {
         [refused(at, "a", "patch/status", 422, IMMUTABLE), request(at, "b", "update", 7, 1)]
     };
     fs::write(&file, log_of(beats(20, 10.0).flat_map(pass))).unwrap();
-    for (_, record) in Log::open(file.path()).unwrap() {
+    for (_, record) in Log::open(file.path(), Order::Unknown).unwrap() {
         player
             .play(record.unwrap(), |at, observation| drop(engine.observe(at, observation)))
             .unwrap();

@@ -80,17 +80,26 @@ pub(crate) enum Damage {
     Io(#[from] io::Error),
 }
 
+/// What is known about the order of a log's records.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// The first record will tell: an export may be in any order, and the rest is written in time.
+    Unknown,
+    ByTime,
+    Any,
+}
+
 pub(crate) struct Log {
     splitter: Splitter<Box<dyn BufRead>>,
-    /// The rest of the log, once it has turned out to be an export, which may be in any order.
+    order: Order,
+    /// The rest of a log that may be in any order, sorted.
     spool: Option<Spool>,
-    is_in_order: bool,
 }
 
 impl Log {
-    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+    pub(crate) fn open(path: &Path, order: Order) -> io::Result<Self> {
         let input: Box<dyn BufRead> = Box::new(BufReader::new(super::open(path)?));
-        Ok(Self { splitter: Splitter::new(input), spool: None, is_in_order: false })
+        Ok(Self { splitter: Splitter::new(input), order, spool: None })
     }
 
     fn next_piece(&mut self) -> Option<Piece> {
@@ -98,13 +107,14 @@ impl Log {
             return spool.next();
         }
         let piece = self.splitter.next()?;
-        if self.is_in_order {
-            return Some(piece);
+        if self.order == Order::Unknown
+            && let Ok(text) = &piece.text
+            && let Ok(shape) = from_json::<Shape<'_>>(text)
+        {
+            let is_exported = shape.is_exported(self.splitter.is_wrapped());
+            self.order = if is_exported { Order::Any } else { Order::ByTime };
         }
-        let shape = piece.text.as_ref().ok().and_then(|text| from_json::<Shape<'_>>(text).ok());
-        let is_exported = shape.map(|shape| shape.is_exported(self.splitter.is_wrapped()));
-        if is_exported != Some(true) {
-            self.is_in_order = is_exported.is_some();
+        if self.order != Order::Any {
             return Some(piece);
         }
         let line = piece.line;

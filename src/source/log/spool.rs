@@ -1,5 +1,5 @@
-//! Puts an export in order of time. `gcloud logging read` prints the newest entry first, and the
-//! others have one API server's events after another's.
+//! Puts a log in order of time. `gcloud logging read` prints the newest entry first, and other
+//! exports, like logs that were joined, have one API server's events after another's.
 //!
 //! The records wait in a temporary file that has no name. Memory holds only their places.
 
@@ -37,21 +37,22 @@ impl Spool {
     ) -> io::Result<Self> {
         let mut out = BufWriter::new(tempfile::tempfile()?);
         let (mut places, mut damaged, mut offset) = (Vec::new(), Vec::new(), 0);
-        let (mut first, mut last) = (None, None);
+        let (mut last, mut steps_forward) = (None, 0_i64);
         for piece in pieces {
             let Ok(text) = &piece.text else {
                 damaged.extend((damaged.len() < MAX_DAMAGED).then_some(piece));
                 continue;
             };
-            last = time_of(text).or(last);
-            first = first.or(last);
+            let at = time_of(text).or(last);
+            steps_forward += at.zip(last).map_or(0, |(at, last)| at.cmp(&last) as i64);
+            last = at;
             let (length, line) = (text.len() as u32, piece.line.try_into().unwrap_or(u32::MAX));
             places.push(Place { at: last.unwrap_or_default(), offset, length, line });
             out.write_all(text)?;
             offset += u64::from(length);
         }
-        // Records of one time keep the direction of the whole.
-        let direction = if first > last { 1 } else { -1 };
+        // Records of one time keep the direction that most of the log runs in.
+        let direction = if steps_forward < 0 { 1 } else { -1 };
         places.sort_unstable_by_key(|place| {
             (Reverse(place.at), direction * i128::from(place.offset))
         });
