@@ -108,6 +108,11 @@ impl Writer {
         self.role() == Some(wanted)
     }
 
+    /// Commands do, but for `kubectl replace`, which sends the whole object.
+    pub(crate) fn edits_by_patch(&self) -> bool {
+        self.is(Role::Command) && self.name().is_some_and(|name| &**name != "kubectl-replace")
+    }
+
     pub(crate) fn used_scale_subresource(&self) -> bool {
         matches!(self, Self::Proven { through_scale: true, .. })
     }

@@ -75,7 +75,7 @@ impl Habit {
     fn of(Attempt { verb, target }: Attempt, cx: &Context<'_>) -> Self {
         match verb {
             _ if target != Target::Object || cx.writer.is(Role::GitOps) => Self::Routine,
-            Verb::UpdateOrPatch if !cx.writer.is(Role::Command) => Self::Unknown,
+            Verb::UpdateOrPatch if !cx.writer.edits_by_patch() => Self::Unknown,
             Verb::UpdateOrPatch | Verb::Patch => Self::Routine,
             _ => Self::None,
         }

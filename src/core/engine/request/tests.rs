@@ -107,6 +107,8 @@ fn a_review_is_routine_if_it_may_be_a_timers_patch() {
         ("gitops", stated("syncer"), 30, 0),
         ("gitops", stated("syncer"), 3, 1),
         ("admin", stated("kubectl-client-side-apply"), 30, 0),
+        ("admin", stated("kubectl-replace"), 30, 1),
+        ("admin", stated("kubectl-replace"), 300, 0),
         ("system:serviceaccount:kube-system:endpoint-controller", Manager::Unknown, 3, 0),
         ("system:node:worker-1", Manager::Unknown, 3, 0),
         ("system:serviceaccount:kube-system:add-on-controller", Manager::Unknown, 3, 1),
