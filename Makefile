@@ -42,10 +42,12 @@ test-fast: ## Run the tests that need no server
 test-release: ## Try the archive, `cargo install` and the image; needs buildah and root
 	cargo test --locked --test install -- --ignored --test-threads=1 --nocapture
 
-lint: ## Check formatting, clippy's lints and the shell scripts
+lint: ## Check formatting, clippy's lints, the shell scripts and the tests' operator
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
 	bin=$$(scripts/provide shellcheck) && "$$bin/shellcheck" scripts/* .ci/run
+	bin=$$(scripts/provide python) && cd tests/support/operator && "$$bin/ruff" check --no-cache && \
+		"$$bin/ruff" format --no-cache --check && "$$bin/mypy" --strict --cache-dir=/dev/null .
 
 tools: ## Install the programs that the tests run
 	for version in $(KUBERNETES_VERSIONS); do scripts/provide control-plane $$version || exit; done
@@ -53,3 +55,4 @@ tools: ## Install the programs that the tests run
 	scripts/provide helm
 	scripts/provide chromium
 	scripts/provide faketime
+	scripts/provide python

@@ -18,7 +18,8 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("core::signal", &["model", "core::fact", "core::hpa"]),
     ("core::rule", &["model", "core::fact", "core::signal"]),
     ("core::verdicts", &["model", "core::signal", "core::rule"]),
-    ("core::finding", &["model", "core::store", "core::signal", "core::rule"]),
+    ("core::trail", &["model", "core::fact", "core::signal"]),
+    ("core::finding", &["model", "core::store", "core::signal", "core::rule", "core::trail"]),
     (
         "core::diagnose",
         &["model", "core::hpa", "core::fact", "core::store", "core::signal", "core::rule"],

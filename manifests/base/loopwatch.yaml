@@ -112,6 +112,10 @@ rules:
   - apiGroups: ["storage.k8s.io"]
     resources: [csidrivers, csinodes, storageclasses, volumeattachments, volumeattributesclasses]
     verbs: [list, watch]
+  # For the annotation that silences a namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   # To explain an autoscaler's size: its target with its scale, and the readings of its pods.
   - apiGroups: [""]
     resources: [replicationcontrollers, replicationcontrollers/scale]
@@ -126,6 +130,20 @@ rules:
     resources: [pods]
     verbs: [list]
 ---
+# Kubernetes fills in its rules. Declaring them here, even as an empty list, would start a fight.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: loopwatch-aggregated
+  labels:
+    app.kubernetes.io/name: loopwatch
+    app.kubernetes.io/instance: "loopwatch"
+    app.kubernetes.io/version: "0.1.0"
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        loopwatch/aggregate-to-loopwatch: "true"
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -138,6 +156,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: loopwatch
+subjects:
+  - kind: ServiceAccount
+    name: loopwatch
+    namespace: "loopwatch"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: loopwatch-aggregated
+  labels:
+    app.kubernetes.io/name: loopwatch
+    app.kubernetes.io/instance: "loopwatch"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: loopwatch-aggregated
 subjects:
   - kind: ServiceAccount
     name: loopwatch

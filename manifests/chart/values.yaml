@@ -61,8 +61,14 @@ serviceAccount:
   annotations: {}
 rbac:
   create: true
-  # More resources to list and watch, by API group: {cert-manager.io: [certificates, issuers]}
+  # More resources to list and watch, by API group: {cert-manager.io: [certificates], example.com: ["*"]}
+  # The core group takes no "*", as that would include Secrets.
   extraResources: {}
+  # Also grant every ClusterRole that has the label loopwatch/aggregate-to-loopwatch: "true".
+  # Only a cluster's admin may install this. It does not apply with watchNamespace.
+  aggregate: true
+  # Also grant the cluster's role view, to which many operators add their kinds. It has no Secrets.
+  view: false
 
 # docs/performance.md has the measurements behind these.
 resources:
@@ -138,6 +144,9 @@ alerts:
   hold: 10m
   # This many alike findings are one alert.
   stormSize: 6
+  # An alert for each object, where an incident otherwise has one. For routing to the owners of each.
+  perObject: false
+  # loopwatch's own log and reports give the same.
   severity:
     podRestarts: warning
     replicaFight: warning
@@ -152,6 +161,7 @@ alerts:
     unstoredWrites: warning
     down: warning
     blind: warning
+    forbidden: info
     droppingSeries: info
     droppingEvidence: info
   # Needs each API server scraped by itself. Behind a load balancer, their counters mix.

@@ -8,8 +8,18 @@ groups:
         )
       record: loopwatch:loop:open
     - expr: |
+        max by (cluster, namespace, group, kind, name, pattern, incident) (max_over_time(loopwatch_finding_harm[10m]))
+        and topk by (cluster, namespace, group, kind, name, pattern) (1,
+          (100 + max by (cluster, namespace, group, kind, name, pattern, incident) (loopwatch_finding_harm) and loopwatch:finding:incident)
+          or 10 + max by (cluster, namespace, group, kind, name, pattern, incident) (loopwatch_finding_harm)
+          or (loopwatch:finding:incident and max by (cluster, namespace, group, kind, name, pattern, incident) (max_over_time(loopwatch_finding_harm[10m])))
+          or 0 * max by (cluster, namespace, group, kind, name, pattern, incident) (max_over_time(loopwatch_finding_harm[10m]))
+        )
+      record: loopwatch:finding:incident
+    - expr: |
         topk by (cluster, namespace, group, kind, name, pattern) (1,
           (loopwatch:loop:harm > 1 and on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:open)
+          or (loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left () loopwatch:finding:incident)
           or 5 * loopwatch:loop:open{pattern!~"noop|silent|rejected", field=~"spec[.]template([.].*)?"}
           or 4 * loopwatch:loop:open{pattern="fight", field="spec.replicas"}
           or 4 * loopwatch:loop:open{pattern="flapping"}
@@ -26,6 +36,15 @@ groups:
           max without (field) (loopwatch:loop:open)
         ) >= 6
       record: loopwatch:storm:objects
+    - expr: |
+        topk by (cluster, incident) (1,
+          (100 + loopwatch:finding:incident and loopwatch:incident:lead and on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects))
+          or (10 + loopwatch:finding:incident and on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects))
+          or
+          (0.5 + loopwatch:finding:incident and loopwatch:incident:lead)
+          or loopwatch:finding:incident
+        )
+      record: loopwatch:incident:lead
     - alert: LoopwatchLoop
       annotations:
         description: '{{ $labels.pattern }} on {{ $labels.kind }} {{ with $labels.namespace
@@ -33,7 +52,9 @@ groups:
           {{ if $labels.managers }}{{ $labels.managers | reReplaceAll "[<>]" "_" }}{{
           else }}not recorded{{ end }}. {{- if $labels.field }} Field: {{ $labels.field
           | reReplaceAll "[<>]" "_" }}.{{ end }} {{- with $labels.cause }} Likely cause:
-          {{ . }}.{{ end }} loopwatch''s log has the evidence and the fix.'
+          {{ . }}.{{ end }} loopwatch''s log has the evidence and the fix.{{ with $labels.incident
+          }} This alert stands for all findings of incident {{ . }}, which the dashboard
+          lists.{{ end }}'
         runbook_url: docs/alerts.md#loopwatchloop
         summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
           $labels.name | reReplaceAll "[<>]" "_" }} is in an update loop {{- if eq $value
@@ -42,14 +63,20 @@ groups:
           it {{- else if eq $labels.pattern "growth" }} that keeps making it larger
           {{- else if eq $value 2.0 }} with a write every few seconds{{ end }}.'
       expr: |
-        loopwatch:loop:harm{pattern!="spawn"}
-        unless on (cluster, namespace, group, kind, name, pattern) (
-          loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects
+        (
+          loopwatch:loop:harm{pattern!="spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
+            0 * loopwatch:incident:lead
+            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
+          )
+          or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern!="spawn"}
         )
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
       for: 2m
       labels:
         cause: ""
         field: ""
+        incident: ""
         managers: ""
         severity: '{{ if eq $value 5.0 }}warning {{- else if eq $value 4.0 }}warning
           {{- else if eq $value 3.0 }}warning {{- else if eq $value 2.0 }}warning {{-
@@ -60,20 +87,28 @@ groups:
           end }}{{ $labels.name | reReplaceAll "[<>]" "_" }}. Writers: {{ if $labels.managers
           }}{{ $labels.managers | reReplaceAll "[<>]" "_" }}{{ else }}not recorded{{
           end }}. {{- with $labels.cause }} Likely cause: {{ . }}.{{ end }} loopwatch''s
-          log says how they end, and has the fix.'
+          log says how they end, and has the fix.{{ with $labels.incident }} This alert
+          stands for all findings of incident {{ . }}, which the dashboard lists.{{
+          end }}'
         runbook_url: docs/alerts.md#loopwatchspawn
         summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
           $labels.name | reReplaceAll "[<>]" "_" }} keeps getting new pods or other
           objects that come to nothing.'
       expr: |
-        loopwatch:loop:harm{pattern="spawn"}
-        unless on (cluster, namespace, group, kind, name, pattern) (
-          loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects
+        (
+          loopwatch:loop:harm{pattern="spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
+            0 * loopwatch:incident:lead
+            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
+          )
+          or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern="spawn"}
         )
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
       for: 2m
       labels:
         cause: ""
         field: ""
+        incident: ""
         managers: ""
         severity: warning
     - alert: LoopwatchStorm
@@ -86,7 +121,12 @@ groups:
         runbook_url: docs/alerts.md#loopwatchstorm
         summary: '{{ $value }} {{ $labels.kind }} objects are in the same update loop.'
       expr: |
-        topk by (cluster, group, kind, pattern, managers) (1, loopwatch:storm:objects)
+        topk by (cluster, group, kind, pattern, managers) (1,
+          loopwatch:storm:objects
+          and on (cluster, group, kind, pattern, managers, cause) (
+            loopwatch:loop:open unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+          )
+        )
       for: 2m
       labels:
         cause: ""
@@ -108,44 +148,74 @@ groups:
     - alert: LoopwatchAutoscalerRunaway
       annotations:
         description: '{{ with $labels.cause }}Likely cause: {{ . }}. {{ end -}} The
-          command "loopwatch hpa" shows the evidence and the fix.'
+          command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
+          }} This alert stands for all findings of incident {{ . }}, which the dashboard
+          lists.{{ end }}'
         runbook_url: docs/alerts.md#loopwatchautoscalerrunaway
         summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
           $labels.name | reReplaceAll "[<>]" "_" }} keeps growing while its metrics
           are at or under target.'
       expr: |
-        loopwatch:autoscaler:open{pattern="runaway"}
+        (
+          loopwatch:autoscaler:open{pattern="runaway"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
+            0 * loopwatch:incident:lead
+            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
+          )
+          or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="runaway"}
+        )
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       for: 2m
       labels:
         cause: ""
+        incident: ""
         severity: warning
     - alert: LoopwatchAutoscalerStuck
       annotations:
         description: '{{ with $labels.cause }}Likely cause: {{ . }}. {{ end -}} The
-          command "loopwatch hpa" shows the evidence and the fix.'
+          command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
+          }} This alert stands for all findings of incident {{ . }}, which the dashboard
+          lists.{{ end }}'
         runbook_url: docs/alerts.md#loopwatchautoscalerstuck
         summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
           $labels.name | reReplaceAll "[<>]" "_" }} stays well above the size that its
           metrics ask for.'
       expr: |
-        loopwatch:autoscaler:open{pattern="stuck"}
+        (
+          loopwatch:autoscaler:open{pattern="stuck"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
+            0 * loopwatch:incident:lead
+            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
+          )
+          or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="stuck"}
+        )
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       for: 2m
       labels:
         cause: ""
+        incident: ""
         severity: info
     - alert: LoopwatchAutoscalerBlind
       annotations:
         description: '{{ with $labels.cause }}Likely cause: {{ . }}. {{ end -}} The
-          command "loopwatch hpa" shows the evidence and the fix.'
+          command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
+          }} This alert stands for all findings of incident {{ . }}, which the dashboard
+          lists.{{ end }}'
         runbook_url: docs/alerts.md#loopwatchautoscalerblind
         summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
           $labels.name | reReplaceAll "[<>]" "_" }} cannot compute its size.'
       expr: |
-        loopwatch:autoscaler:open{pattern="blind"}
+        (
+          loopwatch:autoscaler:open{pattern="blind"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
+            0 * loopwatch:incident:lead
+            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
+          )
+          or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="blind"}
+        )
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
         unless on (cluster, pattern, cause) loopwatch:metrics_outage:autoscalers
       for: 2m
       labels:
         cause: ""
+        incident: ""
         severity: warning
     - alert: LoopwatchMetricsOutage
       annotations:
@@ -193,6 +263,21 @@ groups:
       for: 15m
       labels:
         severity: warning
+    - alert: LoopwatchForbidden
+      annotations:
+        description: Update loops on them go unreported. The command "loopwatch check"
+          names them, with the rule to add.
+        runbook_url: docs/alerts.md#loopwatchforbidden
+        summary: loopwatch may not watch {{ $value }} of the resources that the cluster
+          serves.
+      expr: |
+        count by (cluster, namespace, service) (
+          max by (cluster, namespace, service, group, resource) (loopwatch_watch_forbidden)
+          unless max by (cluster, namespace, service, group, resource) (loopwatch_watch_up) == 1
+        )
+      for: 15m
+      labels:
+        severity: info
     - alert: LoopwatchSourceSilent
       annotations:
         description: Loops that no watch shows go unreported, and those that it has
@@ -226,7 +311,7 @@ groups:
         summary: '{{ $labels.metric }} has reached its cap.'
       expr: |
         max by (cluster, namespace, service, metric) (
-          loopwatch_series_dropped{metric!="loopwatch_object_writes_total"}
+          loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank"}
         ) > 0
       for: 15m
       labels:

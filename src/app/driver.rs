@@ -11,10 +11,13 @@ use crate::{
         view::View,
     },
     model::{
-        config::Config, finding::Finding, object::ObjectId, observation::Observation,
-        query::Question, text::counted, time::Time,
+        config::Config, finding::Finding, namespaces::Namespaces, object::ObjectId,
+        observation::Observation, query::Wishes, text::counted, time::Time,
     },
-    output::report::{Report, Why},
+    output::{
+        report::{Report, Why},
+        silences,
+    },
 };
 
 const MAX_CANDIDATES: usize = 20;
@@ -31,14 +34,14 @@ pub(super) struct Driver {
 
 impl Driver {
     /// Its reports have every finding that has closed.
-    pub(super) fn for_replay(config: Config, why: Option<Question>) -> Self {
-        let engine = Engine::new(config, why);
+    pub(super) fn for_replay(config: Config, wishes: Wishes) -> Self {
+        let engine = Engine::new(config, wishes);
         Self { engine, closed: VecDeque::new(), max_closed: usize::MAX, closed_left_out: 0 }
     }
 
     /// Its reports have the `max_closed` findings that closed last.
-    pub(super) fn live(config: Config, why: Option<Question>, max_closed: usize) -> Self {
-        let driver = Self::for_replay(config, why);
+    pub(super) fn live(config: Config, wishes: Wishes, max_closed: usize) -> Self {
+        let driver = Self::for_replay(config, wishes);
         Self { engine: driver.engine.live(), max_closed, ..driver }
     }
 
@@ -49,9 +52,9 @@ impl Driver {
     pub(super) fn restore(
         &mut self,
         memory: Memory,
-        namespace: Option<&str>,
+        namespaces: &Namespaces,
     ) -> (Vec<Outcome>, usize) {
-        self.engine.restore(memory, namespace)
+        self.engine.restore(memory, namespaces)
     }
 
     pub(super) fn observe(&mut self, at: Time, observation: Observation<'_>) -> Vec<Outcome> {
@@ -69,11 +72,30 @@ impl Driver {
     /// `what` completes the first note, which begins "2 findings in".
     pub(super) fn report(&self, what: &str) -> Report {
         let view = self.view();
-        let mut report = Report::of(self.closed.iter().chain(view.findings()).cloned());
+        let (wanted, others): (Vec<_>, Vec<_>) = self
+            .closed
+            .iter()
+            .chain(view.findings())
+            .partition(|Finding { diagnosis: it, .. }| {
+                view.is_wanted(&it.object, it.managers.iter().chain(&it.suspects).chain(&it.users))
+            });
+        let mut report = Report::of(wanted.into_iter().cloned(), view.severities());
         report.notes.push(format!("{} in {what}.", report.headline()));
+        if !others.is_empty() {
+            report
+                .notes
+                .push(format!("The filters leave out {}.", counted(others.len(), "finding")));
+        }
+        if view.selects_nothing() {
+            report
+                .notes
+                .push("No object that was seen has the labels and the name asked for.".into());
+        }
         report.busiest_writers = busiest(view.load().writes_by_manager().into_iter(), MAX_BUSIEST);
-        let existing =
-            view.load().writes_by_object().filter(|(object, _)| !view.load().is_retired(object));
+        let existing = view
+            .load()
+            .writes_by_object()
+            .filter(|(object, _)| !view.load().is_retired(object) && view.selects(object));
         let objects = busiest(existing, MAX_BUSIEST).into_iter();
         report.busiest_objects = objects.map(|(object, writes)| (object.clone(), writes)).collect();
         report.candidates = view.candidates();
@@ -90,6 +112,7 @@ impl Driver {
         if view.load().has_dropped_objects() {
             report.notes.push("Too many objects were written to follow them all, so the counts by object cover those that were busy lately.".into());
         }
+        report.silences = silences::sorted(view.silences());
         report.why = view.is_asked_why().then(|| self.why(&mut report.notes));
         report
     }
@@ -114,7 +137,9 @@ impl Driver {
             .map(|finding| &finding.diagnosis.object)
             .collect();
         let others = Vec::from_iter(
-            view.load().writes_by_object().filter(|(object, _)| !found.contains(object)),
+            view.load()
+                .writes_by_object()
+                .filter(|(object, _)| !found.contains(object) && view.selects(object)),
         );
         if others.len() > MAX_EXPLAINED {
             notes.push(format!(

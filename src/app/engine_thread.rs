@@ -102,15 +102,15 @@ async fn work(
 mod tests {
     use super::*;
     use crate::{
-        app::{driver::Driver, runtime::block_on, watchdog::Outlets},
-        model::config::Config,
+        app::{driver::Driver, live::channels, runtime::block_on, watchdog::Outlets},
+        model::{config::Config, namespaces::Namespaces},
     };
 
     fn start() -> (EngineThread, mpsc::Sender<News>) {
-        let ((tell, news), (look_up, _)) = (mpsc::channel(2 * BATCH), mpsc::unbounded_channel());
+        let ((tell, news), (.., look_up)) = (mpsc::channel(2 * BATCH), channels());
         let watchdog = Watchdog::new(
-            Driver::live(Config::default(), None, 0),
-            None,
+            Driver::live(Config::default(), Default::default(), 0),
+            Namespaces::default(),
             Outlets::default(),
             look_up,
         );

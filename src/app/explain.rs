@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::runtime::block_on;
 use crate::{
     core::{diagnose::compare_manifest, store::Index},
-    model::{object::Document, text::counted, watch::Failure},
+    model::{config::Config, finding::Diagnosis, object::Document, text::counted, watch::Failure},
     output::{console::complain, report::Report},
     source::{
         cluster::{Cluster, ConnectError, Login, Survey, SurveyError},
@@ -47,13 +47,50 @@ struct Manifest {
     content: Value,
 }
 
+/// What was given and not compared. Each is a warning at once, and a note in the report.
+#[derive(Default)]
+struct Skipped {
+    notes: Vec<String>,
+    /// Those that the cluster may well have.
+    unseen: Vec<String>,
+}
+
+impl Skipped {
+    fn add(&mut self, sentence: String) {
+        complain("warning", &sentence);
+        self.notes.push(sentence + ".");
+    }
+}
+
+/// Why a document is no manifest that can be compared.
+fn lack(object: &Value) -> Option<&'static str> {
+    let api_version = object["apiVersion"].as_str();
+    if api_version.is_some_and(|it| it.starts_with("kustomize.config.k8s.io/")) {
+        Some("it is a kustomization, so pipe in what `kustomize build` makes of it")
+    } else if api_version.is_none() || !object["kind"].is_string() {
+        Some("it has no apiVersion and kind")
+    } else if object["metadata"]["name"].is_null() {
+        Some("it has no metadata.name")
+    } else {
+        (!object["metadata"]["name"].is_string())
+            .then_some("its name is no text, so put it in quotes")
+    }
+}
+
 impl Explain {
-    /// Also returns whether some object could not be read.
-    pub(crate) fn execute(self) -> Result<(Report, bool), ExplainError> {
-        block_on(self.compare(&self.read()?))?
+    pub(crate) fn execute(self, config: &Config) -> Result<Report, ExplainError> {
+        let mut skipped = Skipped::default();
+        let manifests = self.read(&mut skipped)?;
+        let (diagnoses, compared) = block_on(self.compare(&manifests, &mut skipped))??;
+        let mut report = Report::of(diagnoses, &config.severity);
+        let given = counted(manifests.len(), "manifest");
+        report.notes.push(format!("{} in {compared} of {given}.", report.headline()));
+        report.notes.extend(skipped.notes);
+        report.unseen = skipped.unseen;
+        Ok(report)
     }
 
-    fn read(&self) -> Result<Vec<Manifest>, ExplainError> {
+    fn read(&self, skipped: &mut Skipped) -> Result<Vec<Manifest>, ExplainError> {
         let mut manifests = Vec::new();
         for given in &self.files {
             for path in saved::files_under(given)? {
@@ -65,81 +102,82 @@ impl Explain {
                 let objects = match saved::read(&path) {
                     // A folder may hold templates and other YAML too.
                     Err(error @ SavedError::Invalid { .. }) if path != *given => {
-                        complain("warning", error);
+                        skipped.add(error.to_string());
                         continue;
                     }
                     objects => objects?,
                 };
-                let is_manifest = |object: &Value| {
-                    [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]]
-                        .iter()
-                        .all(|key| key.is_string())
-                        && !object["apiVersion"]
-                            .as_str()
-                            .is_some_and(|version| version.starts_with("kustomize.config.k8s.io/"))
-                };
-                manifests.extend(
-                    objects
-                        .into_iter()
-                        .filter(is_manifest)
-                        .map(|content| Manifest { origin: origin.clone(), content }),
-                );
+                for (content, place) in objects.into_iter().filter(|it| !it.is_null()).zip(1..) {
+                    match lack(&content) {
+                        Some(lack) => {
+                            let kind = content["kind"].as_str().map(|kind| format!(", a {kind},"));
+                            let kind = kind.unwrap_or_default();
+                            skipped.add(format!(
+                                "{origin}: document {place}{kind} is not compared: {lack}"
+                            ));
+                        }
+                        None => manifests.push(Manifest { origin: origin.clone(), content }),
+                    }
+                }
             }
         }
         if manifests.is_empty() { Err(ExplainError::NoManifests) } else { Ok(manifests) }
     }
 
-    async fn compare(&self, manifests: &[Manifest]) -> Result<(Report, bool), ExplainError> {
+    /// Also returns how many were compared.
+    async fn compare(
+        &self,
+        manifests: &[Manifest],
+        skipped: &mut Skipped,
+    ) -> Result<(Vec<Diagnosis>, usize), ExplainError> {
         let cluster = Cluster::connect(&self.login).await?;
         let default_namespace =
             self.namespace.clone().unwrap_or_else(|| cluster.default_namespace().into());
         let mut survey = Survey::new(cluster);
         let mut index = Index::default();
         index.server = survey.discover().await?;
-        let (mut diagnoses, mut searched, mut compared, mut unreadable) =
-            (Vec::new(), Vec::new(), 0, false);
+        let (mut diagnoses, mut searched, mut compared) = (Vec::new(), Vec::new(), 0);
         for Manifest { origin, content } in manifests {
             let namespace = content["metadata"]["namespace"].as_str().unwrap_or(&default_namespace);
-            let stored = match survey.stored(content, namespace).await {
-                Ok(stored) => stored.to_string(),
+            let [kind, name] = [&content["kind"], &content["metadata"]["name"]]
+                .map(|text| text.as_str().unwrap_or_default());
+            let skip = format!("{origin}: {kind} {name} is not compared");
+            let stored = survey.stored(content, namespace).await.map(|stored| stored.to_string());
+            let object = match stored.as_deref().map(|text| Document::parse(text, None)) {
+                Ok(Ok(object)) => object,
+                Ok(Err(problem)) => {
+                    skipped.unseen.push(format!("{skip}: {problem}."));
+                    continue;
+                }
+                Err(Failure::NotFound) => {
+                    skipped.add(format!(
+                        "{skip}: the cluster has none in namespace {namespace} under that apiVersion"
+                    ));
+                    continue;
+                }
                 Err(failure) => {
-                    let [kind, name] = [&content["kind"], &content["metadata"]["name"]]
-                        .map(|text| text.as_str().unwrap_or_default());
-                    let why = if failure == Failure::NotFound {
-                        format!(
-                            "the cluster has none in namespace {namespace} under that apiVersion"
-                        )
-                    } else {
-                        failure.to_string()
-                    };
-                    unreadable |= failure != Failure::NotFound;
-                    complain("warning", format!("{origin}: {kind} {name} is not compared: {why}"));
+                    skipped.unseen.push(format!("{skip}: {failure}."));
                     continue;
                 }
             };
             if content["spec"].get("replicas").is_some() && !searched.contains(&namespace) {
                 searched.push(namespace);
-                for hpa in survey.hpa_objects(Some(namespace)).await.unwrap_or_default() {
+                let hpas = survey.hpa_objects(Some(namespace)).await.inspect_err(|error| {
+                    skipped.add(format!("replicas are not compared with HPAs: {error}"))
+                });
+                for hpa in hpas.unwrap_or_default() {
                     Document::parse(&hpa.to_string(), None)
                         .iter()
                         .for_each(|hpa| index.update(hpa));
                 }
             }
-            if let Ok(object) = Document::parse(&stored, None) {
-                diagnoses.extend(compare_manifest(content, origin, &object, &index));
-                compared += 1;
-            }
+            diagnoses.extend(compare_manifest(content, origin, &object, &index));
+            compared += 1;
         }
         if compared == 0 {
+            skipped.unseen.iter().for_each(|sentence| complain("warning", sentence));
             return Err(ExplainError::NothingCompared);
         }
-        let mut report = Report::of(diagnoses);
-        report.notes.push(format!(
-            "{} in {} of {}.",
-            report.headline(),
-            compared,
-            counted(manifests.len(), "manifest")
-        ));
-        Ok((report, unreadable))
+        Ok((diagnoses, compared))
     }
 }

@@ -12,8 +12,8 @@ use tokio::{
 };
 
 use crate::{
-    model::{hpa::Hpa, time::Time, watch::News},
-    source::cluster::{Cluster, Selection, StartError, Supervisor, Survey},
+    model::{hpa::Hpa, identity::Inquiry, time::Time, watch::News},
+    source::cluster::{Cluster, Pace, Selection, StartError, Supervisor, Survey, trace_writers},
 };
 
 /// When the engine falls this far behind, the watches wait for it.
@@ -22,15 +22,21 @@ const QUEUE: usize = 256;
 /// The watches' news, and the requests for look-ups, before there are any watches.
 pub(super) struct Channels {
     tell: mpsc::Sender<News>,
-    look_ups: mpsc::UnboundedReceiver<Box<Hpa>>,
+    hpas: mpsc::UnboundedReceiver<Box<Hpa>>,
+    inquiries: mpsc::UnboundedReceiver<Box<Inquiry>>,
 }
 
-/// Each HPA has at most one look-up under way, which bounds their queue.
-pub(super) type LookUp = mpsc::UnboundedSender<Box<Hpa>>;
+/// Each HPA has at most one look-up under way, and each finding one inquiry, which bounds the queues.
+pub(super) struct LookUps {
+    pub(super) hpas: mpsc::UnboundedSender<Box<Hpa>>,
+    pub(super) inquiries: mpsc::UnboundedSender<Box<Inquiry>>,
+}
 
-pub(super) fn channels() -> (Channels, mpsc::Receiver<News>, LookUp) {
-    let ((tell, news), (look_up, look_ups)) = (mpsc::channel(QUEUE), mpsc::unbounded_channel());
-    (Channels { tell, look_ups }, news, look_up)
+pub(super) fn channels() -> (Channels, mpsc::Receiver<News>, LookUps) {
+    let (tell, news) = mpsc::channel(QUEUE);
+    let (hpas, inquiries) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let look_ups = LookUps { hpas: hpas.0, inquiries: inquiries.0 };
+    (Channels { tell, hpas: hpas.1, inquiries: inquiries.1 }, news, look_ups)
 }
 
 impl Channels {
@@ -38,9 +44,15 @@ impl Channels {
         self,
         cluster: Cluster,
         selection: Selection,
+        pace: Pace,
     ) -> Result<(), StartError> {
-        tokio::spawn(Survey::new(cluster.clone()).serve(self.look_ups, self.tell.clone()));
-        tokio::spawn(Supervisor::discover(cluster, selection).await?.run(self.tell));
+        tokio::spawn(Survey::new(cluster.clone()).serve(self.hpas, self.tell.clone()));
+        tokio::spawn(trace_writers(
+            Survey::new(cluster.clone()),
+            self.inquiries,
+            self.tell.clone(),
+        ));
+        tokio::spawn(Supervisor::discover(cluster, selection).await?.run(pace, self.tell));
         Ok(())
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     core::coverage::Coverage,
     model::watch::{Event, News, ObjectText, Resource, Server},
     output::{console::complain, coverage, logging, redact::Redactor},
-    source::cluster::{Cluster, Login, Selection},
+    source::cluster::{Cluster, Login, Pace, Selection},
 };
 
 const REVEALS: &str = "values are replaced, but the recording still shows names, labels, keys, managers, \
@@ -42,9 +42,9 @@ impl Record {
     async fn record(self) -> Result<(), LiveError> {
         let cluster = Cluster::connect(&self.login).await?;
         let selection = self.selection.or_in(cluster.default_namespace());
-        let mut watched = Coverage::new(selection.namespace.clone());
+        let mut watched = Coverage::new(selection.namespaces());
         let (channels, mut news, _) = live::channels();
-        channels.start_watching(cluster, selection).await?;
+        channels.start_watching(cluster, selection, Pace::CALM).await?;
         complain("note", REVEALS);
 
         let mut recorder =

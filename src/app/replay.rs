@@ -8,14 +8,15 @@ use std::{
 
 use super::driver::Driver;
 use crate::{
+    core::engine::Outcome,
     model::{
         config::Config,
         observation::Observation,
-        query::Question,
+        query::Wishes,
         text::counted,
         time::{Time, roughly},
     },
-    output::{console::complain, report::Report},
+    output::{console::complain, report::Report, silences::Warnings},
     source::log::{Damage, Log, Order, Played, Player, Record},
 };
 
@@ -40,17 +41,19 @@ pub(crate) enum ReplayError {
 pub(crate) fn replay(
     files: &[PathBuf],
     order: Order,
-    why: Option<Question>,
+    wishes: Wishes,
     config: Config,
 ) -> Result<Report, ReplayError> {
-    let (mut player, mut driver) = (Player::default(), Driver::for_replay(config, why));
+    let mut player = Player::default();
+    let mut replay =
+        Replay { driver: Driver::for_replay(config, wishes), warnings: Warnings::default() };
     let mut inputs: Vec<_> =
         files.iter().map(|path| Input::open(path, order)).collect::<Result<_, _>>()?;
     while let Some(input) =
         inputs.iter_mut().filter(|input| input.next.is_some()).min_by_key(|input| input.next_time())
     {
         if let Some((line, Err(damage))) = input.next.take().map(|(line, record)| {
-            (line, player.play(record, |at, observation| drop(driver.observe(at, observation))))
+            (line, player.play(record, |at, observation| replay.observe(at, observation)))
         }) {
             input.warn(line, &damage);
         }
@@ -65,16 +68,33 @@ pub(crate) fn replay(
         return Err(ReplayError::NoEvents(input.path.into()));
     }
     inputs.iter().for_each(Input::finish);
-    finish(driver, &player.played)
+    finish(replay, &player.played)
+}
+
+struct Replay {
+    driver: Driver,
+    warnings: Warnings,
+}
+
+impl Replay {
+    fn observe(&mut self, at: Time, observation: Observation<'_>) {
+        for outcome in self.driver.observe(at, observation) {
+            if let Outcome::Warning(silenced) = outcome
+                && let Some(warning) = self.warnings.about(&silenced, at)
+            {
+                complain("warning", warning);
+            }
+        }
+    }
 }
 
 /// Reports, and warns of what the log lacks.
-fn finish(mut driver: Driver, played: &Played) -> Result<Report, ReplayError> {
+fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
     let (first, last) =
         played.span.or((played.untimed == 0).then(Default::default)).ok_or(ReplayError::NoTimes)?;
     // An HPA's state is judged as time passes, so the last event needs a moment too.
-    driver.observe(last, Observation::Tick);
-    let mut report = driver.report(&format!(
+    replay.observe(last, Observation::Tick);
+    let mut report = replay.driver.report(&format!(
         "{} over {}",
         counted(played.events, "event"),
         roughly(last.since(first))

@@ -15,10 +15,14 @@ use super::{
     watchdog::{MAX_CLOSED, Outlets, Watchdog},
 };
 use crate::{
-    model::{config::Config, feed::Feed, query::Question},
+    model::{
+        config::Config,
+        feed::Feed,
+        query::{Question, Wishes},
+    },
     output::{events, journal::Journal},
     source::{
-        cluster::{Cluster, Login, Selection, send_events},
+        cluster::{Cluster, Login, Pace, Selection, send_events},
         feed::{self, FeedFlags, Follower, Outlet},
     },
 };
@@ -86,10 +90,10 @@ impl Run {
         let (announcer, to_announce) = emit_events.then(events::channel).unzip();
         let outlets = Outlets { journal: Some(Journal::default()), announcer };
         // Only the page shows verdicts and closed findings.
-        let (why, max_closed) =
+        let (question, max_closed) =
             if page.is_some() { (Some(Question::Busiest), MAX_CLOSED) } else { (None, 0) };
-        let driver = Driver::live(config, why, max_closed);
-        let mut watchdog = Watchdog::new(driver, selection.namespace.clone(), outlets, look_up);
+        let driver = Driver::live(config, Wishes { question, ..Wishes::default() }, max_closed);
+        let mut watchdog = Watchdog::new(driver, selection.namespaces(), outlets, look_up);
         if let Some(path) = state_file {
             watchdog.keep_state_in(path)?;
         }
@@ -109,7 +113,7 @@ impl Run {
             if let Some(findings) = to_announce {
                 tokio::spawn(send_events(cluster.clone(), findings, events::event_for));
             }
-            channels.start_watching(cluster.clone(), selection).await?;
+            channels.start_watching(cluster.clone(), selection, Pace::CALM).await?;
             if let Some(probe) = feeds.admission_probe {
                 tokio::spawn(probe.run(cluster.clone()));
             }

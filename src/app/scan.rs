@@ -1,10 +1,11 @@
-//! `loopwatch scan`: watches for a while, then reports.
+//! `loopwatch scan`: watches for a while, or around a command, then reports.
 
 use std::{pin::pin, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use tokio::time::Instant;
+use tokio::time::{Instant, Interval};
 
+pub(crate) use super::child::Command;
 use super::{
     driver::Driver,
     engine_thread::EngineThread,
@@ -14,17 +15,79 @@ use super::{
     watchdog::{MAX_CLOSED, Outlets, Watchdog},
 };
 use crate::{
-    core::rule::thresholds,
-    model::{config::Config, query::Question, text::counted, time::roughly},
-    output::{logging, report::Report},
-    source::cluster::{Cluster, Login, Selection},
+    core::{coverage::Health, rule::thresholds},
+    model::{
+        config::{Config, Timing},
+        query::Wishes,
+        text::counted,
+        time::roughly,
+        watch::Failure,
+    },
+    output::{coverage, logging, report::Report},
+    source::cluster::{Cluster, Login, Pace, Selection},
 };
+
+/// A command is not started if its watches are not current by then.
+const LONGEST_START: Duration = Duration::from_mins(2);
+/// A command's last writes take a moment to arrive.
+const SHORTEST_AFTERMATH: Duration = Duration::from_secs(1);
+/// The report waits this long for the workloads behind its writers.
+const LONGEST_INQUIRY: Duration = Duration::from_secs(15);
+/// A watch that is back sooner than this has resumed, and missed nothing.
+const HARMLESS_GAP: Duration = Duration::from_secs(20);
 
 pub(crate) struct Scan {
     pub(crate) duration: Duration,
-    pub(crate) why: Option<Question>,
+    pub(crate) command: Option<Command>,
+    pub(crate) wishes: Wishes,
     pub(crate) login: Login,
     pub(crate) selection: Selection,
+}
+
+/// How things stand at a tick.
+struct Status {
+    is_ready: bool,
+    is_settled: bool,
+    is_blind: bool,
+    /// Something that ought to be seen is not.
+    falls_short: bool,
+    /// And waiting is not going to help.
+    is_refused: bool,
+    findings: usize,
+    open_inquiries: usize,
+}
+
+impl Status {
+    fn of(watchdog: &Watchdog, is_gate: bool) -> Self {
+        let coverage = &watchdog.coverage;
+        let shortfall = || coverage.shortfall(is_gate).map(|watched| &watched.health);
+        Self {
+            is_ready: coverage.is_ready(),
+            is_settled: coverage.is_settled(),
+            is_blind: coverage.is_blind(),
+            falls_short: shortfall().next().is_some(),
+            is_refused: shortfall()
+                .any(|it| matches!(it, Health::NotPermitted | Health::Down(Failure::Forbidden))),
+            findings: watchdog.view().findings().count(),
+            open_inquiries: watchdog.open_inquiries,
+        }
+    }
+}
+
+/// A scan that is under way.
+struct Vigil<S> {
+    engine: EngineThread,
+    /// It runs a command, whose own kinds must be seen whether or not they are named.
+    is_gate: bool,
+    stop: S,
+    stopped_by: Option<&'static str>,
+    ticks: Interval,
+    bar: ProgressBar,
+    /// When the lists were done, since no write is seen before.
+    began: Option<Instant>,
+    /// For how long since then something that ought to be seen was not.
+    short_for: Duration,
+    ticked_at: Instant,
 }
 
 impl Scan {
@@ -34,60 +97,187 @@ impl Scan {
     }
 
     async fn watch(self, config: Config) -> Result<Report, LiveError> {
-        let cluster = Cluster::connect(&self.login).await?;
-        let selection = self.selection.or_in(cluster.default_namespace());
-        let timing = config.timing;
-        let (channels, news, look_up) = live::channels();
-        let driver = Driver::live(config, self.why, MAX_CLOSED);
-        let watchdog =
-            Watchdog::new(driver, selection.namespace.clone(), Outlets::default(), look_up);
+        let Self { duration, command, wishes, login, selection } = self;
+        let cluster = Cluster::connect(&login).await?;
+        let selection = selection.or_in(cluster.default_namespace());
+        let (timing, is_gate) = (config.timing, command.is_some());
+        let (channels, news, look_ups) = live::channels();
+        let driver = Driver::live(config, wishes, MAX_CLOSED);
+        let watchdog = Watchdog::new(driver, selection.namespaces(), Outlets::default(), look_ups);
         let engine = EngineThread::start(watchdog, news)?;
-        channels.start_watching(cluster, selection).await?;
+        let pace = if is_gate { Pace::EAGER } else { Pace::CALM };
+        channels.start_watching(cluster, selection, pace).await?;
 
-        // It draws only on a terminal.
-        let style = ProgressStyle::with_template("{bar:30} {msg}").expect("the template is valid");
-        let bar = ProgressBar::new(self.duration.as_secs()).with_style(style);
-        let (mut stop, mut ticks) = (pin!(live::stop_signal()?), live::ticks());
-        // The time counts once the lists are done, since no write is seen before.
-        let mut began: Option<Instant> = None;
-        let watched =
-            |began: Option<Instant>| began.map(|began| began.elapsed()).unwrap_or_default();
-        while began.is_none() || watched(began) < self.duration {
-            tokio::select! {
-                _ = &mut stop => break,
-                _ = ticks.tick() => {}
-            }
-            let drawn = bar.clone();
-            let tick = engine.ask(move |watchdog| {
-                let coverage = drawn.suspend(|| watchdog.tick()).map(|()| &watchdog.coverage);
-                coverage.map(|coverage| {
-                    (coverage.is_ready(), coverage.is_blind(), watchdog.open_findings())
-                })
-            });
-            let (is_ready, is_blind, found) = tick.await??;
-            began = began.or_else(|| is_ready.then(Instant::now));
-            if began.is_none() && is_blind {
-                return Err(LiveError::NothingWatched);
-            }
-            bar.set_position(watched(began).as_secs());
-            let left = roughly(self.duration.saturating_sub(watched(began)));
-            bar.set_message(format!("{left} left, {} so far", counted(found, "finding")));
-        }
-        bar.finish_and_clear();
-
-        let watched = watched(began);
-        let mut report = engine.ask(move |watchdog| watchdog.report(Some(watched))).await?;
-        report.notes.push(if watched <= timing.burst {
-            format!("That is too short to prove any loop, which takes more than {}.", roughly(timing.burst))
-        } else {
-            format!(
-                "It may have missed a loop that repeats less often than every {}, or every {} for churn, growth, flapping and spawn{}.",
-                roughly(watched / thresholds::FEW as u32),
-                // A field's first change is not seen in detail.
-                roughly(watched / (thresholds::MANY as u32 + 1)),
-                if watched <= timing.status_burst + timing.hot { ", and one writer's loop inside a status" } else { "" },
-            )
-        });
+        let stop = pin!(live::stop_signal()?);
+        let mut vigil = Vigil {
+            engine,
+            is_gate,
+            stop,
+            stopped_by: None,
+            ticks: live::ticks(),
+            bar: ProgressBar::hidden(),
+            began: None,
+            short_for: Duration::ZERO,
+            ticked_at: Instant::now(),
+        };
+        vigil.wait_for_lists().await?;
+        let failure = match command {
+            Some(command) => vigil.run(&command, &login).await?.err(),
+            None => None,
+        };
+        vigil.watch_for(if is_gate { duration.max(SHORTEST_AFTERMATH) } else { duration }).await?;
+        let mut report = vigil.report(timing).await?;
+        report.failure = failure;
         Ok(report)
     }
+}
+
+impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
+    /// `None` once a signal has come.
+    async fn tick(&mut self) -> Result<Option<Status>, LiveError> {
+        if self.stopped_by.is_none() {
+            tokio::select! {
+                signal = &mut self.stop => self.stopped_by = Some(signal),
+                _ = self.ticks.tick() => return self.status().await.map(Some),
+            }
+        }
+        Ok(None)
+    }
+
+    async fn status(&mut self) -> Result<Status, LiveError> {
+        let (bar, is_gate) = (self.bar.clone(), self.is_gate);
+        let tick = move |watchdog: &mut Watchdog| {
+            bar.suspend(|| watchdog.tick()).map(|()| Status::of(watchdog, is_gate))
+        };
+        let status = self.engine.ask(tick).await??;
+        let passed = std::mem::replace(&mut self.ticked_at, Instant::now()).elapsed();
+        if status.falls_short && self.began.is_some() {
+            self.short_for += passed;
+        }
+        Ok(status)
+    }
+
+    /// Leaves `began` empty if a command is not to be started.
+    async fn wait_for_lists(&mut self) -> Result<(), LiveError> {
+        let deadline = Instant::now() + LONGEST_START;
+        while let Some(status) = self.tick().await? {
+            // The command may well install the only kind that is named.
+            let is_current = status.is_settled && !status.falls_short;
+            if if self.is_gate { is_current } else { status.is_ready } {
+                self.began = Some(Instant::now());
+                break;
+            } else if !self.is_gate && status.is_blind {
+                return Err(LiveError::NothingWatched);
+            } else if self.is_gate
+                && ((status.is_settled && status.is_refused) || Instant::now() > deadline)
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The inner error is a sentence about the command.
+    async fn run(
+        &mut self,
+        command: &Command,
+        login: &Login,
+    ) -> Result<Result<(), String>, LiveError> {
+        let child = match self.began {
+            Some(_) => command.start(login.kubeconfig_file()),
+            None => Err("The command was not started, as the watches were not current.".into()),
+        };
+        let mut child = match child {
+            Ok(child) => child,
+            Err(failure) => {
+                self.began = None;
+                return Ok(Err(failure));
+            }
+        };
+        while self.tick().await?.is_some() {
+            if let Some(outcome) = child.outcome() {
+                return Ok(outcome);
+            }
+        }
+        Ok(Err(child.stop(self.stopped_by.unwrap_or_default()).await))
+    }
+
+    async fn watch_for(&mut self, duration: Duration) -> Result<(), LiveError> {
+        // It draws only on a terminal.
+        let style = ProgressStyle::with_template("{bar:30} {msg}").expect("the template is valid");
+        self.bar = ProgressBar::new(duration.as_secs()).with_style(style);
+        let from = Instant::now();
+        while self.began.is_some()
+            && from.elapsed() < duration
+            && let Some(status) = self.tick().await?
+        {
+            let left = roughly(duration.saturating_sub(from.elapsed()));
+            self.bar.set_position(from.elapsed().as_secs());
+            self.bar.set_message(format!(
+                "{left} left, {} so far",
+                counted(status.findings, "finding")
+            ));
+        }
+        self.bar.finish_and_clear();
+        Ok(())
+    }
+
+    async fn report(mut self, timing: Timing) -> Result<Report, LiveError> {
+        let deadline = Instant::now() + LONGEST_INQUIRY;
+        while self.status().await?.open_inquiries > 0 && Instant::now() < deadline {
+            self.ticks.tick().await;
+        }
+        let watched = self.began.map(|began| began.elapsed()).unwrap_or_default();
+        let (is_gate, short_for) = (self.is_gate, self.short_for);
+        let report = move |watchdog: &mut Watchdog| {
+            let mut report = watchdog.report(Some(watched));
+            report.unseen = coverage::shortfall(&watchdog.coverage, is_gate);
+            if report.unseen.is_empty() && short_for > HARMLESS_GAP {
+                let (short_for, watched) = (roughly(short_for), roughly(watched));
+                report
+                    .unseen
+                    .push(format!("Some kinds could not be watched for {short_for} of {watched}."));
+            }
+            add_what_never_came(&mut report, watchdog);
+            report
+        };
+        let mut report = self.engine.ask(report).await?;
+        report.notes.push(reach(watched, timing));
+        Ok(report)
+    }
+}
+
+/// The resources and namespaces that the user named, and that were not there at any time.
+fn add_what_never_came(report: &mut Report, watchdog: &Watchdog) {
+    let coverage = &watchdog.coverage;
+    let unserved = coverage.never_served.iter();
+    report.unseen.extend(unserved.map(|name| format!("The cluster does not serve {name}.")));
+    for (name, failure) in
+        coverage.unfound.iter().filter(|(it, _)| !watchdog.view().has_seen_in(it))
+    {
+        match failure {
+            Failure::NotFound => report.unseen.push(format!("There is no namespace {name}.")),
+            failure => report.notes.push(format!(
+                "Nothing was seen in namespace {name}, and it may not exist: reading it gave \"{failure}\"."
+            )),
+        }
+    }
+}
+
+/// How slow a loop a scan of this length can have missed.
+fn reach(watched: Duration, timing: Timing) -> String {
+    if watched <= timing.burst {
+        return format!(
+            "That is too short to prove any loop, which takes more than {}.",
+            roughly(timing.burst)
+        );
+    }
+    let misses_status = watched <= timing.status_burst + timing.hot;
+    format!(
+        "It may have missed a loop that repeats less often than every {}, or every {} for churn, growth, flapping and spawn{}.",
+        roughly(watched / thresholds::FEW as u32),
+        // A field's first change is not seen in detail.
+        roughly(watched / (thresholds::MANY as u32 + 1)),
+        if misses_status { ", and one writer's loop inside a status" } else { "" },
+    )
 }

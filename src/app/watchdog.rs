@@ -8,7 +8,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use self::feeds::Feeds;
 use super::{
     driver::Driver,
-    live::{Clock, LookUp},
+    live::{Clock, LookUps},
     state::{StateFile, Unwritable},
 };
 use crate::{
@@ -16,10 +16,13 @@ use crate::{
         coverage::{Coverage, Unannounced},
         engine::Outcome,
         state::Memory,
+        view::View,
     },
     model::{
+        namespaces::Namespaces,
         object::Document,
         observation::Observation,
+        silence::ANNOTATION,
         text::counted,
         time::roughly,
         watch::{Event, Failure, News, ObjectText, Resource},
@@ -30,6 +33,8 @@ use crate::{
         journal::{Journal, Line},
         metrics::Snapshot,
         report::Report,
+        silences::Warnings,
+        standings::Standings,
     },
 };
 
@@ -47,33 +52,41 @@ pub(super) struct Watchdog {
     pub(super) coverage: Coverage,
     driver: Driver,
     outlets: Outlets,
-    look_up: LookUp,
+    look_ups: LookUps,
+    pub(super) open_inquiries: usize,
+    standings: Standings,
     misses_hpa_events: bool,
+    misses_namespaces: bool,
     clock: Clock,
     state_file: Option<StateFile>,
     has_unsaved_state: bool,
     unannounced: Unannounced,
     feeds: Feeds,
+    warnings: Warnings,
 }
 
 impl Watchdog {
     pub(super) fn new(
         driver: Driver,
-        namespace: Option<String>,
+        namespaces: Namespaces,
         outlets: Outlets,
-        look_up: LookUp,
+        look_ups: LookUps,
     ) -> Self {
         Self {
-            coverage: Coverage::new(namespace),
+            coverage: Coverage::new(namespaces),
             driver,
             outlets,
-            look_up,
+            look_ups,
+            open_inquiries: 0,
+            standings: Standings::default(),
             misses_hpa_events: false,
+            misses_namespaces: false,
             clock: Clock::start(),
             state_file: None,
             has_unsaved_state: false,
             unannounced: Unannounced::default(),
             feeds: Feeds::default(),
+            warnings: Warnings::default(),
         }
     }
 
@@ -89,7 +102,7 @@ impl Watchdog {
     fn resume(&mut self, memory: Memory) {
         let saved_at = memory.now;
         self.clock = Clock::start_no_earlier_than(saved_at);
-        let (restored, unwanted) = self.driver.restore(memory, self.coverage.namespace.as_deref());
+        let (restored, unwanted) = self.driver.restore(memory, &self.coverage.namespaces);
         let view = self.driver.view();
         let kinds = view.findings().map(|finding| finding.diagnosis.watched_kind().clone());
         self.unannounced = Unannounced::new(kinds, self.clock.now(), view.timing());
@@ -102,7 +115,7 @@ impl Watchdog {
         // The log of the process before is gone, or soon will be.
         for outcome in restored {
             if let Some(Line::Opened(finding)) = self.pass_on(outcome).pop() {
-                Line::Reminder(finding).log();
+                Line::Reminder(finding).log(self.driver.view().severities());
             }
         }
     }
@@ -122,7 +135,17 @@ impl Watchdog {
             News::Of(resource, event) => self.hear_of(&resource, event),
             News::OfHpaEvents(resource, event) => self.hear_of_hpa_events(&resource, event),
             News::LookedUp(hpa, around) => self.observe(Observation::LookedUp(&hpa, around)),
-            News::Discovered | News::Missing(_) | News::Excluded(_) | News::GroupDown(..) => {}
+            News::OfNamespaces(resource, event) => self.hear_of_namespaces(&resource, event),
+            News::Identified(inquiry) => {
+                self.open_inquiries -= 1;
+                self.observe(Observation::Identified(&inquiry));
+            }
+            News::Catalog(kinds) => self.observe(Observation::Catalog(&kinds)),
+            News::Discovered
+            | News::Presence(..)
+            | News::Missing(_)
+            | News::Excluded(_)
+            | News::GroupDown(..) => {}
         }
     }
 
@@ -137,6 +160,28 @@ impl Watchdog {
                 self.misses_hpa_events = true;
                 tracing::info!(
                     "without permission to list and watch events, findings about HPAs are less certain"
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn hear_of_namespaces(&mut self, resource: &Resource, event: Event) {
+        match event {
+            Event::Listed(raw) | Event::Written(raw) => {
+                if let Some(namespace) = self.read(resource, &raw) {
+                    self.observe(Observation::Namespace(&namespace));
+                }
+            }
+            Event::Deleted(raw) => {
+                if let Some(namespace) = self.read(resource, &raw) {
+                    self.observe(Observation::NamespaceGone(&namespace.id));
+                }
+            }
+            Event::Failed(Failure::Forbidden) if !self.misses_namespaces => {
+                self.misses_namespaces = true;
+                tracing::info!(
+                    "without permission to read namespaces, {ANNOTATION} on one has no effect"
                 );
             }
             _ => {}
@@ -182,13 +227,18 @@ impl Watchdog {
     fn observe(&mut self, observation: Observation<'_>) {
         for outcome in self.driver.observe(self.clock.now(), observation) {
             self.has_unsaved_state = true;
-            self.pass_on(outcome).iter().for_each(Line::log);
+            for line in self.pass_on(outcome) {
+                line.log(self.driver.view().severities());
+            }
         }
     }
 
     /// Returns the lines that the outcome gets in the log.
     fn pass_on(&mut self, outcome: Outcome) -> Vec<Line> {
         let Outlets { journal, announcer } = &mut self.outlets;
+        if matches!(outcome, Outcome::Opened(..) | Outcome::Closed(..)) {
+            self.standings.changed(self.clock.now());
+        }
         match outcome {
             Outcome::Counted { object, writer, extent } => {
                 let name =
@@ -208,9 +258,21 @@ impl Watchdog {
             Outcome::Closed(finding, alike) => {
                 journal.as_mut().map_or(Vec::new(), |journal| journal.closed(finding, alike))
             }
-            Outcome::LookUp(hpa) => {
-                self.look_up.send(hpa).ok();
+            Outcome::Warning(silenced) => {
+                let warning = self.warnings.about(&silenced, self.clock.now());
+                warning.inspect(|warning| tracing::warn!("{warning}"));
                 Vec::new()
+            }
+            Outcome::LookUp(hpa) => {
+                self.look_ups.hpas.send(hpa).ok();
+                Vec::new()
+            }
+            Outcome::Inquiry(inquiry) => {
+                self.open_inquiries += usize::from(self.look_ups.inquiries.send(inquiry).is_ok());
+                Vec::new()
+            }
+            Outcome::Identified(finding) => {
+                Vec::from_iter(journal.as_ref().and_then(|journal| journal.identified(finding)))
             }
         }
     }
@@ -226,7 +288,9 @@ impl Watchdog {
         }
         let view = self.driver.view();
         if let Some(journal) = &mut self.outlets.journal {
-            journal.due(now, view.storms(), view.findings()).iter().for_each(Line::log);
+            self.standings.log_when_due(view, now);
+            let due = journal.due(now, view.storms(), view.findings());
+            due.iter().for_each(|line| line.log(view.severities()));
         }
         if let Some(announcer) = &mut self.outlets.announcer {
             announcer.renew(now, view.findings());
@@ -237,8 +301,8 @@ impl Watchdog {
         coverage::log_due(&mut self.coverage, now)
     }
 
-    pub(super) fn open_findings(&self) -> usize {
-        self.driver.view().findings().count()
+    pub(super) fn view(&self) -> View<'_> {
+        self.driver.view()
     }
 
     pub(super) fn metrics(&self) -> Snapshot {
@@ -247,18 +311,18 @@ impl Watchdog {
 
     /// `lasted` is how long a scan has watched.
     pub(super) fn report(&self, lasted: Option<Duration>) -> Report {
-        let writes = self.driver.view().load().writes_by_manager().values().sum::<u64>();
+        let writes = self.driver.view().load().total();
         let (writes, resources) =
             (counted(writes as usize, "write"), counted(self.coverage.resources_up(), "resource"));
         let when = lasted.map_or_else(
             || format!("up to {}", self.clock.now()),
             |lasted| format!("over {}", roughly(lasted)),
         );
-        let mut report = self.driver.report(&format!(
-            "{writes} to {resources} {}, {when}",
-            coverage::scope(&self.coverage)
-        ));
-        report.notes.splice(1..1, coverage::gaps(&self.coverage));
+        let mut report = self
+            .driver
+            .report(&format!("{writes} to {resources} {}, {when}", self.coverage.namespaces));
+        report.gaps = coverage::gaps(&self.coverage);
+        report.notes.splice(1..1, report.gaps.iter().cloned());
         report
     }
 }

@@ -1,15 +1,25 @@
 //! Each command's flags.
 
-use std::{env, error::Error, fs, path::PathBuf, time::Duration};
+use std::{env, error::Error, ffi::OsString, fs, io::Write, path::PathBuf, time::Duration};
 
-use super::{Exit, report::ReportFormat};
+use super::{
+    Exit,
+    report::{Contents, ReportFormat},
+};
 use crate::{
     app::{self, config_file::ConfigError, hpa::ExplainHpas, live_error::LiveError},
     model::{
         config::Config,
-        query::{NotAnObject, ObjectQuery},
+        query::{NotAnObject, ObjectQuery, Wishes},
+        silence::Force,
     },
-    output::logging::Logging,
+    output::{
+        check,
+        console::{complain, print},
+        json,
+        logging::Logging,
+        silences,
+    },
     source::{
         cluster::{Login, Selection, namespace_name},
         feed::{FeedFlags, listen_address},
@@ -63,7 +73,10 @@ impl Run {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Scan {
-    /// How long to watch, such as 90s or 1h. Ctrl-C reports sooner
+    /// Start this once the watches are current, and watch while it runs. If it fails, exit with 2
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    /// How long to watch, or to go on after the command, such as 90s or 1h. Ctrl-C reports sooner
     #[arg(long = "for", value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
     duration: Duration,
     /// Also say why the busiest objects have no finding, or give every verdict on one object,
@@ -73,6 +86,8 @@ pub(super) struct Scan {
     #[command(flatten)]
     format: ReportFormat,
     #[command(flatten)]
+    contents: Contents,
+    #[command(flatten)]
     login: Login,
     #[command(flatten)]
     selection: Selection,
@@ -80,8 +95,11 @@ pub(super) struct Scan {
 
 impl Scan {
     pub(super) fn execute(self, config: Config) -> Finished {
-        let Self { duration, why, format, login, selection } = self;
-        let scan = app::scan::Scan { duration, why: format.question(why), login, selection };
+        let Self { command: words, duration, why, format, contents, login, selection } = self;
+        let command = (!words.is_empty())
+            .then(|| app::scan::Command { words, keeps_off_stdout: !format.is_text() });
+        let wishes = contents.wishes(why, format);
+        let scan = app::scan::Scan { duration, command, wishes, login, selection };
         Ok(format.print(&scan.execute(config)?)?)
     }
 }
@@ -120,6 +138,8 @@ pub(super) struct Replay {
     why: Option<Option<PathBuf>>,
     #[command(flatten)]
     format: ReportFormat,
+    #[command(flatten)]
+    contents: Contents,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -134,7 +154,7 @@ enum WhyError {
 
 impl Replay {
     pub(super) fn execute(self, config: Config) -> Finished {
-        let Self { mut files, sort, why, format } = self;
+        let Self { mut files, sort, why, format, contents } = self;
         // In `replay --why FILE`, the word after the flag is not its value.
         let is_file = |word: &PathBuf| {
             word.as_os_str() == "-" || fs::metadata(word).is_ok_and(|found| !found.is_dir())
@@ -156,7 +176,12 @@ impl Replay {
             return Err(why.flatten().map_or(WhyError::NoFile, WhyError::OnlyObject).into());
         }
         let order = if sort { Order::Any } else { Order::Unknown };
-        Ok(format.print(&app::replay::replay(&files, order, format.question(why), config)?)?)
+        Ok(format.print(&app::replay::replay(
+            &files,
+            order,
+            contents.wishes(why, format),
+            config,
+        )?)?)
     }
 }
 
@@ -175,12 +200,9 @@ pub(super) struct Explain {
 }
 
 impl Explain {
-    pub(super) fn execute(self) -> Finished {
+    pub(super) fn execute(self, config: &Config) -> Finished {
         let Self { files, namespace, format, login } = self;
-        let (report, is_incomplete) =
-            app::explain::Explain { files, namespace, login }.execute()?;
-        let exit = format.print(&report)?;
-        Ok(if is_incomplete && report.is_clean() { Exit::Failed } else { exit })
+        Ok(format.print(&app::explain::Explain { files, namespace, login }.execute(config)?)?)
     }
 }
 
@@ -199,13 +221,13 @@ pub(super) struct Hpa {
     files: Vec<PathBuf>,
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: HpaFormat,
+    output: ListFormat,
     #[command(flatten)]
     login: Login,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-enum HpaFormat {
+enum ListFormat {
     Text,
     Json,
 }
@@ -213,9 +235,48 @@ enum HpaFormat {
 impl Hpa {
     pub(super) fn execute(self) -> Finished {
         let Self { name, namespace, all_namespaces, files, output, login } = self;
-        let as_json = output == HpaFormat::Json;
+        let as_json = output == ListFormat::Json;
         Ok(Exit::found_if(
             ExplainHpas { name, namespace, all_namespaces, files, as_json, login }.execute()?,
         ))
+    }
+}
+
+/// The flags of a command that lists something about the resources that would be watched.
+#[derive(Debug, clap::Args)]
+pub(super) struct Listing {
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ListFormat,
+    #[command(flatten)]
+    login: Login,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Listing {
+    pub(super) fn check(self) -> Finished {
+        let census = app::check::check(&self.login, &self.selection)?;
+        print(|out| match self.output {
+            ListFormat::Text => check::write(out, &census),
+            ListFormat::Json => writeln!(out, "{}", json::to_text(&check::to_json(&census))),
+        })?;
+        Ok(Exit::found_if(!census.is_complete()))
+    }
+
+    /// An annotation can be on any object, so this is a scan that ends with its lists.
+    pub(super) fn silences(self, config: Config) -> Finished {
+        let Self { output, login, selection } = self;
+        let (duration, wishes) = (Duration::ZERO, Wishes::default());
+        let report = app::scan::Scan { duration, command: None, wishes, login, selection }
+            .execute(config)?;
+        print(|out| match output {
+            ListFormat::Text => silences::write_table(out, &report.silences),
+            ListFormat::Json => writeln!(out, "{}", json::to_text(&json::silences_in(&report))),
+        })?;
+        report.gaps.iter().for_each(|gap| complain("note", gap));
+        report.errors().for_each(|error| complain("error", error));
+        let has_flaws = report.silences.iter().any(|silence| silence.force == Force::Flawed);
+        Ok(if report.unseen.is_empty() { Exit::found_if(has_flaws) } else { Exit::Failed })
     }
 }

@@ -23,7 +23,7 @@ use crate::{
 #[derive(Parser)]
 #[command(name = "loopwatch", version, max_term_width = 100)]
 #[command(
-    after_help = "scan, replay, explain and hpa exit with 0 if they find nothing, 1 if they find something, and 2 on an error."
+    after_help = "A command that reports exits with 0 if it finds nothing wrong, 1 if it does, and 2 on an error."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -37,7 +37,7 @@ struct Cli {
 enum Command {
     /// Watch a cluster until stopped, logging findings and serving Prometheus metrics
     Run(commands::Run),
-    /// Watch a cluster for a while, then report
+    /// Watch a cluster for a while, or while a command runs, then report
     Scan(commands::Scan),
     /// Write the watch stream to standard output, without its secrets, for a bug report or a replay
     Record(commands::Record),
@@ -47,6 +47,10 @@ enum Command {
     Explain(commands::Explain),
     /// Show HPAs with their readings and targets, and why each has the size it has
     Hpa(commands::Hpa),
+    /// Show which resources this login can and cannot watch, and the rule that would add them
+    Check(commands::Listing),
+    /// List what annotations and the config silence, and until when
+    Silences(commands::Listing),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -81,7 +85,9 @@ pub fn main() -> ExitCode {
             (Command::Scan(scan), Ok(config)) => or_failed(scan.execute(config)),
             (Command::Replay(replay), Ok(config)) => or_failed(replay.execute(config)),
             (Command::Record(record), _) => or_failed(record.execute()),
-            (Command::Explain(explain), _) => or_failed(explain.execute()),
+            (Command::Explain(explain), Ok(config)) => or_failed(explain.execute(&config)),
+            (Command::Check(listing), _) => or_failed(listing.check()),
+            (Command::Silences(listing), Ok(config)) => or_failed(listing.silences(config)),
             (Command::Hpa(hpa), _) => or_failed(hpa.execute()),
             (Command::Completions { shell }, _) => {
                 let mut script = Vec::new();

@@ -3,11 +3,22 @@
 use std::io::{self, Write};
 
 use clap::ValueEnum;
+use kube::core::Selector;
+use wildmatch::WildMatch;
 
 use super::Exit;
 use crate::{
-    model::query::{ObjectQuery, Question},
-    output::{console::print, json, page, report::Report, terminal},
+    model::{
+        harm::Severity,
+        query::{Filter, ObjectQuery, Question, Wishes},
+        selector::typed_selector,
+    },
+    output::{
+        console::{complain, print},
+        json, junit, page,
+        report::Report,
+        terminal,
+    },
 };
 
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -15,13 +26,59 @@ pub(super) struct ReportFormat {
     /// The form of the report; html is one self-contained page
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
+    /// Exit with 1 only for an incident of this severity or a graver one
+    #[arg(long, value_name = "SEVERITY", default_value = "info", ignore_case = true)]
+    fail_on: Severity,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Format {
     Text,
     Json,
     Html,
+    Junit,
+}
+
+/// For a report on writes, as opposed to manifests.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "What to report")]
+pub(super) struct Contents {
+    /// Show the values in the last writes, except those of Secrets. Other objects can hold secrets too
+    #[arg(long)]
+    show_values: bool,
+    /// Only objects with these labels, such as app=web,tier!=db
+    #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = typed_selector)]
+    selector: Option<Selector>,
+    /// Only objects with one of these names; * and ? are wildcards
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = object_name)]
+    name: Vec<WildMatch>,
+    /// Only loops that one of these managers or accounts takes part in, or is suspected to
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = glob)]
+    manager: Vec<WildMatch>,
+}
+
+fn glob(text: &str) -> Result<WildMatch, &'static str> {
+    Some(text.trim())
+        .filter(|it| !it.is_empty())
+        .map(WildMatch::new)
+        .ok_or("a name in the list is empty")
+}
+
+fn object_name(text: &str) -> Result<WildMatch, &'static str> {
+    let problem = "give the name alone; -n takes the namespace, and --resources the kind";
+    if text.contains('/') { Err(problem) } else { glob(text) }
+}
+
+impl Contents {
+    /// The page always says why its busiest objects have no finding.
+    pub(super) fn wishes(self, why: Option<Option<ObjectQuery>>, format: ReportFormat) -> Wishes {
+        let question = match why {
+            Some(Some(query)) => Some(Question::About(query)),
+            why => (why.is_some() || format.output == Format::Html).then_some(Question::Busiest),
+        };
+        let filter = Filter { labels: self.selector, names: self.name, managers: self.manager };
+        Wishes { question, shows_values: self.show_values, filter }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -29,21 +86,21 @@ enum Format {
 pub(super) struct Unprintable(#[from] io::Error);
 
 impl ReportFormat {
-    /// The page always says why its busiest objects have no finding.
-    pub(super) fn question(self, why: Option<Option<ObjectQuery>>) -> Option<Question> {
-        match (why, self.output) {
-            (Some(Some(query)), _) => Some(Question::About(query)),
-            (Some(None), _) | (None, Format::Html) => Some(Question::Busiest),
-            (None, Format::Text | Format::Json) => None,
-        }
+    pub(super) fn is_text(self) -> bool {
+        self.output == Format::Text
     }
 
+    /// A finding stands however much else went unseen, but not beside a command that failed.
     pub(super) fn print(self, report: &Report) -> Result<Exit, Unprintable> {
         print(|out| match self.output {
             Format::Text => terminal::write(out, report),
             Format::Json => writeln!(out, "{}", json::to_text(&json::report(report))),
             Format::Html => writeln!(out, "{}", page::render(report, false)),
+            Format::Junit => writeln!(out, "{}", junit::render(report, self.fail_on)),
         })?;
-        Ok(Exit::found_if(!report.is_clean()))
+        report.errors().for_each(|error| complain("error", error));
+        let has_found = report.reaches(self.fail_on);
+        let has_failed = report.failure.is_some() || !(has_found || report.unseen.is_empty());
+        Ok(if has_failed { Exit::Failed } else { Exit::found_if(has_found) })
     }
 }

@@ -3,8 +3,10 @@
 mod family;
 mod incident;
 mod request;
+mod silence;
 #[cfg(test)]
 mod tests;
+mod trail;
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,7 +17,7 @@ use super::{
     incident::Alike,
     rule::{self, Step, thresholds::COMPANION_REPEATS},
     state::{Memory, State},
-    store::{Scaler, Store, StoredHpa},
+    store::{Scaler, Silences, Store, StoredHpa, silence_of},
     view::View,
 };
 use crate::model::{
@@ -23,12 +25,15 @@ use crate::model::{
     feed::{Feed, SILENCE},
     finding::{Diagnosis, Ending, Finding},
     hpa::{Hpa, HpaEvent, Surroundings},
+    identity::Inquiry,
+    namespaces::Namespaces,
     object::{Document, Kind, ObjectId, Path},
     observation::Observation,
     pattern::Pattern,
-    query::Question,
+    query::{Question, Wishes},
     request::{Known, Request},
     scope::Scope,
+    silence::Silenced,
     time::Time,
     verdict::{Lack, Verdict},
     writer::Writer,
@@ -53,12 +58,18 @@ pub(crate) enum Outcome {
     Closed(Finding, Alike),
     /// The engine wants to know what lies around this HPA before it opens a finding.
     LookUp(Box<Hpa>),
+    /// The engine wants to know which workloads are behind a finding's writers.
+    Inquiry(Box<Inquiry>),
+    /// The finding has the answer to that.
+    Identified(Finding),
+    /// A silence has a flaw, or has ended.
+    Warning(Silenced),
 }
 
 #[derive(Default)]
 pub(crate) struct Engine {
     config: Config,
-    /// Its caller sends ticks, and answers every [`Outcome::LookUp`].
+    /// Its caller sends ticks, and answers every [`Outcome::LookUp`] and [`Outcome::Inquiry`].
     is_live: bool,
     state: State,
     ticked_at: Time,
@@ -68,8 +79,9 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(config: Config, question: Option<Question>) -> Self {
-        Self { config, state: State { question, ..State::default() }, ..Self::default() }
+    pub(crate) fn new(config: Config, wishes: Wishes) -> Self {
+        let store = Store { silences: Silences::of_rules(&config.ignore), ..Store::default() };
+        Self { config, state: State { wishes, store, ..State::default() }, ..Self::default() }
     }
 
     pub(crate) fn live(self) -> Self {
@@ -85,20 +97,21 @@ impl Engine {
     pub(crate) fn restore(
         &mut self,
         memory: Memory,
-        namespace: Option<&str>,
+        namespaces: &Namespaces,
     ) -> (Vec<Outcome>, usize) {
         let (state, config) = (&mut self.state, &self.config);
         state.restore(memory);
-        self.ticked_at = state.now;
+        let now = state.now;
+        self.ticked_at = now;
         let is_unwanted = |finding: &Finding| {
             let Diagnosis { object, managers, users, pattern, fields, .. } = &*finding.diagnosis;
             let managers = if managers.is_empty() { users } else { managers };
             let fields = if pattern.is_unstored() { &[][..] } else { fields };
             let ignores = |field| {
-                config.ignores(Subject { object, managers, field, pattern: Some(*pattern) })
+                config.ignores(Subject { object, managers, field, pattern: Some(*pattern) }, now)
             };
-            let is_elsewhere = !object.namespace.is_empty()
-                && namespace.is_some_and(|name| *name != *object.namespace);
+            let is_elsewhere =
+                !object.namespace.is_empty() && !namespaces.covers(&object.namespace);
             is_elsewhere || (ignores(fields.first()) && fields.iter().map(Some).all(ignores))
         };
         let unwanted = state.findings.close_all(state.now, Ending::Silenced, is_unwanted).len();
@@ -110,14 +123,17 @@ impl Engine {
     /// Time never runs backwards: an earlier `at` counts as the latest time seen.
     pub(crate) fn observe(&mut self, at: Time, observation: Observation<'_>) -> Vec<Outcome> {
         self.pass_time(at, matches!(observation, Observation::Tick));
-        let State { now, store, evidence, findings, question, .. } = &mut self.state;
+        let State { now, store, evidence, findings, wishes, .. } = &mut self.state;
         match observation {
             Observation::Server(server) => store.index.server = server,
             Observation::Served(resource) => {
-                if let Some(Question::About(query)) = question {
+                if let Some(Question::About(query)) = &mut wishes.question {
                     query.learn_names_of(resource);
                 }
             }
+            Observation::Catalog(served) => store.silences.check_kinds(&self.config.ignore, served),
+            Observation::Namespace(namespace) => self.read_silence(namespace),
+            Observation::NamespaceGone(id) => drop(store.silences.remove(id)),
             Observation::Listing(kind) => store.objects.begin_list(kind),
             Observation::Listed(object) => self.listed(object),
             Observation::Synced(kind) => self.sweep(kind),
@@ -165,6 +181,10 @@ impl Engine {
                 store.hpas.get_mut(id).into_iter().for_each(|stored| stored.awaits_look_up = false);
                 self.judge_hpa(&Scope::of(id), Some(*around));
             }
+            Observation::Identified(Inquiry { object, finding, identities, .. }) => {
+                let finding = findings.identify(object, *finding, identities);
+                self.outcomes.extend(finding.cloned().map(Outcome::Identified));
+            }
             Observation::Tick => {}
         }
         std::mem::take(&mut self.outcomes)
@@ -184,6 +204,7 @@ impl Engine {
         store.objects.list(object, evidence.get(&Scope::of(&object.id)).map(|_| *now));
         store.members.list(object, &store.objects);
         store.heads.meet(object);
+        self.state.select(object);
         self.follow_hpa(object);
         self.read_settings(object);
     }
@@ -222,15 +243,8 @@ impl Engine {
 
     /// Reads what an object says about itself and others.
     fn read_settings(&mut self, object: &Document<'_>) {
-        let State { now, store, findings, candidates, notes, .. } = &mut self.state;
-        let (scope, silenced) = (Scope::of(&object.id), object.silenced_patterns());
-        store.index.update(object);
-        store.heads.silence(&object.id, &silenced);
-        candidates.end(&scope, |candidate| silenced.contains(&candidate.pattern));
-        notes.silence_only(&scope, &silenced);
-        let is_silenced = |finding: &Finding| silenced.contains(&finding.diagnosis.pattern);
-        let closed = findings.close_on(&scope, *now, Ending::Silenced, is_silenced);
-        self.closed(closed);
+        self.state.store.index.update(object);
+        self.read_silence(object);
     }
 
     fn follow_hpa(&mut self, object: &Document<'_>) {
@@ -247,8 +261,12 @@ impl Engine {
 
     fn judge(&mut self, fact: Fact, object: &Document<'_>, request: Option<&Request<'_>>) {
         let (at, feed) = (fact.at, request.map(|request| request.feed));
+        let scope = Scope::of(&object.id);
+        self.state.select(object);
+        self.count_pod(&fact, object);
         self.judge_family(&fact, object);
-        let (state, scope) = (&mut self.state, Scope::of(&object.id));
+        self.follow(&scope, &fact, object, false);
+        let state = &mut self.state;
         state.count(&object.id, &fact);
         self.outcomes.push(Outcome::Counted {
             object: object.id.clone(),
@@ -267,13 +285,15 @@ impl Engine {
                 self.state.findings.close_outdated(&scope, repeat, at, &self.config.timing);
             self.closed(closed);
         }
-        let mut silenced = object.silenced_patterns();
-        if request.is_some() {
-            silenced.extend(self.state.store.heads.silenced(&object.id));
+        let mut silenced = self.state.store.silences.on(&object.id, self.state.now);
+        // A request may be about an object that the store does not have.
+        if let Some(silence) = request.and_then(|_| silence_of(object)) {
+            silenced.extend(silence.patterns_at(self.state.now));
         }
         let admission = Admission { feed, ..self.admission(Some(object)) };
         let proof = admission.review(&scope, &mut judgements, &silenced);
         self.state.remember(&scope, &judgements, &self.config.timing);
+        self.measure(&scope, &judgements, at);
         let Some(Proof { repeat, fields }) = proof else { return };
 
         let State { store, evidence, .. } = &self.state;
@@ -304,7 +324,7 @@ impl Engine {
         let (id, now) = (scope.object(), self.state.now);
         let (stored, sizing) = self.state.hpa(scope)?;
         let mut judgements = [rule::judge_hpa(sizing, &stored.hpa, now, &self.config.timing)?];
-        let silenced = stored.silenced.clone();
+        let silenced = self.state.store.silences.on(id, now);
         let proof = self.admission(None).review(scope, &mut judgements, &silenced);
 
         let stored = self.state.store.hpas.get_mut(id)?;
@@ -360,6 +380,8 @@ impl Engine {
                 self.judge_hpa(&scope, None);
             }
             self.close_stopped();
+            self.outcomes
+                .extend(self.state.store.silences.due(now).into_iter().map(Outcome::Warning));
         }
         self.state.keep_to_limits(self.is_live);
         if now.since(self.forgot_at) >= FORGETTING_INTERVAL {

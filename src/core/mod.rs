@@ -15,5 +15,6 @@ pub(crate) mod rule;
 pub(crate) mod signal;
 pub(crate) mod state;
 pub(crate) mod store;
+pub(crate) mod trail;
 pub(crate) mod verdicts;
 pub(crate) mod view;

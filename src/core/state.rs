@@ -2,6 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
+use foldhash::HashSet;
+use kube::core::SelectorExt;
+
 use super::{
     budget,
     fact::{Deed, Fact, Load, Write},
@@ -10,6 +13,7 @@ use super::{
     rule::{self, Judgement},
     signal::{Evidence, Signals, Sizing},
     store::{Store, StoredHpa},
+    trail::Trails,
     verdicts::{Candidates, Notes},
 };
 use crate::model::{
@@ -17,7 +21,7 @@ use crate::model::{
     feed::Feed,
     limits::Limit,
     object::{Document, ObjectId},
-    query::Question,
+    query::{Question, Wishes},
     scope::Scope,
     time::Time,
     verdict::Candidate,
@@ -31,10 +35,13 @@ pub(super) struct State {
     pub(super) evidence: Evidence,
     pub(super) candidates: Candidates,
     pub(super) notes: Notes,
+    pub(super) trails: Trails,
     pub(super) findings: Findings,
     pub(super) incidents: Incidents,
-    /// An object that it names keeps its counts and verdicts, however quiet it is.
-    pub(super) question: Option<Question>,
+    /// An object that their question names keeps its counts and verdicts, however quiet it is.
+    pub(super) wishes: Wishes,
+    /// The objects that have had the labels which the wishes ask for. Only a report can ask.
+    pub(super) selected: HashSet<ObjectId>,
     pub(super) limits_reached: [u64; Limit::ALL.len()],
     pub(super) heard_at: [Option<Time>; Feed::ALL.len()],
 }
@@ -94,14 +101,29 @@ impl State {
 
     pub(super) fn remember(&mut self, scope: &Scope, judgements: &[Judgement], timing: &Timing) {
         self.candidates.take(scope, judgements, self.now);
-        if self.question.is_some() {
+        if self.wishes.question.is_some() {
             self.notes.take(
                 scope,
                 judgements,
-                names(&self.question, scope.object()),
+                names(&self.wishes, scope.object()),
                 self.now,
                 timing,
             );
+        }
+    }
+
+    pub(super) fn select(&mut self, object: &Document<'_>) {
+        let Some(selector) = &self.wishes.filter.labels else { return };
+        let label = |(key, _): (&str, &str)| Some((key.into(), object.label(key)?));
+        if selector.matches(&object.labels().filter_map(label).collect()) {
+            self.selected.insert(object.id.clone());
+        }
+    }
+
+    /// A family is selected by the labels of its members too.
+    pub(super) fn select_with(&mut self, head: &ObjectId, member: &ObjectId) {
+        if self.selected.contains(member) {
+            self.selected.insert(head.clone());
         }
     }
 
@@ -111,6 +133,7 @@ impl State {
         self.store.hpas.remove(scope.object());
         self.store.members.remove(scope.object());
         self.store.heads.remove(scope.object());
+        self.store.silences.remove(scope.object());
         self.evidence.sizings.remove(scope);
         self.evidence.remove(&Scope::Family(scope.object().clone()));
         self.findings.crowded_out.remove(scope);
@@ -130,7 +153,7 @@ impl State {
         if self.findings.any_on(&object.id) {
             return;
         }
-        if object.has_random_name() && !names(&self.question, &object.id) {
+        if object.has_random_name() && !names(&self.wishes, &object.id) {
             self.load.forget_object(&object.id);
             self.notes.forget(&Scope::of(&object.id));
         } else {
@@ -143,21 +166,21 @@ impl State {
         if is_live && self.store.requests.keep_to_limit() {
             self.limits_reached[Limit::Senders as usize] += 1;
         }
-        let Self { now, store, load, evidence, candidates, notes, findings, question, .. } = self;
+        let Self { now, store, load, evidence, candidates, notes, findings, wishes, .. } = self;
         let shed = budget::keep(evidence, &mut store.objects, findings);
         if shed > 0 {
             self.limits_reached[Limit::Memory as usize] += shed;
             candidates.keep(|scope| evidence.get(scope).is_some());
         }
         if load.is_full() {
-            load.trim(*now, |id| findings.any_on(id) || names(question, id));
+            load.trim(*now, |id| findings.any_on(id) || names(wishes, id));
             notes.keep(|scope| load.writes_to(scope.object()) > 0);
         }
     }
 
     pub(super) fn forget_older_than(&mut self, horizon: Duration) {
         self.incidents.forget_closed();
-        let Self { now, store, load, evidence, candidates, notes, findings, question, .. } = self;
+        let Self { now, store, load, evidence, candidates, notes, findings, wishes, .. } = self;
         findings.crowded_out.retain(|_, refused_at| now.since(*refused_at) <= horizon);
         // A loop that backs off beyond the horizon is still followed while its finding is open.
         let is_needed = |id: &ObjectId, at: Time| now.since(at) <= horizon || findings.any_on(id);
@@ -165,12 +188,13 @@ impl State {
         store.forget_quiet(is_needed);
         store.members.forget_before(now.minus(horizon), &store.objects);
         store.heads.keep(|id| evidence.get(&Scope::of(id)).is_some());
-        load.forget_retired(|id, at| is_needed(id, at) || names(question, id));
+        load.forget_retired(|id, at| is_needed(id, at) || names(wishes, id));
         candidates.keep(|scope| evidence.get(scope).is_some());
+        self.trails.keep(|scope| !candidates.of(scope).is_empty());
         notes.keep(|scope| load.writes_to(scope.object()) > 0);
     }
 }
 
-fn names(question: &Option<Question>, object: &ObjectId) -> bool {
-    question.as_ref().and_then(Question::query).is_some_and(|query| query.matches(object))
+fn names(wishes: &Wishes, object: &ObjectId) -> bool {
+    wishes.question.as_ref().and_then(Question::query).is_some_and(|query| query.matches(object))
 }

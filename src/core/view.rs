@@ -1,6 +1,6 @@
 //! What can be asked of the engine, for metrics, reports and the state file.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     fact::Load,
@@ -9,13 +9,14 @@ use super::{
     state::{Memory, State},
 };
 use crate::model::{
-    config::{Config, Subject, Timing},
+    config::{Config, Severities, Subject, Timing},
     feed::{Feed, SILENCE},
     finding::Finding,
     limits::Limit,
     object::{Kind, ObjectId},
     query::ObjectQuery,
     scope::Scope,
+    silence::Silenced,
     verdict::{Candidate, FieldVerdict, Gap, Lack, ObjectVerdicts, Reason, Verdict},
 };
 
@@ -35,12 +36,49 @@ impl<'a> View<'a> {
         &self.config.timing
     }
 
+    pub(crate) fn severities(self) -> &'a Severities {
+        &self.config.severity
+    }
+
+    /// Whether the user's filter lets through what these writers do to this object.
+    pub(crate) fn is_wanted<'w>(
+        self,
+        object: &ObjectId,
+        writers: impl Iterator<Item = &'w Arc<str>>,
+    ) -> bool {
+        self.selects(object) && self.state.wishes.filter.has_writer(writers)
+    }
+
+    pub(crate) fn selects(self, object: &ObjectId) -> bool {
+        let filter = &self.state.wishes.filter;
+        filter.has_name(&object.name)
+            && (filter.labels.is_none() || self.state.selected.contains(object))
+    }
+
+    /// Whether a filter by label or name has matched none of the objects that were seen.
+    pub(crate) fn selects_nothing(self) -> bool {
+        let State { wishes, store, load, selected, .. } = self.state;
+        let written = load.writes_by_object().map(|(object, _)| object);
+        (wishes.filter.labels.is_some() || !wishes.filter.names.is_empty())
+            && !selected.iter().chain(store.objects.ids()).chain(written).any(|id| self.selects(id))
+    }
+
+    /// Whether any object in the namespace has been seen.
+    pub(crate) fn has_seen_in(self, namespace: &str) -> bool {
+        let written = self.load().writes_by_object().map(|(object, _)| object);
+        self.state.store.objects.ids().chain(written).any(|id| *id.namespace == *namespace)
+    }
+
     pub(crate) fn memory(self) -> Memory {
         self.state.memory(self.timing())
     }
 
     pub(crate) fn findings(self) -> impl Iterator<Item = &'a Finding> {
         self.state.findings.iter()
+    }
+
+    pub(crate) fn silences(self) -> Vec<Silenced> {
+        self.state.store.silences.all(self.state.now)
     }
 
     pub(crate) fn storms(self) -> &'a Storms {
@@ -86,7 +124,8 @@ impl<'a> View<'a> {
             let subject =
                 Subject { object, managers, field: field.as_ref(), pattern: Some(*pattern) };
             !store.objects.owners(object).chain([object.clone()]).any(|id| findings.any_on(&id))
-                && !self.config.ignores(subject)
+                && !self.config.ignores(subject, *now)
+                && self.is_wanted(object, managers.iter())
         };
         let counts = |candidate: &Candidate| {
             rule::lapse(candidate, *now, self.timing()).is_none() && is_news(candidate)
@@ -99,12 +138,12 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn is_asked_why(self) -> bool {
-        self.state.question.is_some()
+        self.state.wishes.question.is_some()
     }
 
     /// The user's question, and the objects that it names.
     pub(crate) fn asked_about(self) -> Option<(&'a ObjectQuery, BTreeSet<&'a ObjectId>)> {
-        let query = self.state.question.as_ref()?.query()?;
+        let query = self.state.wishes.question.as_ref()?.query()?;
         let written = self.load().writes_by_object().map(|(object, _)| object);
         Some((
             query,

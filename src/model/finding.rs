@@ -7,6 +7,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{
     cause::Cause,
     feed::Feed,
+    harm::{Harm, Toll},
+    history::History,
+    identity::Identity,
     object::{Kind, ObjectId, Path},
     pattern::Pattern,
     shown::Shown,
@@ -51,6 +54,10 @@ pub(crate) struct Finding {
     pub(crate) left_lying: usize,
     pub(crate) period: Duration,
     pub(crate) marks: Arc<[Mark]>,
+    pub(crate) history: Arc<History>,
+    pub(crate) toll: Toll,
+    /// Who is behind the writers whose names say little.
+    pub(crate) identities: Arc<[Identity]>,
     pub(crate) opened_at: Time,
     pub(crate) last_repeat_at: Time,
     pub(crate) closed: Option<(Time, Ending)>,
@@ -142,12 +149,44 @@ impl Diagnosis {
         self.story.len() + self.fields.iter().map(Path::weight).chain(causes).sum::<usize>()
     }
 
+    pub(crate) fn harm(&self) -> Harm {
+        let Self { pattern, fields, .. } = self;
+        let is_in_template = fields.iter().any(Path::restarts_pods)
+            || fields.first().is_some_and(|field| field.starts_with(&["spec", "template"]));
+        match pattern {
+            Pattern::Spawn => Harm::Spawn,
+            Pattern::Runaway => Harm::AutoscalerRunaway,
+            Pattern::Blind => Harm::AutoscalerBlind,
+            Pattern::Stuck => Harm::AutoscalerStuck,
+            _ if pattern.changes_content() && is_in_template => Harm::PodRestarts,
+            Pattern::Flapping => Harm::ReplicaFight,
+            Pattern::Fight if fields.iter().any(Path::is_replicas) => Harm::ReplicaFight,
+            Pattern::Recreate | Pattern::Growth => Harm::RecreateOrGrowth,
+            _ => Harm::SlowLoop,
+        }
+    }
+
+    /// Whether the pods that are created under its object are its doing.
+    pub(crate) fn makes_pods(&self) -> bool {
+        match self.pattern {
+            Pattern::Spawn | Pattern::Recreate => true,
+            _ => matches!(self.harm(), Harm::PodRestarts | Harm::ReplicaFight),
+        }
+    }
+
     pub(crate) fn cause_code(&self) -> &'static str {
         self.causes.first().map_or("", |cause| cause.code.name())
     }
 }
 
 impl Finding {
+    pub(crate) fn harm(&self) -> Harm {
+        match self.diagnosis.harm() {
+            Harm::SlowLoop if self.toll.is_hot => Harm::HotLoop,
+            harm => harm,
+        }
+    }
+
     /// What is happening and how often, as a sentence.
     pub(crate) fn summary(&self) -> String {
         if !self.diagnosis.pattern.is_loop() {

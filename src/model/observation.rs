@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     feed::Feed,
     hpa::Surroundings,
+    identity::Inquiry,
     object::{Document, Kind, ObjectId},
     request::Request,
     watch::{Resource, Server},
@@ -15,6 +16,11 @@ pub(crate) enum Observation<'a> {
     Server(Server),
     /// The cluster serves a resource, and it is going to be watched.
     Served(&'a Resource),
+    /// All kinds that the cluster serves, whenever they change.
+    Catalog(&'a [Arc<Kind>]),
+    /// A Namespace that is only read for its annotation, and not watched for loops.
+    Namespace(&'a Document<'a>),
+    NamespaceGone(&'a ObjectId),
     /// A list of all objects of a kind begins. Until it is done, the kind counts as blind.
     Listing(&'a Arc<Kind>),
     /// An object as it already was. Whatever happened to it meanwhile is not counted as a write.
@@ -42,6 +48,8 @@ pub(crate) enum Observation<'a> {
     HpaEvent(&'a Document<'a>),
     /// What lies around an HPA, after the core asked for it.
     LookedUp(&'a ObjectId, Box<Surroundings>),
+    /// An inquiry of the core's, with what has been found out.
+    Identified(&'a Inquiry),
     /// Only time has passed.
     Tick,
 }

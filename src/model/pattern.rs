@@ -62,6 +62,11 @@ impl Pattern {
         self.is_loop() && self != Self::Noop && !self.is_unstored()
     }
 
+    /// Whether its repeats belong to no one field.
+    pub(crate) fn is_about_whole_object(self) -> bool {
+        matches!(self, Self::Noop | Self::Recreate | Self::Spawn) || self.is_unstored()
+    }
+
     /// Whether it is about a name, and goes on when no object has it.
     pub(crate) fn outlives_object(self) -> bool {
         matches!(self, Self::Recreate | Self::Rejected)

@@ -1,7 +1,8 @@
-//! What a user wants the verdicts on.
+//! What a user wants of one report: which findings, which values, and the verdicts on what.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
+use kube::core::Selector;
 use wildmatch::WildMatch;
 
 use super::{
@@ -9,6 +10,32 @@ use super::{
     object::{Kind, ObjectId},
     watch::Resource,
 };
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Wishes {
+    pub(crate) question: Option<Question>,
+    pub(crate) shows_values: bool,
+    pub(crate) filter: Filter,
+}
+
+/// Which findings a report has. Each part that is given must match, by any of its values.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Filter {
+    pub(crate) labels: Option<Selector>,
+    pub(crate) names: Vec<WildMatch>,
+    pub(crate) managers: Vec<WildMatch>,
+}
+
+impl Filter {
+    pub(crate) fn has_name(&self, name: &str) -> bool {
+        self.names.is_empty() || self.names.iter().any(|glob| glob.matches(name))
+    }
+
+    pub(crate) fn has_writer<'a>(&self, mut writers: impl Iterator<Item = &'a Arc<str>>) -> bool {
+        self.managers.is_empty()
+            || writers.any(|name| self.managers.iter().any(|glob| glob.matches(name)))
+    }
+}
 
 /// What `--why` asks.
 #[derive(Clone, Debug)]

@@ -39,6 +39,14 @@ pub(crate) fn without_credentials(message: &str) -> String {
     message
 }
 
+/// Cuts it off after so many bytes, and marks that.
+pub(crate) fn shortened(text: String, bytes: usize) -> String {
+    match text.floor_char_boundary(bytes) {
+        end if end < text.len() => format!("{}…", &text[..end]),
+        _ => text,
+    }
+}
+
 /// One argument of a suggested command.
 pub(crate) fn shell_word(word: &str) -> String {
     let word = printable(word);

@@ -7,6 +7,8 @@ use std::{fmt, time::Duration};
 pub(crate) struct Time(i64);
 
 impl Time {
+    pub(crate) const NEVER: Self = Self(i64::MAX);
+
     pub(crate) const fn from_millis(millis: i64) -> Self {
         Self(millis)
     }
@@ -18,6 +20,11 @@ impl Time {
     /// Reads RFC 3339.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         text.parse::<jiff::Timestamp>().ok().map(Self::from)
+    }
+
+    /// "09:05:06.120Z"
+    pub(crate) fn of_day(self) -> String {
+        format!("{self:#}").split_once('T').map(|(_, time)| time.into()).unwrap_or_default()
     }
 
     /// Zero when `earlier` is in fact later.

@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use super::{
     hpa::Surroundings,
+    identity::Inquiry,
+    namespaces::Namespaces,
     object::{Kind, ObjectId},
 };
 
@@ -21,12 +23,19 @@ pub(crate) enum News {
     /// The served resources that the user has excluded, after each discovery. It is not sent if the
     /// user wants only the ones that are named.
     Excluded(Vec<Arc<Resource>>),
+    /// All kinds that the cluster serves, whenever they change.
+    Catalog(Vec<Arc<Kind>>),
     /// An API group does not answer, so its kinds are unknown.
     GroupDown(String, Failure),
     Of(Arc<Resource>, Event),
     /// From the watch of the Events about HPAs, which only adds evidence.
     OfHpaEvents(Arc<Resource>, Event),
+    /// About Namespaces where they are not watched for loops. Their annotations count all the same.
+    OfNamespaces(Arc<Resource>, Event),
+    /// Whether a namespace that the user named exists, whenever that changes.
+    Presence(String, Result<(), Failure>),
     LookedUp(ObjectId, Box<Surroundings>),
+    Identified(Box<Inquiry>),
 }
 
 #[derive(Debug)]
@@ -44,6 +53,27 @@ pub(crate) enum Event {
     Failed(Failure),
     /// The cluster no longer serves the resource.
     Dropped,
+}
+
+/// What a login can and cannot watch at one moment.
+pub(crate) struct Census {
+    pub(crate) namespaces: Namespaces,
+    pub(crate) tried: Vec<(Arc<Resource>, Result<(), Failure>)>,
+    /// By default, or by a flag.
+    pub(crate) left_out: Vec<Arc<Resource>>,
+    /// The names that the user gave and the cluster does not serve.
+    pub(crate) missing: Vec<String>,
+    pub(crate) groups_down: Vec<(String, Failure)>,
+    pub(crate) absent_namespaces: Vec<String>,
+}
+
+impl Census {
+    pub(crate) fn is_complete(&self) -> bool {
+        self.tried.iter().all(|(_, outcome)| outcome.is_ok())
+            && self.missing.is_empty()
+            && self.groups_down.is_empty()
+            && self.absent_namespaces.is_empty()
+    }
 }
 
 /// What discovery says about the API server. A recording's first line has it in this form.

@@ -43,6 +43,9 @@ pub(crate) fn log(notices: &[Notice], coverage: &Coverage) {
             Notice::NotServed(name) => tracing::warn!(
                 "the cluster does not serve {name}; it will be watched when it appears. Check the name with `kubectl api-resources`"
             ),
+            Notice::NoNamespace(name) => tracing::warn!(
+                "there is no namespace {name}; it will be watched when it appears. Check the name with `kubectl get namespaces`"
+            ),
             Notice::NoLongerServed(resource) => {
                 tracing::info!("the cluster no longer serves {}", resource.name())
             }
@@ -97,15 +100,19 @@ fn silence(feed: Feed) -> String {
     )
 }
 
-fn log_health(health: &Health, resources: &[Arc<Resource>], coverage: &Coverage) {
-    let names = match resources.len() {
+fn names(resources: &[Arc<Resource>]) -> String {
+    match resources.len() {
         ..=MAX_NAMED => and_list(resources.iter().map(|resource| resource.name())),
         count => counted(count, "resource"),
-    };
+    }
+}
+
+fn log_health(health: &Health, resources: &[Arc<Resource>], coverage: &Coverage) {
+    let names = names(resources);
     let grant = || grant(resources, coverage);
     match health {
         Health::Starting => {}
-        Health::Up => tracing::info!("watching {names} {}", scope(coverage)),
+        Health::Up => tracing::info!("watching {names} {}", coverage.namespaces),
         Health::NotPermitted => {
             tracing::info!("not permitted to watch {names}. To include them, {}", grant())
         }
@@ -116,38 +123,32 @@ fn log_health(health: &Health, resources: &[Arc<Resource>], coverage: &Coverage)
     }
 }
 
-pub(crate) fn scope(coverage: &Coverage) -> String {
-    coverage
-        .namespace
-        .as_ref()
-        .map_or_else(|| "in all namespaces".into(), |name| format!("in namespace {name}"))
-}
-
 /// The RBAC rules that allow watching `resources`.
-fn grant(resources: &[Arc<Resource>], coverage: &Coverage) -> String {
+pub(super) fn rules_for(resources: &[Arc<Resource>]) -> Value {
     let mut by_group: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for resource in resources {
         by_group.entry(&resource.kind.group).or_default().insert(&resource.plural);
     }
     let rule = |(group, plurals)| json!({"apiGroups": [group], "resources": plurals, "verbs": ["list", "watch"]});
+    by_group.into_iter().map(rule).collect()
+}
+
+fn grant(resources: &[Arc<Resource>], coverage: &Coverage) -> String {
     let namespaced =
-        coverage.namespace.is_some() && resources.iter().all(|resource| resource.namespaced);
+        !coverage.namespaces.is_all() && resources.iter().all(|resource| resource.namespaced);
     let role = if namespaced { "Role" } else { "ClusterRole" };
-    format!(
-        "bind a {role} with these rules to loopwatch's account: {}",
-        by_group.into_iter().map(rule).collect::<Value>()
-    )
+    format!("bind a {role} with these rules to loopwatch's account: {}", rules_for(resources))
 }
 
 fn nothing_permitted(mut resources: Vec<Arc<Resource>>, coverage: &Coverage) -> NothingPermitted {
     resources.retain(|resource| resource.kind.is_hpa() || &*resource.kind.group == "apps");
-    let hint = if coverage.namespace.is_none() {
+    let hint = if coverage.namespaces.is_all() {
         "If it may read one namespace, pass -n. Otherwise"
     } else {
         "To start with"
     };
     NothingPermitted {
-        scope: scope(coverage),
+        scope: coverage.namespaces.to_string(),
         advice: format!("{hint}, {}", grant(&resources, coverage)),
     }
 }
@@ -164,10 +165,42 @@ pub(crate) fn gaps(coverage: &Coverage) -> Vec<String> {
         .chain(coverage.missing.iter().cloned())
         .collect();
     let gaps = [
-        (forbidden > 0)
-            .then(|| format!("This login may not watch {}.", counted(forbidden, "other resource"))),
+        (forbidden > 0).then(|| {
+            format!(
+                "This login may not watch {}; `loopwatch check` names them.",
+                counted(forbidden, "other resource")
+            )
+        }),
         (!down.is_empty()).then(|| format!("Loops in {} cannot be seen now.", and_list(down))),
+        (!coverage.silent_groups.is_empty()).then(|| {
+            format!(
+                "No kind of {} is known, as its API does not answer.",
+                and_list(&coverage.silent_groups)
+            )
+        }),
     ];
     let silent = coverage.feeds.iter().filter(|fed| !fed.is_up).map(|fed| silence(fed.feed));
     gaps.into_iter().flatten().chain(silent).collect()
+}
+
+/// Why the [shortfall](Coverage::shortfall) cannot be seen, in sentences.
+pub(crate) fn shortfall(coverage: &Coverage, wants_custom_kinds: bool) -> Vec<String> {
+    let mut by_reason: BTreeMap<Option<String>, Vec<_>> = BTreeMap::new();
+    for watched in coverage.shortfall(wants_custom_kinds) {
+        let reason = match &watched.health {
+            Health::NotPermitted | Health::Down(Failure::Forbidden) => None,
+            Health::Down(failure) => Some(failure.to_string()),
+            Health::Starting | Health::Up => Some("the list has not finished".into()),
+        };
+        by_reason.entry(reason).or_default().push(watched.resource.clone());
+    }
+    let sentence = |(reason, resources): (Option<String>, Vec<_>)| match reason {
+        Some(reason) => format!("Could not watch {}: {reason}.", names(&resources)),
+        None => format!(
+            "This login may not watch {}. Choose what counts with --resources or --exclude-resources, or {}",
+            names(&resources),
+            grant(&resources, coverage)
+        ),
+    };
+    by_reason.into_iter().map(sentence).collect()
 }

@@ -4,7 +4,10 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::terminal::{row, write_cause};
+use super::{
+    table::table,
+    terminal::{row, write_cause, write_rows},
+};
 use crate::{
     core::hpa::{Explanation, Reason},
     model::{
@@ -38,7 +41,7 @@ pub(crate) fn write_table(
     now: Option<Time>,
 ) -> io::Result<()> {
     let header = [
-        "NAMESPACE",
+        if with_namespace { "NAMESPACE" } else { "" },
         "NAME",
         "REFERENCE",
         "TARGETS",
@@ -51,7 +54,7 @@ pub(crate) fn write_table(
     let cells = |explanation: &Explanation| {
         let hpa = &explanation.hpa;
         [
-            hpa.id.namespace.to_string(),
+            if with_namespace { hpa.id.namespace.to_string() } else { String::new() },
             hpa.id.name.to_string(),
             format!("{}/{}", hpa.target.kind, hpa.target.name),
             targets(hpa).join(", "),
@@ -62,20 +65,10 @@ pub(crate) fn write_table(
                 .map_or_else(|| "-".into(), |(now, created)| roughly(now.since(created))),
             in_brief(explanation),
         ]
-        .map(|cell| printable(&cell))
     };
-    let rows: Vec<_> =
-        [header.map(String::from)].into_iter().chain(explanations.iter().map(cells)).collect();
-    let widths: [usize; 9] =
-        std::array::from_fn(|n| rows.iter().map(|row| row[n].chars().count()).max().unwrap_or(0));
-    for row in &rows {
-        let columns = row.iter().zip(widths).skip(usize::from(!with_namespace));
-        let line: String = columns
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 3 - cell.chars().count()))
-            .collect();
-        writeln!(out, "{}", line.trim_end())?;
-    }
-    Ok(())
+    table(header, explanations.iter().map(cells))
+        .iter()
+        .try_for_each(|line| writeln!(out, "{line}"))
 }
 
 pub(crate) fn write_in_full(out: &mut impl Write, explanation: &Explanation) -> io::Result<()> {
@@ -117,14 +110,6 @@ pub(crate) fn write_in_full(out: &mut impl Write, explanation: &Explanation) -> 
         row(out, "Not seen", &format!("{}, which could show more.", and_list(unseen)))?;
     }
     Ok(())
-}
-
-fn write_rows(
-    out: &mut impl Write,
-    label: &str,
-    lines: impl Iterator<Item = String>,
-) -> io::Result<()> {
-    lines.enumerate().try_for_each(|(n, line)| row(out, if n == 0 { label } else { "" }, &line))
 }
 
 pub(crate) fn to_json(explanations: &[Explanation]) -> Value {

@@ -7,10 +7,15 @@ use std::{
     time::Duration,
 };
 
-use super::wording::{self, why_closed};
+use super::{
+    impact,
+    wording::{self, why_closed},
+};
 use crate::{
     core::incident::{Alike, Likeness, Storms},
-    model::{finding::Finding, time::Time},
+    model::{
+        config::Severities, finding::Finding, identity::Identity, pattern::Pattern, time::Time,
+    },
 };
 
 const REMINDER: Duration = Duration::from_hours(6);
@@ -23,6 +28,8 @@ pub(crate) enum Line {
     Opened(Finding),
     Reminder(Finding),
     Closed(Finding),
+    /// The workloads behind its writers have been looked for.
+    Identified(Finding),
     Storm(Alike),
     /// As it was at its peak.
     StormOver(Alike),
@@ -70,6 +77,12 @@ impl Journal {
         });
         storm.peak = storm.peak.max(alike.objects);
         None
+    }
+
+    /// A finding that had no line of its own gets none for this either.
+    pub(crate) fn identified(&self, finding: Finding) -> Option<Line> {
+        let told = self.0.get(&Likeness::of(&finding.diagnosis))?;
+        told.findings.contains(&finding.id).then_some(Line::Identified(finding))
     }
 
     pub(crate) fn closed(&mut self, finding: Finding, alike: Alike) -> Vec<Line> {
@@ -131,7 +144,7 @@ impl Journal {
 
 /// Logs a line about one finding, with its details as fields.
 macro_rules! log_finding {
-    ($level:ident, $event:literal, $finding:expr, $message:expr) => {{
+    ($level:ident, $event:literal, $finding:expr, $severities:expr, $message:expr) => {{
         let (finding, diagnosis) = ($finding, &$finding.diagnosis);
         tracing::$level!(
             event = $event,
@@ -149,6 +162,8 @@ macro_rules! log_finding {
             cause = diagnosis.cause_code(),
             repeats = finding.repeats,
             period_seconds = finding.period.as_secs_f64(),
+            severity = $severities.word(finding.harm()),
+            writes_per_minute = impact::rounded(finding.toll.writes_per_minute()),
             "{}",
             $message,
         )
@@ -172,22 +187,33 @@ macro_rules! log_storm {
 }
 
 impl Line {
-    pub(crate) fn log(&self) {
-        let message = self.message();
+    pub(crate) fn log(&self, severities: &Severities) {
+        let message = self.message(severities);
         match self {
-            Self::Opened(finding) => log_finding!(warn, "opened", finding, message),
-            Self::Reminder(finding) => log_finding!(warn, "reminder", finding, message),
-            Self::Closed(finding) => log_finding!(info, "closed", finding, message),
+            Self::Opened(finding) => log_finding!(warn, "opened", finding, severities, message),
+            Self::Reminder(finding) => log_finding!(warn, "reminder", finding, severities, message),
+            Self::Closed(finding) => log_finding!(info, "closed", finding, severities, message),
+            Self::Identified(finding) => log_finding!(info, "writer", finding, severities, message),
             Self::Storm(storm) => log_storm!(warn, "storm", storm, message),
             Self::StormOver(storm) => log_storm!(info, "storm-over", storm, message),
         }
     }
 
-    pub(crate) fn message(&self) -> String {
+    fn message(&self, severities: &Severities) -> String {
         match self {
-            Self::Opened(finding) => finding.in_full(),
+            Self::Opened(finding) => finding.in_full() + &impact(finding, severities),
             Self::Reminder(finding) => {
-                format!("still open since {}: {}", finding.opened_at, finding.in_full())
+                let traced = finding.identities.iter().filter(|it| !it.workloads.is_empty());
+                let (all, who) = (finding.in_full(), String::from_iter(traced.map(who)));
+                format!(
+                    "still open since {}: {all}{who}{}",
+                    finding.opened_at,
+                    impact(finding, severities)
+                )
+            }
+            Self::Identified(finding) => {
+                let who = String::from_iter(finding.identities.iter().map(who));
+                format!("who writes {}:{who}", finding.diagnosis.object)
             }
             Self::Closed(finding) => {
                 format!("closed {}: {}.", finding.diagnosis.title(), why_closed(finding))
@@ -201,6 +227,27 @@ impl Line {
             }
         }
     }
+}
+
+fn who(identity: &Identity) -> String {
+    let logs = identity.workloads.iter().map(|it| format!(" Logs: `{}`.", it.logs_command()));
+    format!(" {}. {}{}", identity.verdict(), identity.evidence, String::from_iter(logs))
+}
+
+/// The last write, unless the summary has told it, and what the loop costs.
+fn impact(finding: &Finding, severities: &Severities) -> String {
+    let (history, pattern) = (&finding.history, finding.diagnosis.pattern);
+    let is_news = matches!(pattern, Pattern::Churn | Pattern::Growth | Pattern::Reorder);
+    let last = history.writes.last().filter(|_| is_news);
+    let last = last.map(|it| format!(" Last write: {}.", impact::effects(it, &history.labels)[0]));
+    let load = Some(impact::load(finding.toll)).filter(|load| !load.is_empty());
+    format!(
+        "{} Severity: {}{}. Incident {}.",
+        last.unwrap_or_default(),
+        severities.word(finding.harm()),
+        load.map(|load| format!("; {load}")).unwrap_or_default(),
+        finding.incident
+    )
 }
 
 #[cfg(test)]
@@ -226,7 +273,8 @@ mod tests {
                 _ => lines.extend(journal.due(at(second), &storms, [].into_iter())),
             }
         }
-        let messages: Vec<_> = lines.iter().map(Line::message).collect();
+        let messages: Vec<_> =
+            lines.iter().map(|line| line.message(&Severities::default())).collect();
         assert!(messages.len() < 30, "{messages:#?}");
         assert!(
             messages

@@ -3,13 +3,20 @@
 use serde_json::{Value, json};
 
 use super::{
-    report::{Entry, Report},
+    impact::{self, rounded},
+    report::Report,
     wording,
 };
+use crate::core::incident::{Entry, Incident, Ranking};
 use crate::model::{
     cause::Cause,
+    harm::Toll,
+    history::{FieldChange, History, Labels, Written},
+    identity::{Identity, Workload},
     object::ObjectId,
     pattern::Pattern,
+    shown::Shown,
+    silence::{Silenced, Silencer},
     text::is_unprintable,
     tool::Source,
     verdict::{Candidate, FieldVerdict, ObjectVerdicts},
@@ -39,12 +46,16 @@ pub(crate) fn report(report: &Report) -> Value {
         .busiest_objects
         .iter()
         .map(|(id, writes)| json!({"object": object(id), "writes": writes}));
+    let (ranking, ids) = (&report.ranking, report.ids());
     let mut value = json!({
         "schema": SCHEMA,
-        "findings": report.entries.iter().zip(report.ids()).map(entry).collect::<Value>(),
+        "incidents": ranking.incidents.iter().map(|it| incident(it, ranking, &ids)).collect::<Value>(),
+        "findings": ranking.entries.iter().zip(&ids).map(|(it, id)| entry(it, id, ranking)).collect::<Value>(),
+        "errors": Vec::from_iter(report.errors()),
         "suspicious": report.candidates.iter().map(candidate).collect::<Value>(),
         "busiest_writers": writers.collect::<Value>(),
         "busiest_objects": objects.collect::<Value>(),
+        "silences": silences(&report.silences),
         "notes": report.notes,
     });
     if let Some(why) = &report.why {
@@ -61,13 +72,39 @@ fn object(id: &ObjectId) -> Value {
     value
 }
 
-fn entry((entry, id): (&Entry, String)) -> Value {
+fn incident(incident: &Incident, ranking: &Ranking, ids: &[String]) -> Value {
+    let mut value = json!({
+        "id": incident.id.to_string(),
+        "severity": ranking.severity(incident),
+        "harm": incident.harm.name(),
+        "summary": impact::subject(ranking, incident),
+        "open": incident.is_open,
+        "objects": incident.objects,
+        "managers": ranking.managers(incident),
+        "findings": ids[incident.entries.clone()],
+        "disturbs_pods": incident.disturbs_pods,
+    });
+    add_load(&mut value, incident.toll);
+    value
+}
+
+fn add_load(value: &mut Value, toll: Toll) {
+    value["pods_per_hour"] = rounded(toll.pods_per_hour()).into();
+    value["writes_per_minute"] = rounded(toll.writes_per_minute()).into();
+    value["bytes_per_day"] = (toll.bytes_per_day().round() as u64).into();
+    value["share_of_writes"] = rounded(toll.share).into();
+    value["first_write_at"] = toll.span.map(|(first, _)| first.to_string()).into();
+    value["last_write_at"] = toll.span.map(|(_, last)| last.to_string()).into();
+}
+
+fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
     let diagnosis = &entry.diagnosis;
     let mut value = json!({
         "id": id,
         "incident": entry.incident().to_string(),
         "pattern": diagnosis.pattern.name(),
         "object": object(&diagnosis.object),
+        "severity": ranking.severities.word(entry.harm()),
         "summary": entry.summary(),
         "managers": diagnosis.managers,
         "suspects": diagnosis.suspects,
@@ -89,8 +126,60 @@ fn entry((entry, id): (&Entry, String)) -> Value {
         };
         value["opened_at"] = finding.opened_at.to_string().into();
         value["closed_at"] = finding.closed.map(|(at, _)| at.to_string()).into();
+        add_load(&mut value, finding.toll);
+        let History { writes, labels } = &*finding.history;
+        value["last_writes"] = writes.iter().map(|it| written(it, labels)).collect();
+        value["writers"] = finding.identities.iter().map(identity).collect();
     }
     value
+}
+
+fn written(written: &Written, labels: &Labels) -> Value {
+    json!({
+        "at": format!("{:#}", written.at),
+        "manager": written.writer.name(),
+        "user": written.writer.account(),
+        "action": written.action.name(),
+        "member": written.member,
+        "changes": written.changes.iter().map(|it| change(it, labels)).collect::<Value>(),
+        "changes_left_out": written.changes_left_out,
+    })
+}
+
+fn change(
+    FieldChange { field, values, is_reordering, revealed }: &FieldChange,
+    labels: &Labels,
+) -> Value {
+    // An excerpt is no JSON, and stays text.
+    let parsed = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
+    let side = |value: &Shown, place: usize| match value {
+        Shown::Absent => Value::Null,
+        Shown::Plain(text) => json!({"value": parsed(text)}),
+        Shown::Hidden { bytes, .. } => {
+            let label = labels.of(value).map(|label| format!("value {label}"));
+            let mut side = json!({"label": label, "bytes": bytes});
+            if let Some(texts) = revealed {
+                side["value"] = parsed(&texts[place]);
+            }
+            side
+        }
+    };
+    let mut value = json!({"field": field, "reordered": is_reordering});
+    if let Some((before, after)) = values {
+        (value["before"], value["after"]) = (side(before, 0), side(after, 1));
+    }
+    value
+}
+
+fn identity(identity: &Identity) -> Value {
+    let workload = |workload @ Workload { kind, namespace, name, images }: &Workload| json!({"kind": kind, "namespace": namespace, "name": name, "images": images, "logs": workload.logs_command()});
+    json!({
+        "managers": identity.managers,
+        "user": identity.account,
+        "workloads": identity.workloads.iter().map(workload).collect::<Value>(),
+        "certain": identity.is_certain(),
+        "evidence": identity.evidence,
+    })
 }
 
 fn candidate(candidate: &Candidate) -> Value {
@@ -128,4 +217,26 @@ pub(super) fn cause(cause: &Cause) -> Value {
         "fix": cause.fix.to_string(),
         "setting": cause.fix.setting,
     })
+}
+
+/// That of `loopwatch silences`.
+pub(crate) fn silences_in(report: &Report) -> Value {
+    json!({"schema": SCHEMA, "silences": silences(&report.silences), "notes": report.gaps})
+}
+
+fn silences(silences: &[Silenced]) -> Value {
+    let entry = |Silenced { by, silence, force }: &Silenced| {
+        let mut value = match by {
+            Silencer::Rule { number, keys, reason } => {
+                json!({"source": "config", "rule": number, "matches": keys, "reason": reason})
+            }
+            Silencer::Annotation(id) => json!({"source": "annotation", "object": object(id)}),
+        };
+        value["patterns"] = silence.patterns.iter().map(|pattern| pattern.name()).collect();
+        value["state"] = force.name().into();
+        value["until"] = silence.until.map(|end| end.to_string()).into();
+        value["problem"] = silence.flaw.as_ref().map(ToString::to_string).into();
+        value
+    };
+    silences.iter().map(entry).collect()
 }

@@ -1,15 +1,21 @@
 //! Gives what the core has found its forms: the log, the metrics, the report and the page.
 
+pub(crate) mod check;
 pub(crate) mod console;
 pub(crate) mod coverage;
 pub(crate) mod events;
 pub(crate) mod hpas;
+mod impact;
 pub(crate) mod journal;
 pub(crate) mod json;
+pub(crate) mod junit;
 pub(crate) mod logging;
 pub(crate) mod metrics;
 pub(crate) mod page;
 pub(crate) mod redact;
 pub(crate) mod report;
+pub(crate) mod silences;
+pub(crate) mod standings;
+mod table;
 pub(crate) mod terminal;
 mod wording;

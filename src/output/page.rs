@@ -3,13 +3,16 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{
-    report::{Card, Entry, Report, Why},
-    terminal::facts,
+    impact::writer_name,
+    report::{Card, Report, Why},
+    terminal::{self, facts},
     wording,
 };
+use crate::core::incident::Entry;
 use crate::model::{
     cause::Cause,
     finding::Mark,
+    history::Labels,
     shown::Shown,
     text::{counted, printable},
     writer::Writer,
@@ -37,10 +40,11 @@ pub(crate) fn render(report: &Report, is_live: bool) -> String {
             body {
                 header {
                     h1 { "loopwatch" }
-                    @for note in &report.notes { p { (printable(note)) } }
+                    @for note in report.errors().chain(&report.notes) { p { (printable(note)) } }
                     @if is_live { p { a href="findings.json" { "The findings as JSON" } } }
                 }
                 main {
+                    (listing(terminal::INCIDENTS, &terminal::incidents(&report.ranking)))
                     @for entry in report.cards() { (card(&entry)) }
                     @if !report.candidates.is_empty() {
                         section { h2 { "Suspicious, but not yet proven" } ul { @for candidate in &report.candidates { li { (printable(&wording::candidate(candidate))) } } } }
@@ -49,12 +53,21 @@ pub(crate) fn render(report: &Report, is_live: bool) -> String {
                         (ranking("Busiest writers", &report.busiest_writers))
                         (ranking("Busiest objects", &report.busiest_objects))
                     }
+                    (listing("Silences", &terminal::silenced(report)))
                     @if let Some(why) = report.why.as_ref().filter(|why| !why.objects.is_empty()) { (reasons(why)) }
                 }
             }
         }
     };
     page.into_string()
+}
+
+fn listing(heading: &str, rows: &[String]) -> Markup {
+    html! { @if !rows.is_empty() { section { h2 { (heading) } (lines(rows)) } } }
+}
+
+fn lines(rows: &[String]) -> Markup {
+    html! { div.lines { @for row in rows { (printable(row)) "\n" } } }
 }
 
 fn ranking(heading: &str, rows: &[(impl ToString, u64)]) -> Markup {
@@ -97,15 +110,18 @@ fn card(Card { example, storm }: &Card<'_>) -> Markup {
             h2 { span.pattern { (diagnosis.pattern.name()) } " " (printable(&diagnosis.object.to_string())) }
             p { (printable(&example.summary())) }
             (timeline(marks))
-            @if let Some(field) = diagnosis.fields.first() { (values(&field.to_string(), marks)) }
+            @if let Some((field, finding)) = diagnosis.fields.first().zip(finding.as_ref()) { (values(&field.to_string(), marks, &finding.history.labels)) }
             dl { @for (label, text) in facts(example) { dt { (label) } dd { (printable(&text)) } } }
+            @if let Some(history) = finding.as_ref().map(|it| &it.history).filter(|it| !it.writes.is_empty()) {
+                details { summary { "Last writes" } (lines(&terminal::last_writes(history))) }
+            }
             @for cause in &diagnosis.causes { (explanation(cause)) }
         }
     }
 }
 
 fn lane_name(writer: &Writer) -> String {
-    printable(writer.name().or(writer.account()).map_or("unrecorded writer", |name| name))
+    printable(writer_name(writer))
 }
 
 /// The writers, in the order of their lanes.
@@ -145,7 +161,7 @@ fn timeline(marks: &[Mark]) -> Markup {
     }
 }
 
-fn values(field: &str, marks: &[Mark]) -> Markup {
+fn values(field: &str, marks: &[Mark], labels: &Labels) -> Markup {
     let lanes = lanes(marks);
     let latest = marks.iter().skip(marks.len().saturating_sub(MAX_VALUES));
     let values: Vec<(&Mark, &Shown)> =
@@ -158,7 +174,7 @@ fn values(field: &str, marks: &[Mark]) -> Markup {
             code { (printable(field)) }
             @for (n, (mark, value)) in values.into_iter().enumerate() {
                 (if n == 0 { " " } else { " → " })
-                span class={ "value c" (colour(mark)) } { (printable(&value.to_string())) }
+                span class={ "value c" (colour(mark)) } { (printable(&labels.describe(value))) }
             }
         }
     }

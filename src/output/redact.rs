@@ -298,7 +298,13 @@ mod tests {
             prepare(&mut event["object"], at);
             format!("{event}\n")
         });
-        crate::testing::report_on(&prepared.collect::<String>(), None)
+        let mut report = crate::testing::report_on(&prepared.collect::<String>(), None);
+        // A replacement has the length of its value, but not its escapes.
+        for list in ["incidents", "findings"] {
+            let entries = report[list].as_array_mut().unwrap();
+            entries.iter_mut().for_each(|entry| entry["bytes_per_day"] = Value::Null);
+        }
+        report
     }
 
     #[test]

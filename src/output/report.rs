@@ -1,62 +1,22 @@
 //! What `scan`, `replay`, `explain` and the live page show, before it takes a form.
 
 use std::{
-    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use super::wording;
 use crate::{
-    core::incident::{Likeness, Storms, harm, own_incident},
+    core::incident::{Entry, Likeness, Ranking, Storms},
     model::{
-        finding::{Diagnosis, Finding, IncidentId},
+        config::Severities,
+        harm::Severity,
         object::ObjectId,
+        silence::Silenced,
         text::counted,
         verdict::{Candidate, FieldVerdict, ObjectVerdicts, Verdict},
     },
 };
-
-/// A diagnosis, and the loop behind it unless it comes from a manifest.
-pub(crate) struct Entry {
-    pub(super) diagnosis: Arc<Diagnosis>,
-    pub(super) finding: Option<Finding>,
-}
-
-impl Entry {
-    pub(super) fn summary(&self) -> String {
-        self.finding.as_ref().map_or_else(|| format!("{}.", self.diagnosis.story), Finding::summary)
-    }
-
-    pub(super) fn incident(&self) -> IncidentId {
-        self.finding
-            .as_ref()
-            .map_or_else(|| own_incident(&self.diagnosis), |finding| finding.incident)
-    }
-
-    /// Sorts the worst first: open before closed, then by harm, then by speed.
-    fn rank(&self) -> impl Ord + use<> {
-        let finding = self.finding.as_ref();
-        (
-            finding.is_some_and(|f| f.closed.is_some()),
-            Reverse(harm(&self.diagnosis)),
-            finding.map(|f| f.period),
-            self.diagnosis.object.clone(),
-        )
-    }
-}
-
-impl From<Finding> for Entry {
-    fn from(finding: Finding) -> Self {
-        Self { diagnosis: finding.diagnosis.clone(), finding: Some(finding) }
-    }
-}
-
-impl From<Diagnosis> for Entry {
-    fn from(diagnosis: Diagnosis) -> Self {
-        Self { diagnosis: Arc::new(diagnosis), finding: None }
-    }
-}
 
 /// One finding, or a storm of them.
 pub(super) struct Card<'a> {
@@ -95,39 +55,55 @@ impl Why {
 
 #[derive(Default)]
 pub(crate) struct Report {
-    pub(super) entries: Vec<Entry>,
+    pub(super) ranking: Ranking,
     /// Things that repeat but are not proven.
     pub(crate) candidates: Vec<Candidate>,
     /// `None` unless it was asked for.
     pub(crate) why: Option<Why>,
     pub(crate) busiest_writers: Vec<(Arc<str>, u64)>,
     pub(crate) busiest_objects: Vec<(ObjectId, u64)>,
+    pub(crate) silences: Vec<Silenced>,
     /// What was looked at, and what may have been missed, in sentences.
     pub(crate) notes: Vec<String>,
+    /// Those of the notes that say what is not being watched.
+    pub(crate) gaps: Vec<String>,
+    /// What it was asked to look at and could not, in sentences.
+    pub(crate) unseen: Vec<String>,
+    /// How the command that a scan ran has failed.
+    pub(crate) failure: Option<String>,
 }
 
 impl Report {
-    pub(crate) fn of(entries: impl IntoIterator<Item = impl Into<Entry>>) -> Self {
-        let mut entries: Vec<Entry> = entries.into_iter().map(Into::into).collect();
-        entries.sort_by_cached_key(Entry::rank);
-        Self { entries, ..Self::default() }
+    pub(crate) fn of(
+        entries: impl IntoIterator<Item = impl Into<Entry>>,
+        severities: &Severities,
+    ) -> Self {
+        Self { ranking: Ranking::of(entries, severities), ..Self::default() }
     }
 
-    pub(crate) fn is_clean(&self) -> bool {
-        self.entries.is_empty()
+    pub(crate) fn reaches(&self, least: Severity) -> bool {
+        self.ranking.incidents.iter().any(|incident| self.ranking.reaches(incident, least))
+    }
+
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &String> {
+        self.failure.iter().chain(&self.unseen)
     }
 
     /// "2 findings"
     pub(crate) fn headline(&self) -> String {
-        if self.is_clean() { "No findings".into() } else { counted(self.entries.len(), "finding") }
+        match self.ranking.entries.len() {
+            0 => "No findings".into(),
+            count => counted(count, "finding"),
+        }
     }
 
     /// A storm takes the place of its worst finding.
     pub(super) fn cards(&self) -> Vec<Card<'_>> {
         // Each manifest needs its own fix.
-        let storms = Storms::among(self.entries.iter().filter_map(|entry| entry.finding.as_ref()));
+        let storms =
+            Storms::among(self.ranking.entries.iter().filter_map(|entry| entry.finding.as_ref()));
         let (mut firsts, mut objects) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
-        for entry in &self.entries {
+        for entry in &self.ranking.entries {
             let storm = storms.get(&Likeness::of(&entry.diagnosis));
             if storm.is_none_or(|key| !objects.contains_key(key)) {
                 firsts.push((entry, storm));
@@ -152,7 +128,7 @@ impl Report {
     pub(super) fn ids(&self) -> Vec<String> {
         let opened =
             |entry: &Entry| entry.finding.as_ref().map(|finding| (finding.opened_at, finding.id));
-        let mut by_age = Vec::from_iter(self.entries.iter().enumerate());
+        let mut by_age = Vec::from_iter(self.ranking.entries.iter().enumerate());
         by_age.sort_by_key(|(_, entry)| opened(entry));
         let (mut ids, mut taken) = (vec![String::new(); by_age.len()], BTreeSet::new());
         for (place, entry) in by_age {
@@ -169,7 +145,6 @@ mod tests {
     use super::*;
     use crate::{
         model::{
-            finding::Ending,
             pattern::Pattern,
             verdict::{Lack, Lately, Reason},
         },
@@ -184,34 +159,15 @@ mod tests {
     }
 
     #[test]
-    fn open_findings_come_first_then_the_harmful_then_the_fast() {
-        let with = |id, pattern, period| {
-            let diagnosis =
-                Diagnosis { pattern, ..Diagnosis::clone(&finding(id, "keda").diagnosis) };
-            Finding { diagnosis: diagnosis.into(), period: seconds(period), ..finding(id, "keda") }
-        };
-        let closed =
-            Finding { closed: Some((at(9), Ending::Stopped)), ..with(1, Pattern::Recreate, 1) };
-        let report = Report::of([
-            closed,
-            with(2, Pattern::Noop, 1),
-            with(3, Pattern::Fight, 60),
-            with(4, Pattern::Fight, 5),
-        ]);
-        let order =
-            Vec::from_iter(report.entries.iter().map(|entry| &*entry.diagnosis.object.name));
-        assert_eq!((order, &*report.headline()), (vec!["4", "3", "2", "1"], "4 findings"));
-    }
-
-    #[test]
     fn a_storm_is_one_card_in_text_and_all_its_findings_in_json() {
         let report = |alike: u64| {
-            Report::of((1..=alike).map(|id| finding(id, "keda")).chain([finding(9, "flux")]))
+            let findings = (1..=alike).map(|id| finding(id, "keda")).chain([finding(9, "flux")]);
+            Report::of(findings, &Severities::default())
         };
         assert_eq!((report(5).cards().len(), report(6).cards().len()), (6, 2));
         let text = text_of(&report(6));
         assert!(
-            text.starts_with("storm: noop on 6 Node objects, written by keda")
+            text.contains("\nstorm: noop on 6 Node objects, written by keda")
                 && text.contains("1, 2, 3, 4, 5, 6\n"),
             "{text}"
         );
@@ -220,7 +176,8 @@ mod tests {
 
     #[test]
     fn manifests_are_never_a_storm() {
-        assert_eq!(Report::of((0..9).map(|n| diagnosis(&n.to_string(), "keda"))).cards().len(), 9);
+        let manifests = (0..9).map(|n| diagnosis(&n.to_string(), "keda"));
+        assert_eq!(Report::of(manifests, &Severities::default()).cards().len(), 9);
     }
 
     fn with_why(is_named: bool) -> Report {

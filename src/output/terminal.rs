@@ -5,20 +5,32 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::{
-    report::{Card, Entry, Report, Why},
+    impact,
+    report::{Card, Report, Why},
+    silences,
+    table::table,
     wording::{self, why_closed},
 };
-use crate::model::{
-    cause::Cause,
-    text::{and_list, printable},
+use crate::{
+    core::incident::{Entry, Incident, Ranking},
+    model::{
+        cause::Cause,
+        history::History,
+        identity::Identity,
+        text::{and_list, counted, printable},
+    },
 };
 
 const LABEL_WIDTH: usize = 14;
+/// JSON has all of them.
+const MAX_LISTED: usize = 20;
+pub(super) const INCIDENTS: &str = "Incidents, the worst first";
 const TITLE: Style = AnsiColor::Yellow.on_default().bold();
 const HEADING: Style = Style::new().bold();
 const LABEL: Style = Style::new().dimmed();
 
 pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    section(out, INCIDENTS, incidents(&report.ranking).into_iter())?;
     for Card { example, storm } in report.cards() {
         if let Some((description, names)) = storm {
             writeln!(out, "{TITLE}storm: {}{TITLE:#}", printable(&description))?;
@@ -45,7 +57,52 @@ pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     if let Some(why) = &report.why {
         section(out, why.heading(), reasons(why).into_iter())?;
     }
+    section(out, "Silences", silenced(report).into_iter())?;
     report.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))
+}
+
+pub(super) fn incidents(ranking: &Ranking) -> Vec<String> {
+    let listed = || ranking.incidents.iter().take(MAX_LISTED);
+    let width = listed().map(|it| ranking.severity(it).chars().count()).max().unwrap_or(0);
+    let mut lines = Vec::new();
+    for (incident, place) in listed().zip(1..) {
+        let Incident { id, toll, is_open, .. } = incident;
+        let (severity, subject) = (ranking.severity(incident), impact::subject(ranking, incident));
+        let closed = if *is_open { "" } else { ", closed" };
+        lines.push(format!("{place:>2}. {severity:width$}  {subject}{closed}"));
+        let span = toll.span.map(|(first, last)| format!("first write {first}, last {last}, "));
+        let details = [impact::load(*toll), format!("{}id {id}", span.unwrap_or_default())];
+        let details = details.iter().filter(|line| !line.is_empty());
+        lines.extend(details.map(|line| format!("    {:width$}  {line}", "")));
+    }
+    let more = ranking.incidents.len().saturating_sub(MAX_LISTED);
+    lines.extend((more > 0).then(|| format!("and {}", counted(more, "more incident"))));
+    lines
+}
+
+pub(super) fn silenced(Report { silences: all, .. }: &Report) -> Vec<String> {
+    if all.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = table(silences::COLUMNS, all.iter().take(MAX_LISTED).map(silences::cells));
+    let more = all.len().saturating_sub(MAX_LISTED);
+    lines.extend((more > 0).then(|| format!("and {more} more, which `loopwatch silences` lists")));
+    lines
+}
+
+/// Each write with its time of day and its writer, and a line for each field.
+pub(super) fn last_writes(History { writes, labels }: &History) -> Vec<String> {
+    let names = writes.iter().map(|written| printable(impact::writer_name(&written.writer)));
+    let width = names.clone().map(|name| name.chars().count()).max().unwrap_or(0);
+    let mut lines = Vec::new();
+    for (written, name) in writes.iter().zip(names) {
+        let mut lead = format!("{}  {name:width$}", written.at.of_day());
+        for effect in impact::effects(written, labels) {
+            lines.push(format!("{lead}  {effect}"));
+            lead = " ".repeat(lead.chars().count());
+        }
+    }
+    lines
 }
 
 fn reasons(why: &Why) -> Vec<String> {
@@ -66,7 +123,7 @@ fn reasons(why: &Why) -> Vec<String> {
     lines
 }
 
-fn section(
+pub(super) fn section(
     out: &mut impl Write,
     heading: &str,
     lines: impl ExactSizeIterator<Item = String>,
@@ -79,11 +136,14 @@ fn section(
     writeln!(out)
 }
 
-fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
+pub(super) fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
     let diagnosis = &entry.diagnosis;
     writeln!(out, "{TITLE}{}{TITLE:#}", printable(&diagnosis.title()))?;
     row(out, "What", &entry.summary())?;
     facts(entry).iter().try_for_each(|(label, text)| row(out, label, text))?;
+    if let Some(finding) = &entry.finding {
+        write_rows(out, "Last writes", last_writes(&finding.history).into_iter())?;
+    }
     diagnosis.causes.iter().try_for_each(|cause| write_cause(out, cause))?;
     writeln!(out)
 }
@@ -109,7 +169,14 @@ pub(super) fn facts(Entry { diagnosis, finding }: &Entry) -> Vec<(&'static str, 
         ("Declared in", and_list(diagnosis.sources.iter().map(ToString::to_string))),
         ("Opened", opened.unwrap_or_default()),
     ];
-    facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+    let identities = finding.iter().flat_map(|finding| finding.identities.iter());
+    let facts = facts.into_iter().filter(|(_, text)| !text.is_empty());
+    facts.chain(identities.flat_map(who)).collect()
+}
+
+fn who(identity: &Identity) -> impl Iterator<Item = (&'static str, String)> {
+    let logs = identity.workloads.iter().map(|workload| ("  Logs", workload.logs_command()));
+    [("Who", format!("{}. {}", identity.verdict(), identity.evidence))].into_iter().chain(logs)
 }
 
 pub(super) fn write_cause(out: &mut impl Write, cause: &Cause) -> io::Result<()> {
@@ -118,6 +185,14 @@ pub(super) fn write_cause(out: &mut impl Write, cause: &Cause) -> io::Result<()>
     row(out, "  Fix", &fix.instruction())?;
     fix.yaml().lines().try_for_each(|line| row(out, "", &format!("  {line}")))?;
     row(out, "  Risk", &format!("{}.", fix.risk))
+}
+
+pub(super) fn write_rows(
+    out: &mut impl Write,
+    label: &str,
+    lines: impl Iterator<Item = String>,
+) -> io::Result<()> {
+    lines.enumerate().try_for_each(|(n, line)| row(out, if n == 0 { label } else { "" }, &line))
 }
 
 pub(super) fn row(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {

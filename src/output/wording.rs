@@ -36,7 +36,7 @@ pub(super) fn why_closed(finding: &Finding) -> String {
             )
         }
         Some((_, Ending::Deleted)) => format!("the object is gone, after {repeats} repeats"),
-        Some((_, Ending::Silenced)) => "an annotation on the object silences it".into(),
+        Some((_, Ending::Silenced)) => "an annotation silences it".into(),
         Some((_, Ending::WriterLeft)) => {
             "a writer that it names has stopped; any that go on get a finding of their own".into()
         }

@@ -20,9 +20,10 @@ use crate::{
     model::{
         config::Config,
         finding::{Diagnosis, Finding, IncidentId},
+        harm::Toll,
         object::{Document, Kind, ObjectId, Path},
         pattern::Pattern,
-        query::Question,
+        query::{Question, Wishes},
         time::Time,
         writer::{Role, Writer},
     },
@@ -62,9 +63,8 @@ pub(crate) fn report_on(recording: &str, about: Option<&str>) -> Value {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, recording).unwrap();
     let why = about.map_or(Question::Busiest, |object| Question::About(object.parse().unwrap()));
-    json::report(
-        &replay(&[file.path().into()], Order::Unknown, Some(why), Config::default()).unwrap(),
-    )
+    let wishes = Wishes { question: Some(why), ..Wishes::default() };
+    json::report(&replay(&[file.path().into()], Order::Unknown, wishes, Config::default()).unwrap())
 }
 
 pub(crate) fn at(seconds: i64) -> Time {
@@ -126,6 +126,9 @@ pub(crate) fn finding(id: u64, manager: &str) -> Finding {
         repeats: 5,
         left_lying: 0,
         marks: [].into(),
+        history: Arc::default(),
+        toll: Toll::default(),
+        identities: [].into(),
         period: Duration::ZERO,
         opened_at: at(0),
         last_repeat_at: at(0),

@@ -147,7 +147,11 @@ fn it_logs_in_through_a_plugin_an_oidc_token_and_a_proxy() {
 }
 
 pub(crate) fn permit_guest(plane: &ControlPlane, name: &str, rules: Value) {
-    let object = |kind: &str| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": {"name": name, "namespace": NAMESPACE}});
+    permit_guest_in(plane, NAMESPACE, name, rules);
+}
+
+pub(crate) fn permit_guest_in(plane: &ControlPlane, namespace: &str, name: &str, rules: Value) {
+    let object = |kind: &str| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}});
     let (mut role, mut binding) = (object("Role"), object("RoleBinding"));
     role["rules"] = rules;
     binding["roleRef"] = json!({"kind": "Role", "name": name});

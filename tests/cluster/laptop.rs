@@ -173,6 +173,22 @@ fn explain_names_each_difference_that_loops_and_passes_a_clean_manifest() {
     assert_eq!([5, 7].map(|n| explain(&folder.join(format!("{n}.yaml")), "text").code), [0, 0]);
     assert_eq!(versions(), before);
 
+    let (mixed, mut nameless) = (plane.file("mixed.json"), loops::deployment("a", 1));
+    nameless["metadata"] = json!({"generateName": "a-"});
+    let documents =
+        [&manifests[7], &nameless, &json!({"replicaCount": 2}), &loops::deployment("new", 1)];
+    fs::write(&mixed, documents.map(Value::to_string).join("\n")).unwrap();
+    let skipping = explain(&mixed, "json");
+    for reason in
+        ["document 2, a Deployment, is not compared", "document 3 is not", "Deployment new is not"]
+    {
+        assert!(
+            skipping.stderr.contains(reason) && skipping.stdout.contains(reason),
+            "{}",
+            skipping.stderr
+        );
+    }
+
     // With its corrected fragment in place, each manifest is clean.
     for (n, manifest) in manifests.iter().enumerate().take(3) {
         let file = folder.join(format!("{n}.yaml"));

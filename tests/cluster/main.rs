@@ -7,16 +7,21 @@ mod counting;
 mod families;
 mod fights;
 mod findings;
+mod gate;
 mod hpa_arithmetic;
 mod hpa_reasons;
 mod hpa_stage;
 mod hpa_targets;
+mod incidents;
 mod laptop;
+mod operator;
 mod page;
 mod resources;
 mod restarts;
+mod silences;
 #[path = "../support/mod.rs"]
 mod support;
+mod suspects;
 
 use std::fs;
 

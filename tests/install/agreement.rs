@@ -21,7 +21,8 @@ fn find(pattern: &str, text: &str) -> Names {
 
 fn metrics_in_code() -> Metrics {
     let metric = r#"name: "(\w+)",\s+kind: MetricType::(\w+),\s+labels: &\[([^\]]*)\]"#;
-    let (metric, source) = (Regex::new(metric).unwrap(), files::read("src/output/metrics.rs"));
+    let (metric, source) =
+        (Regex::new(metric).unwrap(), files::read("src/output/metrics/catalog.rs"));
     let entries = metric.captures_iter(&source).map(|found| {
         let suffix = if &found[2] == "Counter" { "_total" } else { "" };
         (format!("{}{suffix}", &found[1]), find(r"(\w+)", &found[3]))
@@ -75,7 +76,8 @@ fn the_manual_lists_the_metrics_and_patterns_of_the_code() {
 fn the_rules_and_the_dashboard_use_only_what_exists() {
     let mut metrics = metrics_in_code();
     for rule in files::rules().iter().filter(|rule| rule["record"].is_string()) {
-        metrics.insert(text(&rule["record"]).into(), metrics["loopwatch_finding"].clone());
+        let labels = &metrics["loopwatch_finding"] | &metrics["loopwatch_finding_harm"];
+        metrics.insert(text(&rule["record"]).into(), labels);
     }
     let mut queries: Vec<String> = files::rules().iter().map(|r| text(&r["expr"]).into()).collect();
     queries.extend(files::dashboard_queries().into_iter().map(|(_, query)| query));

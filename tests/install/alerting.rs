@@ -37,12 +37,17 @@ fn a_loop_reaches_the_webhook_and_the_dashboard() {
     let replicas = [(); 2].map(|()| run_deployment(&plane, "loopwatch"));
     let monitoring = start_monitoring(&plane, &replicas);
     let _loops = start_loops(&plane);
+    let silence = "loopwatch/ignore=growth,2999-01-15";
+    kubectl(&plane, &["annotate", "namespace", NAMESPACE, silence]);
 
     send_unchanged_updates(&plane, &monitoring);
     let alert = |labels: &[(&str, &str)]| {
         eventually(&format!("an alert with {labels:?}"), || monitoring.delivered(labels))
     };
     alert(&[("alertname", "LoopwatchUnstoredWrites"), ("resource", "configmaps")]);
+
+    let forbidden = alert(&[("alertname", "LoopwatchForbidden"), ("severity", "info")]);
+    assert!(text(&forbidden["annotations"]["summary"]).contains("may not watch 2 of"));
 
     let fight = alert(&[("alertname", "LoopwatchLoop"), ("name", "search")]);
     let labels = json!({
@@ -72,6 +77,20 @@ fn a_loop_reaches_the_webhook_and_the_dashboard() {
 
     check_dashboard(&monitoring);
     check_exposition(&replicas[0]);
+
+    // The same writers take on a second object, which joins the incident and its alert.
+    let (api, mut turns) =
+        (plane.api.clone(), [("argocd-controller", 2), ("scaler", 5)].into_iter().cycle());
+    let _second = Actor::every(Duration::from_millis(500), move || {
+        let (manager, replicas) = turns.next().unwrap();
+        api.apply(manager, &loops::deployment("cart", replicas)).unwrap();
+    });
+    wait_until("the rules to see it", || {
+        !monitoring.query(r#"loopwatch:loop:harm{name="cart"}"#).is_empty()
+    });
+    let paged = monitoring
+        .query(r#"count_over_time(ALERTS{alertname="LoopwatchLoop",kind="Deployment"}[5m])"#);
+    assert_eq!(Vec::from_iter(paged.iter().map(|it| text(&it["metric"]["name"]))), ["search"]);
 }
 
 #[test]

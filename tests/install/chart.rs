@@ -39,7 +39,7 @@ fn everything() -> Value {
         "serviceMonitor": {"enabled": true},
         "prometheusRule": {"enabled": true},
         "dashboard": {"enabled": true},
-        "alerts": {"unstoredWrites": {"enabled": true}},
+        "alerts": {"unstoredWrites": {"enabled": true}, "severity": {"hotLoop": "page"}},
     })
 }
 
@@ -144,7 +144,8 @@ fn a_mistake_in_the_values_is_refused() {
     for (values, complaint) in [
         (json!({"replicaCount": 2}), "replicaCount"),
         (json!({"replicas": 2, "persistence": {"enabled": true}}), "cannot share a state file"),
-        (json!({"rbac": {"extraResources": {"apps": ["*"]}}}), "extraResources"),
+        (json!({"rbac": {"extraResources": {"": ["*"]}}}), "would include Secrets"),
+        (json!({"rbac": {"extraResources": {"*": ["*"]}}}), "does not match"),
         (json!({"serviceAccount": {"create": false}}), "set serviceAccount.name"),
         (
             json!({"prometheusRule": rules, "alerts": {"disabled": ["Loop"]}}),

@@ -6,6 +6,7 @@ mod alerting;
 mod chart;
 mod files;
 mod monitoring;
+mod own_kinds;
 mod programs;
 mod release;
 mod rules;

@@ -65,6 +65,22 @@ fn the_chart_changes_severities_labels_and_links() {
         assert!(severities.contains(text(wanted)), "{wanted} is not used");
     }
 
+    // loopwatch is given the severities of all harms, which are those that its own findings can have.
+    let objects = render(&json!({"alerts": alerts}));
+    let config = &files::documents(text(&of_kind(&objects, "ConfigMap")["data"]["config.yaml"]))[0];
+    let harms = files::read("src/model/harm.rs");
+    for (name, wanted) in severity.as_object().unwrap() {
+        let is_a_harm = harms.contains(&format!("=> \"{name}\""));
+        assert_eq!(config["severity"].get(name), is_a_harm.then_some(wanted), "{name}");
+    }
+
+    let rules = rules_for(&json!({"perObject": true}));
+    assert!(
+        rules
+            .iter()
+            .all(|rule| rule["record"].is_string() || !text(&rule["expr"]).contains("incident:"))
+    );
+
     // Without the alert for the storm, its loops must speak for themselves.
     let rules = rules_for(&json!({"disabled": ["LoopwatchStorm"]}));
     let named = |name: &str| rules.iter().find(|rule| rule["alert"] == name);

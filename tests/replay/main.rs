@@ -8,6 +8,7 @@ mod field;
 mod healthy;
 mod hpa_files;
 mod hpa_findings;
+mod impact;
 mod incidents;
 mod input;
 mod limits;
@@ -20,6 +21,7 @@ mod recordings;
 #[path = "../../src/testing/scene/mod.rs"]
 mod scene;
 mod settings;
+mod silences;
 mod unstored;
 mod why;
 mod writers;

@@ -54,7 +54,7 @@ fn planted_values_reach_no_report() {
                 object.update(at, "operator", hiding_places(&value(n))[place].1.clone())
             });
             let recording = recording(&[&object]) + &format!("{{\"type\": {PLANTED}}}\n");
-            for format in ["text", "json", "html"] {
+            for format in ["text", "json", "html", "junit"] {
                 let args = ["replay", "-o", format, "--why", &format!("{kind}/vault"), "-"];
                 let run = loopwatch(&args, recording.as_bytes());
                 assert_eq!(run.code, 1, "no loop in place {place} with {}", value(1));
@@ -70,7 +70,7 @@ fn hostile_names_stay_text() {
     let mut role = Object::new("rbac.authorization.k8s.io/v1", "Role", name, "helm", json!({}));
     beats(6, 60.0).for_each(|(_, at)| role.apply(at, "a\"b\\c}\u{202e}", json!({})));
     let report = loopwatch(&["replay", "-"], recording(&[&role]).as_bytes()).stdout;
-    assert!(report.starts_with(r"noop on Role shop/x'; rm -rf ~ #\n\u{1b}[2J"), "{report}");
+    assert!(report.contains(r"noop on Role shop/x'; rm -rf ~ #\n\u{1b}[2J"), "{report}");
     assert!(!report.contains(['\u{1b}', '\u{202e}']));
 
     let mut role = Object::new("v1", "Role", name, "helm", json!({}));

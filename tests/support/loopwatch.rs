@@ -18,6 +18,7 @@ pub(crate) struct Loopwatch {
 #[derive(Debug)]
 pub(crate) struct Series {
     pub(crate) labels: BTreeMap<String, String>,
+    /// Rounded down.
     pub(crate) value: u64,
 }
 
@@ -86,7 +87,7 @@ impl Loopwatch {
                 .captures_iter(labels)
                 .map(|found| (found[1].into(), found[2].into()))
                 .collect();
-            Some(Series { labels, value: value.parse().unwrap() })
+            Some(Series { labels, value: value.parse::<f64>().unwrap() as u64 })
         };
         let is_wanted =
             |series: &Series| wanted.iter().all(|(name, value)| series.labels[*name] == *value);

@@ -47,8 +47,28 @@ labels:
 
 {{- define "loopwatch.watchRules" -}}
 {{- range $group, $resources := . }}
+{{- if and (eq $group "") (has "*" $resources) }}
+{{- fail `rbac.extraResources: "*" in the core group would include Secrets. Name its resources` }}
+{{- end }}
   - apiGroups: [{{ $group | quote }}]
-    resources: [{{ join ", " $resources }}]
+    resources: [{{ join ", " $resources | replace "*" `"*"` }}]
     verbs: [list, watch]
 {{- end }}
+{{- end }}
+
+{{/* The config file, or nothing. It has the alerts' severities that differ from the usual ones. */}}
+{{- define "loopwatch.config" -}}
+{{- $severity := dict -}}
+{{- $usual := dict "slowLoop" "info" "autoscalerStuck" "info" -}}
+{{- range $harm := list "podRestarts" "replicaFight" "recreateOrGrowth" "hotLoop" "slowLoop" "spawn" "storm" "autoscalerRunaway" "autoscalerBlind" "autoscalerStuck" -}}
+  {{- $chosen := get $.Values.alerts.severity $harm -}}
+  {{- if and $chosen (ne $chosen (get $usual $harm | default "warning")) -}}
+    {{- $_ := set $severity $harm $chosen -}}
+  {{- end -}}
+{{- end -}}
+{{- $config := deepCopy (.Values.config | default dict) -}}
+{{- if $severity -}}
+  {{- $config = merge $config (dict "severity" $severity) -}}
+{{- end -}}
+{{- with $config }}{{ toYaml . }}{{ end -}}
 {{- end }}

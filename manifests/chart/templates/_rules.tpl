@@ -45,3 +45,28 @@ templating and the usual braces are Helm's.
 {{- define "loopwatch.writers" -}}
 <% if $labels.managers %>{{ include "loopwatch.text" "managers" }}<% else %>not recorded<% end %>
 {{- end }}
+
+{{/*
+Takes the context and a selector of findings. It leaves out those for which another finding of their
+incident alerts, and gives that one the label incident.
+*/}}
+{{- define "loopwatch.oncePerIncident" -}}
+{{- $findings := last . -}}
+{{- $on := "on (cluster, namespace, group, kind, name, pattern)" -}}
+{{- if (first .).Values.alerts.perObject -}}
+{{ $findings }}
+{{- else -}}
+(
+  {{ $findings }} + {{ $on }} group_left (incident) (
+    0 * loopwatch:incident:lead
+    and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
+  )
+  or {{ $on }} {{ $findings }}
+)
+unless {{ $on }} (loopwatch:finding:incident unless loopwatch:incident:lead)
+{{- end -}}
+{{- end }}
+
+{{- define "loopwatch.others" -}}
+<% with $labels.incident %> This alert stands for all findings of incident <% . %>, which the dashboard lists.<% end %>
+{{- end }}

@@ -1,9 +1,9 @@
-{{- if .Values.config -}}
+{{- if include "loopwatch.config" . -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "loopwatch.metadata" . | nindent 2 }}
 data:
   config.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- include "loopwatch.config" . | nindent 4 }}
 {{- end }}

@@ -1,6 +1,7 @@
 {{- $annotations := deepCopy .Values.podAnnotations -}}
-{{- with .Values.config -}}
-{{- $_ := set $annotations "checksum/config" (toYaml . | sha256sum) -}}
+{{- $config := include "loopwatch.config" . -}}
+{{- with $config -}}
+{{- $_ := set $annotations "checksum/config" (sha256sum .) -}}
 {{- end -}}
 {{- $webhook := .Values.admissionWebhook | default dict -}}
 {{- $security := deepCopy (.Values.podSecurityContext | default dict) -}}
@@ -72,7 +73,7 @@ spec:
             {{- if .Values.emitEvents }}
             - --emit-events
             {{- end }}
-            {{- if .Values.config }}
+            {{- if $config }}
             - --config=/etc/loopwatch/config.yaml
             {{- end }}
             {{- if $webhook.enabled }}
@@ -116,7 +117,7 @@ spec:
           {{- end }}
           volumeMounts:
             - {name: state, mountPath: /var/lib/loopwatch}
-            {{- if .Values.config }}
+            {{- if $config }}
             - {name: config, mountPath: /etc/loopwatch, readOnly: true}
             {{- end }}
             {{- if $webhook.enabled }}
@@ -133,7 +134,7 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
-        {{- if .Values.config }}
+        {{- if $config }}
         - name: config
           configMap:
             name: {{ include "loopwatch.fullname" . }}

@@ -1,10 +1,28 @@
+{{/* Takes the context, and what to add to the name. */}}
 {{- define "loopwatch.roleMetadata" -}}
-name: {{ include "loopwatch.fullname" . }}
-{{- with .Values.watchNamespace }}
+name: {{ include "loopwatch.fullname" (first .) }}{{ last . }}
+{{- with (first .).Values.watchNamespace }}
 namespace: {{ quote . }}
 {{- end }}
 labels:
-  {{- include "loopwatch.labels" . | nindent 2 }}
+  {{- include "loopwatch.labels" (first .) | nindent 2 }}
+{{- end }}
+
+{{/* Takes the context, the kind and name of a role, and what to add to the binding's name. */}}
+{{- define "loopwatch.binding" -}}
+{{- $context := first . -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ if not $context.Values.watchNamespace }}Cluster{{ end }}RoleBinding
+metadata:
+  {{- include "loopwatch.roleMetadata" (list $context (last .)) | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ index . 1 }}
+  name: {{ index . 2 }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "loopwatch.account" $context }}
+    namespace: {{ $context.Release.Namespace | quote }}
 {{- end }}
 
 {{- if .Values.rbac.create -}}
@@ -13,13 +31,17 @@ labels:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $role }}
 metadata:
-  {{- include "loopwatch.roleMetadata" . | nindent 2 }}
+  {{- include "loopwatch.roleMetadata" (list . "") | nindent 2 }}
 rules:
   {{- include "loopwatch.watchRules" $resources.namespaced }}
   {{- if not .Values.watchNamespace }}
   {{- include "loopwatch.watchRules" $resources.clusterScoped }}
   {{- end }}
   {{- include "loopwatch.watchRules" .Values.rbac.extraResources }}
+  # For the annotation that silences a namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   # To explain an autoscaler's size: its target with its scale, and the readings of its pods.
   - apiGroups: [""]
     resources: [replicationcontrollers, replicationcontrollers/scale]
@@ -39,16 +61,23 @@ rules:
     verbs: [create]
   {{- end }}
 ---
+{{ include "loopwatch.binding" (list . $role (include "loopwatch.fullname" .) "") }}
+{{- if and .Values.rbac.aggregate (not .Values.watchNamespace) }}
+---
+# Kubernetes fills in its rules. Declaring them here, even as an empty list, would start a fight.
 apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $role }}Binding
+kind: ClusterRole
 metadata:
-  {{- include "loopwatch.roleMetadata" . | nindent 2 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: {{ $role }}
-  name: {{ include "loopwatch.fullname" . }}
-subjects:
-  - kind: ServiceAccount
-    name: {{ include "loopwatch.account" . }}
-    namespace: {{ .Release.Namespace | quote }}
+  {{- include "loopwatch.roleMetadata" (list . "-aggregated") | nindent 2 }}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        loopwatch/aggregate-to-loopwatch: "true"
+---
+{{ include "loopwatch.binding" (list . "ClusterRole" (printf "%s-aggregated" (include "loopwatch.fullname" .)) "-aggregated") }}
+{{- end }}
+{{- if .Values.rbac.view }}
+---
+{{ include "loopwatch.binding" (list . "ClusterRole" "view" "-view") }}
+{{- end }}
 {{- end }}

@@ -16,12 +16,16 @@ use crate::{
             Rescaling, Round, ScaleDowns, Series, Shuffle, Signals, Sizing, Streak, Turn,
         },
         state::Memory,
+        trail::Meter,
     },
     model::{
         cause::{Cause, Code},
         feed::Feed,
         finding::{Diagnosis, Finding, IncidentId, Mark},
+        harm::Toll,
+        history::{Action, FieldChange, History, Labels, Written},
         hpa::HpaEvent,
+        identity::{Identity, Workload},
         object::{Kind, ObjectId, Path, Segment},
         pattern::Pattern,
         refusal::{Ground, Refusal},
@@ -92,7 +96,7 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(bool, u16, u32, usize, i64, String, Arc<str>, Duration, Value);
+as_they_are!(bool, u16, u32, usize, i64, f64, String, Arc<str>, Duration, Value);
 
 /// For each type, how it is saved and how it is opened.
 macro_rules! by_hand {
@@ -174,6 +178,12 @@ by_field! {
     }
     HpaEvent { hpa, name, reason, message, count, first_at, last_at }
     Mark { at, writer, value }
+    History { writes, labels }
+    Labels { known, given }
+    Written { at, writer, action, member, changes, changes_left_out }
+    Toll { span, writes, bytes, pods, share, is_hot }
+    Identity { managers, account, workloads, evidence }
+    Workload { kind, namespace, name, images }
 }
 
 by_variant! {
@@ -189,7 +199,8 @@ by_variant! {
         Permission, Terminating, TooLarge, Unavailable, Other
     }
     Role { BuiltIn, Autoscaler, GitOps, Command, Controller }
-    Shown { Absent, Plain(text), Hidden { bytes } }
+    Shown { Absent, Plain(text), Hidden { bytes, print } }
+    Action { Created, Updated, Deleted, Unstored, Rejected }
 }
 
 by_hand! {
@@ -214,6 +225,15 @@ by_hand! {
     schema::Path: Path {
         |path| path.segments().map(Form::of).collect(),
         |segments| segments.into_iter().map(Form::<Segment>::open).collect(),
+    }
+    schema::Written: Arc<Written> { |shared| Form::of(&**shared), |saved| saved.open().map(Arc::new) }
+    schema::FieldChange: FieldChange {
+        |FieldChange { field, values, is_reordering, revealed: _ }| Self {
+            field: field.clone(), values: Form::of(values), is_reordering: *is_reordering,
+        },
+        |Self { field, values, is_reordering }| {
+            Some(FieldChange { field, values: values.open()?, is_reordering, revealed: None })
+        },
     }
     schema::Rescaling: Box<Rescaling> { |boxed| Form::of(&**boxed), |saved| saved.open().map(Box::new) }
     (schema::Mark, schema::Mark): [Mark; 2] {
@@ -297,6 +317,9 @@ impl Form<Open> for schema::Finding {
             members: Form::of(&diagnosis.members),
             left_lying: finding.left_lying,
             feed: Form::of(feed),
+            history: Form::of(&*finding.history),
+            toll: Some(Form::of(&finding.toll)),
+            identities: finding.identities.iter().map(Form::of).collect(),
         }
     }
 
@@ -315,6 +338,14 @@ impl Form<Open> for schema::Finding {
             story: self.story,
             causes: self.causes.open()?,
         };
+        let (opened_at, last_repeat_at) = (self.opened_at.open()?, self.last_repeat_at.open()?);
+        let toll = match self.toll {
+            Some(toll) => toll.open()?,
+            None if diagnosis.pattern.is_loop() => {
+                Toll::assumed(opened_at, last_repeat_at, self.period)
+            }
+            None => Toll::default(),
+        };
         let finding = Finding {
             id: self.id,
             incident: self.incident.map_or_else(|| own_incident(&diagnosis), IncidentId),
@@ -323,8 +354,11 @@ impl Form<Open> for schema::Finding {
             repeats: self.repeats,
             period: self.period,
             marks: self.marks.into_iter().map(Form::<Mark>::open).collect::<Option<_>>()?,
-            opened_at: self.opened_at.open()?,
-            last_repeat_at: self.last_repeat_at.open()?,
+            history: Arc::new(self.history.open()?),
+            toll,
+            identities: Form::<Vec<Identity>>::open(self.identities)?.into(),
+            opened_at,
+            last_repeat_at,
             closed: None,
         };
         Some(Open {
@@ -332,6 +366,7 @@ impl Form<Open> for schema::Finding {
             beat: self.beat.open()?,
             quiet_from: self.quiet_from.open()?,
             attendance: Vec::new(),
+            meter: Meter::default(),
             feed: self.feed.open()?,
         })
     }

@@ -48,6 +48,77 @@ pub(super) struct Finding {
     pub(super) left_lying: usize,
     #[serde(default)]
     pub(super) feed: Option<Feed>,
+    #[serde(default)]
+    pub(super) history: History,
+    /// Without it, the load is assumed from the period.
+    #[serde(default)]
+    pub(super) toll: Option<Toll>,
+    #[serde(default)]
+    pub(super) identities: Vec<Identity>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct History {
+    pub(super) writes: Vec<Written>,
+    pub(super) labels: Labels,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Labels {
+    pub(super) known: Vec<(u32, usize)>,
+    pub(super) given: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Written {
+    pub(super) at: i64,
+    pub(super) writer: Writer,
+    pub(super) action: Action,
+    pub(super) member: Option<Arc<str>>,
+    pub(super) changes: Vec<FieldChange>,
+    pub(super) changes_left_out: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Action {
+    Created,
+    Updated,
+    Deleted,
+    Unstored,
+    Rejected,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct FieldChange {
+    pub(super) field: Arc<str>,
+    pub(super) values: Option<(Shown, Shown)>,
+    pub(super) is_reordering: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Toll {
+    pub(super) span: Option<(i64, i64)>,
+    pub(super) writes: f64,
+    pub(super) bytes: f64,
+    pub(super) pods: f64,
+    pub(super) share: f64,
+    pub(super) is_hot: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub(super) managers: Vec<Arc<str>>,
+    pub(super) account: Option<Arc<str>>,
+    pub(super) workloads: Vec<Workload>,
+    pub(super) evidence: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Workload {
+    pub(super) kind: String,
+    pub(super) namespace: String,
+    pub(super) name: String,
+    pub(super) images: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -347,5 +418,9 @@ pub(super) enum Role {
 pub(super) enum Shown {
     Absent,
     Plain(Arc<str>),
-    Hidden { bytes: usize },
+    Hidden {
+        bytes: usize,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        print: Option<u32>,
+    },
 }

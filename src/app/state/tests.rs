@@ -14,8 +14,10 @@ use crate::{
     },
     model::{
         config::Config,
+        namespaces::Namespaces,
         object::{Document, Kind},
         observation::Observation,
+        query::Wishes,
     },
     source::log::{Log, Order, Player},
     testing::{
@@ -109,7 +111,8 @@ fn what_is_saved_opens_as_it_was() {
 
 #[test]
 fn what_requests_have_shown_is_saved_with_its_accounts() {
-    let (mut player, mut engine) = (Player::default(), Engine::new(Config::default(), None));
+    let (mut player, mut engine) =
+        (Player::default(), Engine::new(Config::default(), Wishes::default()));
     let file = tempfile::NamedTempFile::new().unwrap();
     let pass = |(_, at)| {
         [refused(at, "a", "patch/status", 422, IMMUTABLE), request(at, "b", "update", 7, 1)]
@@ -121,7 +124,7 @@ fn what_requests_have_shown_is_saved_with_its_accounts() {
             .unwrap();
     }
     let (mut memory, mut bytes) = (engine.view().memory(), Vec::new());
-    memory.findings.iter_mut().for_each(|open| open.attendance.clear());
+    memory.findings.iter_mut().for_each(|open| (open.attendance, open.meter) = Default::default());
     encode(&memory, &mut bytes).unwrap();
     // Equal writers can differ in their accounts.
     let [before, after] = [Some(memory), decode(&bytes)].map(|memory| format!("{memory:?}"));
@@ -161,9 +164,10 @@ fn each_kind_of_evidence_of_format_1_lands_in_its_signal() {
 
 #[test]
 fn a_proof_that_format_1_holds_half_of_is_completed() {
-    let (memory, mut engine) = (memory_in(VERSION_1_MIDWAY), Engine::new(Config::default(), None));
+    let (memory, mut engine) =
+        (memory_in(VERSION_1_MIDWAY), Engine::new(Config::default(), Wishes::default()));
     let (saved_at, kind) = (memory.now, Kind::new("", "ConfigMap"));
-    engine.restore(memory, None);
+    engine.restore(memory, &Namespaces::default());
     assert!(engine.view().candidates().iter().any(|candidate| &*candidate.object.name == "half"));
     let opened = [0, 1, 2, 3, 4].map(|n| {
         let now = saved_at.plus(seconds(60 * n));

@@ -177,6 +177,9 @@ fn finding(Open { finding, beats, quiet_from }: Open) -> Record {
         members: None,
         left_lying: 0,
         feed: None,
+        history: schema::History::default(),
+        toll: None,
+        identities: Vec::new(),
     }))
 }
 

@@ -6,12 +6,17 @@ mod feeds;
 mod requests;
 mod unannounced;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 pub(crate) use feeds::{Fed, FeedNotice};
 pub(crate) use unannounced::Unannounced;
 
 use crate::model::{
+    namespaces::Namespaces,
     object::Kind,
     time::Time,
     watch::{Event, Failure, News, Resource},
@@ -47,6 +52,7 @@ pub(crate) struct Watched {
 pub(crate) enum Notice {
     /// The user named it.
     NotServed(String),
+    NoNamespace(String),
     NoLongerServed(Arc<Resource>),
     GroupDown(String, Failure),
     /// One attempt, of which an outage has many.
@@ -63,8 +69,13 @@ pub(crate) struct Coverage {
     watched: BTreeMap<Arc<Kind>, Watched>,
     /// Names that the user gave and the cluster does not serve.
     pub(crate) missing: Vec<String>,
-    /// The only one that is watched.
-    pub(crate) namespace: Option<String>,
+    /// Those of them that it has not served since the start.
+    pub(crate) never_served: Vec<String>,
+    pub(crate) namespaces: Namespaces,
+    /// The named namespaces that have never been found, each with the latest answer.
+    pub(crate) unfound: BTreeMap<String, Failure>,
+    /// The API groups that have not answered since the start, so that their kinds are unknown.
+    pub(crate) silent_groups: BTreeSet<String>,
     /// Those that are turned on.
     pub(crate) feeds: Vec<Fed>,
     /// The resources without a watch for which a write was refused, each with its plural.
@@ -77,8 +88,9 @@ pub(crate) struct Coverage {
 }
 
 impl Coverage {
-    pub(crate) fn new(namespace: Option<String>) -> Self {
-        Self { namespace, ..Self::default() }
+    pub(crate) fn new(namespaces: Namespaces) -> Self {
+        let unasked = namespaces.named().iter().map(|name| (name.clone(), Failure::NotFound));
+        Self { unfound: unasked.collect(), namespaces, ..Self::default() }
     }
 
     pub(crate) fn watched(&self) -> impl Iterator<Item = &Watched> {
@@ -94,6 +106,21 @@ impl Coverage {
         self.started && self.resources_up() > 0
     }
 
+    /// Start-up is over, and no kind is still being listed for the first time.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.started && self.watched().all(|watched| watched.health != Health::Starting)
+    }
+
+    /// The resources that ought to be seen now and are not. Those that the user named or that have
+    /// been up ought to be, and with `wants_custom_kinds` those of every CRD.
+    pub(crate) fn shortfall(&self, wants_custom_kinds: bool) -> impl Iterator<Item = &Watched> {
+        self.watched().filter(move |watched| {
+            // A CRD that is being removed fails before it is dropped.
+            !matches!(watched.health, Health::Up | Health::Down(Failure::NotFound))
+                && (watched.expected || (wants_custom_kinds && watched.resource.kind.is_custom()))
+        })
+    }
+
     /// Every watch has failed.
     pub(crate) fn is_blind(&self) -> bool {
         let has_failed = |health: &Health| matches!(health, Health::Down(_) | Health::NotPermitted);
@@ -107,15 +134,35 @@ impl Coverage {
             News::Discovered => self.discovered_at = Some(now),
             News::Missing(names) => {
                 let before = std::mem::replace(&mut self.missing, names.clone());
+                if self.discovered_at.is_none() {
+                    self.never_served.clone_from(names);
+                }
+                self.never_served.retain(|name| names.contains(name));
                 let new = names.iter().filter(|name| !before.contains(name));
                 return new.cloned().map(Notice::NotServed).collect();
             }
             News::Excluded(resources) => self.excluded = Some(resources.clone()),
+            News::Presence(name, Ok(())) => drop(self.unfound.remove(name)),
+            News::Presence(name, Err(failure)) => {
+                self.unfound.entry(name.clone()).and_modify(|last| *last = failure.clone());
+                let is_absent = *failure == Failure::NotFound && self.unfound.contains_key(name);
+                return Vec::from_iter(is_absent.then(|| Notice::NoNamespace(name.clone())));
+            }
+            News::Catalog(kinds) => {
+                self.silent_groups.retain(|group| kinds.iter().all(|kind| *kind.group != **group));
+            }
             News::GroupDown(group, failure) => {
+                if self.watched().all(|watched| *watched.resource.kind.group != **group) {
+                    self.silent_groups.insert(group.clone());
+                }
                 return vec![Notice::GroupDown(group.clone(), failure.clone())];
             }
             News::Of(resource, event) => return Vec::from_iter(self.hear_of(resource, event, now)),
-            News::Server(_) | News::OfHpaEvents(..) | News::LookedUp(..) => {}
+            News::Server(_)
+            | News::OfHpaEvents(..)
+            | News::OfNamespaces(..)
+            | News::LookedUp(..)
+            | News::Identified(_) => {}
         }
         Vec::new()
     }

@@ -25,7 +25,7 @@ impl Coverage {
 
     /// The kind of what a request is about, if the user has chosen to look at it.
     pub(crate) fn kind_of(&self, group: &str, plural: &str, namespace: &str) -> Option<&Arc<Kind>> {
-        let is_elsewhere = self.namespace.as_ref().is_some_and(|only| only != namespace);
+        let is_elsewhere = !self.namespaces.covers(namespace);
         let mut resources = self.watched().map(|watched| &watched.resource);
         let resource = resources.find(|it| it.plural == plural && *it.kind.group == *group)?;
         (!(is_elsewhere && resource.namespaced)).then_some(&resource.kind)
@@ -36,7 +36,7 @@ impl Coverage {
     pub(crate) fn wants_refusals(&self, group: &str, plural: &str, namespace: &str) -> bool {
         let is_it = |it: &Arc<Resource>| it.plural == plural && *it.kind.group == *group;
         self.discovered_at.is_some()
-            && self.namespace.as_ref().is_none_or(|only| only == namespace)
+            && self.namespaces.covers(namespace)
             && self.excluded.as_ref().is_some_and(|excluded| !excluded.iter().any(is_it))
     }
 

@@ -4,6 +4,7 @@ mod autoscaler;
 mod cause;
 mod contested;
 mod fresh;
+mod inquiry;
 mod intent;
 mod manifest;
 mod refused;
@@ -17,6 +18,7 @@ mod unstored;
 use std::sync::Arc;
 
 pub(crate) use autoscaler::diagnose_hpa;
+pub(crate) use inquiry::inquire;
 pub(crate) use intent::Intent;
 pub(crate) use manifest::compare_manifest;
 use serde_json::Value;

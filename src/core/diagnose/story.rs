@@ -96,7 +96,7 @@ fn spawning(case: &Case<'_>, Waste { family, end, .. }: &Waste) -> String {
 
 /// "argocd-controller sets spec.replicas to 2 and kube-controller-manager (HPA search) to 5"
 fn turns(case: &Case<'_>, field: &str) -> String {
-    let mut previous: Option<&Side> = None;
+    let (mut previous, labels): (Option<&Side>, _) = (None, case.repeat.trace.labels());
     let clauses = case.repeat.trace.sides.iter().map(|side| {
         let target = if previous.is_none() { field } else { "it" };
         let who = match previous {
@@ -110,8 +110,8 @@ fn turns(case: &Case<'_>, field: &str) -> String {
         match &side.value {
             None | Some(Shown::Absent) => format!("{who} removes {target}"),
             Some(_) if lookalike => format!("{who} to another"),
-            Some(value) if followed_a_value => format!("{who} to {value}"),
-            Some(value) => format!("{who} sets {target} to {value}"),
+            Some(value) if followed_a_value => format!("{who} to {}", labels.describe(value)),
+            Some(value) => format!("{who} sets {target} to {}", labels.describe(value)),
         }
     });
     and_list(clauses)

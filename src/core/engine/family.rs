@@ -18,7 +18,7 @@ use crate::{
 
 impl Engine {
     pub(super) fn judge_family(&mut self, fact: &Fact, member: &Document<'_>) -> Option<()> {
-        let State { now, store, evidence, findings, .. } = &mut self.state;
+        let State { now, store, evidence, .. } = &mut self.state;
         store.heads.offer(member);
         if matches!(fact.deed, Deed::Created) {
             store.heads.meet(member);
@@ -35,12 +35,16 @@ impl Engine {
             left_lying: store.members.lying_in(&family),
         };
         let judgement =
-            rule::judge_passage(passage, member, &household, evidence, *now, &self.config)?;
+            rule::judge_passage(passage, member, &household, evidence, *now, &self.config);
 
         let owners = Vec::from_iter(
             [family.head.clone()].into_iter().chain(store.objects.owners(&family.head)),
         );
         let (head, scope) = (owners.last()?, Scope::of(owners.last()?));
+        self.follow(&scope, fact, member, true);
+        self.state.select_with(head, &member.id);
+        let (judgement, State { now, store, evidence, findings, .. }) =
+            (judgement?, &mut self.state);
         // What a deleted owner leaves behind goes on for a moment.
         let deletion = evidence.get(&scope).and_then(|signals| signals.lives.deletion.as_ref());
         if deletion.is_some_and(|deletion| now.since(deletion.at) <= self.config.timing.prompt) {
@@ -54,7 +58,7 @@ impl Engine {
         let is_silenced = owners
             .iter()
             .chain([&member.id])
-            .any(|id| store.heads.silenced(id).contains(&Pattern::Spawn));
+            .any(|id| store.silences.on(id, *now).contains(&Pattern::Spawn));
         let silenced = Vec::from_iter(is_silenced.then_some(Pattern::Spawn));
         if is_silenced {
             let is_its = |found: &Finding| found.diagnosis.members.as_ref() == Some(&family.kind);
@@ -64,6 +68,7 @@ impl Engine {
         let mut judgements = [judgement];
         let proof = self.admission(None).review(&scope, &mut judgements, &silenced);
         self.state.remember(&scope, &judgements, &self.config.timing);
+        self.measure(&scope, &judgements, fact.at);
 
         let (Proof { repeat, .. }, store) = (proof?, &self.state.store);
         let context =

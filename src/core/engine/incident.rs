@@ -3,6 +3,7 @@
 use super::{Engine, Outcome};
 use crate::{
     core::{
+        diagnose::inquire,
         incident::Newcomer,
         rule::Repeat,
         signal::{Difference, Nature},
@@ -11,6 +12,7 @@ use crate::{
         feed::Feed,
         finding::{Diagnosis, Finding},
         object::{Document, Path},
+        scope::Scope,
     },
 };
 
@@ -49,9 +51,15 @@ impl Engine {
         if !merged.is_empty() {
             state.findings.move_to(incident, &merged);
         }
-        let finding = state.findings.open(diagnosis, incident, &repeat.trace, state.now, feed);
-        let alike = state.incidents.add(&finding);
-        self.outcomes.push(Outcome::Opened(finding, alike));
+        let trail =
+            state.trails.take(&Scope::of(&diagnosis.object), repeat.pattern, repeat.field.as_ref());
+        let open = state.findings.open(diagnosis, incident, &repeat.trace, trail, state.now, feed);
+        open.measure(open.finding.last_repeat_at, state.load.total(), &self.config.timing);
+        let inquiry = written.and_then(|it| inquire(&open.finding, repeat, it, &state.store));
+        open.finding.identities = inquiry.iter().flat_map(|it| it.identities.clone()).collect();
+        let alike = state.incidents.add(&open.finding);
+        self.outcomes.push(Outcome::Opened(open.finding.clone(), alike));
+        self.outcomes.extend(inquiry.filter(|_| self.is_live).map(Box::new).map(Outcome::Inquiry));
     }
 
     pub(super) fn closed(&mut self, findings: Vec<Finding>) {

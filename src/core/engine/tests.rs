@@ -30,7 +30,7 @@ fn version(seconds: i64, manager: &str, password: &str) -> String {
 
 impl Bench {
     fn new() -> Self {
-        let engine = Engine::new(Config::default(), None);
+        let engine = Engine::new(Config::default(), Wishes::default());
         Self {
             engine,
             kind: Kind::new("", "ConfigMap"),
@@ -46,9 +46,10 @@ impl Bench {
                 Outcome::Counted { writer, .. } => {
                     self.writes.push(writer.name().map(ToString::to_string))
                 }
-                Outcome::LookUp(_) => unreachable!("this engine has no look-ups"),
+
                 Outcome::Opened(..) => self.opened += 1,
                 Outcome::Closed(finding, _) => self.closed.extend(finding.closed),
+                other => unreachable!("nothing here leads to {other:?}"),
             }
         }
     }
@@ -151,8 +152,9 @@ fn a_restored_finding_obeys_the_new_settings() {
         ("ignore: [{manager: syncer}]", None, 0),
         ("ignore: []", Some("bank"), 0),
     ] {
-        let mut engine = Engine::new(Config::parse(config).unwrap(), None);
-        let (reopened, unwanted) = engine.restore(bench.engine.view().memory(), namespace);
+        let mut engine = Engine::new(Config::parse(config).unwrap(), Wishes::default());
+        let namespaces = Namespaces::of(namespace.map(String::from).as_slice());
+        let (reopened, unwanted) = engine.restore(bench.engine.view().memory(), &namespaces);
         assert_eq!((reopened.len(), unwanted), (left, 1 - left));
         assert_eq!(engine.view().findings().count(), left);
     }
@@ -187,8 +189,8 @@ fn the_state_can_be_stored_and_holds_no_value() {
     let memory = bench.engine.view().memory();
     assert!(!format!("{memory:?}").contains("hunter"));
 
-    bench.engine = Engine::new(Config::default(), None);
-    bench.engine.restore(memory, None);
+    bench.engine = Engine::new(Config::default(), Wishes::default());
+    bench.engine.restore(memory, &Namespaces::default());
     bench.list(700, &[version(660, "right", "hunter3")]);
     (12..40).for_each(|n| turn(&mut bench, n));
     assert_eq!((bench.opened, bench.closed.len(), bench.writes.len()), (1, 0, 40));
@@ -237,6 +239,7 @@ fn a_finding_with_many_long_fields_takes_the_room_of_many() {
             Diagnosis::clone(&finding.diagnosis),
             finding.incident,
             &Default::default(),
+            Default::default(),
             at(360),
             None,
         );
@@ -283,7 +286,8 @@ fn the_namespace_that_holds_the_most_evidence_loses_it_first() {
 #[test]
 fn the_object_that_is_asked_about_keeps_its_verdicts_among_any_number_of_busier_ones() {
     let mut bench = Bench::new();
-    bench.engine = Engine::new(Config::default(), "cm/asked/0".parse().ok().map(Question::About));
+    let question = "cm/asked/0".parse().ok().map(Question::About);
+    bench.engine = Engine::new(Config::default(), Wishes { question, ..Wishes::default() });
     for namespace in ["asked", "other"] {
         (0..2).for_each(|n| bench.write(n, &idle_version(namespace, 0, n)));
     }

@@ -90,6 +90,7 @@ pub(crate) struct Load {
     /// How many objects the last trim left.
     kept: usize,
     has_dropped_objects: bool,
+    total: u64,
 }
 
 /// The counts of the objects that get series.
@@ -134,6 +135,7 @@ fn hottest<'a>(
 
 impl Load {
     pub(crate) fn count(&mut self, object: ObjectId, writer: &Writer, extent: Extent, now: Time) {
+        self.total += 1;
         let of_kind = self.by_kind.entry(object.kind.clone()).or_default();
         if of_kind.counts.len() >= MANAGERS_PER_RESOURCE {
             of_kind.counts.retain(|(name, count)| {
@@ -192,6 +194,10 @@ impl Load {
 
     pub(crate) fn has_dropped_objects(&self) -> bool {
         self.has_dropped_objects
+    }
+
+    pub(crate) fn total(&self) -> u64 {
+        self.total
     }
 
     pub(crate) fn writes_to(&self, object: &ObjectId) -> u64 {

@@ -41,12 +41,13 @@ pub(crate) struct Admission<'a> {
     pub(crate) feed: Option<Feed>,
 }
 
-/// `silenced` are the patterns that the object's annotation names.
+/// `silenced` are the patterns that an annotation names.
 fn ignored_by(
     object: &ObjectId,
     repeat: &Repeat,
     silenced: &[Pattern],
     config: &Config,
+    now: Time,
 ) -> Option<IgnoredBy> {
     let Repeat { pattern, field, .. } = repeat;
     // An account stands in for a manager that is not proven.
@@ -58,7 +59,7 @@ fn ignored_by(
         pattern: Some(*pattern),
     };
     let by_annotation = silenced.contains(pattern).then_some(IgnoredBy::Annotation);
-    by_annotation.or_else(|| config.ignores(subject).then_some(IgnoredBy::Config))
+    by_annotation.or_else(|| config.ignores(subject, now).then_some(IgnoredBy::Config))
 }
 
 impl Admission<'_> {
@@ -82,7 +83,8 @@ impl Admission<'_> {
                 continue;
             }
             if let Verdict::Candidate(pattern, _) = *verdict
-                && let Some(by) = ignored_by(scope.object(), repeat, silenced, self.config)
+                && let Some(by) =
+                    ignored_by(scope.object(), repeat, silenced, self.config, self.now)
             {
                 *verdict = Verdict::Ignored(pattern, by);
             }
@@ -167,7 +169,7 @@ impl Admission<'_> {
         silenced: &[Pattern],
         relatives: Option<&Rc<Relatives>>,
     ) -> Option<Verdict> {
-        let ignored = ignored_by(object, repeat, silenced, self.config);
+        let ignored = ignored_by(object, repeat, silenced, self.config, self.now);
         ignored.map(|by| Verdict::Ignored(repeat.pattern, by)).or_else(|| {
             rule::side_effect(object, repeat, relatives?, self.now, &self.config.timing)
                 .map(Verdict::Healthy)

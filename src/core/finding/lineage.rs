@@ -11,11 +11,7 @@ use crate::{
         signal::Evidence,
         store::Objects,
     },
-    model::{
-        object::{Kind, ObjectId},
-        scope::Scope,
-        time::Time,
-    },
+    model::{object::ObjectId, scope::Scope, time::Time},
 };
 
 /// Owners change, and after a restart they are known only once their kinds are listed.
@@ -59,8 +55,7 @@ impl Lineage {
     ) -> Relatives {
         let on = |id: &ObjectId| findings.on(id).cloned();
         let below = |owner: &ObjectId| self.descendants.get(owner).into_iter().flatten();
-        let namespace = (namespace_leads && !id.namespace.is_empty())
-            .then(|| id.neighbour(Kind::new("", "Namespace"), &id.namespace).without_namespace());
+        let namespace = namespace_leads.then(|| id.home()).flatten();
         let as_leader = |owner: ObjectId| Leader {
             findings: on(&owner).collect(),
             revisions: evidence

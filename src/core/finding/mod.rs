@@ -3,6 +3,7 @@
 mod admission;
 mod lineage;
 mod open;
+mod toll;
 
 pub(crate) use admission::{Admission, Proof};
 pub(crate) use lineage::Lineage;

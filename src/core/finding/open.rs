@@ -8,11 +8,15 @@ use crate::{
     core::{
         rule::Repeat,
         signal::{Beat, Nature, Trace},
+        trail::{Meter, Trail},
     },
     model::{
         config::Timing,
         feed::Feed,
         finding::{Diagnosis, Ending, Finding, IncidentId},
+        harm::Toll,
+        history::History,
+        identity::Identity,
         limits,
         object::{Kind, ObjectId},
         scope::Scope,
@@ -33,6 +37,8 @@ pub(crate) struct Open {
     pub(crate) attendance: Vec<(Time, Duration)>,
     /// What showed its last repeat, if no watch can.
     pub(crate) feed: Option<Feed>,
+    /// It is not saved, so the finding's toll stands until two repeats have been seen again.
+    pub(crate) meter: Meter,
 }
 
 /// What has to work for a finding's repeats to be seen.
@@ -188,7 +194,9 @@ pub(crate) struct Findings {
 impl Findings {
     pub(crate) fn restored(open: Vec<Open>, opened: u64) -> Self {
         let mut findings = Self { opened, ..Self::default() };
-        open.into_iter().for_each(|open| findings.insert(open));
+        for open in open {
+            findings.insert(open);
+        }
         findings
     }
 
@@ -202,6 +210,23 @@ impl Findings {
 
     pub(crate) fn on(&self, object: &ObjectId) -> impl Iterator<Item = &Finding> + use<'_> {
         self.open.get(&Scope::of(object)).into_iter().flatten().map(|open| &open.finding)
+    }
+
+    pub(crate) fn in_scope(&mut self, scope: &Scope) -> &mut [Open] {
+        self.open.get_mut(scope).map_or(&mut [], Vec::as_mut_slice)
+    }
+
+    /// `None` if the finding has closed meanwhile.
+    pub(crate) fn identify(
+        &mut self,
+        object: &ObjectId,
+        id: u64,
+        identities: &[Identity],
+    ) -> Option<&Finding> {
+        let mut in_scope = self.in_scope(&Scope::of(object)).iter_mut();
+        let finding = &mut in_scope.find(|open| open.finding.id == id)?.finding;
+        finding.identities = identities.into();
+        Some(finding)
     }
 
     pub(crate) fn move_to(&mut self, incident: IncidentId, from: &[IncidentId]) {
@@ -258,12 +283,21 @@ impl Findings {
         diagnosis: Diagnosis,
         incident: IncidentId,
         trace: &Trace,
+        Trail { history, meter }: Trail,
         now: Time,
         feed: Option<Feed>,
-    ) -> Finding {
+    ) -> &mut Open {
         self.opened += 1;
         let feed = feed.filter(|_| diagnosis.pattern.is_unstored());
         let beat: Beat = trace.beat.latest(RECENT_BEATS).iter().copied().collect();
+        let mut history = History { labels: trace.labels(), ..history };
+        history.relabel();
+        let (period, last_at) =
+            (period_of(&beat, trace), trace.marks.last().map_or(now, |it| it.at));
+        let toll = match diagnosis.pattern.is_loop() {
+            true => Toll::assumed(last_at.minus(trace.lasted), last_at, period),
+            false => Toll::default(),
+        };
         let finding = Finding {
             id: self.opened,
             incident,
@@ -271,24 +305,20 @@ impl Findings {
             diagnosis: Arc::new(diagnosis),
             repeats: trace.count,
             marks: trace.marks.clone(),
-            period: period_of(&beat, trace),
+            history: history.into(),
+            toll,
+            identities: [].into(),
+            period,
             opened_at: now,
             last_repeat_at: feed.map_or(now, |_| beat.start(1)),
             closed: None,
         };
-        self.insert(Open {
-            finding: finding.clone(),
-            beat,
-            quiet_from: now,
-            attendance: Vec::new(),
-            feed,
-        });
-        finding
+        self.insert(Open { finding, beat, quiet_from: now, attendance: Vec::new(), feed, meter })
     }
 
-    fn insert(&mut self, open: Open) {
+    fn insert(&mut self, open: Open) -> &mut Open {
         self.census.add(&open.finding);
-        self.open.entry(Scope::of(&open.finding.diagnosis.object)).or_default().push(open);
+        self.open.entry(Scope::of(&open.finding.diagnosis.object)).or_default().push_mut(open)
     }
 
     pub(crate) fn close_on(

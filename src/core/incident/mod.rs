@@ -4,18 +4,19 @@
 //! of one incident that are alike but for their objects.
 
 mod drive;
+mod ranking;
 mod storm;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 pub(crate) use drive::Newcomer;
 use foldhash::HashMap;
+pub(crate) use ranking::{Entry, Incident, Ranking};
 pub(crate) use storm::{Alike, Likeness, Storms};
 
 use crate::model::{
     finding::{Diagnosis, Finding, IncidentId, digest},
-    object::{Kind, ObjectId, Path},
-    pattern::Pattern,
+    object::{Kind, ObjectId},
     tool::{is_built_in, is_default_name},
 };
 
@@ -126,20 +127,5 @@ impl Incidents {
     /// Until then, a finding that takes the place of one that has closed stays in its incident.
     pub(crate) fn forget_closed(&mut self) {
         self.joined.retain(|_, (_, open)| *open > 0);
-    }
-}
-
-/// How much a loop of this kind hurts, for ranking.
-pub(crate) fn harm(Diagnosis { pattern, fields, .. }: &Diagnosis) -> u8 {
-    match pattern {
-        Pattern::Silent => 0,
-        Pattern::Rejected => 1,
-        _ if fields.iter().any(Path::restarts_pods) => 4,
-        Pattern::Spawn => 4,
-        _ if fields.iter().any(Path::is_replicas) => 3,
-        Pattern::Runaway | Pattern::Blind | Pattern::Recreate => 3,
-        Pattern::Fight | Pattern::Growth => 2,
-        Pattern::Flapping | Pattern::Reorder | Pattern::Churn => 1,
-        Pattern::Noop | Pattern::Stuck => 0,
     }
 }

@@ -188,7 +188,7 @@ pub(crate) fn likeness(member: &Document<'_>) -> u32 {
         .next()
         .filter(|ending| ending.len() > 4)
         .unwrap_or(&member.id.name);
-    let is_secret = member.id.kind.is("", "Secret");
+    let is_secret = member.id.kind.is_secret();
     let text = |part: &Part<'_>| {
         let text = match part.place() {
             ["status" | "metadata", _] => return String::new(),

@@ -11,6 +11,7 @@ use crate::{
     model::{
         noise::{Noise, counts_up, has_a_time, is_epoch_near, is_timestamp, without_times},
         object::{Path, Quantity},
+        shown::Shown,
         shuffle::{BREAKS, is_shuffle},
         time::Time,
     },
@@ -201,6 +202,19 @@ fn effect(change: &Change) -> Effect {
 /// A hash that is too short to single out a secret, since it is saved in the state file.
 pub(super) fn short_hash(text: &str) -> u32 {
     (xxh3_64(text.as_bytes()) >> 40) as u32
+}
+
+/// The values before and after. Times inside a hidden one count only if nothing else has changed.
+pub(crate) fn shown_values(Change { path, before, after, .. }: &Change) -> [Shown; 2] {
+    let [old, new] = [before, after].map(|value| Shown::of(path, value));
+    if old.hidden_bytes().or(new.hidden_bytes()).is_none() {
+        return [old, new];
+    }
+    let prints = match [before, after].map(fingerprint) {
+        [old, new] if old == new => [before, after].map(|value| short_hash(&value.to_string())),
+        prints => prints,
+    };
+    [old.with_print(|| prints[0]), new.with_print(|| prints[1])]
 }
 
 /// Tells whether a value has returned. Times inside it are left out; a bare time is kept.

@@ -65,8 +65,7 @@ impl Growth {
         series.push(at, Gain { writer: writer.clone(), bytes, is_copy: resize.is_copy }, lens);
         // The first entries cannot be copies yet.
         let adds_copies = series.latest(lens.count / 2).all(|gain| gain.is_copy);
-        let trace = series
-            .trace(lens, |gain| (&gain.writer, gain.bytes.map(|bytes| Shown::Hidden { bytes })));
+        let trace = series.trace(lens, |gain| (&gain.writer, gain.bytes.map(Shown::sized)));
         Self {
             trace: Trace {
                 nature: if adds_copies { Nature::Copies } else { Nature::Plain },

@@ -22,7 +22,7 @@ use std::{sync::Arc, time::Duration};
 pub(crate) use beat::Beat;
 pub(crate) use brood::{Brood, Broods, Round, Waste, likeness};
 pub(crate) use declarers::Declarers;
-pub(crate) use edit::{Difference, Edit};
+pub(crate) use edit::{Difference, Edit, shown_values};
 pub(crate) use evidence::Evidence;
 pub(crate) use fresh::{FreshValue, FreshValues};
 pub(crate) use growth::{Gain, Growth, Resize, resizes};
@@ -37,7 +37,8 @@ pub(crate) use sizing::{Reading, Sizing};
 
 use super::fact::Attempt;
 use crate::model::{
-    finding::Mark, refusal::Refusal, request::Target, shown::Shown, time::Time, writer::Writer,
+    finding::Mark, history::Labels, refusal::Refusal, request::Target, shown::Shown, time::Time,
+    writer::Writer,
 };
 
 /// The recent facts of one scope, in a series for each thing that is measured.
@@ -171,6 +172,13 @@ impl Trace {
     pub(crate) fn has_namesakes(&self) -> bool {
         let writers = || self.sides.iter().map(|side| &side.writer);
         writers().any(|writer| writers().any(|other| writer.is_namesake_of(other)))
+    }
+
+    /// Names its sides' hidden values, the first side's A.
+    pub(crate) fn labels(&self) -> Labels {
+        let mut labels = Labels::default();
+        labels.learn(self.sides.iter().filter_map(|side| side.value.as_ref()));
+        labels
     }
 
     /// The proven writers, sorted.

@@ -33,6 +33,10 @@ impl Turn {
         }
     }
 
+    fn printed(&self) -> Shown {
+        self.shown.clone().with_print(|| self.value)
+    }
+
     pub(crate) fn is_removal(&self) -> bool {
         self.shown == Shown::Absent
     }
@@ -130,7 +134,7 @@ impl Returns {
             count: beat.len().max(run.events / turns_per_cycle),
             beat,
             lasted: run.lasted,
-            marks: series.marks(|at, turn| [Mark::new(at, &turn.writer, Some(turn.shown.clone()))]),
+            marks: series.marks(|at, turn| [Mark::new(at, &turn.writer, Some(turn.printed()))]),
             sides: sides(&cycles),
             ..Trace::default()
         };
@@ -189,7 +193,7 @@ fn sides(cycles: &[Cycle]) -> Vec<Side> {
         // The same manager may stand on both sides.
         let others = if position == 0 { &sides[..] } else { sides.get(1..).unwrap_or_default() };
         if takes_part(&turn.writer) && !others.iter().any(|side| side.writer == turn.writer) {
-            sides.push(Side { writer: with_account(turn), value: Some(turn.shown.clone()) });
+            sides.push(Side { writer: with_account(turn), value: Some(turn.printed()) });
         }
     }
     // A removal has an author only when it comes with another change.

@@ -6,7 +6,6 @@ use foldhash::{HashMap, HashSet};
 
 use crate::model::{
     object::{Document, ObjectId},
-    pattern::Pattern,
     tool::Source,
 };
 
@@ -24,8 +23,6 @@ pub(crate) struct Heads {
     /// Where each object that may be a topmost owner was declared when it was first seen.
     sources: HashMap<ObjectId, Arc<Source>>,
     shared_sources: HashSet<Arc<Source>>,
-    /// What each object's annotation silences. A member or a request does not show it.
-    silenced: HashMap<ObjectId, Vec<Pattern>>,
 }
 
 impl Heads {
@@ -63,22 +60,9 @@ impl Heads {
         self.wanted.get(id).cloned().flatten().unwrap_or_else(unseen)
     }
 
-    pub(crate) fn silence(&mut self, id: &ObjectId, patterns: &[Pattern]) {
-        if patterns.is_empty() {
-            self.silenced.remove(id);
-        } else {
-            self.silenced.insert(id.clone(), patterns.into());
-        }
-    }
-
-    pub(crate) fn silenced(&self, id: &ObjectId) -> &[Pattern] {
-        self.silenced.get(id).map_or(&[], Vec::as_slice)
-    }
-
     pub(crate) fn remove(&mut self, id: &ObjectId) {
         self.wanted.remove(id);
         self.sources.remove(id);
-        self.silenced.remove(id);
     }
 
     pub(crate) fn keep(&mut self, is_needed: impl Fn(&ObjectId) -> bool) {

@@ -5,7 +5,6 @@ use foldhash::HashMap;
 use crate::model::{
     hpa::Hpa,
     object::{Document, ObjectId},
-    pattern::Pattern,
     tool::Source,
     verdict::{Reason, Verdict},
 };
@@ -16,7 +15,7 @@ pub(crate) struct StoredHpa {
     pub(crate) api_version: String,
     pub(crate) uid: String,
     pub(crate) sources: Vec<Source>,
-    pub(crate) silenced: Vec<Pattern>,
+
     /// The last one on a symptom of its.
     pub(crate) verdict: Option<Verdict>,
     /// The rule that cleared its last step up.
@@ -38,7 +37,7 @@ impl Hpas {
             api_version: object.api_version.clone(),
             uid: object.uid.clone(),
             sources: Source::all_of(object, &[]),
-            silenced: object.silenced_patterns(),
+
             verdict: before.and_then(|known| known.verdict),
             last_step: before.and_then(|known| known.last_step),
             awaits_look_up: before.is_some_and(|known| known.awaits_look_up),

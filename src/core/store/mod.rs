@@ -6,6 +6,7 @@ mod index;
 mod members;
 mod objects;
 mod requests;
+mod silences;
 
 pub(crate) use heads::{Head, Heads};
 pub(crate) use hpas::{Hpas, StoredHpa};
@@ -13,6 +14,7 @@ pub(crate) use index::{Index, Scaler, Trigger};
 pub(crate) use members::Members;
 pub(crate) use objects::Objects;
 use requests::Ledger;
+pub(crate) use silences::{Silences, silence_of};
 
 use super::fact::Circumstances;
 use crate::model::{object::ObjectId, time::Time};
@@ -25,6 +27,7 @@ pub(crate) struct Store {
     pub(crate) members: Members,
     pub(crate) heads: Heads,
     pub(crate) requests: Ledger,
+    pub(crate) silences: Silences,
 }
 
 impl Store {
@@ -47,6 +50,7 @@ impl Store {
         };
         for id in self.requests.forget(is_quiet) {
             self.objects.remove(&id);
+            self.silences.remove(&id);
         }
     }
 }

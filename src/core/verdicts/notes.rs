@@ -16,6 +16,7 @@ use crate::{
         object::Path,
         pattern::Pattern,
         scope::Scope,
+        text::shortened,
         time::Time,
         verdict::{Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Lately, Verdict},
     },
@@ -77,13 +78,6 @@ impl Weight {
 
 fn place_of(field: Option<&Path>) -> u64 {
     FixedState::default().hash_one(field)
-}
-
-fn shortened(field: String) -> String {
-    match field.floor_char_boundary(MAX_FIELD_BYTES) {
-        end if end < field.len() => format!("{}…", &field[..end]),
-        _ => field,
-    }
 }
 
 impl Notes {
@@ -176,6 +170,10 @@ impl Notes {
         });
     }
 
+    pub(crate) fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        self.0.keys()
+    }
+
     pub(crate) fn forget(&mut self, scope: &Scope) {
         self.0.remove(scope);
     }
@@ -208,7 +206,7 @@ impl Notes {
             FieldVerdict::uncounted(one.field.as_ref(), Verdict::Candidate(one.pattern, one.lack))
         });
         for mut other in others.into_iter().chain(standing) {
-            other.field = other.field.map(shortened);
+            other.field = other.field.map(|field| shortened(field, MAX_FIELD_BYTES));
             let covers = |known: &FieldVerdict| {
                 known.field == other.field
                     && (known.verdict == other.verdict
@@ -293,7 +291,10 @@ impl Note {
     fn new(place: u64, judgement: &Judgement, weight: Weight, now: Time) -> Self {
         Self {
             place,
-            field: judgement.field.as_ref().map(|field| shortened(field.to_string()).into()),
+            field: judgement
+                .field
+                .as_ref()
+                .map(|field| shortened(field.to_string(), MAX_FIELD_BYTES).into()),
             verdict: judgement.verdict,
             weight,
             given_at: now,

@@ -15,6 +15,7 @@ use wildmatch::WildMatch;
 use crate::model::{
     object::{Kind, ObjectId, Path},
     pattern::Pattern,
+    silence::{Flaw, Silence, end_of},
     text::nearest,
 };
 
@@ -55,7 +56,11 @@ pub(crate) struct Matcher {
     names: Vec<WildMatch>,
     managers: Vec<WildMatch>,
     fields: Vec<WildMatch>,
-    patterns: Vec<Pattern>,
+    /// Its patterns, its end, and what is wrong with it.
+    pub(crate) silence: Silence,
+    /// Its keys and their values, in words.
+    pub(crate) keys: String,
+    pub(crate) reason: Option<String>,
 }
 
 impl Matcher {
@@ -66,13 +71,19 @@ impl Matcher {
             && allows(&self.names, |glob| glob.matches(&object.name))
     }
 
+    /// A kind that it names and that is not among those `served`.
+    pub(crate) fn unserved_kind(&self, served: &[Arc<Kind>]) -> Option<String> {
+        let is_served = |glob: &&WildMatch| served.iter().any(|kind| kind_matches(glob, kind));
+        self.kinds.iter().find(|glob| !is_served(glob)).map(ToString::to_string)
+    }
+
     pub(crate) fn names_managers(&self) -> bool {
         !self.managers.is_empty()
     }
 
     pub(crate) fn matches(&self, subject: Subject<'_>) -> bool {
         self.covers(subject.object)
-            && allows(&self.patterns, |pattern| subject.pattern == Some(*pattern))
+            && subject.pattern.is_none_or(|pattern| self.silence.patterns.contains(&pattern))
             && allows(&self.managers, |glob| subject.managers.iter().any(|name| glob.matches(name)))
             && (self.fields.is_empty() || subject.field.is_some_and(|path| self.has_field(path)))
     }
@@ -104,7 +115,8 @@ fn dotted(path: &str) -> String {
 
 /// One spelling for `deploy`, `apps/v1/Deployment` and `deployment.v1.apps`, without a version.
 pub(crate) fn kind_and_group(typed: String) -> String {
-    let typed = typed.to_lowercase();
+    // As for kubectl, a dot at the end says nothing.
+    let typed = typed.trim_end_matches('.').to_lowercase();
     let is_version = |part: &&str| {
         part.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
@@ -129,15 +141,66 @@ struct Keys {
     manager: OneOrMore,
     field: OneOrMore,
     pattern: OneOrMore,
+    until: Option<String>,
+    reason: Option<String>,
+}
+
+impl Keys {
+    fn matching(&self) -> [(&'static str, &OneOrMore); 6] {
+        [
+            ("kind", &self.kind),
+            ("namespace", &self.namespace),
+            ("name", &self.name),
+            ("manager", &self.manager),
+            ("field", &self.field),
+            ("pattern", &self.pattern),
+        ]
+    }
+
+    /// "kind hpa, manager keda or flux". The patterns are told apart from these.
+    fn in_words(&self) -> String {
+        let given =
+            self.matching().into_iter().filter(|(key, it)| *key != "pattern" && !it.0.is_empty());
+        Vec::from_iter(given.map(|(key, values)| format!("{key} {}", values.0.join(" or "))))
+            .join(", ")
+    }
+
+    fn silence(&self) -> Result<Silence, String> {
+        let named: Vec<_> =
+            self.pattern.words().map(|name| named_pattern(&name)).collect::<Result<_, _>>()?;
+        let flaw = self.flaw(&named);
+        let patterns = if named.is_empty() { Pattern::ALL.into() } else { named };
+        Ok(match self.until.as_deref().map(str::trim).map(end_of).transpose() {
+            Ok(until) => Silence { patterns, until, flaw },
+            // It was meant to end, so it must not hold for good.
+            Err(flaw) => Silence { flaw: Some(flaw), ..Silence::default() },
+        })
+    }
+
+    /// What keeps one of its values from ever matching.
+    fn flaw(&self, patterns: &[Pattern]) -> Option<Flaw> {
+        let is_odd = |word: &String| {
+            word.contains(|c: char| !matches!(c, 'a'..='z' | '0'..='9' | '-' | '*' | '?'))
+        };
+        let beside = |key: &OneOrMore, lacks: fn(Pattern) -> bool| {
+            patterns.iter().copied().find(|pattern| !key.0.is_empty() && lacks(*pattern))
+        };
+        let flaws = [
+            beside(&self.field, Pattern::is_about_whole_object).map(Flaw::Fieldless),
+            beside(&self.manager, |pattern| !pattern.is_loop()).map(Flaw::Writerless),
+            self.namespace.words().find(is_odd).map(Flaw::Namespace),
+            self.name.words().find(|name| name.ends_with(['.', ';'])).map(Flaw::Name),
+        ];
+        flaws.into_iter().flatten().next()
+    }
 }
 
 impl TryFrom<Keys> for Matcher {
     type Error = String;
 
     fn try_from(keys: Keys) -> Result<Self, String> {
-        let Keys { kind, namespace, name, manager, field, pattern } = keys;
-        if [&kind, &namespace, &name, &manager, &field, &pattern].iter().all(|key| key.0.is_empty())
-        {
+        let Keys { kind, namespace, name, manager, field, reason, .. } = &keys;
+        if keys.matching().iter().all(|(_, values)| values.0.is_empty()) {
             return Err("a rule without keys would match everything; \
                         give it a kind, namespace, name, manager, field or pattern"
                 .into());
@@ -158,14 +221,16 @@ impl TryFrom<Keys> for Matcher {
             ));
         }
         // A field stands for everything inside it too.
-        let with_contents = |path: String| ["", ".*", "[*"].map(|rest| dotted(&path) + rest);
+        let with_contents = |path: &String| ["", ".*", "[*"].map(|rest| dotted(path) + rest);
         Ok(Self {
             kinds: globs(kind.words().map(kind_and_group)),
             namespaces: globs(namespace.words()),
             names: globs(name.words()),
             managers: globs(manager.words()),
-            fields: globs(field.0.into_iter().flat_map(with_contents)),
-            patterns: pattern.words().map(|name| named_pattern(&name)).collect::<Result<_, _>>()?,
+            fields: globs(field.0.iter().flat_map(with_contents)),
+            silence: keys.silence()?,
+            keys: keys.in_words(),
+            reason: reason.clone(),
         })
     }
 }
@@ -192,8 +257,9 @@ pub(super) fn heartbeats<'de, D: Deserializer<'de>>(
         type Error = &'static str;
 
         fn try_from(rule: Matcher) -> Result<Self, Self::Error> {
-            let problem = "a heartbeat has no pattern; put this rule under ignore";
-            rule.patterns.is_empty().then_some(Self(rule)).ok_or(problem)
+            let problem = "a heartbeat has no pattern and no end; put this rule under ignore";
+            let is_plain = rule.silence.patterns == Pattern::ALL && rule.silence.until.is_none();
+            is_plain.then_some(Self(rule)).ok_or(problem)
         }
     }
 
@@ -256,6 +322,7 @@ mod tests {
         for rule in [
             "kind: HorizontalPodAutoscaler",
             "kind: hpa",
+            "kind: HorizontalPodAutoscaler.",
             "kind: autoscaling/v2/HorizontalPodAutoscaler",
             "kind: hpa.v2.autoscaling",
             "namespace: dev, shop",

@@ -1,13 +1,18 @@
 //! The YAML file in which users adjust timing, add heartbeats and ignore loops.
 
 mod matcher;
+mod severity;
 mod timing;
 
 pub(crate) use matcher::{Matcher, Subject, kind_and_group, kind_matches};
 use serde::{Deserialize, Deserializer};
+pub(crate) use severity::Severities;
 pub(crate) use timing::Timing;
 
-use super::text::{nearest, yaml_slip};
+use super::{
+    text::{nearest, yaml_slip},
+    time::Time,
+};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,11 +25,13 @@ pub(crate) struct Config {
     /// Loops that are not to be reported.
     #[serde(deserialize_with = "or_default")]
     pub(crate) ignore: Vec<Matcher>,
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) severity: Severities,
 }
 
 impl Config {
-    pub(crate) fn ignores(&self, subject: Subject<'_>) -> bool {
-        self.ignore.iter().any(|rule| rule.matches(subject))
+    pub(crate) fn ignores(&self, subject: Subject<'_>, now: Time) -> bool {
+        self.ignore.iter().any(|rule| !rule.silence.has_ended(now) && rule.matches(subject))
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
@@ -86,6 +93,7 @@ mod tests {
             ("timing:\n  hot: 5\n", "line 2", "such as 90s"),
             ("timing:\n  steadyWithin: 25\n", "line 2", "0.25"),
             ("timing:\n  closeAfterPeriods: 0\n", "line 2", "closeAfterPeriods"),
+            ("severity:\n  podRestart: page\n", "line 2", r#"Did you mean "podRestarts"?"#),
             ("ignore:\n- {}\n", "line 2", "would match everything"),
             ("ignore:\n- field: /spec/replicas\n", "line 2", "spec.replicas"),
             ("ignore:\n- name: shop/web\n", "line 2", "a namespace and a name"),
@@ -94,6 +102,8 @@ mod tests {
             ("timing:\n\thot: 2s\n", "line 2", "tabs"),
             ("ignore:\n- kind: Ｐｏｄ\n", "line 2", "ASCII"),
             ("heartbeats:\n- pattern: noop\n", "line 2", "ignore"),
+            ("heartbeats:\n- {kind: Pod, until: 2027-01-15}\n", "line 2", "ignore"),
+            ("ignore:\n- {until: 2027-01-15, reason: later}\n", "line 2", "would match everything"),
         ];
         for (text, line, hint) in cases {
             let problem = Config::parse(text).unwrap_err();

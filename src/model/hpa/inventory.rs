@@ -9,11 +9,12 @@ use serde_json::Value;
 use super::{
     Hpa, HpaEvent, TargetRef, count_of,
     pods::{Pod, Sample},
-    selector::selector_of,
     sort_events, text_of,
 };
+
 use crate::model::{
     object::{Document, Path},
+    selector::selector_of,
     time::Time,
     tool::{Fix, Source},
     writer::Role,

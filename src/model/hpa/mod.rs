@@ -5,7 +5,6 @@ mod event;
 mod inventory;
 mod metric;
 mod pods;
-mod selector;
 
 pub(crate) use autoscaler::{Hpa, Policy, Rules, Select, TargetRef};
 pub(crate) use event::{HpaEvent, Rescale, sort_events};

@@ -12,11 +12,9 @@ use super::{
     Entry, Kind, ObjectId, Path,
     members::{self, Member, Members},
 };
-use crate::model::{limits, pattern::Pattern};
+use crate::model::limits;
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-/// `"true"` silences an object; a list such as `"noop,churn"` silences those patterns.
-const SILENCE: &str = "loopwatch/ignore";
 
 /// Why an object cannot be used. It never quotes the object, which may hold secrets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -208,16 +206,6 @@ impl<'a> Document<'a> {
         self.read(&Parent::Annotations, key)
     }
 
-    /// The patterns that the object's annotation asks not to report.
-    pub(crate) fn silenced_patterns(&self) -> Vec<Pattern> {
-        let Some(value) = self.annotation(SILENCE) else { return Vec::new() };
-        let covers = |word: &str, pattern| {
-            word.trim().eq_ignore_ascii_case("true") || Pattern::named(word) == Some(pattern)
-        };
-        let is_named = |pattern: &Pattern| value.split(',').any(|word| covers(word, *pattern));
-        Pattern::ALL.into_iter().filter(is_named).collect()
-    }
-
     /// Whether it is a Job that Kubernetes deletes once it has finished.
     pub(crate) fn expires(&self) -> bool {
         self.id.kind.is("batch", "Job")
@@ -237,6 +225,17 @@ impl<'a> Document<'a> {
     /// Whether the part may be parsed and kept, to be compared with its next version.
     pub(crate) fn is_comparable(&self, part: &Part<'_>) -> bool {
         !self.is_too_intricate && part.text.len() <= limits::PART_BYTES
+    }
+
+    /// The length of its JSON, however that is indented.
+    pub(crate) fn bytes(&self) -> usize {
+        let (mut is_quoted, mut is_escaped) = (false, false);
+        let counts = |byte: &u8| {
+            is_quoted ^= *byte == b'"' && !is_escaped;
+            is_escaped = *byte == b'\\' && !is_escaped;
+            is_quoted || !byte.is_ascii_whitespace()
+        };
+        self.text.bytes().filter(counts).count()
     }
 
     pub(crate) fn tree(&self) -> Value {

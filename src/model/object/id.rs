@@ -36,6 +36,14 @@ impl Kind {
         self.is("", "Pod")
     }
 
+    pub(crate) fn is_namespace(&self) -> bool {
+        self.is("", "Namespace")
+    }
+
+    pub(crate) fn is_secret(&self) -> bool {
+        self.is("", "Secret")
+    }
+
     pub(crate) fn is_endpoints(&self) -> bool {
         self.is("", "Endpoints") || self.is("discovery.k8s.io", "EndpointSlice")
     }
@@ -96,6 +104,12 @@ impl ObjectId {
     pub(crate) fn neighbour(&self, kind: Arc<Kind>, name: &str) -> Self {
         let Self { namespace, cluster, .. } = self;
         Self { kind, namespace: namespace.clone(), name: name.into(), cluster: cluster.clone() }
+    }
+
+    /// The Namespace that it is in, if it is in one.
+    pub(crate) fn home(&self) -> Option<Self> {
+        let home = || self.neighbour(Kind::new("", "Namespace"), &self.namespace);
+        (!self.namespace.is_empty()).then(|| home().without_namespace())
     }
 
     pub(crate) fn without_namespace(&self) -> Self {

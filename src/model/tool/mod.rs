@@ -97,6 +97,11 @@ pub(crate) fn behind(manager: &str, object: &Document<'_>) -> Option<&'static Pr
     })
 }
 
+/// Whether a well-known tool writes under this name.
+pub(crate) fn is_known_manager(name: &str) -> bool {
+    PROFILES.iter().any(|profile| profile.managers.contains(&name))
+}
+
 impl Profile {
     /// The product's name, where its manager name would hide it.
     pub(crate) fn disguised_as(&self, manager: &str) -> Option<&str> {

@@ -22,6 +22,9 @@ pub(crate) struct Login {
     /// The kubeconfig context [default: the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+    /// Act as this user, such as system:serviceaccount:loopwatch:loopwatch
+    #[arg(long = "as", value_name = "USER")]
+    impersonate: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -71,6 +74,10 @@ impl Cluster {
         let mut config = login.config().await?;
         // The client would retry for minutes and tell no one. The watches back off by themselves.
         config.default_retry = false;
+        if let Some(user) = &login.impersonate {
+            let auth = &mut config.auth_info;
+            (auth.impersonate, auth.impersonate_groups) = (Some(user.clone()), None);
+        }
         let agent = HeaderValue::from_static(concat!("loopwatch/", env!("CARGO_PKG_VERSION")));
         config.headers.push((USER_AGENT, agent));
         let url = &config.cluster_url;
@@ -108,6 +115,10 @@ pub(super) fn explain(address: &str, failure: Failure) -> ConnectError {
 }
 
 impl Login {
+    pub(crate) fn kubeconfig_file(&self) -> Option<&PathBuf> {
+        self.kubeconfig.as_ref()
+    }
+
     async fn config(&self) -> Result<Config, ConnectError> {
         let Some(kubeconfig) = self.kubeconfig().map_err(unusable)? else {
             if self.context.is_some() || env::var_os("KUBERNETES_SERVICE_HOST").is_none() {

@@ -1,6 +1,7 @@
 //! A live cluster: logging in, finding out what it serves, and watching it.
 
 mod backoff;
+mod census;
 mod collection;
 mod connect;
 mod courier;
@@ -8,16 +9,21 @@ mod credentials;
 mod discovery;
 mod failure;
 mod guard;
+mod namespaces;
 mod probe;
 mod raw;
+mod records;
 mod selection;
 mod supervisor;
 mod survey;
+mod tracer;
 mod watch;
 
+pub(crate) use census::take_census;
 pub(crate) use connect::{Cluster, ConnectError, Login};
 pub(crate) use courier::send_events;
 pub(crate) use probe::Probe;
 pub(crate) use selection::{Selection, namespace_name};
-pub(crate) use supervisor::{StartError, Supervisor};
+pub(crate) use supervisor::{Pace, StartError, Supervisor};
 pub(crate) use survey::{Survey, SurveyError};
+pub(crate) use tracer::trace_writers;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{text::nearest, watch::Resource};
+use crate::model::{namespaces::Namespaces, text::nearest, watch::Resource};
 
 /// Stands for the resources that are watched by default.
 const DEFAULTS: &str = "*";
@@ -10,9 +10,9 @@ const DEFAULTS: &str = "*";
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "What to watch")]
 pub(crate) struct Selection {
-    /// Watch only this namespace [default: all for run, else the context's]
-    #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
-    pub(crate) namespace: Option<String>,
+    /// Watch only these namespaces [default: all for run and check, else the context's]
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',', value_parser = namespace_name)]
+    namespace: Vec<String>,
     /// Watch all namespaces
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
@@ -26,9 +26,10 @@ pub(crate) struct Selection {
 }
 
 pub(crate) fn namespace_name(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
     let valid = (1..=63).contains(&text.len()) && text.chars().all(allowed);
-    valid.then(|| text.into()).ok_or("give one namespace, in lower-case letters, digits and dashes")
+    valid.then(|| text.into()).ok_or("give one namespace in lower-case letters, digits and dashes")
 }
 
 fn resource_name(text: &str) -> Result<String, &'static str> {
@@ -53,9 +54,15 @@ pub(super) struct Choice {
 
 impl Selection {
     /// Narrows it to `default`, as kubectl would, unless a flag says where to look.
-    pub(crate) fn or_in(self, default: &str) -> Self {
-        let namespace = self.namespace.or_else(|| (!self.all_namespaces).then(|| default.into()));
-        Self { namespace, ..self }
+    pub(crate) fn or_in(mut self, default: &str) -> Self {
+        if self.namespace.is_empty() && !self.all_namespaces {
+            self.namespace.push(default.into());
+        }
+        self
+    }
+
+    pub(crate) fn namespaces(&self) -> Namespaces {
+        Namespaces::of(&self.namespace)
     }
 
     fn has_defaults(&self) -> bool {
@@ -73,7 +80,7 @@ impl Selection {
             let named = self.resources.iter().any(|name| is_called(resource, name));
             let by_default = self.has_defaults()
                 && !is_left_out_by_default(resource)
-                && (resource.namespaced || self.namespace.is_none());
+                && (resource.namespaced || self.namespace.is_empty());
             if (named || by_default)
                 && !self.excludes(resource, served)
                 && !chosen.iter().any(|choice| are_twins(&choice.resource, resource))

@@ -20,6 +20,7 @@ use super::{
     collection::Collection,
     connect,
     discovery::Catalog,
+    namespaces::NamedNamespace,
     selection::{Choice, UnknownResource},
     survey::ABOUT_HPAS,
     watch::Watch,
@@ -30,17 +31,36 @@ use crate::model::{
 };
 
 const PARALLEL_LISTS: usize = 4;
-/// One request shows whether groups or versions have come or gone.
-const POLL: Duration = Duration::from_secs(15);
-/// Without permission to watch CRDs, only asking every group shows a new kind in a known one.
-const FULL_DISCOVERY: Duration = Duration::from_mins(5);
-/// Discovery lags a little behind a CRD, and CRDs come in batches.
-const SETTLE: Duration = Duration::from_secs(2);
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(10);
 /// Watches are renewed at different times within this range, so that they drift apart.
 const LIFETIME_SECONDS: Range<u64> = 45..56;
 /// Events have no watch cache, so renewing their watch is work for etcd.
 const EVENTS_LIFETIME: Duration = Duration::from_secs(290);
+
+/// How often the cluster is asked what it serves.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace {
+    /// One request shows whether groups or versions have come or gone.
+    poll: Duration,
+    /// Without a watch of CRDs, only asking every group shows a new kind in a known one.
+    full_discovery: Duration,
+    /// Discovery lags a little behind a CRD, and CRDs come in batches.
+    settle: Duration,
+}
+
+impl Pace {
+    pub(crate) const CALM: Self = Self {
+        poll: Duration::from_secs(15),
+        full_discovery: Duration::from_mins(5),
+        settle: Duration::from_secs(2),
+    };
+    /// Beside a command that may install the very kind that it tests.
+    pub(crate) const EAGER: Self = Self {
+        poll: Duration::from_secs(1),
+        full_discovery: Duration::from_secs(10),
+        settle: Duration::from_millis(500),
+    };
+}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StartError {
@@ -58,6 +78,7 @@ pub(crate) struct Supervisor {
     catalog: Catalog,
     groups_down: Vec<(String, Failure)>,
     missing: Vec<String>,
+    served: Vec<Arc<Kind>>,
     watches: BTreeMap<Arc<Kind>, (Arc<Resource>, JoinHandle<()>)>,
     follows_hpa_events: bool,
     list_slots: Arc<Semaphore>,
@@ -83,6 +104,7 @@ impl Supervisor {
             catalog,
             groups_down,
             missing: Vec::new(),
+            served: Vec::new(),
             watches: BTreeMap::new(),
             follows_hpa_events: false,
             list_slots: Arc::new(Semaphore::new(PARALLEL_LISTS)),
@@ -92,21 +114,25 @@ impl Supervisor {
     /// Runs until the receiver of `news` is gone.
     pub(crate) async fn run(
         mut self,
+        pace: Pace,
         news: mpsc::Sender<News>,
     ) -> Result<(), mpsc::error::SendError<News>> {
         let (mark_stale, mut stale_groups) = mpsc::channel(1024);
         self.align(&news, &mark_stale).await?;
+        self.follow_namespaces(pace, &news, &mark_stale).await;
         news.send(News::Discovered).await?;
         let mut asked_all_at = Instant::now();
         let mut stale = BTreeSet::new();
         loop {
-            if let Ok(first) = timeout(POLL, stale_groups.recv()).await {
-                sleep(SETTLE).await;
+            if let Ok(first) = timeout(pace.poll, stale_groups.recv()).await {
+                sleep(pace.settle).await;
                 stale.extend(
                     first.into_iter().chain(std::iter::from_fn(|| stale_groups.try_recv().ok())),
                 );
             }
-            let ask_all = asked_all_at.elapsed() >= FULL_DISCOVERY;
+            let awaited = self.missing.iter().filter_map(|name| name.split_once('.'));
+            stale.extend(awaited.map(|(_, group)| group.to_owned()));
+            let ask_all = asked_all_at.elapsed() >= pace.full_discovery;
             match self
                 .catalog
                 .refresh(&self.cluster.client, |group| ask_all || stale.contains(group))
@@ -144,6 +170,11 @@ impl Supervisor {
 
         let mut served = self.catalog.resources();
         served.extend(self.wrongly_left_out(&served).await);
+        let kinds = Vec::from_iter(served.iter().map(|resource| resource.kind.clone()));
+        if kinds != self.served {
+            self.served.clone_from(&kinds);
+            news.send(News::Catalog(kinds)).await?;
+        }
         let chosen = self.selection.choose(&served);
         let is_chosen = |resource: &Resource| {
             chosen.iter().any(|c| {
@@ -191,6 +222,28 @@ impl Supervisor {
         Ok(())
     }
 
+    /// An annotation on a namespace counts whether or not Namespaces are watched for loops.
+    async fn follow_namespaces(
+        &self,
+        pace: Pace,
+        news: &mpsc::Sender<News>,
+        mark_stale: &mpsc::Sender<String>,
+    ) {
+        let served = self.catalog.resources();
+        let Some(resource) = served.iter().find(|it| it.kind.is_namespace()) else { return };
+        let namespaces = self.selection.namespaces();
+        if namespaces.is_all() && !self.watches.contains_key(&resource.kind) {
+            let watch = self.watch(resource, news, mark_stale);
+            tokio::spawn(Watch { label: News::OfNamespaces, ..watch }.run());
+        }
+        for name in namespaces.named() {
+            let (client, resource) = (self.cluster.client.clone(), resource.clone());
+            let mut namespace = NamedNamespace::new(client, resource, name.clone(), news.clone());
+            namespace.read().await;
+            tokio::spawn(namespace.follow(pace.poll));
+        }
+    }
+
     /// The watched resources that discovery no longer shows, although they may still exist.
     ///
     /// A server that is starting leaves out custom resources, and dropping a kind closes its
@@ -208,7 +261,7 @@ impl Supervisor {
     }
 
     fn collection(&self, resource: &Resource) -> Collection {
-        Collection::new(self.cluster.client.clone(), resource, self.selection.namespace.as_deref())
+        Collection::new(self.cluster.client.clone(), resource, &self.selection.namespaces())
     }
 
     fn watch(

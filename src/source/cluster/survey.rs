@@ -8,7 +8,7 @@ use kube::{
     api::{GetParams, ListParams},
     core::Request,
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
@@ -179,15 +179,22 @@ impl Survey {
         news: mpsc::Sender<News>,
     ) {
         while let Some(hpa) = wanted.recv().await {
-            if self.resource_of(&hpa.target).is_none() {
-                let group = hpa.target.group();
-                self.catalog.refresh(&self.cluster.client, |stale| stale == group).await.ok();
-            }
+            self.find(&Kind::new(hpa.target.group(), &hpa.target.kind)).await;
             let mut inventory = Inventory::default();
             self.surround(&mut inventory, std::slice::from_ref(&hpa)).await;
             news.send(News::LookedUp(hpa.id.clone(), Box::new(inventory.around(&hpa)))).await.ok();
             tokio::time::sleep(PAUSE).await;
         }
+    }
+
+    /// Asks the cluster again if the kind is new.
+    pub(super) async fn find(&mut self, kind: &Kind) -> Option<Arc<Resource>> {
+        let known =
+            |catalog: &Catalog| catalog.resources().into_iter().find(|it| *it.kind == *kind);
+        if known(&self.catalog).is_none() {
+            self.catalog.refresh(&self.cluster.client, |stale| *stale == *kind.group).await.ok();
+        }
+        known(&self.catalog)
     }
 
     fn resource_of(&self, target: &TargetRef) -> Option<Arc<Resource>> {
@@ -216,19 +223,24 @@ impl Survey {
         .await
     }
 
-    async fn list(&self, path: &str, mut params: ListParams) -> Result<Vec<Value>, Failure> {
+    pub(super) async fn list<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        mut params: ListParams,
+    ) -> Result<Vec<T>, Failure> {
         #[derive(Deserialize)]
-        struct Page {
+        struct Page<T> {
             #[serde(default)]
             metadata: Value,
-            items: Option<Vec<Value>>,
+            items: Option<Vec<T>>,
         }
 
         params.limit = params.resource_version.is_none().then_some(PAGE_SIZE);
         let mut objects = Vec::new();
         loop {
             let request = Request::new(path).list(&params).map_err(kube::Error::BuildRequest)?;
-            let page: Page = Failure::within(TIMEOUT, self.cluster.client.request(request)).await?;
+            let page: Page<T> =
+                Failure::within(TIMEOUT, self.cluster.client.request(request)).await?;
             objects.extend(page.items.into_iter().flatten());
             match page.metadata["continue"].as_str() {
                 None | Some("") => return Ok(objects),
@@ -238,14 +250,14 @@ impl Survey {
     }
 }
 
-fn path(api_version: &str, namespace: Option<&str>, plural: &str) -> String {
+pub(super) fn path(api_version: &str, namespace: Option<&str>, plural: &str) -> String {
     let root = if api_version.contains('/') { "apis" } else { "api" };
     let namespace = namespace.map(|name| format!("/namespaces/{name}")).unwrap_or_default();
     format!("/{root}/{api_version}{namespace}/{plural}")
 }
 
 /// A name is whatever its author typed, and must not reach beyond its place in a URL.
-fn is_path_step(name: &str) -> bool {
+pub(super) fn is_path_step(name: &str) -> bool {
     name.starts_with(|c| c != '.')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.:_@".contains(c))
 }

@@ -121,3 +121,21 @@ tests:
               summary: loopwatch keeps dropping what its audit log sends.
               description: The reason is too-large. loopwatch's log says what to change.
               runbook_url: docs/alerts.md#loopwatchdroppingobservations
+
+  - name: a kind that is served but forbidden gives one low alert, until any replica may watch it
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_watch_forbidden{namespace="lw", service="lw", instance="a", group="example.com", resource="widgets"}', values: 1+0x30}
+      - {series: 'loopwatch_watch_forbidden{namespace="lw", service="lw", instance="b", group="example.com", resource="widgets"}', values: 1+0x20 stale}
+      - {series: 'loopwatch_watch_up{namespace="lw", service="lw", instance="b", group="example.com", resource="widgets"}', values: _x21 1+0x9}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: LoopwatchForbidden}
+      - eval_time: 16m
+        alertname: LoopwatchForbidden
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: lw, service: lw}
+            exp_annotations:
+              summary: loopwatch may not watch 1 of the resources that the cluster serves.
+              description: Update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
+              runbook_url: docs/alerts.md#loopwatchforbidden
+      - {eval_time: 23m, alertname: LoopwatchForbidden}

@@ -139,3 +139,87 @@ tests:
               summary: Job a is in an update loop.
               description: "rejected on Job a. Writers: ci. Field: spec.template. Likely cause: immutable-field. loopwatch's log has the evidence and the fix."
               runbook_url: docs/alerts.md#loopwatchloop
+
+  - name: an incident alerts once, through one finding, however its members come and go
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_finding{namespace="x", kind="Widget", name="b", pattern="churn", managers="op"}', values: 1+0x40}
+      - {series: 'loopwatch_finding_harm{namespace="x", kind="Widget", name="b", pattern="churn", incident="i1"}', values: 2+0x40}
+      - {series: 'loopwatch_finding{namespace="w", kind="Widget", name="a", pattern="churn", managers="op"}', values: _x5 1+0x10 stale}
+      - {series: 'loopwatch_finding_harm{namespace="w", kind="Widget", name="a", pattern="churn", incident="i1"}', values: _x5 2+0x10 stale}
+      # Another replica has another id for it.
+      - {series: 'loopwatch_finding_harm{instance="2", namespace="w", kind="Widget", name="a", pattern="churn", incident="i0"}', values: _x7 2+0x8 stale}
+      - {series: 'loopwatch_finding_harm{instance="2", namespace="x", kind="Widget", name="b", pattern="churn", incident="i0"}', values: _x7 2+0x33}
+      # It began as an incident of its own, which a third finding merged with that one.
+      - {series: 'loopwatch_finding{namespace="x", kind="Secret", name="c", pattern="noop"}', values: _x4 1+0x11 stale}
+      - {series: 'loopwatch_finding_harm{namespace="x", kind="Secret", name="c", pattern="noop", incident="i2"}', values: _x4 1 stale}
+      - {series: 'loopwatch_finding_harm{namespace="x", kind="Secret", name="c", pattern="noop", incident="i1"}', values: _x5 1+0x10 stale}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: LoopwatchLoop
+        exp_alerts:
+          - exp_labels: {severity: warning, pattern: churn, kind: Widget, namespace: x, name: b}
+            exp_annotations:
+              summary: Widget x/b is in an update loop with a write every few seconds.
+              description: "churn on Widget x/b. Writers: op. loopwatch's log has the evidence and the fix. This alert stands for all findings of incident i1, which the dashboard lists."
+              runbook_url: docs/alerts.md#loopwatchloop
+    promql_expr_test:
+      - expr: sum by (name) (count_over_time(ALERTS{alertstate="firing", alertname="LoopwatchLoop"}[1h]))
+        eval_time: 40m
+        exp_samples: [{labels: '{name="b"}', value: 39}]
+
+  - name: loopwatch's own harm sets the severity, and the gravest finding speaks for its incident
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_finding{name="slow-on-a-busy-object", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{name="slow-on-a-busy-object", pattern="noop", incident="i1"}', values: 1+0x10}
+      - {series: 'loopwatch_object_writes_total{name="slow-on-a-busy-object"}', values: 0+60x10}
+      - {series: 'loopwatch_finding{name="mild", pattern="churn"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{name="mild", pattern="churn", incident="i2"}', values: 1+0x10}
+      - {series: 'loopwatch_finding{name="pods", pattern="spawn"}', values: _x1 1+0x9}
+      - {series: 'loopwatch_finding_harm{name="pods", pattern="spawn", incident="i2"}', values: _x1 6+0x9}
+      - {series: 'loopwatch_finding{name="hpa-1", pattern="blind"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{name="hpa-1", pattern="blind", incident="i3"}', values: 3+0x10}
+      - {series: 'loopwatch_finding{name="hpa-2", pattern="blind"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding_harm{name="hpa-2", pattern="blind", incident="i3"}', values: _x3 3+0x7}
+    promql_expr_test:
+      - expr: count by (name, severity) (count_over_time(ALERTS{alertstate="firing", name!=""}[1h]))
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{name="slow-on-a-busy-object", severity="info"}', value: 1}
+          - {labels: '{name="pods", severity="warning"}', value: 1}
+          - {labels: '{name="hpa-1", severity="warning"}', value: 1}
+
+  - name: a storm speaks for the rest of its incident, and for a second storm in it
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_finding{kind="Service", name="1", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{kind="Service", name="1", pattern="noop", incident="i1"}', values: 1+0x10}
+      - {series: 'loopwatch_finding{kind="Service", name="2", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{kind="Service", name="2", pattern="noop", incident="i1"}', values: 1+0x10}
+      - {series: 'loopwatch_finding{kind="Service", name="3", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{kind="Service", name="3", pattern="noop", incident="i1"}', values: 1+0x10}
+      - {series: 'loopwatch_finding{kind="Service", name="4", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{kind="Service", name="4", pattern="noop", incident="i1"}', values: 1+0x10}
+      - {series: 'loopwatch_finding{kind="Service", name="5", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{kind="Service", name="5", pattern="noop", incident="i1"}', values: 1+0x10}
+      - {series: 'loopwatch_finding{kind="Service", name="6", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{kind="Service", name="6", pattern="noop", incident="i1"}', values: 1+0x10}
+      - {series: 'loopwatch_finding{kind="Ingress", name="1", pattern="noop"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding_harm{kind="Ingress", name="1", pattern="noop", incident="i1"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding{kind="Ingress", name="2", pattern="noop"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding_harm{kind="Ingress", name="2", pattern="noop", incident="i1"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding{kind="Ingress", name="3", pattern="noop"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding_harm{kind="Ingress", name="3", pattern="noop", incident="i1"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding{kind="Ingress", name="4", pattern="noop"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding_harm{kind="Ingress", name="4", pattern="noop", incident="i1"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding{kind="Ingress", name="5", pattern="noop"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding_harm{kind="Ingress", name="5", pattern="noop", incident="i1"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding{kind="Ingress", name="6", pattern="noop"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding_harm{kind="Ingress", name="6", pattern="noop", incident="i1"}', values: _x3 1+0x7}
+      - {series: 'loopwatch_finding{kind="Role", name="1", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{kind="Role", name="1", pattern="noop", incident="i1"}', values: 1+0x10}
+    promql_expr_test:
+      - expr: count by (alertname, kind) (count_over_time(ALERTS{alertstate="firing", kind!=""}[1h]))
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="LoopwatchStorm", kind="Service"}', value: 1}]

@@ -24,7 +24,7 @@
 {{- $state := first . }}
 - alert: LoopwatchAutoscaler{{ $state }}
   expr: |
-    loopwatch:autoscaler:open{pattern="{{ lower $state }}"}
+    {{- include "loopwatch.oncePerIncident" (list $ (printf `loopwatch:autoscaler:open{pattern="%s"}` (lower $state))) | nindent 4 }}
     {{- if and (eq $state "Blind") (not (has "LoopwatchMetricsOutage" $.Values.alerts.disabled)) }}
     unless on (cluster, pattern, cause) loopwatch:metrics_outage:autoscalers
     {{- end }}
@@ -32,12 +32,13 @@
   labels:
     severity: {{ get $severity (print "autoscaler" $state) | quote }}
     cause: ""
+    incident: ""
   annotations:
     summary: >-
       {{ include "loopwatch.object" $ }} {{ last . }}.
     description: >-
       <% with $labels.cause %>Likely cause: <% . %>. <% end -%>
-      The command "loopwatch hpa" shows the evidence and the fix.
+      The command "loopwatch hpa" shows the evidence and the fix.{{ include "loopwatch.others" $ }}
 {{- end }}
 
 - alert: LoopwatchMetricsOutage

@@ -33,6 +33,19 @@
     summary: loopwatch cannot watch <% if $value %><% $value %><% else %>any<% end %> of its resources.
     description: Update loops on them go unreported. loopwatch's log names them and says why.
 
+- alert: LoopwatchForbidden
+  expr: |
+    count by ({{ $install }}) (
+      max by ({{ $install }}, group, resource) (loopwatch_watch_forbidden)
+      unless max by ({{ $install }}, group, resource) (loopwatch_watch_up) == 1
+    )
+  for: 15m
+  labels:
+    severity: {{ $severity.forbidden | default "info" | quote }}
+  annotations:
+    summary: loopwatch may not watch <% $value %> of the resources that the cluster serves.
+    description: Update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
+
 - alert: LoopwatchSourceSilent
   expr: |
     max by ({{ $install }}, source) (loopwatch_source_up) == 0
@@ -56,11 +69,11 @@
     summary: loopwatch keeps dropping what its <% if eq $labels.source "audit" %>audit log<% else %>admission webhook<% end %> sends.
     description: "The reason is <% $labels.reason %>. loopwatch's log says what to change."
 
-# loopwatch_object_writes_total is a top list, so it leaves series out on any large cluster.
+# The two that are left out are top lists, which leave series out on any large cluster.
 - alert: LoopwatchDroppingSeries
   expr: |
     max by ({{ $install }}, metric) (
-      loopwatch_series_dropped{metric!="loopwatch_object_writes_total"}
+      loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank"}
     ) > 0
   for: 15m
   labels:

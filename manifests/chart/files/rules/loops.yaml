@@ -2,6 +2,8 @@
 {{- $loop := printf "%s, pattern" $object }}
 {{- $alike := "cluster, group, kind, pattern, managers, cause" }}
 {{- $severity := .Values.alerts.severity }}
+{{- $hasStorms := not (has "LoopwatchStorm" .Values.alerts.disabled) }}
+{{- $inStorm := printf "(loopwatch:loop:open and on (%s) loopwatch:storm:objects)" $alike }}
 
 # What any replica has reported lately.
 - record: loopwatch:loop:open
@@ -10,12 +12,28 @@
       max_over_time(loopwatch_finding{pattern!~"runaway|stuck|blind"}[{{ .Values.alerts.hold }}])
     )
 
-# One series per loop: its most harmful account, with the harm from 1 to 5 as its value. It reads
+# Each finding's harm, with the one incident that it counts toward. Replicas, or a merger, can give it
+# two. A current one wins, and then the one that it had.
+{{- $current := printf "max by (%s, incident) (loopwatch_finding_harm)" $loop }}
+{{- $recent := printf "max by (%s, incident) (max_over_time(loopwatch_finding_harm[%s]))" $loop .Values.alerts.hold }}
+- record: loopwatch:finding:incident
+  expr: |
+    {{ $recent }}
+    and topk by ({{ $loop }}) (1,
+      (100 + {{ $current }} and loopwatch:finding:incident)
+      or 10 + {{ $current }}
+      or (loopwatch:finding:incident and {{ $recent }})
+      or 0 * {{ $recent }}
+    )
+
+# One series per loop: its most harmful account, with the harm from 1 to 6 as its value. It reads
 # its own last value first, so the harm cannot fall, nor the severity flap, while the loop lasts.
+# The lines after the second are for a loopwatch that is too old to give the harm itself.
 - record: loopwatch:loop:harm
   expr: |
     topk by ({{ $loop }}) (1,
       (loopwatch:loop:harm > 1 and on ({{ $loop }}) loopwatch:loop:open)
+      or (loopwatch:loop:open * on ({{ $loop }}) group_left () loopwatch:finding:incident)
       or 5 * loopwatch:loop:open{pattern!~"noop|silent|rejected", field=~"spec[.]template([.].*)?"}
       or 4 * loopwatch:loop:open{pattern="fight", field="spec.replicas"}
       or 4 * loopwatch:loop:open{pattern="flapping"}
@@ -33,13 +51,25 @@
       max without (field) (loopwatch:loop:open)
     ) >= {{ .Values.alerts.stormSize }}
 
+# The finding that alerts for its whole incident: one in a storm, or else the most harmful. Among
+# equals it stays the same one, as this reads its own last value too.
+- record: loopwatch:incident:lead
+  expr: |
+    topk by (cluster, incident) (1,
+      {{- if $hasStorms }}
+      (100 + loopwatch:finding:incident and loopwatch:incident:lead and on ({{ $loop }}) {{ $inStorm }})
+      or (10 + loopwatch:finding:incident and on ({{ $loop }}) {{ $inStorm }})
+      or
+      {{- end }}
+      (0.5 + loopwatch:finding:incident and loopwatch:incident:lead)
+      or loopwatch:finding:incident
+    )
+
 - alert: LoopwatchLoop
   expr: |
-    loopwatch:loop:harm{pattern!="spawn"}
-    {{- if not (has "LoopwatchStorm" .Values.alerts.disabled) }}
-    unless on ({{ $loop }}) (
-      loopwatch:loop:open and on ({{ $alike }}) loopwatch:storm:objects
-    )
+    {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern!="spawn"}`) | nindent 4 }}
+    {{- if $hasStorms }}
+    unless on ({{ $loop }}) {{ $inStorm }}
     {{- end }}
   for: 2m
   labels:
@@ -53,6 +83,7 @@
     managers: ""
     field: ""
     cause: ""
+    incident: ""
   annotations:
     summary: >-
       {{ include "loopwatch.object" . }} is in an update loop
@@ -66,15 +97,13 @@
       Writers: {{ include "loopwatch.writers" . }}.
       <%- if $labels.field %> Field: {{ include "loopwatch.text" "field" }}.<% end %>
       <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
-      loopwatch's log has the evidence and the fix.
+      loopwatch's log has the evidence and the fix.{{ include "loopwatch.others" . }}
 
 - alert: LoopwatchSpawn
   expr: |
-    loopwatch:loop:harm{pattern="spawn"}
-    {{- if not (has "LoopwatchStorm" .Values.alerts.disabled) }}
-    unless on ({{ $loop }}) (
-      loopwatch:loop:open and on ({{ $alike }}) loopwatch:storm:objects
-    )
+    {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern="spawn"}`) | nindent 4 }}
+    {{- if $hasStorms }}
+    unless on ({{ $loop }}) {{ $inStorm }}
     {{- end }}
   for: 2m
   labels:
@@ -82,6 +111,7 @@
     managers: ""
     field: ""
     cause: ""
+    incident: ""
   annotations:
     summary: >-
       {{ include "loopwatch.object" . }} keeps getting new pods or other objects that come to nothing.
@@ -89,11 +119,18 @@
       spawn on {{ include "loopwatch.object" . }}.
       Writers: {{ include "loopwatch.writers" . }}.
       <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
-      loopwatch's log says how they end, and has the fix.
+      loopwatch's log says how they end, and has the fix.{{ include "loopwatch.others" . }}
 
 - alert: LoopwatchStorm
   expr: |
-    topk by (cluster, group, kind, pattern, managers) (1, loopwatch:storm:objects)
+    topk by (cluster, group, kind, pattern, managers) (1,
+      loopwatch:storm:objects
+      {{- if not .Values.alerts.perObject }}
+      and on ({{ $alike }}) (
+        loopwatch:loop:open unless on ({{ $loop }}) (loopwatch:finding:incident unless loopwatch:incident:lead)
+      )
+      {{- end }}
+    )
   for: 2m
   labels:
     severity: {{ quote $severity.storm }}

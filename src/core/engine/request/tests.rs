@@ -39,7 +39,7 @@ fn client(account: &'static str, manager: Manager) -> Client {
 impl Live {
     fn new(config: &str) -> Self {
         Self {
-            engine: Engine::new(Config::parse(config).unwrap(), None).live(),
+            engine: Engine::new(Config::parse(config).unwrap(), Default::default()).live(),
             now: 0,
             closed: Vec::new(),
         }
@@ -169,7 +169,7 @@ fn a_finding_keeps_its_feed_through_a_restart_and_says_if_that_is_turned_off() {
     let mut live = Live::new("{}");
     live.resend(&client("operator", Manager::Unknown), 3);
     let mut next = Live { now: live.now + 9_000, ..Live::new("{}") };
-    next.engine.restore(live.engine.view().memory(), None);
+    next.engine.restore(live.engine.view().memory(), &Default::default());
     next.observe(Observation::Unfed(Feed::Audit));
     next.wait(100, Some((Feed::Admission, 1)));
     assert_eq!(next.open(), 1);

@@ -1,4 +1,4 @@
-//! The label selector by which the controller finds a target's pods.
+//! Label selectors: a workload's, and one that a user types.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 /// Reads it from a workload or its Scale. `None` if it would select everything.
-pub(super) fn selector_of(target: &Value) -> Option<Selector> {
+pub(crate) fn selector_of(target: &Value) -> Option<Selector> {
     let declared = &target["spec"]["selector"];
     let selector = if let Some(text) = target["status"]["selector"].as_str() {
         parse(text)
@@ -23,6 +23,18 @@ pub(super) fn selector_of(target: &Value) -> Option<Selector> {
         LabelSelector::deserialize(declared).ok()?.try_into().ok()?
     };
     (!selector.selects_all()).then_some(selector)
+}
+
+/// The same form as [`parse`], which would pass over whatever is wrong with it.
+pub(crate) fn typed_selector(text: &str) -> Result<Selector, &'static str> {
+    static WHOLE: LazyLock<Regex> = LazyLock::new(|| {
+        let (key, value) = ("[A-Za-z0-9][A-Za-z0-9._/-]*", "[A-Za-z0-9._-]*");
+        let set = format!(r" +(in|notin) *\( *{value}( *, *{value})* *\)");
+        let term = format!(" *(!{key}|{key}( *(==?|!=) *{value}|{set})?) *");
+        Regex::new(&format!("^{term}(,{term})*$")).expect("the pattern is valid")
+    });
+    let problem = "give a selector as kubectl takes one, such as app=web,tier!=db";
+    WHOLE.is_match(text.trim()).then(|| parse(text.trim())).ok_or(problem)
 }
 
 /// Reads the form that a Scale has, such as `app=web,tier in (a,b),!canary`.
@@ -54,6 +66,13 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_mistyped_selector_is_refused() {
+        for text in ["", "app: web", "app=web tier=db", "app in web", "app=web,", "app=\"web\""] {
+            assert!(typed_selector(text).is_err(), "{text}");
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded())]
 
@@ -70,7 +89,7 @@ mod tests {
                 _ => Expression::DoesNotExist(key),
             };
             let selector: Selector = terms.into_iter().map(term).collect();
-            prop_assert_eq!(parse(&selector.to_string()), selector);
+            prop_assert_eq!(typed_selector(&selector.to_string()), Ok(selector));
         }
     }
 }

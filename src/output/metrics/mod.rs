@@ -1,6 +1,10 @@
 //! The Prometheus metrics. They are read off the current state at each scrape, so a series is
 //! gone as soon as its finding, object or resource is.
 
+mod catalog;
+mod incidents;
+mod silences;
+
 use std::{fmt, sync::Arc};
 
 use foldhash::HashSet;
@@ -11,110 +15,45 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use self::catalog::*;
 use crate::{
     core::{
         coverage::{Coverage, Health},
         fact::{Busiest, ObjectCount},
+        incident::Ranking,
         view::View,
     },
-    model::{feed::Loss, finding::Diagnosis, object::ObjectId, time::Time},
+    model::{
+        config::Severities, feed::Loss, finding::Finding, object::ObjectId, silence::Silenced,
+        time::Time,
+    },
 };
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 const MAX_LABEL_BYTES: usize = 512;
 
-#[derive(Debug)]
-struct Metric {
-    /// A counter's name gets `_total` added.
-    name: &'static str,
-    kind: MetricType,
-    labels: &'static [&'static str],
-    help: &'static str,
+#[derive(Clone, Copy, Debug)]
+enum Number {
+    Count(u64),
+    Measure(f64),
 }
-
-const FINDING: Metric = Metric {
-    name: "loopwatch_finding",
-    kind: MetricType::Gauge,
-    labels: &["pattern", "group", "kind", "namespace", "name", "managers", "field", "cause"],
-    help: "1 for each open finding.",
-};
-const WRITES: Metric = Metric {
-    name: "loopwatch_writes",
-    kind: MetricType::Counter,
-    labels: &["group", "resource", "manager", "change"],
-    help: "Writes seen. The change is none, status, other, unstored or rejected.",
-};
-const OBJECT_WRITES: Metric = Metric {
-    name: "loopwatch_object_writes",
-    kind: MetricType::Counter,
-    labels: &["group", "kind", "namespace", "name", "manager"],
-    help: "Writes to the busiest objects and to those with a finding.",
-};
-const WATCH_UP: Metric = Metric {
-    name: "loopwatch_watch_up",
-    kind: MetricType::Gauge,
-    labels: &["group", "resource"],
-    help: "1 while the watch of a resource is current, 0 while loopwatch is blind to it.",
-};
-const WATCH_FORBIDDEN: Metric = Metric {
-    name: "loopwatch_watch_forbidden",
-    kind: MetricType::Gauge,
-    labels: &["group", "resource"],
-    help: "1 for each resource that the account has never been permitted to watch.",
-};
-const SOURCE_UP: Metric = Metric {
-    name: "loopwatch_source_up",
-    kind: MetricType::Gauge,
-    labels: &["source"],
-    help: "1 while the admission webhook or the audit log has sent something in the last minute.",
-};
-const OBSERVATIONS_DROPPED: Metric = Metric {
-    name: "loopwatch_observations_dropped",
-    kind: MetricType::Counter,
-    labels: &["source", "reason"],
-    help: "Messages from the admission webhook or the audit log that were not examined.",
-};
-const OBJECTS: Metric = Metric {
-    name: "loopwatch_objects",
-    kind: MetricType::Gauge,
-    labels: &["group", "resource"],
-    help: "Objects being watched.",
-};
-const UNREADABLE: Metric = Metric {
-    name: "loopwatch_unreadable_objects",
-    kind: MetricType::Counter,
-    labels: &["group", "resource"],
-    help: "Object versions that could not be read and were skipped.",
-};
-const SERIES_DROPPED: Metric = Metric {
-    name: "loopwatch_series_dropped",
-    kind: MetricType::Gauge,
-    labels: &["metric"],
-    help: "Series of a metric that its cap is leaving out or merging.",
-};
-const LIMIT_REACHED: Metric = Metric {
-    name: "loopwatch_limit_reached",
-    kind: MetricType::Counter,
-    labels: &["limit"],
-    help: "Times that a limit kept a write from being examined in full, or dropped evidence or a finding.",
-};
-const BUILD_INFO: Metric = Metric {
-    name: "loopwatch_build_info",
-    kind: MetricType::Gauge,
-    labels: &["version"],
-    help: "1, with the version of loopwatch.",
-};
 
 #[derive(Debug)]
 struct Family {
     metric: &'static Metric,
-    series: Vec<(Vec<Arc<str>>, u64)>,
+    series: Vec<(Vec<Arc<str>>, Number)>,
 }
 
 impl Metric {
     fn with(&'static self, series: impl IntoIterator<Item = (Vec<Arc<str>>, u64)>) -> Family {
-        Family { metric: self, series: series.into_iter().collect() }
+        let series = series.into_iter().map(|(labels, count)| (labels, Number::Count(count)));
+        Family { metric: self, series: series.collect() }
+    }
+
+    fn with_measures(&'static self, series: impl Iterator<Item = (Vec<Arc<str>>, f64)>) -> Family {
+        let series = series.map(|(labels, measure)| (labels, Number::Measure(measure)));
+        Family { metric: self, series: series.collect() }
     }
 
     fn describe<'a>(
@@ -124,14 +63,20 @@ impl Metric {
         encoder.encode_descriptor(self.name, self.help, None, self.kind)
     }
 
-    fn encode(&self, family: &mut MetricEncoder<'_>, values: &[&str], number: u64) -> fmt::Result {
+    fn encode(
+        &self,
+        family: &mut MetricEncoder<'_>,
+        values: &[&str],
+        number: Number,
+    ) -> fmt::Result {
         let values =
             values.iter().map(|value| &value[..value.floor_char_boundary(MAX_LABEL_BYTES)]);
         let labels: Vec<_> = self.labels.iter().copied().zip(values).collect();
         let encoder = family.encode_family(&labels)?;
-        match self.kind {
-            MetricType::Counter => ConstCounter::new(number).encode(encoder),
-            _ => ConstGauge::new(number).encode(encoder),
+        match (self.kind, number) {
+            (MetricType::Counter, Number::Count(count)) => ConstCounter::new(count).encode(encoder),
+            (_, Number::Count(count)) => ConstGauge::new(count).encode(encoder),
+            (_, Number::Measure(measure)) => ConstGauge::new(measure).encode(encoder),
         }
     }
 }
@@ -139,7 +84,9 @@ impl Metric {
 /// The metrics at one moment. Taking it is quick; the slower encoding can run on another thread.
 #[derive(Debug)]
 pub(crate) struct Snapshot {
-    findings: Vec<Arc<Diagnosis>>,
+    findings: Vec<Finding>,
+    severities: Severities,
+    silences: Vec<Silenced>,
     object_counts: Vec<Arc<ObjectCount>>,
     now: Time,
     findings_dropped: usize,
@@ -158,7 +105,9 @@ impl Snapshot {
         families.extend(by_resource(engine, coverage));
         families.extend(by_feed(coverage));
         Self {
-            findings: engine.findings().map(|finding| finding.diagnosis.clone()).collect(),
+            findings: engine.findings().cloned().collect(),
+            severities: engine.severities().clone(),
+            silences: engine.silences(),
             object_counts: engine.load().object_counts(),
             now,
             findings_dropped: engine.crowded_out(),
@@ -190,11 +139,11 @@ impl Snapshot {
 
 fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
     let [mut writes, mut up, mut forbidden, mut objects, mut unreadable] =
-        [&WRITES, &WATCH_UP, &WATCH_FORBIDDEN, &OBJECTS, &UNREADABLE].map(|metric| metric.with([]));
+        [(); 5].map(|()| Vec::new());
     for (kind, plural) in coverage.counted() {
         for (manager, extent, count) in engine.load().of_kind(kind) {
             let labels = [&*kind.group, plural, manager, extent.label()];
-            writes.series.push((labels.map(Arc::from).into(), count));
+            writes.push((labels.map(Arc::from).into(), count));
         }
     }
     for watched in coverage.watched() {
@@ -202,21 +151,27 @@ fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
         let labels: Vec<Arc<str>> =
             vec![(*kind.group).into(), watched.resource.plural.as_str().into()];
         if watched.health == Health::NotPermitted {
-            forbidden.series.push((labels, 1));
+            forbidden.push((labels, 1));
             continue;
         }
         if watched.unreadable > 0 {
-            unreadable.series.push((labels.clone(), watched.unreadable));
+            unreadable.push((labels.clone(), watched.unreadable));
         }
-        objects.series.push((labels.clone(), engine.object_count(kind) as u64));
-        up.series.push((labels, u64::from(watched.health == Health::Up)));
+        objects.push((labels.clone(), engine.object_count(kind) as u64));
+        up.push((labels, u64::from(watched.health == Health::Up)));
     }
     for (resource, group) in
         coverage.missing.iter().map(|name| name.split_once('.').unwrap_or((name, "")))
     {
-        up.series.push((vec![group.into(), resource.into()], 0));
+        up.push((vec![group.into(), resource.into()], 0));
     }
-    [writes, up, forbidden, objects, unreadable]
+    [
+        WRITES.with(writes),
+        WATCH_UP.with(up),
+        WATCH_FORBIDDEN.with(forbidden),
+        OBJECTS.with(objects),
+        UNREADABLE.with(unreadable),
+    ]
 }
 
 fn by_feed(coverage: &Coverage) -> [Family; 2] {
@@ -234,7 +189,7 @@ impl Collector for Snapshot {
         let mut family = FINDING.describe(&mut encoder)?;
         // Findings can differ in their account alone, which is no label.
         let mut unnamed = HashSet::default();
-        for diagnosis in &self.findings {
+        for Finding { diagnosis, .. } in &self.findings {
             let ObjectId { kind, namespace, name, .. } = &diagnosis.object;
             let managers = diagnosis.managers.join(",");
             let field = diagnosis.fields.first().map(ToString::to_string).unwrap_or_default();
@@ -242,27 +197,35 @@ impl Collector for Snapshot {
             let values =
                 [pattern, &kind.group, &kind.name, namespace, name, &managers, &field, cause];
             if !diagnosis.pattern.is_unstored() || unnamed.insert(values.map(str::to_owned)) {
-                FINDING.encode(&mut family, &values, 1)?;
+                FINDING.encode(&mut family, &values, Number::Count(1))?;
             }
         }
+        incidents::encode_harms(&self.findings, &mut FINDING_HARM.describe(&mut encoder)?)?;
         let mut family = OBJECT_WRITES.describe(&mut encoder)?;
-        let looping = self.findings.iter().map(|diagnosis| &diagnosis.object);
+        let looping = self.findings.iter().map(|finding| &finding.diagnosis.object);
         let busiest = Busiest::among(self.object_counts.clone(), self.now, looping);
         for count in &busiest.counts {
             let ObjectId { kind, namespace, name, .. } = &count.object;
             for (manager, writes) in &count.writes.counts {
                 let values = [&*kind.group, &kind.name, namespace, name, manager];
-                OBJECT_WRITES.encode(&mut family, &values, *writes)?;
+                OBJECT_WRITES.encode(&mut family, &values, Number::Count(*writes))?;
             }
         }
+        let (ranked, unranked) =
+            incidents::families(&Ranking::of(self.findings.iter().cloned(), &self.severities));
+        let (silences, unlisted) = silences::families(&self.silences);
         let dropped = [
+            (INCIDENT_RANK.name, unranked),
+            (SILENCE_END.name, unlisted),
             ("loopwatch_finding", self.findings_dropped),
             ("loopwatch_writes_total", self.managers_dropped),
             ("loopwatch_object_writes_total", busiest.series_left_out),
         ];
         let dropped =
             SERIES_DROPPED.with(dropped.map(|(metric, count)| (vec![metric.into()], count as u64)));
-        for Family { metric, series } in self.families.iter().chain([&dropped]) {
+        for Family { metric, series } in
+            self.families.iter().chain(&ranked).chain(&silences).chain([&dropped])
+        {
             let mut family = metric.describe(&mut encoder)?;
             for (values, number) in series {
                 let values: Vec<&str> = values.iter().map(|value| &**value).collect();

@@ -1,0 +1,62 @@
+//! The command that a scan runs.
+
+use std::{ffi::OsString, io, path::PathBuf, process::Stdio, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::{process, time::timeout};
+
+/// How long it gets to clean up once it has been asked to stop.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub(crate) struct Command {
+    /// The program and its arguments. There is always a program.
+    pub(crate) words: Vec<OsString>,
+    /// The report is for a program to read, so nothing else may go to standard output.
+    pub(crate) keeps_off_stdout: bool,
+}
+
+pub(super) struct Child {
+    process: process::Child,
+    name: String,
+}
+
+impl Command {
+    /// With a `kubeconfig`, it finds the cluster that is being watched. An error is a sentence.
+    pub(super) fn start(&self, kubeconfig: Option<&PathBuf>) -> Result<Child, String> {
+        let (program, arguments) = self.words.split_first().ok_or("There is no command.")?;
+        let name = program.to_string_lossy().into_owned();
+        let process = process::Command::new(program)
+            .args(arguments)
+            .envs(kubeconfig.and_then(|path| Some(("KUBECONFIG", std::path::absolute(path).ok()?))))
+            .stdout(if self.keeps_off_stdout { io::stderr().into() } else { Stdio::inherit() })
+            .kill_on_drop(true)
+            .spawn();
+        match process {
+            Ok(process) => Ok(Child { process, name }),
+            Err(error) => Err(format!("The command {name} could not be started: {error}.")),
+        }
+    }
+}
+
+impl Child {
+    /// `None` while it runs. An error is a sentence. It leaves out the arguments, which may be secret.
+    pub(super) fn outcome(&mut self) -> Option<Result<(), String>> {
+        Some(match self.process.try_wait().transpose()? {
+            Ok(status) if status.success() => Ok(()),
+            Ok(status) => Err(format!("The command {} failed with {status}.", self.name)),
+            Err(error) => {
+                Err(format!("The command {} could not be waited for: {error}.", self.name))
+            }
+        })
+    }
+
+    /// Returns a sentence that says so.
+    pub(super) async fn stop(mut self, signal: &str) -> String {
+        if let Some(pid) = self.process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            // If it has ended, or does not, dropping it does the rest.
+            kill_process(pid, Signal::TERM).ok();
+            timeout(GRACE, self.process.wait()).await.ok();
+        }
+        format!("The command {} was stopped on {signal}.", self.name)
+    }
+}

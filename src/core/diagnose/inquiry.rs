@@ -1,0 +1,63 @@
+//! Picks out the writers of a finding whose names say little, with what is known about each.
+
+use std::sync::Arc;
+
+use crate::{
+    core::{rule::Repeat, store::Store},
+    model::{
+        finding::Finding,
+        identity::{Account, Identity, Inquiry},
+        object::{Document, Path},
+        pattern::Pattern,
+        tool::is_default_name,
+        writer::{Role, Writer},
+    },
+};
+
+/// `written` is the version that proved the loop. `None` if every writer's name speaks for itself.
+pub(crate) fn inquire(
+    finding: &Finding,
+    repeat: &Repeat,
+    written: &Document<'_>,
+    store: &Store,
+) -> Option<Inquiry> {
+    let diagnosis = &finding.diagnosis;
+    let writers = || repeat.trace.sides.iter().map(|side| &side.writer);
+    let (mut identities, mut unproven) = (Vec::new(), Vec::new());
+    for name in diagnosis.managers.iter().filter(|name| is_default_name(name)) {
+        let own = writers().filter(|writer| writer.name() == Some(name));
+        let mut accounts = Vec::from_iter(own.filter_map(Writer::account));
+        if accounts.is_empty() {
+            // Another program of that name may have written to the object too.
+            accounts
+                .extend(store.requests.of(&written.id).iter().flat_map(|it| it.accounts_of(name)));
+            accounts.sort_unstable();
+            accounts.dedup();
+            accounts.truncate(if accounts.len() == 1 { 1 } else { 0 });
+        }
+        unproven.extend(accounts.is_empty().then(|| name.clone()));
+        identities
+            .extend(accounts.into_iter().map(|it| Identity::of_account(vec![name.clone()], it)));
+    }
+    let nameless = writers().filter(|writer| writer.name().is_none() && !writer.is(Role::BuiltIn));
+    let programs = nameless.filter_map(Writer::account).filter(|it| Account::named(it).is_some());
+    identities.extend(programs.map(|account| Identity::of_account(Vec::new(), account)));
+    identities.extend((!unproven.is_empty()).then(|| Identity::unproven(unproven)));
+    identities.dedup();
+
+    let named = written.entries.iter().map(|entry| &*entry.manager);
+    let subresource = match &repeat.field {
+        Some(field) if field.is_status() => Some("status"),
+        field => field.as_ref().is_some_and(Path::is_replicas).then_some("scale"),
+    };
+    (!identities.is_empty()).then(|| Inquiry {
+        finding: finding.id,
+        object: diagnosis.object.clone(),
+        written: written.id.clone(),
+        creates: matches!(diagnosis.pattern, Pattern::Recreate | Pattern::Spawn),
+        subresource,
+        owner: written.owner(),
+        known_by_name: named.filter(|name| !is_default_name(name)).map(Arc::from).collect(),
+        identities,
+    })
+}

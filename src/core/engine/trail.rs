@@ -1,0 +1,70 @@
+//! The way of a fact into the trail of each loop that it is a part of.
+
+use super::{Engine, State};
+use crate::{
+    core::{
+        fact::{Deed, Fact},
+        rule::Judgement,
+        trail::Step,
+    },
+    model::{object::Document, scope::Scope, time::Time},
+};
+
+impl Engine {
+    /// Comes before the fact is judged, which uses it up. `scope` is the object's, or its family's head's.
+    pub(super) fn follow(
+        &mut self,
+        scope: &Scope,
+        fact: &Fact,
+        object: &Document<'_>,
+        is_member: bool,
+    ) {
+        let State { candidates, trails, findings, wishes, .. } = &mut self.state;
+        let (candidates, open) = (candidates.of(scope), findings.in_scope(scope));
+        if candidates.is_empty() && open.is_empty() {
+            return;
+        }
+        let found = open.iter().flat_map(|open| &open.finding.diagnosis.fields);
+        let foremost = found.chain(candidates.iter().flat_map(|candidate| &candidate.field));
+        let step = Step::new(fact, object, foremost.cloned().collect());
+        let step = step.as_member(is_member).revealing(wishes.shows_values);
+        trails.follow(scope, candidates, &step);
+        open.iter_mut().fold(false, |is_counted, open| open.follow(&step, is_counted) | is_counted);
+    }
+
+    /// Comes after, when it is known which loops the fact has repeated.
+    pub(super) fn measure(&mut self, scope: &Scope, judgements: &[Judgement], at: Time) {
+        let State { load, trails, findings, .. } = &mut self.state;
+        for repeat in judgements.iter().filter_map(|judgement| judgement.repeat.as_ref()) {
+            if let Some(meter) = trails.meter_of(scope, repeat.pattern, repeat.field.as_ref()) {
+                meter.read(repeat.trace.count, at, load.total());
+            }
+        }
+        for open in findings.in_scope(scope) {
+            open.measure(at, load.total(), &self.config.timing);
+        }
+    }
+
+    /// A new pod counts toward the loops on it and on its owners.
+    pub(super) fn count_pod(&mut self, fact: &Fact, object: &Document<'_>) {
+        if !matches!(fact.deed, Deed::Created) || !object.id.kind.is_pod() {
+            return;
+        }
+        let State { store, trails, findings, .. } = &mut self.state;
+        let prefix = object.name_prefix().filter(|_| object.owner().is_none());
+        let family = prefix.map(|prefix| object.id.neighbour(object.id.kind.clone(), &prefix));
+        let mut is_counted = false;
+        for id in
+            [object.id.clone()].into_iter().chain(store.objects.owners(&object.id)).chain(family)
+        {
+            let scope = Scope::of(&id);
+            trails.count_pod(&scope);
+            let mut open = findings.in_scope(&scope).iter_mut();
+            if let Some(open) = open.find(|open| !is_counted && open.finding.diagnosis.makes_pods())
+            {
+                open.meter.count_pod();
+                is_counted = true;
+            }
+        }
+    }
+}

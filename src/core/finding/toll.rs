@@ -1,0 +1,44 @@
+//! Keeps an open finding's latest writes and its load current.
+
+use std::sync::Arc;
+
+use super::Open;
+use crate::{
+    core::trail::Step,
+    model::{config::Timing, harm::Toll, time::Time},
+};
+
+impl Open {
+    /// Takes the write if it is one of this loop's. One that `is_counted` by another finding adds no load.
+    pub(crate) fn follow(&mut self, step: &Step<'_>, is_counted: bool) -> bool {
+        let finding = &mut self.finding;
+        let diagnosis = &finding.diagnosis;
+        let is_its = step.is_part_of(diagnosis.pattern, &diagnosis.fields)
+            && diagnosis.members.as_ref().is_none_or(|kind| *kind == step.object().id.kind)
+            && (!diagnosis.pattern.is_unstored() || diagnosis.names(step.writer()));
+        if is_its {
+            let history = Arc::make_mut(&mut finding.history);
+            history.push(step.written());
+            history.relabel();
+            finding.toll.span = finding.toll.span.map(|(first, last)| (first, last.max(step.at())));
+            if !is_counted {
+                self.meter.count_write(step.stored_bytes());
+            }
+        }
+        is_its
+    }
+
+    /// `all_writes` counts those to any object.
+    pub(crate) fn measure(&mut self, at: Time, all_writes: u64, timing: &Timing) {
+        let finding = &mut self.finding;
+        self.meter.read(finding.repeats, at, all_writes);
+        let Toll { span, is_hot, .. } = finding.toll;
+        let toll = self.meter.toll().unwrap_or(finding.toll);
+        finding.toll = Toll {
+            span,
+            pods: if finding.diagnosis.makes_pods() { toll.pods } else { 0.0 },
+            is_hot: is_hot || toll.writes * timing.hot.as_secs_f64() >= 1.0,
+            ..toll
+        };
+    }
+}

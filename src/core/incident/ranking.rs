@@ -1,0 +1,217 @@
+//! Puts incidents in order, the most harmful first, and sums up the load of each.
+
+use std::{cmp::Reverse, collections::BTreeSet, ops::Range, sync::Arc};
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Storms, own_incident};
+use crate::model::{
+    config::Severities,
+    finding::{Diagnosis, Finding, IncidentId},
+    harm::{Harm, Severity, Toll},
+};
+
+/// A diagnosis, and the loop behind it unless it comes from a manifest.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub(crate) diagnosis: Arc<Diagnosis>,
+    pub(crate) finding: Option<Finding>,
+}
+
+impl From<Finding> for Entry {
+    fn from(finding: Finding) -> Self {
+        Self { diagnosis: finding.diagnosis.clone(), finding: Some(finding) }
+    }
+}
+
+impl From<Diagnosis> for Entry {
+    fn from(diagnosis: Diagnosis) -> Self {
+        Self { diagnosis: Arc::new(diagnosis), finding: None }
+    }
+}
+
+impl Entry {
+    pub(crate) fn summary(&self) -> String {
+        self.finding.as_ref().map_or_else(|| format!("{}.", self.diagnosis.story), Finding::summary)
+    }
+
+    pub(crate) fn incident(&self) -> IncidentId {
+        self.finding.as_ref().map_or_else(|| own_incident(&self.diagnosis), |it| it.incident)
+    }
+
+    pub(crate) fn harm(&self) -> Harm {
+        self.finding.as_ref().map_or_else(|| self.diagnosis.harm(), Finding::harm)
+    }
+
+    fn toll(&self) -> Toll {
+        self.finding.as_ref().map(|finding| finding.toll).unwrap_or_default()
+    }
+
+    fn is_closed(&self) -> bool {
+        self.finding.as_ref().is_some_and(|finding| finding.closed.is_some())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Incident {
+    pub(crate) id: IncidentId,
+    /// Where its entries are in the ranking. The first of them leads it.
+    pub(crate) entries: Range<usize>,
+    pub(crate) is_open: bool,
+    /// These four are of its open findings, if it has any.
+    pub(crate) harm: Harm,
+    pub(crate) objects: usize,
+    pub(crate) toll: Toll,
+    pub(crate) disturbs_pods: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Ranking {
+    pub(crate) incidents: Vec<Incident>,
+    /// Those of the first incident, then those of the second, and so on.
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) severities: Severities,
+}
+
+impl Ranking {
+    pub(crate) fn of(
+        entries: impl IntoIterator<Item = impl Into<Entry>>,
+        severities: &Severities,
+    ) -> Self {
+        let mut groups: HashMap<IncidentId, Vec<Entry>> = HashMap::default();
+        for entry in entries.into_iter().map(Into::into) {
+            groups.entry(entry.incident()).or_default().push(entry);
+        }
+        let summed_up = |(id, mut entries): (IncidentId, Vec<Entry>)| {
+            entries.sort_by_cached_key(|it| {
+                let load = Reverse(load_of(it.toll()));
+                (it.is_closed(), Reverse(it.harm()), load, it.diagnosis.object.clone())
+            });
+            (Incident::of(id, &entries), entries)
+        };
+        let mut groups = Vec::from_iter(groups.into_iter().map(summed_up));
+        groups.sort_by_cached_key(|(it, entries)| {
+            let gravity = (it.is_open, severities.level(it.harm), it.disturbs_pods);
+            let harm = (gravity, load_of(it.toll), it.harm);
+            (Reverse(harm), entries[0].diagnosis.object.clone(), it.id.0)
+        });
+        let mut ranking = Self { severities: severities.clone(), ..Self::default() };
+        for (incident, entries) in groups {
+            let start = ranking.entries.len();
+            ranking.incidents.push(Incident { entries: start..start + entries.len(), ..incident });
+            ranking.entries.extend(entries);
+        }
+        ranking
+    }
+
+    pub(crate) fn entries_of(&self, incident: &Incident) -> &[Entry] {
+        &self.entries[incident.entries.clone()]
+    }
+
+    pub(crate) fn lead(&self, incident: &Incident) -> &Diagnosis {
+        &self.entries[incident.entries.start].diagnosis
+    }
+
+    pub(crate) fn severity(&self, incident: &Incident) -> &str {
+        self.severities.word(incident.harm)
+    }
+
+    /// A finding that has closed counts too, though its incident may go on with a milder one.
+    pub(crate) fn reaches(&self, incident: &Incident, least: Severity) -> bool {
+        let harms = self.entries_of(incident).iter().map(Entry::harm);
+        harms.chain([incident.harm]).any(|harm| self.severities.level(harm) >= least)
+    }
+
+    /// The proven writers of its findings.
+    pub(crate) fn managers(&self, incident: &Incident) -> BTreeSet<&str> {
+        let diagnoses = self.entries_of(incident).iter().map(|entry| &entry.diagnosis);
+        diagnoses.flat_map(|it| &it.managers).map(|name| &**name).collect()
+    }
+}
+
+/// Floats that are not negative sort as their bits do.
+fn load_of(toll: Toll) -> [u64; 4] {
+    [toll.pods, toll.writes, toll.bytes, toll.share].map(f64::to_bits)
+}
+
+impl Incident {
+    /// `entries` are in order, and there is at least one.
+    fn of(id: IncidentId, entries: &[Entry]) -> Self {
+        let is_open = !entries[0].is_closed();
+        let current = Vec::from_iter(entries.iter().filter(|it| it.is_closed() != is_open));
+        // A loop that closed and came back has one load, not two.
+        let mut loops = HashSet::default();
+        let counted = current.iter().filter(|it| is_open || loops.insert(it.diagnosis.public_id()));
+        let toll = counted.map(|it| it.toll()).fold(Toll::default(), Toll::plus);
+        let findings = current.iter().filter_map(|entry| entry.finding.as_ref());
+        let looping = findings.filter(|finding| finding.diagnosis.pattern.is_loop());
+        let is_storm = current.len() > 1 && !Storms::among(looping).is_empty();
+        let disturbs_pods = |entry: &&Entry| match entry.harm() {
+            Harm::PodRestarts | Harm::ReplicaFight | Harm::AutoscalerRunaway => true,
+            _ => entry.diagnosis.makes_pods() && entry.diagnosis.watched_kind().is_pod(),
+        };
+        Self {
+            id,
+            entries: 0..0,
+            is_open,
+            harm: if is_storm { Harm::Storm } else { entries[0].harm() },
+            objects: HashSet::from_iter(current.iter().map(|it| &it.diagnosis.object)).len(),
+            disturbs_pods: toll.pods > 0.0 || current.iter().any(disturbs_pods),
+            toll: entries.iter().map(Entry::toll).fold(toll, Toll::spanning),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        model::{config::Config, finding::Ending, object::Path, pattern::Pattern},
+        testing::*,
+    };
+
+    fn looping(id: u64, incident: u64, field: &str, writes: f64) -> Finding {
+        let fields = vec![Path::of(&Vec::from_iter(field.split('.')))];
+        let diagnosis = diagnosis(&id.to_string(), &incident.to_string());
+        Finding {
+            diagnosis: Diagnosis { pattern: Pattern::Fight, fields, ..diagnosis }.into(),
+            incident: IncidentId(incident),
+            toll: Toll { writes, is_hot: writes >= 0.2, ..Toll::default() },
+            ..finding(id, "")
+        }
+    }
+
+    fn order(findings: &[Finding], config: &str) -> Vec<String> {
+        let ranking = Ranking::of(findings.to_vec(), &Config::parse(config).unwrap().severity);
+        let line =
+            |it: &Incident| format!("{} {} {}", it.id.0, ranking.severity(it), it.toll.writes);
+        ranking.incidents.iter().map(line).collect()
+    }
+
+    #[test]
+    fn open_ones_come_first_then_the_grave_then_those_that_disturb_pods_then_the_busy() {
+        let closed = Some((at(9), Ending::Stopped));
+        let findings = [
+            Finding { closed, ..looping(1, 1, "spec.template.spec.a", 9.0) },
+            looping(2, 2, "data.a", 0.125),
+            looping(3, 3, "data.a", 3.0),
+            looping(4, 4, "data.a", 2.0),
+            looping(5, 4, "data.a", 2.0),
+            Finding { closed, ..looping(6, 4, "data.a", 2.0) },
+            looping(7, 7, "spec.replicas", 0.0625),
+        ];
+        let usual =
+            ["7 warning 0.0625", "4 warning 4", "3 warning 3", "2 info 0.125", "1 warning 9"];
+        assert_eq!(order(&findings, ""), usual);
+        assert_eq!(order(&findings, "severity: {slowLoop: page}")[0], "2 page 0.125");
+    }
+
+    #[test]
+    fn slow_loops_become_a_warning_as_a_storm() {
+        let alike = |count| Vec::from_iter((0..count).map(|id| looping(id, 1, "data.a", 0.125)));
+        assert_eq!(
+            [order(&alike(5), ""), order(&alike(6), "")],
+            [["1 info 0.625"], ["1 warning 0.75"]]
+        );
+    }
+}

@@ -1,0 +1,94 @@
+//! Measures a loop's load from one repeat to a later one, so that a cycle is never cut in two.
+
+use std::time::Duration;
+
+use crate::model::{harm::Toll, time::Time};
+
+/// The rates are those of one to two of these, or of one to two repeats of a slower loop.
+const WINDOW: Duration = Duration::from_secs(150);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Counts {
+    writes: u64,
+    bytes: u64,
+    pods: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Reading {
+    at: Time,
+    counts: Counts,
+    all_writes: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Meter {
+    counts: Counts,
+    repeats: usize,
+    /// Where the window begins, where it is going to begin next, and the latest repeat.
+    readings: Option<[Reading; 3]>,
+}
+
+impl Meter {
+    pub(crate) fn count_write(&mut self, stored_bytes: usize) {
+        self.counts.writes += 1;
+        self.counts.bytes += stored_bytes as u64;
+    }
+
+    pub(crate) fn count_pod(&mut self) {
+        self.counts.pods += 1;
+    }
+
+    /// Takes a reading if `repeats` has moved. `all_writes` counts those to any object.
+    pub(crate) fn read(&mut self, repeats: usize, at: Time, all_writes: u64) {
+        if std::mem::replace(&mut self.repeats, repeats) == repeats {
+            return;
+        }
+        let now = Reading { at, counts: self.counts, all_writes };
+        self.readings = Some(match self.readings {
+            None => [now; 3],
+            Some([_, next, _]) if at.since(next.at) >= WINDOW => [next, now, now],
+            Some([start, next, _]) => [start, next, now],
+        });
+    }
+
+    /// Its rates, once it has two readings.
+    pub(crate) fn toll(&self) -> Option<Toll> {
+        let [start, _, end] = self.readings?;
+        let seconds = Some(end.at.since(start.at).as_secs_f64()).filter(|span| *span > 0.0)?;
+        let gain = |of: fn(&Reading) -> u64| of(&end).saturating_sub(of(&start)) as f64;
+        let writes = gain(|reading| reading.counts.writes);
+        Some(Toll {
+            writes: writes / seconds,
+            bytes: gain(|reading| reading.counts.bytes) / seconds,
+            pods: gain(|reading| reading.counts.pods) / seconds,
+            share: (writes / gain(|reading| reading.all_writes).max(1.0)).min(1.0),
+            ..Toll::default()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::at;
+
+    #[test]
+    fn the_rates_are_those_of_whole_cycles_and_follow_a_change_of_pace() {
+        let (mut meter, mut all_writes) = (Meter::default(), 0);
+        let mut repeat = |meter: &mut Meter, second: i64| {
+            (0..2).for_each(|_| meter.count_write(1_000));
+            meter.count_pod();
+            all_writes += 8;
+            meter.read(all_writes as usize, at(second), all_writes);
+        };
+        repeat(&mut meter, 0);
+        assert_eq!(meter.toll(), None);
+        (1..=500).for_each(|n| repeat(&mut meter, 2 * n));
+        meter.count_write(1_000);
+        let fast = Toll { writes: 1.0, bytes: 1_000.0, pods: 0.5, share: 0.25, ..Toll::default() };
+        assert_eq!(meter.toll(), Some(fast));
+        (1..=3).for_each(|n| repeat(&mut meter, 1_000 + 600 * n));
+        assert_eq!(meter.toll().unwrap().writes_per_minute(), 0.2);
+    }
+}

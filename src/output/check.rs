@@ -1,0 +1,99 @@
+//! The output of `loopwatch check`: what is covered, what is not, and the rule that would add it.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    sync::Arc,
+};
+
+use serde_json::{Value, json};
+
+use super::{coverage::rules_for, json::SCHEMA, terminal::section};
+use crate::model::{
+    finding::digest,
+    text::counted,
+    watch::{Census, Failure, Resource},
+};
+
+/// The chart and the manifests bind every ClusterRole that has this label.
+const AGGREGATION_LABEL: &str = "loopwatch/aggregate-to-loopwatch";
+
+fn with_outcome(census: &Census, wanted: Result<(), Failure>) -> Vec<Arc<Resource>> {
+    let tried = census.tried.iter().filter(|(_, outcome)| *outcome == wanted);
+    tried.map(|(resource, _)| resource.clone()).collect()
+}
+
+/// What fails for another reason than a permission, each with that reason.
+fn failing(census: &Census) -> Vec<(String, String)> {
+    let failed = census.tried.iter().filter_map(|(resource, outcome)| {
+        let failure = outcome.as_ref().err().filter(|it| **it != Failure::Forbidden)?;
+        Some((resource.name(), failure.to_string()))
+    });
+    let missing =
+        census.missing.iter().map(|it| (it.clone(), "the cluster does not serve it".into()));
+    let groups = census.groups_down.iter().map(|(it, why)| (format!("*.{it}"), why.to_string()));
+    let namespaces = census.absent_namespaces.iter();
+    let namespaces = namespaces.map(|it| (format!("namespace {it}"), "it does not exist".into()));
+    failed.chain(missing).chain(groups).chain(namespaces).collect()
+}
+
+fn by_group(resources: &[Arc<Resource>]) -> impl ExactSizeIterator<Item = String> {
+    let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for resource in resources {
+        groups.entry(&resource.kind.group).or_default().push(&resource.plural);
+    }
+    let line = |(group, plurals): (&str, Vec<&str>)| {
+        format!("{}: {}", if group.is_empty() { "core" } else { group }, plurals.join(", "))
+    };
+    groups.into_iter().map(line)
+}
+
+/// How to allow them, as lines.
+fn remedy(forbidden: &[Arc<Resource>], census: &Census) -> Vec<String> {
+    let Value::Array(rules) = rules_for(forbidden) else { return Vec::new() };
+    if rules.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = match census.namespaces.is_all() || forbidden.iter().any(|it| !it.namespaced) {
+        true => vec![
+            "# The chart and the manifests pick this up by its label. Bind any other account to it.".into(),
+            "apiVersion: rbac.authorization.k8s.io/v1".into(),
+            "kind: ClusterRole".into(),
+            "metadata:".into(),
+            // A later one must not take the place of an earlier one.
+            format!("  name: loopwatch-{:08x}", digest([&*json!(rules).to_string()]) as u32),
+            format!("  labels: {}", json!({AGGREGATION_LABEL: "true"})),
+        ],
+        false => vec![format!("# For a Role {} that is bound to this login.", census.namespaces)],
+    };
+    lines.push("rules:".into());
+    lines.extend(rules.iter().map(|rule| format!("- {rule}")));
+    lines
+}
+
+pub(crate) fn write(out: &mut impl Write, census: &Census) -> io::Result<()> {
+    let [covered, forbidden] = [Ok(()), Err(Failure::Forbidden)].map(|it| with_outcome(census, it));
+    let failing = failing(census).into_iter().map(|(name, reason)| format!("{name}: {reason}"));
+    section(out, "Covered", by_group(&covered))?;
+    section(out, "Left out, by default or by a flag", by_group(&census.left_out))?;
+    section(out, "Failing", failing)?;
+    section(out, "Not permitted", by_group(&forbidden))?;
+    section(out, "To permit them", remedy(&forbidden, census).into_iter())?;
+    let all = counted(census.tried.len() + census.missing.len(), "resource");
+    writeln!(out, "This login can watch {} of {all} {}.", covered.len(), census.namespaces)
+}
+
+pub(crate) fn to_json(census: &Census) -> Value {
+    let [covered, forbidden] = [Ok(()), Err(Failure::Forbidden)].map(|it| with_outcome(census, it));
+    let names = |resources: &[Arc<Resource>]| Vec::from_iter(resources.iter().map(|it| it.name()));
+    let failing =
+        failing(census).into_iter().map(|(name, why)| json!({"name": name, "reason": why}));
+    json!({
+        "schema": SCHEMA,
+        "covered": names(&covered),
+        "left_out": names(&census.left_out),
+        "failing": failing.collect::<Value>(),
+        "forbidden": names(&forbidden),
+        "rules": rules_for(&forbidden),
+    })
+}

@@ -1,0 +1,106 @@
+//! Says what an incident costs and what its writes changed, for the log, the report and the page.
+
+use crate::{
+    core::incident::{Incident, Ranking},
+    model::{
+        harm::Toll,
+        history::{Action, FieldChange, Labels, Written},
+        shown::Shown,
+        text::{and_list, counted},
+        writer::Writer,
+    },
+};
+
+const MAX_WRITERS: usize = 4;
+
+/// Two figures at least, as loops range from a write an hour to hundreds a second.
+pub(super) fn rounded(amount: f64) -> f64 {
+    let scale = 10_f64.powf((1.0 - amount.log10().floor()).clamp(0.0, 6.0));
+    (amount * scale).round() / scale
+}
+
+fn size(bytes: f64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB")];
+    let (scale, unit) = units.into_iter().find(|(scale, _)| bytes >= *scale).unwrap_or((1e3, "kB"));
+    format!("{} {unit}", rounded(bytes / scale))
+}
+
+/// "36 new pods an hour, 0.4 writes a minute, 1.2 MB a day to etcd, 25% of all writes"
+pub(super) fn load(toll: Toll) -> String {
+    let rate = |amount: f64, noun: &str, unit: &str| {
+        let amount = rounded(amount);
+        format!("{amount} {noun}{} {unit}", if amount == 1.0 { "" } else { "s" })
+    };
+    let parts = [
+        (toll.pods, rate(toll.pods_per_hour(), "new pod", "an hour")),
+        (toll.writes, rate(toll.writes_per_minute(), "write", "a minute")),
+        (toll.bytes, format!("{} a day to etcd", size(toll.bytes_per_day()))),
+        (toll.share, format!("{}% of all writes", rounded(100.0 * toll.share))),
+    ];
+    Vec::from_iter(parts.into_iter().filter(|(rate, _)| *rate > 0.0).map(|(_, text)| text))
+        .join(", ")
+}
+
+/// "Deployment shop/search and 2 more objects: fight by argocd-controller"
+pub(super) fn subject(ranking: &Ranking, incident: &Incident) -> String {
+    let (lead, managers) = (ranking.lead(incident), ranking.managers(incident));
+    let others = match incident.objects - 1 {
+        0 => String::new(),
+        more => format!(" and {}", counted(more, "more object")),
+    };
+    let by = match managers.len() {
+        0 => String::new(),
+        1..=MAX_WRITERS => format!(" by {}", and_list(managers)),
+        count => format!(" by {count} writers"),
+    };
+    format!("{}{others}: {}{by}", lead.object, lead.pattern.name())
+}
+
+pub(super) fn writer_name(writer: &Writer) -> &str {
+    writer.name().or(writer.account()).map_or("unrecorded writer", |name| name)
+}
+
+/// A line for each field that the write changed, or one that says what else it did.
+pub(super) fn effects(written: &Written, labels: &Labels) -> Vec<String> {
+    let mut lines = Vec::from_iter(written.changes.iter().map(|it| describe(it, labels)));
+    if written.changes_left_out > 0 {
+        lines.push(format!("and {}", counted(written.changes_left_out, "more field")));
+    }
+    if lines.is_empty() {
+        lines.push(match written.action {
+            Action::Updated => "changed nothing".into(),
+            Action::Unstored => "changed nothing, and was not stored".into(),
+            action => action.name().into(),
+        });
+    }
+    if let Some(member) = &written.member {
+        lines[0] = format!("{member}: {}", lines[0]);
+    }
+    lines
+}
+
+/// "spec.replicas: 5 → 2"
+fn describe(change: &FieldChange, labels: &Labels) -> String {
+    let FieldChange { field, values, is_reordering, revealed } = change;
+    let Some((before, after)) = values else { return format!("{field} changed") };
+    let side = |value: &Shown, place: usize| match revealed.as_ref().zip(labels.of(value)) {
+        Some((texts, label)) => format!("{} (value {label})", texts[place]),
+        None => labels.describe(value),
+    };
+    let order = if *is_reordering { ", in another order" } else { "" };
+    format!("{field}: {} → {}{order}", side(before, 0), side(after, 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_load_keeps_two_figures_at_any_pace_and_leaves_out_what_it_lacks() {
+        let slow = Toll { writes: 1.0 / 3_600.0, bytes: 0.5, share: 0.000_123, ..Toll::default() };
+        assert_eq!(load(slow), "0.017 writes a minute, 43 kB a day to etcd, 0.012% of all writes");
+        let hot = Toll { writes: 20.57, pods: 1.0 / 3_600.0, bytes: 50_000.0, ..Toll::default() };
+        assert_eq!(load(hot), "1 new pod an hour, 1234 writes a minute, 4.3 GB a day to etcd");
+        assert_eq!((load(Toll::default()), rounded(0.0)), (String::new(), 0.0));
+    }
+}

@@ -1,0 +1,149 @@
+//! The name, type, labels and help of each metric.
+
+use prometheus_client::metrics::MetricType;
+
+#[derive(Debug)]
+pub(super) struct Metric {
+    /// A counter's name gets `_total` added.
+    pub(super) name: &'static str,
+    pub(super) kind: MetricType,
+    pub(super) labels: &'static [&'static str],
+    pub(super) help: &'static str,
+}
+
+pub(super) const FINDING: Metric = Metric {
+    name: "loopwatch_finding",
+    kind: MetricType::Gauge,
+    labels: &["pattern", "group", "kind", "namespace", "name", "managers", "field", "cause"],
+    help: "1 for each open finding.",
+};
+pub(super) const FINDING_HARM: Metric = Metric {
+    name: "loopwatch_finding_harm",
+    kind: MetricType::Gauge,
+    labels: &["incident", "pattern", "group", "kind", "namespace", "name"],
+    help: "The harm of each open finding, from 1 to 6, with its incident.",
+};
+pub(super) const INCIDENT_RANK: Metric = Metric {
+    name: "loopwatch_incident_rank",
+    kind: MetricType::Gauge,
+    labels: &[
+        "incident",
+        "severity",
+        "pattern",
+        "group",
+        "kind",
+        "namespace",
+        "name",
+        "managers",
+        "cause",
+    ],
+    help: "The place of each open incident, 1 for the worst, with the finding that leads it.",
+};
+pub(super) const INCIDENT_OBJECTS: Metric = Metric {
+    name: "loopwatch_incident_objects",
+    kind: MetricType::Gauge,
+    labels: &["incident"],
+    help: "Objects that have an open finding in the incident.",
+};
+pub(super) const INCIDENT_PODS: Metric = Metric {
+    name: "loopwatch_incident_pods_per_second",
+    kind: MetricType::Gauge,
+    labels: &["incident"],
+    help: "Pods that the incident has created.",
+};
+pub(super) const INCIDENT_WRITES: Metric = Metric {
+    name: "loopwatch_incident_writes_per_second",
+    kind: MetricType::Gauge,
+    labels: &["incident"],
+    help: "Writes that are part of the incident, stored or not.",
+};
+pub(super) const INCIDENT_BYTES: Metric = Metric {
+    name: "loopwatch_incident_stored_bytes_per_second",
+    kind: MetricType::Gauge,
+    labels: &["incident"],
+    help: "The size of the versions that the incident has stored, as JSON.",
+};
+pub(super) const INCIDENT_SHARE: Metric = Metric {
+    name: "loopwatch_incident_write_ratio",
+    kind: MetricType::Gauge,
+    labels: &["incident"],
+    help: "The share of the incident in all writes seen.",
+};
+pub(super) const SILENCES: Metric = Metric {
+    name: "loopwatch_silences",
+    kind: MetricType::Gauge,
+    labels: &["state"],
+    help: "Annotations and rules that silence loops. The state is active, ended or flawed.",
+};
+pub(super) const SILENCE_END: Metric = Metric {
+    name: "loopwatch_silence_end_timestamp_seconds",
+    kind: MetricType::Gauge,
+    labels: &["state", "rule", "group", "kind", "namespace", "name", "patterns"],
+    help: "When an annotation or a rule stops silencing loops, or +Inf.",
+};
+pub(super) const WRITES: Metric = Metric {
+    name: "loopwatch_writes",
+    kind: MetricType::Counter,
+    labels: &["group", "resource", "manager", "change"],
+    help: "Writes seen. The change is none, status, other, unstored or rejected.",
+};
+pub(super) const OBJECT_WRITES: Metric = Metric {
+    name: "loopwatch_object_writes",
+    kind: MetricType::Counter,
+    labels: &["group", "kind", "namespace", "name", "manager"],
+    help: "Writes to the busiest objects and to those with a finding.",
+};
+pub(super) const WATCH_UP: Metric = Metric {
+    name: "loopwatch_watch_up",
+    kind: MetricType::Gauge,
+    labels: &["group", "resource"],
+    help: "1 while the watch of a resource is current, 0 while loopwatch is blind to it.",
+};
+pub(super) const WATCH_FORBIDDEN: Metric = Metric {
+    name: "loopwatch_watch_forbidden",
+    kind: MetricType::Gauge,
+    labels: &["group", "resource"],
+    help: "1 for each resource that the account has never been permitted to watch.",
+};
+pub(super) const SOURCE_UP: Metric = Metric {
+    name: "loopwatch_source_up",
+    kind: MetricType::Gauge,
+    labels: &["source"],
+    help: "1 while the admission webhook or the audit log has sent something in the last minute.",
+};
+pub(super) const OBSERVATIONS_DROPPED: Metric = Metric {
+    name: "loopwatch_observations_dropped",
+    kind: MetricType::Counter,
+    labels: &["source", "reason"],
+    help: "Messages from the admission webhook or the audit log that were not examined.",
+};
+pub(super) const OBJECTS: Metric = Metric {
+    name: "loopwatch_objects",
+    kind: MetricType::Gauge,
+    labels: &["group", "resource"],
+    help: "Objects being watched.",
+};
+pub(super) const UNREADABLE: Metric = Metric {
+    name: "loopwatch_unreadable_objects",
+    kind: MetricType::Counter,
+    labels: &["group", "resource"],
+    help: "Object versions that could not be read and were skipped.",
+};
+pub(super) const SERIES_DROPPED: Metric = Metric {
+    name: "loopwatch_series_dropped",
+    kind: MetricType::Gauge,
+    labels: &["metric"],
+    help: "Series of a metric that its cap is leaving out or merging.",
+};
+pub(super) const LIMIT_REACHED: Metric = Metric {
+    name: "loopwatch_limit_reached",
+    kind: MetricType::Counter,
+    labels: &["limit"],
+    help: "Times that a limit kept a write from being examined in full, or dropped evidence or a finding.",
+};
+pub(super) const BUILD_INFO: Metric = Metric {
+    name: "loopwatch_build_info",
+    kind: MetricType::Gauge,
+    labels: &["version"],
+    help: "1, with the version of loopwatch.",
+};

@@ -1,0 +1,68 @@
+//! The series that rank incidents, give their load, and tie each finding to one.
+
+use std::{fmt, sync::Arc};
+
+use prometheus_client::encoding::MetricEncoder;
+
+use super::{Family, Number, catalog::*};
+use crate::{
+    core::incident::{Incident, Ranking},
+    model::{finding::Finding, harm::Toll, object::ObjectId},
+};
+
+const MAX_INCIDENTS: usize = 200;
+
+/// `findings` has those of one object together. Several of one pattern give one series, the gravest.
+pub(super) fn encode_harms(findings: &[Finding], family: &mut MetricEncoder<'_>) -> fmt::Result {
+    for of_object in findings.chunk_by(|a, b| a.diagnosis.object == b.diagnosis.object) {
+        for finding in of_object {
+            let (pattern, ObjectId { kind, namespace, name, .. }) =
+                (finding.diagnosis.pattern, &finding.diagnosis.object);
+            let alike = of_object.iter().filter(|other| other.diagnosis.pattern == pattern);
+            if alike.max_by_key(|it| it.harm()).is_some_and(|gravest| gravest.id == finding.id) {
+                let incident = &finding.incident.to_string();
+                let values = [incident, pattern.name(), &kind.group, &kind.name, namespace, name];
+                FINDING_HARM.encode(
+                    family,
+                    &values,
+                    Number::Count(finding.harm().grade().into()),
+                )?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Also returns how many incidents are left out.
+pub(super) fn families(ranking: &Ranking) -> ([Family; 6], usize) {
+    let listed = || ranking.incidents.iter().take(MAX_INCIDENTS);
+    let id = |incident: &Incident| vec![Arc::from(incident.id.to_string())];
+    let ranks = listed().zip(1..).map(|(incident, place)| {
+        let lead = ranking.lead(incident);
+        let ObjectId { kind, namespace, name, .. } = &lead.object;
+        let (severity, managers) = (ranking.severity(incident), &lead.managers.join(","));
+        let labels = [
+            severity,
+            lead.pattern.name(),
+            &kind.group,
+            &kind.name,
+            namespace,
+            name,
+            managers,
+            lead.cause_code(),
+        ];
+        (id(incident).into_iter().chain(labels.map(Arc::from)).collect(), place)
+    });
+    let load = |metric: &'static Metric, of: fn(Toll) -> f64| {
+        metric.with_measures(listed().map(|incident| (id(incident), of(incident.toll))))
+    };
+    let families = [
+        INCIDENT_RANK.with(ranks),
+        INCIDENT_OBJECTS.with(listed().map(|incident| (id(incident), incident.objects as u64))),
+        load(&INCIDENT_PODS, |toll| toll.pods),
+        load(&INCIDENT_WRITES, |toll| toll.writes),
+        load(&INCIDENT_BYTES, |toll| toll.bytes),
+        load(&INCIDENT_SHARE, |toll| toll.share),
+    ];
+    (families, ranking.incidents.len().saturating_sub(MAX_INCIDENTS))
+}

@@ -1,0 +1,83 @@
+//! The log's line that ranks the open incidents. A lone finding's own line says all that it would.
+
+use std::time::Duration;
+
+use super::impact;
+use crate::{
+    core::{incident::Ranking, view::View},
+    model::{text::counted, time::Time},
+};
+
+const MAX_NAMED: usize = 5;
+/// While findings keep opening and closing, the pause doubles from the first to the last of these.
+const FIRST_PAUSE: Duration = Duration::from_secs(10);
+const LAST_PAUSE: Duration = Duration::from_hours(1);
+
+#[derive(Default)]
+pub(crate) struct Standings {
+    due_at: Option<Time>,
+    told_at: Time,
+    pause: Duration,
+}
+
+impl Standings {
+    /// A finding has opened or closed. Those of one fault do so together, so the line waits for more.
+    pub(crate) fn changed(&mut self, now: Time) {
+        if now.since(self.told_at) > 2 * self.pause {
+            self.pause = Duration::ZERO;
+        }
+        self.due_at.get_or_insert(now.plus(FIRST_PAUSE).max(self.told_at.plus(self.pause)));
+    }
+
+    fn is_due(&mut self, now: Time) -> bool {
+        let is_due = self.due_at.take_if(|at| *at <= now).is_some();
+        if is_due {
+            (self.told_at, self.pause) = (now, (2 * self.pause.max(FIRST_PAUSE)).min(LAST_PAUSE));
+        }
+        is_due
+    }
+
+    pub(crate) fn log_when_due(&mut self, view: View<'_>, now: Time) {
+        if !self.is_due(now) || view.findings().nth(1).is_none() {
+            return;
+        }
+        let ranking = Ranking::of(view.findings().cloned(), view.severities());
+        let named = ranking.incidents.iter().take(MAX_NAMED).zip(1..).map(|(incident, place)| {
+            let facts = [ranking.severity(incident).into(), impact::load(incident.toll)];
+            let facts =
+                Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty())).join("; ");
+            format!(
+                " {place}. {} ({facts}; id {}).",
+                impact::subject(&ranking, incident),
+                incident.id
+            )
+        });
+        let count = ranking.incidents.len();
+        tracing::info!(
+            event = "incidents",
+            count,
+            "{} open, the worst first:{}",
+            counted(count, "incident"),
+            String::from_iter(named)
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::at;
+
+    #[test]
+    fn a_restless_day_takes_few_lines_and_a_change_after_a_calm_is_told_soon() {
+        let mut standings = Standings::default();
+        let mut is_told = |second: &i64| {
+            if *second < 86_400 || *second == 100_000 {
+                standings.changed(at(*second));
+            }
+            standings.is_due(at(*second))
+        };
+        let told = Vec::from_iter((1..101_000).filter(&mut is_told));
+        assert_eq!((&told[..3], told.len(), told.last()), (&[11, 31, 71][..], 33, Some(&100_010)));
+    }
+}

@@ -1,0 +1,48 @@
+//! Tries each resource once, as a watch would, to find out which can be seen.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use tokio::time::timeout;
+
+use super::{
+    Cluster, Selection, StartError, collection::Collection, connect, discovery::Catalog,
+    namespaces::get_namespace,
+};
+use crate::model::watch::{Census, Failure};
+
+const PARALLEL_PROBES: usize = 8;
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(crate) async fn take_census(
+    cluster: &Cluster,
+    selection: &Selection,
+) -> Result<Census, StartError> {
+    let mut catalog = Catalog::default();
+    let groups_down = catalog.refresh(&cluster.client, |_| true).await;
+    let groups_down = groups_down.map_err(|failure| connect::explain(&cluster.address, failure))?;
+    let (served, namespaces) = (catalog.resources(), selection.namespaces());
+    selection.check(&served)?;
+    let probes = selection.choose(&served).into_iter().map(|choice| async {
+        let collection = Collection::new(cluster.client.clone(), &choice.resource, &namespaces);
+        let answer = timeout(TIMEOUT, collection.probe()).await;
+        (choice.resource, answer.unwrap_or(Err(Failure::TimedOut(TIMEOUT))))
+    });
+    let tried: Vec<_> = stream::iter(probes).buffered(PARALLEL_PROBES).collect().await;
+    let mut absent_namespaces = Vec::new();
+    for name in namespaces.named() {
+        if get_namespace(&cluster.client, name).await.is_err_and(|it| it == Failure::NotFound) {
+            absent_namespaces.push(name.clone());
+        }
+    }
+    let mut left_out = served.clone();
+    left_out.retain(|resource| tried.iter().all(|(chosen, _)| chosen != resource));
+    Ok(Census {
+        tried,
+        left_out,
+        missing: selection.missing(&served),
+        groups_down,
+        absent_namespaces,
+        namespaces,
+    })
+}

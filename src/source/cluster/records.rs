@@ -1,0 +1,199 @@
+//! Lists roles, bindings and workloads for the tracer, each at most once.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
+
+use kube::api::ListParams;
+use serde::{Deserialize, de::DeserializeOwned};
+use tokio::time::sleep;
+
+use super::survey::{Survey, is_path_step, path};
+use crate::model::{
+    identity::{Account, Binding, Permissions, Role, Workload},
+    limits,
+};
+
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+const WORKLOADS: [(&str, &str); 3] =
+    [("Deployment", "deployments"), ("StatefulSet", "statefulsets"), ("DaemonSet", "daemonsets")];
+/// After each list, so that a storm across namespaces does not become a second one.
+const PAUSE: Duration = Duration::from_millis(50);
+const MAX_IMAGES: usize = 4;
+
+/// A workload, with what tells whether it can be the writer.
+#[derive(Clone, PartialEq)]
+pub(super) struct Found {
+    pub(super) workload: Workload,
+    account: String,
+    /// It is scaled to zero.
+    pub(super) is_idle: bool,
+}
+
+impl Found {
+    pub(super) fn runs_as(&self, account: &Account) -> bool {
+        account.namespace == self.workload.namespace
+            && (account.name == "*" || account.name == self.account)
+    }
+}
+
+/// A pod, or something that has a template for pods.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Holder {
+    metadata: Metadata,
+    spec: Spec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    name: String,
+    owner_references: Vec<Owner>,
+}
+
+#[derive(Deserialize)]
+struct Owner {
+    uid: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    replicas: Option<u32>,
+    template: Option<Box<Holder>>,
+    service_account_name: Option<String>,
+    containers: Vec<Container>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Container {
+    image: String,
+}
+
+impl Holder {
+    fn found(&self, kind: &str, namespace: &str) -> Found {
+        let pod = self.spec.template.as_ref().map_or(&self.spec, |template| &template.spec);
+        let images =
+            pod.containers.iter().take(MAX_IMAGES).map(|it| limits::name(&it.image).into());
+        Found {
+            workload: Workload {
+                kind: kind.into(),
+                namespace: namespace.into(),
+                name: self.metadata.name.clone(),
+                images: images.collect(),
+            },
+            account: pod.service_account_name.clone().unwrap_or_else(|| "default".into()),
+            is_idle: self.spec.replicas == Some(0),
+        }
+    }
+}
+
+/// By the path and selector of their list. `None` if it failed.
+struct Lists<T>(HashMap<String, Option<Vec<T>>>);
+
+impl<T> Default for Lists<T> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Records {
+    roles: Lists<Role>,
+    bindings: Lists<Binding>,
+    holders: Lists<Holder>,
+    /// What could not be listed, since this was last cleared.
+    pub(super) unread: BTreeSet<String>,
+}
+
+/// One list. Without a namespace, it is of a kind that has none.
+struct Wanted<'a> {
+    api_version: &'a str,
+    plural: &'a str,
+    namespace: &'a str,
+    fields: &'a str,
+}
+
+impl Wanted<'_> {
+    fn path(&self) -> String {
+        path(self.api_version, Some(self.namespace).filter(|it| !it.is_empty()), self.plural)
+    }
+
+    fn key(&self) -> String {
+        format!("{}?{}", self.path(), self.fields)
+    }
+}
+
+impl<T: DeserializeOwned> Lists<T> {
+    async fn fetch(&mut self, survey: &Survey, wanted: &Wanted<'_>, unread: &mut BTreeSet<String>) {
+        if !self.0.contains_key(&wanted.key()) {
+            let params = ListParams::default();
+            let params =
+                if wanted.fields.is_empty() { params } else { params.fields(wanted.fields) };
+            self.0.insert(wanted.key(), survey.list(&wanted.path(), params).await.ok());
+            sleep(PAUSE).await;
+        }
+        if self.0[&wanted.key()].is_none() {
+            let within = if wanted.namespace.is_empty() { "" } else { " in " };
+            unread.insert(format!("{}{within}{}", wanted.plural, wanted.namespace));
+        }
+    }
+
+    fn get(&self, wanted: &Wanted<'_>) -> &[T] {
+        self.0.get(&wanted.key()).and_then(Option::as_deref).unwrap_or_default()
+    }
+}
+
+impl Records {
+    /// Those that apply in a namespace, or to objects that have none.
+    pub(super) async fn permissions(
+        &mut self,
+        survey: &Survey,
+        namespace: &str,
+    ) -> Permissions<'_> {
+        let of = |plural, namespace| Wanted { api_version: RBAC, plural, namespace, fields: "" };
+        let [cluster_roles, roles] = [of("clusterroles", ""), of("roles", namespace)];
+        let bindings = [of("clusterrolebindings", ""), of("rolebindings", namespace)];
+        let levels = [&cluster_roles, &roles].into_iter().zip(&bindings);
+        for (roles, bindings) in levels.take(if is_path_step(namespace) { 2 } else { 1 }) {
+            self.roles.fetch(survey, roles, &mut self.unread).await;
+            self.bindings.fetch(survey, bindings, &mut self.unread).await;
+        }
+        Permissions {
+            cluster_roles: self.roles.get(&cluster_roles),
+            roles: self.roles.get(&roles),
+            bindings: bindings.each_ref().map(|wanted| self.bindings.get(wanted)),
+        }
+    }
+
+    /// What runs as the account. Without a workload that does, one pod for each owner stands in.
+    pub(super) async fn workloads_of(&mut self, survey: &Survey, account: &Account) -> Vec<Found> {
+        let (namespace, mut all) = (&*account.namespace, Vec::new());
+        if !is_path_step(namespace) {
+            return all;
+        }
+        for (kind, plural) in WORKLOADS {
+            let wanted = Wanted { api_version: "apps/v1", plural, namespace, fields: "" };
+            self.holders.fetch(survey, &wanted, &mut self.unread).await;
+            let found = self.holders.get(&wanted).iter().map(|it| it.found(kind, namespace));
+            all.extend(found.filter(|found| found.runs_as(account)));
+        }
+        if all.is_empty() && is_path_step(&account.name) {
+            let fields = &format!(
+                "spec.serviceAccountName={},status.phase!=Succeeded,status.phase!=Failed",
+                account.name
+            );
+            let wanted = Wanted { api_version: "v1", plural: "pods", namespace, fields };
+            self.holders.fetch(survey, &wanted, &mut self.unread).await;
+            let mut owners = BTreeSet::new();
+            let pods = self.holders.get(&wanted).iter().filter(|pod| {
+                pod.metadata.owner_references.first().is_none_or(|owner| owners.insert(&owner.uid))
+            });
+            all.extend(pods.map(|pod| pod.found("Pod", namespace)));
+        }
+        all
+    }
+}
