@@ -1,4 +1,4 @@
-//! When permissions make a workload a suspect, and when they make none.
+//! When a request proves a workload, when permissions make it a suspect, and when they make none.
 
 use std::time::Duration;
 
@@ -10,9 +10,12 @@ use crate::{
     config_map, hurried,
     operator::{install, rule},
     support::{
+        api::path_of,
         control_plane::ControlPlane,
+        eventually,
         loops::{Actor, NAMESPACE},
-        loopwatch::run_to_end,
+        loopwatch::{Loopwatch, run_to_end},
+        webhook::{CONDITION, Webhook, account},
     },
 };
 
@@ -77,4 +80,25 @@ fn a_suspect_is_named_only_where_permissions_single_out_a_few() {
         "{blind}"
     );
     assert!(!blind.contains("outside the cluster"), "{blind}");
+}
+
+#[test]
+fn the_webhook_proves_the_workload_behind_an_account() {
+    let plane = ControlPlane::start(NEWEST);
+    ["ops", NAMESPACE].iter().for_each(|name| plane.api.create_namespace(name));
+    ["resender", "bystander"]
+        .iter()
+        .for_each(|name| install(&plane, name, json!([rule("", "configmaps")])));
+    let (webhook, config) = (Webhook::new(&plane), hurried(&plane));
+    let loopwatch = Loopwatch::start(&plane, &webhook.flags(&["--config", &config]));
+    webhook.register(&plane, CONDITION);
+    let api = account(&plane, "system:serviceaccount:ops:resender");
+    let map = api.create("manager", &config_map("same", json!({"mode": "a"}))).unwrap();
+    let _resender = Actor::every(Duration::from_millis(200), move || {
+        api.send("PUT", &path_of(&map), "application/json", &map).unwrap();
+    });
+    let who =
+        eventually("the workload", || loopwatch.log_lines("who writes ConfigMap shop/same").pop());
+    let proof = "the account system:serviceaccount:ops:resender is Deployment ops/resender (registry.example/resender:1.4).";
+    assert!(who.contains(proof), "{who}");
 }

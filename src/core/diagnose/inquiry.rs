@@ -45,7 +45,9 @@ pub(crate) fn inquire(
     identities.extend((!unproven.is_empty()).then(|| Identity::unproven(unproven)));
     identities.dedup();
 
-    let named = written.entries.iter().map(|entry| &*entry.manager);
+    // A rival's entry is gone whenever its last field is taken.
+    let rivals = diagnosis.managers.iter().map(|name| &**name);
+    let named = written.entries.iter().map(|entry| &*entry.manager).chain(rivals);
     let subresource = match &repeat.field {
         Some(field) if field.is_status() => Some("status"),
         field => field.as_ref().is_some_and(Path::is_replicas).then_some("scale"),
