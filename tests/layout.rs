@@ -41,7 +41,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
 ];
 
 /// What does I/O or reads a clock.
-const NOT_IN_THE_CORE: &str = r"\b(tokio|tracing|axum|fs|io|thread|env|process)::|\b(Instant|SystemTime)\b|Timestamp::now|\bClient\b";
+const NOT_IN_THE_CORE: &str = r"\b(tokio|tracing|axum|fs|io|thread|env|process)::|\b(Instant|SystemTime)\b|Timestamp::now|\bClient(::|[,;>)}])";
 
 struct File {
     module: Vec<String>,

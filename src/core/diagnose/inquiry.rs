@@ -9,7 +9,7 @@ use crate::{
         identity::{Account, Identity, Inquiry},
         object::{Document, Path},
         pattern::Pattern,
-        tool::is_default_name,
+        tool::says_little,
         writer::{Role, Writer},
     },
 };
@@ -24,7 +24,7 @@ pub(crate) fn inquire(
     let diagnosis = &finding.diagnosis;
     let writers = || repeat.trace.sides.iter().map(|side| &side.writer);
     let (mut identities, mut unproven) = (Vec::new(), Vec::new());
-    for name in diagnosis.managers.iter().filter(|name| is_default_name(name)) {
+    for name in diagnosis.managers.iter().filter(|name| says_little(name)) {
         let own = writers().filter(|writer| writer.name() == Some(name));
         let mut accounts = Vec::from_iter(own.filter_map(Writer::account));
         if accounts.is_empty() {
@@ -59,7 +59,7 @@ pub(crate) fn inquire(
         creates: matches!(diagnosis.pattern, Pattern::Recreate | Pattern::Spawn),
         subresource,
         owner: written.owner(),
-        known_by_name: named.filter(|name| !is_default_name(name)).map(Arc::from).collect(),
+        known_by_name: named.filter(|name| !says_little(name)).map(Arc::from).collect(),
         identities,
     })
 }

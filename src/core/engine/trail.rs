@@ -27,7 +27,7 @@ impl Engine {
         let found = open.iter().flat_map(|open| &open.finding.diagnosis.fields);
         let foremost = found.chain(candidates.iter().flat_map(|candidate| &candidate.field));
         let step = Step::new(fact, object, foremost.cloned().collect());
-        let step = step.as_member(is_member).revealing(wishes.shows_values);
+        let step = step.of_member(is_member).revealing(wishes.shows_values);
         trails.follow(scope, candidates, &step);
         open.iter_mut().fold(false, |is_counted, open| open.follow(&step, is_counted) | is_counted);
     }

@@ -44,7 +44,7 @@ impl<'a> Step<'a> {
         Self { fact, object, is_member: false, reveals: false, foremost, written: OnceCell::new() }
     }
 
-    pub(crate) fn as_member(self, is_member: bool) -> Self {
+    pub(crate) fn of_member(self, is_member: bool) -> Self {
         Self { is_member, ..self }
     }
 

@@ -7,7 +7,7 @@ mod table;
 use std::fmt;
 
 pub(crate) use fix::{Field, Fix};
-pub(crate) use role::{is_built_in, is_default_name};
+pub(crate) use role::{is_built_in, is_default_name, says_little};
 use table::PROFILES;
 
 use super::{

@@ -49,6 +49,27 @@ pub(crate) fn is_default_name(manager: &str) -> bool {
     )
 }
 
+/// Whether the name does not tell which program it is: a default one, that of an HTTP library, or
+/// what anyone might call an operator's binary.
+pub(crate) fn says_little(manager: &str) -> bool {
+    const NAMES: &[&str] = &[
+        "Kubernetes Java Client",
+        "Python",
+        "Swagger-Codegen",
+        "app",
+        "controller",
+        "controller-manager",
+        "curl",
+        "node",
+        "node-fetch",
+        "okhttp",
+        "operator",
+        "python-requests",
+        "undici",
+    ];
+    is_default_name(manager) || NAMES.contains(&manager)
+}
+
 impl Role {
     pub(crate) fn of_account(account: &str) -> Self {
         let is_built_in = match account.strip_prefix("system:") {

@@ -1,7 +1,7 @@
 //! Lists roles, bindings and workloads for the tracer, each at most once.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, hash_map::Entry},
     time::Duration,
 };
 
@@ -129,11 +129,11 @@ impl Wanted<'_> {
 
 impl<T: DeserializeOwned> Lists<T> {
     async fn fetch(&mut self, survey: &Survey, wanted: &Wanted<'_>, unread: &mut BTreeSet<String>) {
-        if !self.0.contains_key(&wanted.key()) {
+        if let Entry::Vacant(place) = self.0.entry(wanted.key()) {
             let params = ListParams::default();
             let params =
                 if wanted.fields.is_empty() { params } else { params.fields(wanted.fields) };
-            self.0.insert(wanted.key(), survey.list(&wanted.path(), params).await.ok());
+            place.insert(survey.list(&wanted.path(), params).await.ok());
             sleep(PAUSE).await;
         }
         if self.0[&wanted.key()].is_none() {

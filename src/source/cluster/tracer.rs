@@ -85,12 +85,12 @@ impl Tracer<'_> {
         let gaps = self.gaps();
         identity.evidence = match found.len() {
             0 if !gaps.is_empty() => format!("{}{gaps}", identity.evidence),
-            0 => "Nothing in the cluster runs as that account, so its token is used elsewhere."
+            0 => "No pod runs as that account now. It may be a Job's, or its token is used elsewhere."
                 .into(),
             1 => format!(
                 "A request shows the account, and no other workload was found that runs as it.{gaps}"
             ),
-            ..=MAX_SUSPECTS => {
+            2..=MAX_SUSPECTS => {
                 format!("A request shows the account, and all of these run as it.{gaps}")
             }
             count => format!("{count} workloads run as that account. {}", identity.evidence),
