@@ -18,8 +18,8 @@ groups:
       record: loopwatch:finding:incident
     - expr: |
         topk by (cluster, namespace, group, kind, name, pattern) (1,
-          (loopwatch:loop:harm > 1 and on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:open)
-          or (loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left () loopwatch:finding:incident)
+          (loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left () loopwatch:finding:incident)
+          or (loopwatch:loop:harm > 1 and on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:open)
           or 5 * loopwatch:loop:open{pattern!~"noop|silent|rejected", field=~"spec[.]template([.].*)?"}
           or 4 * loopwatch:loop:open{pattern="fight", field="spec.replicas"}
           or 4 * loopwatch:loop:open{pattern="flapping"}

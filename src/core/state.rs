@@ -180,6 +180,7 @@ impl State {
 
     pub(super) fn forget_older_than(&mut self, horizon: Duration) {
         self.incidents.forget_closed();
+        self.findings.forget_closed();
         let Self { now, store, load, evidence, candidates, notes, findings, wishes, .. } = self;
         findings.crowded_out.retain(|_, refused_at| now.since(*refused_at) <= horizon);
         // A loop that backs off beyond the horizon is still followed while its finding is open.

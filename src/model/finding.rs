@@ -56,6 +56,8 @@ pub(crate) struct Finding {
     pub(crate) marks: Arc<[Mark]>,
     pub(crate) history: Arc<History>,
     pub(crate) toll: Toll,
+    /// Other workloads whose pod templates change with each repeat, as by a checksum.
+    pub(crate) restarts: Arc<[ObjectId]>,
     /// Who is behind the writers whose names say little.
     pub(crate) identities: Arc<[Identity]>,
     pub(crate) opened_at: Time,
@@ -182,6 +184,7 @@ impl Diagnosis {
 impl Finding {
     pub(crate) fn harm(&self) -> Harm {
         match self.diagnosis.harm() {
+            _ if !self.restarts.is_empty() => self.diagnosis.harm().max(Harm::PodRestarts),
             Harm::SlowLoop if self.toll.is_hot => Harm::HotLoop,
             harm => harm,
         }

@@ -129,6 +129,7 @@ fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
         add_load(&mut value, finding.toll);
         let History { writes, labels } = &*finding.history;
         value["last_writes"] = writes.iter().map(|it| written(it, labels)).collect();
+        value["restarts"] = finding.restarts.iter().map(object).collect();
         value["writers"] = finding.identities.iter().map(identity).collect();
     }
     value

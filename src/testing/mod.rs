@@ -129,6 +129,7 @@ pub(crate) fn finding(id: u64, manager: &str) -> Finding {
         history: Arc::default(),
         toll: Toll::default(),
         identities: [].into(),
+        restarts: [].into(),
         period: Duration::ZERO,
         opened_at: at(0),
         last_repeat_at: at(0),

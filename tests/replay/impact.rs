@@ -129,3 +129,37 @@ fn the_severity_and_the_filters_decide_the_exit_code() {
             && junit.matches("<failure ").count() == 1
     );
 }
+
+#[test]
+fn a_slow_loop_on_a_config_map_is_as_grave_as_the_restarts_that_its_checksum_causes() {
+    for (mounted, severity, restarts, pods) in
+        [("peers", "warning", 1, 60.0), ("other", "info", 0, 0.0)]
+    {
+        let volume = json!({"configMap": {"name": mounted}});
+        let mut web =
+            Object::deployment(json!({"spec": {"template": {"spec": {"volumes": [volume]}}}}));
+        let (mut map, mut made) = (Object::named("v1", "ConfigMap", "peers"), Vec::new());
+        for (n, at) in beats(40, 60.0) {
+            map.update(at, "operator", json!({"data": {"peers": (["a,b", "b,a"][n % 2])}}));
+            web.update(
+                at + 1.0,
+                "reloader",
+                json!({"spec": {"template": annotation("sum", random_text(n))}}),
+            );
+            let mut pod = owned_by("apps/v1", "Deployment", "web");
+            pod["status"] = json!({"phase": "Succeeded"});
+            let mut pod =
+                Object::made(at + 2.0, "v1", "Pod", &format!("web-{n}"), HPA_CONTROLLER, pod);
+            pod.delete(at + 50.0);
+            made.push(pod);
+        }
+        let findings =
+            replay("-o json --name peers", &Vec::from_iter([&map, &web].into_iter().chain(&made)))
+                .findings();
+        let found = (&findings[0]["severity"], findings[0]["restarts"].as_array().unwrap().len());
+        assert_eq!(
+            (found, &findings[0]["pods_per_hour"]),
+            ((&json!(severity), restarts), &json!(pods))
+        );
+    }
+}

@@ -320,6 +320,7 @@ impl Form<Open> for schema::Finding {
             history: Form::of(&*finding.history),
             toll: Some(Form::of(&finding.toll)),
             identities: finding.identities.iter().map(Form::of).collect(),
+            restarts: finding.restarts.iter().map(Form::of).collect(),
         }
     }
 
@@ -357,6 +358,7 @@ impl Form<Open> for schema::Finding {
             history: Arc::new(self.history.open()?),
             toll,
             identities: Form::<Vec<Identity>>::open(self.identities)?.into(),
+            restarts: Form::<Vec<ObjectId>>::open(self.restarts)?.into(),
             opened_at,
             last_repeat_at,
             closed: None,

@@ -55,6 +55,8 @@ pub(super) struct Finding {
     pub(super) toll: Option<Toll>,
     #[serde(default)]
     pub(super) identities: Vec<Identity>,
+    #[serde(default)]
+    pub(super) restarts: Vec<ObjectId>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -180,6 +180,7 @@ fn finding(Open { finding, beats, quiet_from }: Open) -> Record {
         history: schema::History::default(),
         toll: None,
         identities: Vec::new(),
+        restarts: Vec::new(),
     }))
 }
 

@@ -57,11 +57,8 @@ impl Engine {
         for id in
             [object.id.clone()].into_iter().chain(store.objects.owners(&object.id)).chain(family)
         {
-            let scope = Scope::of(&id);
-            trails.count_pod(&scope);
-            let mut open = findings.in_scope(&scope).iter_mut();
-            if let Some(open) = open.find(|open| !is_counted && open.finding.diagnosis.makes_pods())
-            {
+            trails.count_pod(&Scope::of(&id));
+            if let Some(open) = findings.maker_of_pods(&id).filter(|_| !is_counted) {
                 open.meter.count_pod();
                 is_counted = true;
             }

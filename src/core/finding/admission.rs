@@ -162,18 +162,22 @@ impl Admission<'_> {
         Rc::new(Relatives { write_continues_a_loop, ..relatives })
     }
 
+    /// It also notes a side effect that restarts pods, as that is the harm of the loop behind it.
     fn objection(
-        &self,
+        &mut self,
         object: &ObjectId,
         repeat: &Repeat,
         silenced: &[Pattern],
         relatives: Option<&Rc<Relatives>>,
     ) -> Option<Verdict> {
-        let ignored = ignored_by(object, repeat, silenced, self.config, self.now);
-        ignored.map(|by| Verdict::Ignored(repeat.pattern, by)).or_else(|| {
-            rule::side_effect(object, repeat, relatives?, self.now, &self.config.timing)
-                .map(Verdict::Healthy)
-        })
+        if let Some(by) = ignored_by(object, repeat, silenced, self.config, self.now) {
+            return Some(Verdict::Ignored(repeat.pattern, by));
+        }
+        let reason = rule::side_effect(object, repeat, relatives?, self.now, &self.config.timing)?;
+        if let Some(finding) = rule::restarter(repeat, relatives?).filter(|_| reason != SAME_LOOP) {
+            self.findings.add_restart(finding, object);
+        }
+        Some(Verdict::Healthy(reason))
     }
 }
 

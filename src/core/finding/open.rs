@@ -26,6 +26,8 @@ use crate::{
 
 /// How many of a loop's latest repeats say what its period is.
 const RECENT_BEATS: usize = 6;
+/// The workloads that one finding is known to restart.
+const MAX_RESTARTS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Open {
@@ -187,6 +189,8 @@ pub(crate) struct Findings {
     census: Census,
     /// The scopes that were last refused a finding for lack of room, and when.
     pub(crate) crowded_out: HashMap<Scope, Time>,
+    /// For each workload in some finding's `restarts`, that finding's scope.
+    restarted_by: HashMap<ObjectId, Scope>,
     /// How often a scope has come to be crowded out.
     pub(crate) refusals: u64,
 }
@@ -223,10 +227,46 @@ impl Findings {
         id: u64,
         identities: &[Identity],
     ) -> Option<&Finding> {
-        let mut in_scope = self.in_scope(&Scope::of(object)).iter_mut();
-        let finding = &mut in_scope.find(|open| open.finding.id == id)?.finding;
+        let finding = self.get_mut(object, id)?;
         finding.identities = identities.into();
         Some(finding)
+    }
+
+    fn get_mut(&mut self, object: &ObjectId, id: u64) -> Option<&mut Finding> {
+        let in_scope = self.in_scope(&Scope::of(object)).iter_mut();
+        in_scope.map(|open| &mut open.finding).find(|finding| finding.id == id)
+    }
+
+    pub(super) fn add_restart(
+        &mut self,
+        Finding { id, diagnosis, .. }: &Finding,
+        workload: &ObjectId,
+    ) {
+        let Some(finding) = self.get_mut(&diagnosis.object, *id) else { return };
+        if !finding.restarts.contains(workload) && finding.restarts.len() < MAX_RESTARTS {
+            finding.restarts = finding.restarts.iter().chain([workload]).cloned().collect();
+        }
+        if finding.restarts.contains(workload) {
+            self.restarted_by.insert(workload.clone(), Scope::of(&diagnosis.object));
+        }
+    }
+
+    /// The finding on which a pod counts that is created under this object.
+    pub(crate) fn maker_of_pods(&mut self, owner: &ObjectId) -> Option<&mut Open> {
+        let makes_them = |finding: &Finding| {
+            let diagnosis = &finding.diagnosis;
+            (diagnosis.object == *owner && diagnosis.makes_pods())
+                || finding.restarts.contains(owner)
+        };
+        let scope = match self.on(owner).any(makes_them) {
+            true => Scope::of(owner),
+            false => self.restarted_by.get(owner)?.clone(),
+        };
+        self.in_scope(&scope).iter_mut().find(|open| makes_them(&open.finding))
+    }
+
+    pub(crate) fn forget_closed(&mut self) {
+        self.restarted_by.retain(|_, scope| self.open.contains_key(scope));
     }
 
     pub(crate) fn move_to(&mut self, incident: IncidentId, from: &[IncidentId]) {
@@ -308,6 +348,7 @@ impl Findings {
             history: history.into(),
             toll,
             identities: [].into(),
+            restarts: [].into(),
             period,
             opened_at: now,
             last_repeat_at: feed.map_or(now, |_| beat.start(1)),

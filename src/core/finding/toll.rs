@@ -36,7 +36,11 @@ impl Open {
         let toll = self.meter.toll().unwrap_or(finding.toll);
         finding.toll = Toll {
             span,
-            pods: if finding.diagnosis.makes_pods() { toll.pods } else { 0.0 },
+            pods: if finding.diagnosis.makes_pods() || !finding.restarts.is_empty() {
+                toll.pods
+            } else {
+                0.0
+            },
             is_hot: is_hot || toll.writes * timing.hot.as_secs_f64() >= 1.0,
             ..toll
         };

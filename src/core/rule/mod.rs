@@ -26,7 +26,7 @@ pub(crate) use hpa::{Step, explain_size, follow_hpa, judge_hpa, symptom};
 pub(crate) use lull::{STOPPED, has_stopped, lapse};
 pub(crate) use pace::is_even;
 pub(crate) use rejected::accepted;
-pub(crate) use side_effect::{Leader, Relatives, SAME_LOOP, side_effect};
+pub(crate) use side_effect::{Leader, Relatives, SAME_LOOP, restarter, side_effect};
 pub(crate) use spawn::{Household, judge_passage};
 use table::Context;
 pub(crate) use table::{Judgement, ONE_OFF, Repeat};

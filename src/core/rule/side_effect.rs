@@ -11,7 +11,7 @@ use crate::{
     core::signal::{Beat, Side},
     model::{
         config::Timing,
-        finding::Finding,
+        finding::{Diagnosis, Finding},
         object::{ObjectId, Path},
         pattern::Pattern,
         time::Time,
@@ -153,6 +153,19 @@ pub(crate) fn side_effect(
 ) -> Option<Reason> {
     Context::of(object, now, timing)
         .clears(RULES, &Case { repeat: repeat.clone(), relatives: relatives.clone() })
+}
+
+/// For a side effect that restarts pods, the loop on another object that is behind it.
+pub(crate) fn restarter<'a>(repeat: &Repeat, relatives: &'a Relatives) -> Option<&'a Finding> {
+    repeat.field.as_ref().filter(|field| field.restarts_pods())?;
+    let writes = repeat.trace.marks.iter().map(|mark| mark.at).collect();
+    let leaders = relatives.inputs.iter().chain(&relatives.owners);
+    leaders.flat_map(|leader| &leader.findings).chain(&relatives.siblings).find(|finding| {
+        let Diagnosis { pattern, fields, .. } = &*finding.diagnosis;
+        pattern.changes_content()
+            && !fields.iter().all(Path::is_status)
+            && keeps_step(&writes, finding)
+    })
 }
 
 /// Whether the repeats come about as often as the finding's loop, or once for each of its turns.

@@ -26,14 +26,14 @@
       or 0 * {{ $recent }}
     )
 
-# One series per loop: its most harmful account, with the harm from 1 to 6 as its value. It reads
-# its own last value first, so the harm cannot fall, nor the severity flap, while the loop lasts.
-# The lines after the second are for a loopwatch that is too old to give the harm itself.
+# One series per loop: its most harmful account, with the harm from 1 to 6 as its value.
+# The lines after the first are for a loopwatch that is too old to give the harm itself. They read the
+# last value first, so that the harm cannot fall, nor the severity flap, while the loop lasts.
 - record: loopwatch:loop:harm
   expr: |
     topk by ({{ $loop }}) (1,
-      (loopwatch:loop:harm > 1 and on ({{ $loop }}) loopwatch:loop:open)
-      or (loopwatch:loop:open * on ({{ $loop }}) group_left () loopwatch:finding:incident)
+      (loopwatch:loop:open * on ({{ $loop }}) group_left () loopwatch:finding:incident)
+      or (loopwatch:loop:harm > 1 and on ({{ $loop }}) loopwatch:loop:open)
       or 5 * loopwatch:loop:open{pattern!~"noop|silent|rejected", field=~"spec[.]template([.].*)?"}
       or 4 * loopwatch:loop:open{pattern="fight", field="spec.replicas"}
       or 4 * loopwatch:loop:open{pattern="flapping"}
