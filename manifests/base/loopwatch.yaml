@@ -112,10 +112,6 @@ rules:
   - apiGroups: ["storage.k8s.io"]
     resources: [csidrivers, csinodes, storageclasses, volumeattachments, volumeattributesclasses]
     verbs: [list, watch]
-  # For the annotation that silences a namespace.
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [get]
   # To explain an autoscaler's size: its target with its scale, and the readings of its pods.
   - apiGroups: [""]
     resources: [replicationcontrollers, replicationcontrollers/scale]

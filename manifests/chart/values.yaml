@@ -66,7 +66,7 @@ rbac:
   extraResources: {}
   # Also grant every ClusterRole that has the label loopwatch/aggregate-to-loopwatch: "true".
   # Only a cluster's admin may install this. It does not apply with watchNamespace.
-  aggregate: true
+  aggregate: false
   # Also grant the cluster's role view, to which many operators add their kinds. It has no Secrets.
   view: false
 

@@ -37,12 +37,21 @@ groups:
         ) >= 6
       record: loopwatch:storm:objects
     - expr: |
+        20 + (7 + 0 * loopwatch:finding:incident and on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) or
+        20 + (loopwatch:finding:incident{pattern="spawn"}) or
+        20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 5) or
+        20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 4) or
+        20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 3) or
+        20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 2) or
+        10 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 1) or
+        20 + (loopwatch:finding:incident{pattern="runaway"}) or
+        20 + (loopwatch:finding:incident{pattern="blind"}) or
+        10 + (loopwatch:finding:incident{pattern="stuck"}) or
+        0 * loopwatch:finding:incident
+      record: loopwatch:finding:weight
+    - expr: |
         topk by (cluster, incident) (1,
-          (100 + loopwatch:finding:incident and loopwatch:incident:lead and on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects))
-          or (10 + loopwatch:finding:incident and on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects))
-          or
-          (0.5 + loopwatch:finding:incident and loopwatch:incident:lead)
-          or loopwatch:finding:incident
+          (0.5 + loopwatch:finding:weight and loopwatch:incident:lead) or loopwatch:finding:weight
         )
       record: loopwatch:incident:lead
     - alert: LoopwatchLoop

@@ -88,7 +88,7 @@ impl Driver {
         }
         if view.selects_nothing() {
             report
-                .notes
+                .warnings
                 .push("No object that was seen has the labels and the name asked for.".into());
         }
         report.busiest_writers = busiest(view.load().writes_by_manager().into_iter(), MAX_BUSIEST);
@@ -112,6 +112,7 @@ impl Driver {
         if view.load().has_dropped_objects() {
             report.notes.push("Too many objects were written to follow them all, so the counts by object cover those that were busy lately.".into());
         }
+        report.notes.extend(report.warnings.iter().cloned());
         report.silences = silences::sorted(view.silences());
         report.why = view.is_asked_why().then(|| self.why(&mut report.notes));
         report

@@ -44,9 +44,13 @@ pub(crate) fn replay(
     wishes: Wishes,
     config: Config,
 ) -> Result<Report, ReplayError> {
-    let mut player = Player::default();
-    let mut replay =
-        Replay { driver: Driver::for_replay(config, wishes), warnings: Warnings::default() };
+    let (mut player, shows_values) = (Player::default(), wishes.shows_values);
+    let mut replay = Replay {
+        driver: Driver::for_replay(config, wishes),
+        warnings: Warnings::default(),
+        shows_values,
+        shows_stand_ins: false,
+    };
     let mut inputs: Vec<_> =
         files.iter().map(|path| Input::open(path, order)).collect::<Result<_, _>>()?;
     while let Some(input) =
@@ -74,10 +78,14 @@ pub(crate) fn replay(
 struct Replay {
     driver: Driver,
     warnings: Warnings,
+    /// The values that it is to show are from `loopwatch record`, which alone names the server.
+    shows_stand_ins: bool,
+    shows_values: bool,
 }
 
 impl Replay {
     fn observe(&mut self, at: Time, observation: Observation<'_>) {
+        self.shows_stand_ins |= self.shows_values && matches!(observation, Observation::Server(_));
         for outcome in self.driver.observe(at, observation) {
             if let Outcome::Warning(silenced) = outcome
                 && let Some(warning) = self.warnings.about(&silenced, at)
@@ -100,6 +108,12 @@ fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
         roughly(last.since(first))
     ));
     report.notes.splice(1..1, gaps(played));
+    if replay.shows_stand_ins {
+        complain(
+            "warning",
+            "`loopwatch record` has replaced the hidden values, so those shown are random text",
+        );
+    }
     if played.untimed > 0 {
         complain(
             "warning",

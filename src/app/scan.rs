@@ -1,11 +1,15 @@
 //! `loopwatch scan`: watches for a while, or around a command, then reports.
 
+mod child;
+mod reach;
+
 use std::{pin::pin, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::{Instant, Interval};
 
-pub(crate) use super::child::Command;
+pub(crate) use self::child::Command;
+use self::reach::Reach;
 use super::{
     driver::Driver,
     engine_thread::EngineThread,
@@ -15,7 +19,7 @@ use super::{
     watchdog::{MAX_CLOSED, Outlets, Watchdog},
 };
 use crate::{
-    core::{coverage::Health, rule::thresholds},
+    core::coverage::Health,
     model::{
         config::{Config, Timing},
         query::Wishes,
@@ -23,8 +27,8 @@ use crate::{
         time::roughly,
         watch::Failure,
     },
-    output::{coverage, logging, report::Report},
-    source::cluster::{Cluster, Login, Pace, Selection},
+    output::{logging, report::Report},
+    source::cluster::{Cluster, Login, Pace, Selection, is_refused_cluster_wide},
 };
 
 /// A command is not started if its watches are not current by then.
@@ -33,8 +37,6 @@ const LONGEST_START: Duration = Duration::from_mins(2);
 const SHORTEST_AFTERMATH: Duration = Duration::from_secs(1);
 /// The report waits this long for the workloads behind its writers.
 const LONGEST_INQUIRY: Duration = Duration::from_secs(15);
-/// A watch that is back sooner than this has resumed, and missed nothing.
-const HARMLESS_GAP: Duration = Duration::from_secs(20);
 
 pub(crate) struct Scan {
     pub(crate) duration: Duration,
@@ -49,7 +51,7 @@ struct Status {
     is_ready: bool,
     is_settled: bool,
     is_blind: bool,
-    /// Something that ought to be seen is not.
+    /// The watch of something that ought to be seen has failed.
     falls_short: bool,
     /// And waiting is not going to help.
     is_refused: bool,
@@ -65,7 +67,7 @@ impl Status {
             is_ready: coverage.is_ready(),
             is_settled: coverage.is_settled(),
             is_blind: coverage.is_blind(),
-            falls_short: shortfall().next().is_some(),
+            falls_short: shortfall().any(|it| *it != Health::Starting),
             is_refused: shortfall()
                 .any(|it| matches!(it, Health::NotPermitted | Health::Down(Failure::Forbidden))),
             findings: watchdog.view().findings().count(),
@@ -106,7 +108,7 @@ impl Scan {
         let watchdog = Watchdog::new(driver, selection.namespaces(), Outlets::default(), look_ups);
         let engine = EngineThread::start(watchdog, news)?;
         let pace = if is_gate { Pace::EAGER } else { Pace::CALM };
-        channels.start_watching(cluster, selection, pace).await?;
+        channels.start_watching(cluster.clone(), selection, pace).await?;
 
         let stop = pin!(live::stop_signal()?);
         let mut vigil = Vigil {
@@ -126,8 +128,10 @@ impl Scan {
             None => None,
         };
         vigil.watch_for(if is_gate { duration.max(SHORTEST_AFTERMATH) } else { duration }).await?;
-        let mut report = vigil.report(timing).await?;
-        report.failure = failure;
+        let cut_short = vigil.stopped_by.filter(|_| is_gate);
+        let mut report = vigil.report(&cluster, timing).await?;
+        report.failure =
+            failure.or(cut_short.map(|signal| format!("The scan was cut short by {signal}.")));
         Ok(report)
     }
 }
@@ -163,7 +167,8 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
         while let Some(status) = self.tick().await? {
             // The command may well install the only kind that is named.
             let is_current = status.is_settled && !status.falls_short;
-            if if self.is_gate { is_current } else { status.is_ready } {
+            let may_begin = if self.is_gate { is_current } else { status.is_ready };
+            if may_begin {
                 self.began = Some(Instant::now());
                 break;
             } else if !self.is_gate && status.is_blind {
@@ -222,62 +227,22 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
         Ok(())
     }
 
-    async fn report(mut self, timing: Timing) -> Result<Report, LiveError> {
+    async fn report(mut self, cluster: &Cluster, timing: Timing) -> Result<Report, LiveError> {
         let deadline = Instant::now() + LONGEST_INQUIRY;
         while self.status().await?.open_inquiries > 0 && Instant::now() < deadline {
             self.ticks.tick().await;
         }
-        let watched = self.began.map(|began| began.elapsed()).unwrap_or_default();
-        let (is_gate, short_for) = (self.is_gate, self.short_for);
-        let report = move |watchdog: &mut Watchdog| {
-            let mut report = watchdog.report(Some(watched));
-            report.unseen = coverage::shortfall(&watchdog.coverage, is_gate);
-            if report.unseen.is_empty() && short_for > HARMLESS_GAP {
-                let (short_for, watched) = (roughly(short_for), roughly(watched));
-                report
-                    .unseen
-                    .push(format!("Some kinds could not be watched for {short_for} of {watched}."));
-            }
-            add_what_never_came(&mut report, watchdog);
-            report
+        let witness = self.engine.ask(|watchdog| reach::witness(watchdog)).await?;
+        let reach = Reach {
+            is_gate: self.is_gate,
+            watched: self.began.map(|began| began.elapsed()).unwrap_or_default(),
+            short_for: self.short_for,
+            has_local_role: match witness {
+                Some(resource) => is_refused_cluster_wide(cluster, &resource).await,
+                None => false,
+            },
+            timing,
         };
-        let mut report = self.engine.ask(report).await?;
-        report.notes.push(reach(watched, timing));
-        Ok(report)
+        Ok(self.engine.ask(move |watchdog| reach.report(watchdog)).await?)
     }
-}
-
-/// The resources and namespaces that the user named, and that were not there at any time.
-fn add_what_never_came(report: &mut Report, watchdog: &Watchdog) {
-    let coverage = &watchdog.coverage;
-    let unserved = coverage.never_served.iter();
-    report.unseen.extend(unserved.map(|name| format!("The cluster does not serve {name}.")));
-    for (name, failure) in
-        coverage.unfound.iter().filter(|(it, _)| !watchdog.view().has_seen_in(it))
-    {
-        match failure {
-            Failure::NotFound => report.unseen.push(format!("There is no namespace {name}.")),
-            failure => report.notes.push(format!(
-                "Nothing was seen in namespace {name}, and it may not exist: reading it gave \"{failure}\"."
-            )),
-        }
-    }
-}
-
-/// How slow a loop a scan of this length can have missed.
-fn reach(watched: Duration, timing: Timing) -> String {
-    if watched <= timing.burst {
-        return format!(
-            "That is too short to prove any loop, which takes more than {}.",
-            roughly(timing.burst)
-        );
-    }
-    let misses_status = watched <= timing.status_burst + timing.hot;
-    format!(
-        "It may have missed a loop that repeats less often than every {}, or every {} for churn, growth, flapping and spawn{}.",
-        roughly(watched / thresholds::FEW as u32),
-        // A field's first change is not seen in detail.
-        roughly(watched / (thresholds::MANY as u32 + 1)),
-        if misses_status { ", and one writer's loop inside a status" } else { "" },
-    )
 }

@@ -98,6 +98,7 @@ impl ReportFormat {
             Format::Html => writeln!(out, "{}", page::render(report, false)),
             Format::Junit => writeln!(out, "{}", junit::render(report, self.fail_on)),
         })?;
+        report.warnings.iter().for_each(|warning| complain("warning", warning));
         report.errors().for_each(|error| complain("error", error));
         let has_found = report.reaches(self.fail_on);
         let has_failed = report.failure.is_some() || !(has_found || report.unseen.is_empty());

@@ -204,7 +204,7 @@ impl Engine {
         store.objects.list(object, evidence.get(&Scope::of(&object.id)).map(|_| *now));
         store.members.list(object, &store.objects);
         store.heads.meet(object);
-        self.state.select(object);
+        self.state.select(&object.id, object);
         self.follow_hpa(object);
         self.read_settings(object);
     }
@@ -262,7 +262,7 @@ impl Engine {
     fn judge(&mut self, fact: Fact, object: &Document<'_>, request: Option<&Request<'_>>) {
         let (at, feed) = (fact.at, request.map(|request| request.feed));
         let scope = Scope::of(&object.id);
-        self.state.select(object);
+        self.state.select(&object.id, object);
         self.count_pod(&fact, object);
         self.judge_family(&fact, object);
         self.follow(&scope, &fact, object, false);

@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use foldhash::HashSet;
-use kube::core::SelectorExt;
 
 use super::{
     budget,
@@ -40,7 +39,7 @@ pub(super) struct State {
     pub(super) incidents: Incidents,
     /// An object that their question names keeps its counts and verdicts, however quiet it is.
     pub(super) wishes: Wishes,
-    /// The objects that have had the labels which the wishes ask for. Only a report can ask.
+    /// The objects that have had the labels and the name which the wishes ask for. Only a report can ask.
     pub(super) selected: HashSet<ObjectId>,
     pub(super) limits_reached: [u64; Limit::ALL.len()],
     pub(super) heard_at: [Option<Time>; Feed::ALL.len()],
@@ -112,18 +111,10 @@ impl State {
         }
     }
 
-    pub(super) fn select(&mut self, object: &Document<'_>) {
-        let Some(selector) = &self.wishes.filter.labels else { return };
-        let label = |(key, _): (&str, &str)| Some((key.into(), object.label(key)?));
-        if selector.matches(&object.labels().filter_map(label).collect()) {
-            self.selected.insert(object.id.clone());
-        }
-    }
-
-    /// A family is selected by the labels of its members too.
-    pub(super) fn select_with(&mut self, head: &ObjectId, member: &ObjectId) {
-        if self.selected.contains(member) {
-            self.selected.insert(head.clone());
+    /// `object` is the one of that `id`, or a member of its family.
+    pub(super) fn select(&mut self, id: &ObjectId, object: &Document<'_>) {
+        if self.wishes.filter.picks(id, object) {
+            self.selected.insert(id.clone());
         }
     }
 

@@ -50,17 +50,12 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn selects(self, object: &ObjectId) -> bool {
-        let filter = &self.state.wishes.filter;
-        filter.has_name(&object.name)
-            && (filter.labels.is_none() || self.state.selected.contains(object))
+        !self.state.wishes.filter.is_by_object() || self.state.selected.contains(object)
     }
 
     /// Whether a filter by label or name has matched none of the objects that were seen.
     pub(crate) fn selects_nothing(self) -> bool {
-        let State { wishes, store, load, selected, .. } = self.state;
-        let written = load.writes_by_object().map(|(object, _)| object);
-        (wishes.filter.labels.is_some() || !wishes.filter.names.is_empty())
-            && !selected.iter().chain(store.objects.ids()).chain(written).any(|id| self.selects(id))
+        self.state.wishes.filter.is_by_object() && self.state.selected.is_empty()
     }
 
     /// Whether any object in the namespace has been seen.

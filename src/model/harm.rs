@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
-
 use super::time::Time;
 
 /// The names are the keys of `severity` in the config, and of `alerts.severity` in the chart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Harm {
     AutoscalerStuck,
     SlowLoop,
@@ -89,9 +86,9 @@ pub(crate) struct Toll {
 }
 
 impl Toll {
-    /// Until it has been measured, a loop counts as one write for each repeat.
-    pub(crate) fn assumed(first: Time, last: Time, period: Duration) -> Self {
-        let writes = if period.is_zero() { 0.0 } else { period.as_secs_f64().recip() };
+    /// Until it has been measured, a loop's load is a write after each `gap`.
+    pub(crate) fn assumed(first: Time, last: Time, gap: Duration) -> Self {
+        let writes = if gap.is_zero() { 0.0 } else { gap.as_secs_f64().recip() };
         Self { span: Some((first, last)), writes, ..Self::default() }
     }
 

@@ -2,12 +2,12 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use kube::core::Selector;
+use kube::core::{Selector, SelectorExt};
 use wildmatch::WildMatch;
 
 use super::{
     config::{kind_and_group, kind_matches},
-    object::{Kind, ObjectId},
+    object::{Document, Kind, ObjectId},
     watch::Resource,
 };
 
@@ -27,8 +27,19 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
-    pub(crate) fn has_name(&self, name: &str) -> bool {
-        self.names.is_empty() || self.names.iter().any(|glob| glob.matches(name))
+    pub(crate) fn is_by_object(&self) -> bool {
+        self.labels.is_some() || !self.names.is_empty()
+    }
+
+    /// Whether it is by object, and matches that name and the labels of `labelled`.
+    pub(crate) fn picks(&self, id: &ObjectId, labelled: &Document<'_>) -> bool {
+        let label = |(key, _): (&str, &str)| Some((key.into(), labelled.label(key)?));
+        self.is_by_object()
+            && (self.names.is_empty() || self.names.iter().any(|glob| glob.matches(&id.name)))
+            && self
+                .labels
+                .iter()
+                .all(|it| it.matches(&labelled.labels().filter_map(label).collect()))
     }
 
     pub(crate) fn has_writer<'a>(&self, mut writers: impl Iterator<Item = &'a Arc<str>>) -> bool {

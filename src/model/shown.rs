@@ -13,10 +13,11 @@ use serde_json::Value;
 
 use super::{
     noise::is_timestamp,
-    object::{Path, Quantity},
+    object::{Path, Quantity, Segment},
 };
 
 const MAX_LENGTH: usize = 200;
+const MAX_WORDS: usize = 4;
 
 const AMOUNTS: &[&str] = &[
     "averageUtilization",
@@ -45,10 +46,15 @@ const STATUS_NAMES: &[&str] = &["hostname", "ip", "phase", "reason", "status"];
 
 /// These are no secret under any key of a status, however they are capitalised.
 const STATES: &str = "active available bound busy complete completed creating degraded deleting done \
-    down error failed failure false healthy idle inactive inprogress new notready off ok on paused \
-    pending progressing queued ready reconciling running stopped succeeded success suspended synced \
-    terminating true unhealthy unknown up updating waiting";
-const SECRET_KEYS: &[&str] = &["pass", "pwd", "secret", "token", "key", "credential", "auth"];
+    down error failed failure false follower healthy idle inactive init inprogress invalid leader new \
+    notready off ok on paused pending primary progress progressing queued ready reconciling retry \
+    running secondary stable standby stopped succeeded success suspended synced terminating timeout \
+    true unavailable unhealthy unknown up updating valid waiting";
+/// A key that ends like this holds a state, whatever the word.
+const STATE_KEYS: &[&str] =
+    &["state", "phase", "status", "stage", "step", "mode", "health", "result"];
+const SECRET_KEYS: &[&str] =
+    &["pass", "pw", "psk", "secret", "token", "key", "credential", "auth", "value"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Shown {
@@ -107,28 +113,37 @@ fn is_harmless(path: &Path, value: &Value, text: &str) -> bool {
         || (AMOUNTS.contains(&name) && Quantity::from_json(value).is_some())
         || (NAMES.contains(&name) && !path.is_metadata())
         || (STATUS_NAMES.contains(&name) && path.is_status() && is_one_word(text))
-        || (path.is_status() && is_wording(text) && !path.names().any(names_a_secret))
+        || (path.is_status() && tells_a_state(name, text) && !path.segments().any(names_a_secret))
 }
 
 fn is_state(text: &str) -> bool {
     STATES.split(' ').any(|state| state.eq_ignore_ascii_case(text))
 }
 
-/// `Provisioning`, `WaitingForPods` or `backing-off`. A password or a token has digits or no syllables.
-fn is_wording(text: &str) -> bool {
-    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-        let word = "(?:[A-Z][b-df-hj-np-tv-z]{0,2}[aeiouy]|[AEIOU][a-z])[a-z]{0,14}";
-        let participle = "[a-z]{3,14}(?:ed|ing)(?:[-_][a-z]{2,14}){0,2}";
-        let pattern = format!("^(?:{word}(?:[-_ ]?{word}){{0,4}}|{participle})$");
-        Regex::new(&pattern).expect("the pattern is valid")
-    });
-    let is_consonant = |letter: &u8| letter.is_ascii_lowercase() && !b"aeiouy".contains(letter);
-    WORDS.is_match(text) && !text.as_bytes().windows(4).any(|run| run.iter().all(is_consonant))
+/// `Provisioning`, `WaitingForTLS` or `backing-off`. A passphrase is made of words too, so one of them
+/// must be a state or a participle, or else the key must say that it holds a state.
+fn tells_a_state(key: &str, text: &str) -> bool {
+    static WORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("[A-Z]?[a-z]+").expect("the pattern is valid"));
+    let words = || WORD.find_iter(text).map(|word| word.as_str().to_lowercase());
+    let is_participle =
+        |word: &str| word.len() > 5 && (word.ends_with("ed") || word.ends_with("ing"));
+    let is_state_key = STATE_KEYS.iter().any(|ending| key.to_lowercase().ends_with(ending));
+    text.chars().all(|c| c.is_ascii_alphabetic() || matches!(c, '-' | '_' | ' '))
+        && (1..=MAX_WORDS).contains(&words().count())
+        && words().all(|word| word.len() > 1 && word.contains(['a', 'e', 'i', 'o', 'u', 'y']))
+        && text.matches(' ').count() <= 1
+        && (words().any(|word| is_state(&word) || is_participle(&word))
+            || (is_state_key && text.starts_with(|c: char| c.is_ascii_uppercase())))
 }
 
-fn names_a_secret(key: &str) -> bool {
-    let key = key.to_lowercase();
-    SECRET_KEYS.iter().any(|part| key.contains(part))
+fn names_a_secret(segment: &Segment) -> bool {
+    let name = match segment {
+        Segment::Field(name) | Segment::Member(name) => name.to_lowercase(),
+        Segment::Item { value, .. } => value.to_string().to_lowercase(),
+        Segment::Index(_) => return false,
+    };
+    SECRET_KEYS.iter().any(|part| name.contains(part))
 }
 
 /// Some controllers put a whole error message where a reason belongs.
@@ -159,11 +174,15 @@ mod tests {
     #[test]
     fn a_word_in_a_status_is_shown_under_any_key() {
         for path in ["status.step", "status.reconcile.outcome"] {
-            for word in ["Pending", "COMPLETED", "WaitingForPods", "In Progress", "backing-off"] {
+            for word in
+                ["Pending", "COMPLETED", "WaitingForPods", "TLSReady", "In Progress", "backing-off"]
+            {
                 assert!(is_shown(path, word), "{word} in {path}");
             }
         }
-        assert!(is_shown("status.data.tokenState", "Pending"));
+        assert!(
+            is_shown("status.data.tokenState", "Pending") && is_shown("status.syncPhase", "Blue")
+        );
     }
 
     #[test]
@@ -174,11 +193,17 @@ mod tests {
             ("status.auth.user", "CorrectHorse"),
             ("status.values.name", "Swordfish"),
             ("status.step", "swordfish"),
+            ("status.login", "Swordfish"),
+            ("status.phrase", "Purple-Monkey-Dishwasher"),
+            ("status.outputs.value", "RunningHorse"),
             ("status.step", "Hunter2"),
             ("status.step", "QxTkzWpLm"),
             ("status.step", "Login as root failed"),
         ] {
             assert!(!is_shown(path, text), "{text} in {path}");
         }
+        let item = Segment::Item { key: "name".into(), value: "DB_PASSWORD".into() };
+        let path = Path::of(&["status", "outputs"]).join(item).field("text");
+        assert_eq!(Shown::of(&path, &"RunningHorse".into()), Shown::sized(12));
     }
 }

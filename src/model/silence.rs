@@ -112,7 +112,8 @@ impl Silence {
             } else {
                 match end_of(word) {
                     Ok(end) => silence.until = Some(silence.until.map_or(end, |at| at.min(end))),
-                    Err(flaw) => drop(silence.flaw.get_or_insert(flaw)),
+                    // It was meant to end, so it must not hold for good.
+                    Err(flaw) => return Some(Self { flaw: Some(flaw), ..Self::default() }),
                 }
             }
         }
@@ -195,7 +196,9 @@ mod tests {
             ("2027-02-30", 0, "no date"),
             ("yes", 0, "neither true"),
             ("no-op,2027-01-15", 0, "such as noop"),
-            ("noop,7d", 1, "no start"),
+            ("noop,7d", 0, "no start"),
+            ("true until 2027-01-32", 0, "no date"),
+            ("noop,chrun", 1, "such as churn"),
             (" ", 0, "empty"),
         ] {
             let found = read(value);

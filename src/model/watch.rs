@@ -57,6 +57,8 @@ pub(crate) enum Event {
 
 /// What a login can and cannot watch at one moment.
 pub(crate) struct Census {
+    /// Only known if the login impersonates one.
+    pub(crate) user: Option<String>,
     pub(crate) namespaces: Namespaces,
     pub(crate) tried: Vec<(Arc<Resource>, Result<(), Failure>)>,
     /// By default, or by a flag.

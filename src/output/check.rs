@@ -11,12 +11,13 @@ use serde_json::{Value, json};
 use super::{coverage::rules_for, json::SCHEMA, terminal::section};
 use crate::model::{
     finding::digest,
-    text::counted,
+    text::{counted, printable},
     watch::{Census, Failure, Resource},
 };
 
-/// The chart and the manifests bind every ClusterRole that has this label.
+/// The manifests, and the chart with `rbac.aggregate`, grant every ClusterRole that has this label.
 const AGGREGATION_LABEL: &str = "loopwatch/aggregate-to-loopwatch";
+const RBAC: &str = "rbac.authorization.k8s.io";
 
 fn with_outcome(census: &Census, wanted: Result<(), Failure>) -> Vec<Arc<Resource>> {
     let tried = census.tried.iter().filter(|(_, outcome)| *outcome == wanted);
@@ -48,26 +49,48 @@ fn by_group(resources: &[Arc<Resource>]) -> impl ExactSizeIterator<Item = String
     groups.into_iter().map(line)
 }
 
-/// How to allow them, as lines.
+/// How to allow them, as lines of YAML.
 fn remedy(forbidden: &[Arc<Resource>], census: &Census) -> Vec<String> {
-    let Value::Array(rules) = rules_for(forbidden) else { return Vec::new() };
-    if rules.is_empty() {
+    let rules = rules_for(forbidden);
+    let listed = Vec::from_iter(rules.as_array().into_iter().flatten().map(|it| format!("- {it}")));
+    let is_local = !census.namespaces.is_all() && forbidden.iter().all(|it| it.namespaced);
+    if forbidden.is_empty() {
         return Vec::new();
+    } else if is_local {
+        let advice = format!("# For a Role {} that is bound to this login.", census.namespaces);
+        return [advice, "rules:".into()].into_iter().chain(listed).collect();
     }
-    let mut lines = match census.namespaces.is_all() || forbidden.iter().any(|it| !it.namespaced) {
-        true => vec![
-            "# The chart and the manifests pick this up by its label. Bind any other account to it.".into(),
-            "apiVersion: rbac.authorization.k8s.io/v1".into(),
-            "kind: ClusterRole".into(),
+    // A later one must not take the place of an earlier one.
+    let name = format!("loopwatch-{:08x}", digest([&*rules.to_string()]) as u32);
+    let head = |kind: &str| {
+        [
+            "---".into(),
+            format!("apiVersion: {RBAC}/v1"),
+            format!("kind: {kind}"),
             "metadata:".into(),
-            // A later one must not take the place of an earlier one.
-            format!("  name: loopwatch-{:08x}", digest([&*json!(rules).to_string()]) as u32),
-            format!("  labels: {}", json!({AGGREGATION_LABEL: "true"})),
-        ],
-        false => vec![format!("# For a Role {} that is bound to this login.", census.namespaces)],
+            format!("  name: {name}"),
+        ]
     };
+    let mut lines = Vec::from(head("ClusterRole"));
+    if census.user.is_none() {
+        lines.push(
+            "  # The manifests go by this label, and so does the chart with rbac.aggregate.".into(),
+        );
+        lines.push(format!("  labels: {}", json!({AGGREGATION_LABEL: "true"})));
+    }
     lines.push("rules:".into());
-    lines.extend(rules.iter().map(|rule| format!("- {rule}")));
+    lines.extend(listed);
+    if let Some(user) = &census.user {
+        lines.extend(head("ClusterRoleBinding"));
+        lines.push(format!(
+            "roleRef: {}",
+            json!({"apiGroup": RBAC, "kind": "ClusterRole", "name": name})
+        ));
+        lines.push(format!(
+            "subjects: {}",
+            json!([{"apiGroup": RBAC, "kind": "User", "name": user}])
+        ));
+    }
     lines
 }
 
@@ -78,9 +101,13 @@ pub(crate) fn write(out: &mut impl Write, census: &Census) -> io::Result<()> {
     section(out, "Left out, by default or by a flag", by_group(&census.left_out))?;
     section(out, "Failing", failing)?;
     section(out, "Not permitted", by_group(&forbidden))?;
-    section(out, "To permit them", remedy(&forbidden, census).into_iter())?;
     let all = counted(census.tried.len() + census.missing.len(), "resource");
-    writeln!(out, "This login can watch {} of {all} {}.", covered.len(), census.namespaces)
+    writeln!(out, "This login can watch {} of {all} {}.", covered.len(), census.namespaces)?;
+    let remedy = remedy(&forbidden, census);
+    if !remedy.is_empty() {
+        writeln!(out, "This permits the rest:\n")?;
+    }
+    remedy.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
 }
 
 pub(crate) fn to_json(census: &Census) -> Value {

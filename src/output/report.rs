@@ -65,11 +65,13 @@ pub(crate) struct Report {
     pub(crate) silences: Vec<Silenced>,
     /// What was looked at, and what may have been missed, in sentences.
     pub(crate) notes: Vec<String>,
+    /// Those of the notes that a reader of the exit code alone should hear of.
+    pub(crate) warnings: Vec<String>,
     /// Those of the notes that say what is not being watched.
     pub(crate) gaps: Vec<String>,
     /// What it was asked to look at and could not, in sentences.
     pub(crate) unseen: Vec<String>,
-    /// How the command that a scan ran has failed.
+    /// How the command that a scan ran has failed, or why the scan did not run its course.
     pub(crate) failure: Option<String>,
 }
 
@@ -100,8 +102,10 @@ impl Report {
     /// A storm takes the place of its worst finding.
     pub(super) fn cards(&self) -> Vec<Card<'_>> {
         // Each manifest needs its own fix.
-        let storms =
-            Storms::among(self.ranking.entries.iter().filter_map(|entry| entry.finding.as_ref()));
+        let storms = Storms::among(
+            self.ranking.entries.iter().filter_map(|entry| entry.finding.as_ref()),
+            None,
+        );
         let (mut firsts, mut objects) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
         for entry in &self.ranking.entries {
             let storm = storms.get(&Likeness::of(&entry.diagnosis));

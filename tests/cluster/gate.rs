@@ -56,6 +56,8 @@ fn what_cannot_be_seen_or_run_ends_with_2_and_says_why() {
         ),
         ("guest", "-n shop --resources cm,widgets", &[], 2, "may not watch widgets.example.com"),
         ("guest", "-n shop", &[], 0, ""),
+        ("guest", "-n shop --name a-widget", &[], 2, "may not watch widgets.example.com"),
+        ("admin", "-n shop --name a-widget", &[], 0, "warning: No object that was seen"),
         ("guest", "-n shop --resources cm,deploy", touch, 2, "The command was not started"),
         ("guest", "-n shop", touch, 2, r#""resources":["widgets"]"#),
         ("guest", "-n shop --exclude-resources widgets", &["true"], 0, ""),
@@ -77,6 +79,19 @@ fn what_cannot_be_seen_or_run_ends_with_2_and_says_why() {
         assert_eq!(run.stdout.contains("<error "), code == 2, "{}", run.stdout);
     }
     assert!(!mark.exists());
+
+    // With a ClusterRole, that a watch is permitted no longer shows that its namespace exists.
+    let grant = |args: &str| {
+        assert!(plane.kubectl().args(args.split(' ')).output().unwrap().status.success())
+    };
+    grant("create clusterrole maps --verb=list,watch --resource=configmaps");
+    grant("create clusterrolebinding maps --clusterrole=maps --user=guest");
+    let doubtful = scan(&plane, "guest", "-n shpo --resources cm --for 0s", &[]);
+    assert!(
+        doubtful.code == 2 && doubtful.stderr.contains("Nothing was seen in namespace shpo"),
+        "{}",
+        doubtful.stderr
+    );
 }
 
 #[test]
@@ -122,6 +137,49 @@ fn a_command_may_bring_its_own_namespace_and_kind() {
 }
 
 #[test]
+fn a_kind_that_came_and_went_unseen_fails_the_gate() {
+    let plane = ControlPlane::start(NEWEST);
+    plane.api.create_namespace(NAMESPACE);
+    permit_guest_in(
+        &plane,
+        NAMESPACE,
+        "some",
+        json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["*"]}]),
+    );
+    let (done, guest) = (plane.file("done"), plane.kubeconfig("guest", json!({"token": "guest"})));
+    let suite = format!("echo running; until [ -e '{}' ]; do sleep 0.1; done", done.display());
+    let args = [
+        "scan",
+        "-n",
+        NAMESPACE,
+        "--for",
+        "3s",
+        "--resources",
+        "cm,widgets.example.com",
+        "--kubeconfig",
+        guest.to_str().unwrap(),
+        "--",
+        "sh",
+        "-c",
+        &suite,
+    ];
+    let mut gate =
+        Process::start(env!("CARGO_BIN_EXE_loopwatch").as_ref(), args, plane.file("gate"));
+    wait_until("the command", || gate.log().contains("running"));
+    let crd = plane.api.install_crd("example.com", "v1", "Widget");
+    wait_until("the refusal", || gate.log().contains("cannot watch widgets.example.com"));
+    plane.api.delete(&crd).unwrap();
+    wait_until("the kind to go", || gate.log().matches("does not serve widgets").count() == 2);
+    fs::write(done, "").unwrap();
+    assert_eq!(eventually("the end", || gate.exit_status()).code(), Some(2));
+    assert!(
+        gate.log().contains("error: This login may not watch widgets.example.com"),
+        "{}",
+        gate.log()
+    );
+}
+
+#[test]
 fn a_scan_that_is_stopped_or_loses_its_server_does_not_pass() {
     let mut plane = ControlPlane::start(NEWEST);
     let kubeconfig = plane.file("admin.kubeconfig");
@@ -143,12 +201,11 @@ fn a_scan_that_is_stopped_or_loses_its_server_does_not_pass() {
     };
     let mut stopped = gate(
         "stopped",
-        "trap 'echo cleaning up; exit' TERM; echo running; while :; do sleep 0.1; done",
+        "(trap 'echo cleaning up; exit' TERM; echo running; for _ in $(seq 1200); do sleep 0.1; done) & wait",
     );
     assert_eq!(stopped.terminate().code(), Some(2));
-    assert!(
-        stopped.log().contains("cleaning up") && stopped.log().contains("was stopped on SIGTERM")
-    );
+    assert!(stopped.log().contains("was stopped on SIGTERM"));
+    wait_until("the command's child to stop", || stopped.log().contains("cleaning up"));
 
     let gone = plane.file("gone");
     let mut blind = gate(

@@ -67,10 +67,10 @@ fn a_suspect_is_named_only_where_permissions_single_out_a_few() {
     install(&plane, "rival", json!([rule("", "configmaps")]));
     expect("admin", ": No workload was found that may write configmaps");
     install(&plane, "backup", json!([rule("*", "*")]));
-    expect("admin", "backup: Its account may write configmaps, if only by a wildcard");
+    expect("admin", "backup: Its account may write configmaps, though 2 other");
     install(&plane, "a", json!([rule("", "configmaps")]));
-    expect("admin", "a: Its account has a rule to write configmaps, though 3 other");
-    ["b", "c", "d"].iter().for_each(|name| install(&plane, name, json!([rule("", "configmaps")])));
+    expect("admin", "a backup: Each one's account may write configmaps");
+    ["b", "c"].iter().for_each(|name| install(&plane, name, json!([rule("", "configmaps")])));
     expect("admin", ": 4 workloads may write configmaps, too many");
 
     permit_guest(&plane, "reader", json!([rule("", "configmaps")]));

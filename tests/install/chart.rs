@@ -146,6 +146,7 @@ fn a_mistake_in_the_values_is_refused() {
         (json!({"replicas": 2, "persistence": {"enabled": true}}), "cannot share a state file"),
         (json!({"rbac": {"extraResources": {"": ["*"]}}}), "would include Secrets"),
         (json!({"rbac": {"extraResources": {"*": ["*"]}}}), "does not match"),
+        (json!({"config": {"severity": {"spawn": "page"}}}), "Set alerts.severity"),
         (json!({"serviceAccount": {"create": false}}), "set serviceAccount.name"),
         (
             json!({"prometheusRule": rules, "alerts": {"disabled": ["Loop"]}}),

@@ -74,10 +74,11 @@ fn kustomize_takes_them_too() {
 
 #[test]
 fn the_role_that_check_prints_is_the_one_step_that_covers_the_rest() {
-    let (plane, account) = (start(), "loopwatch:loopwatch");
-    kubectl(&plane, &["apply", "-k", "manifests"]);
+    let (plane, account) = (start(), "plain:plain-loopwatch");
+    install(&plane, "plain", &json!({}));
     let before = check(&plane, account, &[]);
-    let (found, remedy) = before.stdout.split_once("To permit them\n").expect(&before.stderr);
+    let (found, remedy) =
+        before.stdout.split_once("This permits the rest:\n").expect(&before.stderr);
     let (covered, uncovered) = found.split_once("Not permitted\n").unwrap();
     assert!(
         before.code == 1
@@ -87,9 +88,9 @@ fn the_role_that_check_prints_is_the_one_step_that_covers_the_rest() {
     assert!(!remedy.contains("secrets"), "{remedy}");
 
     let role = plane.file("role.yaml");
-    fs::write(&role, remedy.split_once("\n\n").unwrap().0).unwrap();
+    fs::write(&role, remedy).unwrap();
     kubectl(&plane, &["apply", "-f", role.to_str().unwrap()]);
-    wait_until("the role to be aggregated", || check(&plane, account, &[]).code == 0);
+    wait_until("the role", || check(&plane, account, &[]).code == 0);
 
     let elsewhere = check(&plane, account, &["-n", "shpo", "--resources", "cm,a.example.org"]);
     assert_eq!(elsewhere.code, 1);

@@ -87,3 +87,35 @@ fn the_chart_changes_severities_labels_and_links() {
     assert_eq!(named("LoopwatchStorm"), None);
     assert!(!text(&named("LoopwatchLoop").unwrap()["expr"]).contains("storm"));
 }
+
+#[test]
+fn an_incident_is_led_by_the_gravest_of_the_alerts_that_are_enabled() {
+    let series = |name, pattern, harm| {
+        let labels = format!(r#"name="{name}", pattern="{pattern}""#);
+        [
+            (format!("loopwatch_finding{{{labels}}}"), 1),
+            (format!(r#"loopwatch_finding_harm{{{labels}, incident="a"}}"#), harm),
+        ]
+        .map(|(series, value)| json!({"series": series, "values": format!("{value}+0x5")}))
+    };
+    let input =
+        [series("pods", "spawn", 6), series("template", "fight", 5), series("size", "fight", 4)]
+            .concat();
+    for (alerts, name, severity) in [
+        (json!({}), "pods", "warning"),
+        (json!({"disabled": ["LoopwatchSpawn"]}), "template", "warning"),
+        (json!({"severity": {"replicaFight": "critical"}}), "size", "critical"),
+    ] {
+        let objects = render(&json!({"prometheusRule": {"enabled": true}, "alerts": alerts}));
+        let folder = tempfile::tempdir().unwrap();
+        let (rules, cases) = (folder.path().join("rules.json"), folder.path().join("cases.json"));
+        let firing = json!({
+            "expr": r#"count by (name, severity) (ALERTS{name!=""})"#, "eval_time": "5m",
+            "exp_samples": [{"labels": format!(r#"{{name="{name}", severity="{severity}"}}"#), "value": 1}],
+        });
+        let test = json!({"interval": "1m", "input_series": input, "promql_expr_test": [firing]});
+        fs::write(&rules, of_kind(&objects, "PrometheusRule")["spec"].to_string()).unwrap();
+        fs::write(&cases, json!({"rule_files": [rules], "tests": [test]}).to_string()).unwrap();
+        output_of(promtool(&["test", "rules"]).arg(cases));
+    }
+}

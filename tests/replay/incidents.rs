@@ -136,3 +136,27 @@ fn a_pile_joins_the_fight_that_feeds_it() {
     let found = findings(&Vec::from_iter(&objects));
     assert_eq!((distinct(&found, "pattern"), distinct(&found, "incident")), (2, 1), "{found:#?}");
 }
+
+#[test]
+fn unknown_or_generic_writers_in_two_namespaces_are_one_incident_only_in_the_very_same_loop() {
+    let fight = |namespace: &str, key: &str, is_traced: bool| {
+        let home = json!({"metadata": {"namespace": namespace}});
+        let mut map = Object::new("v1", "ConfigMap", "a", "helm", home);
+        if !is_traced {
+            map.clear_managed_fields();
+        }
+        for (n, at) in beats(14, 30.0) {
+            map.update(
+                at,
+                ["manager", namespace][n % 2],
+                json!({"data": {key: (n % 2).to_string()}}),
+            );
+        }
+        map
+    };
+    for (key, is_traced, incidents) in [("mode", true, 1), ("other", true, 2), ("mode", false, 2)] {
+        let scene = recording(&[&fight("shop", "mode", is_traced), &fight("bank", key, is_traced)]);
+        let report = crate::report_on(&scene, None);
+        assert_eq!(report["incidents"].as_array().unwrap().len(), incidents, "{report:#}");
+    }
+}

@@ -66,7 +66,13 @@ labels:
     {{- $_ := set $severity $harm $chosen -}}
   {{- end -}}
 {{- end -}}
+{{- if ne (int .Values.alerts.stormSize) 6 -}}
+  {{- $_ := set $severity "stormSize" (int .Values.alerts.stormSize) -}}
+{{- end -}}
 {{- $config := deepCopy (.Values.config | default dict) -}}
+{{- if $config.severity -}}
+  {{- fail "config.severity would not change the alerts. Set alerts.severity, which changes both" -}}
+{{- end -}}
 {{- if $severity -}}
   {{- $config = merge $config (dict "severity" $severity) -}}
 {{- end -}}

@@ -38,10 +38,12 @@ rules:
   {{- include "loopwatch.watchRules" $resources.clusterScoped }}
   {{- end }}
   {{- include "loopwatch.watchRules" .Values.rbac.extraResources }}
-  # For the annotation that silences a namespace.
+  {{- if .Values.watchNamespace }}
+  # For the annotation that silences the namespace.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
+  {{- end }}
   # To explain an autoscaler's size: its target with its scale, and the readings of its pods.
   - apiGroups: [""]
     resources: [replicationcontrollers, replicationcontrollers/scale]

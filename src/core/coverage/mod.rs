@@ -26,6 +26,7 @@ use crate::model::{
 const GATHER: Duration = Duration::from_secs(5);
 /// How long start-up waits for a kind that neither lists nor fails.
 const SLOW_START: Duration = Duration::from_secs(30);
+const MAX_MISSED: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Health {
@@ -43,6 +44,8 @@ pub(crate) struct Watched {
     pub(crate) unreadable: u64,
     /// The user named it, or it has been up, if only before a restart.
     expected: bool,
+    has_been_up: bool,
+    was_refused: bool,
     /// What the log last said about it.
     told: Health,
 }
@@ -67,6 +70,8 @@ pub(crate) struct AllForbidden(pub(crate) Vec<Arc<Resource>>);
 #[derive(Default)]
 pub(crate) struct Coverage {
     watched: BTreeMap<Arc<Kind>, Watched>,
+    /// The kinds that came and went, and were forbidden all the while.
+    missed: Vec<Watched>,
     /// Names that the user gave and the cluster does not serve.
     pub(crate) missing: Vec<String>,
     /// Those of them that it has not served since the start.
@@ -114,7 +119,7 @@ impl Coverage {
     /// The resources that ought to be seen now and are not. Those that the user named or that have
     /// been up ought to be, and with `wants_custom_kinds` those of every CRD.
     pub(crate) fn shortfall(&self, wants_custom_kinds: bool) -> impl Iterator<Item = &Watched> {
-        self.watched().filter(move |watched| {
+        self.watched().chain(&self.missed).filter(move |watched| {
             // A CRD that is being removed fails before it is dropped.
             !matches!(watched.health, Health::Up | Health::Down(Failure::NotFound))
                 && (watched.expected || (wants_custom_kinds && watched.resource.kind.is_custom()))
@@ -177,6 +182,8 @@ impl Coverage {
                     health,
                     unreadable: 0,
                     expected: *expected,
+                    has_been_up: false,
+                    was_refused: false,
                     told,
                 };
                 self.watched.entry(kind.clone()).or_insert(new);
@@ -184,12 +191,13 @@ impl Coverage {
             }
             Event::Synced => {
                 let watched = self.watched.get_mut(kind)?;
-                (watched.health, watched.expected) = (Health::Up, true);
+                (watched.health, watched.expected, watched.has_been_up) = (Health::Up, true, true);
                 self.changed_at.get_or_insert(now);
                 None
             }
             Event::Failed(failure) => {
                 let watched = self.watched.get_mut(kind)?;
+                watched.was_refused |= *failure == Failure::Forbidden;
                 watched.health = match failure {
                     Failure::Forbidden if !watched.expected => Health::NotPermitted,
                     // An outage says nothing new about a kind that is off limits.
@@ -199,11 +207,15 @@ impl Coverage {
                 self.changed_at.get_or_insert(now);
                 Some(Notice::WatchFailed(resource.clone(), failure.clone()))
             }
-            Event::Dropped => self
-                .watched
-                .remove(kind)?
-                .expected
-                .then(|| Notice::NoLongerServed(resource.clone())),
+            Event::Dropped => {
+                let watched = self.watched.remove(kind)?;
+                let notice = watched.expected.then(|| Notice::NoLongerServed(resource.clone()));
+                if !watched.has_been_up && watched.was_refused && self.missed.len() < MAX_MISSED {
+                    self.missed
+                        .push(Watched { health: Health::Down(Failure::Forbidden), ..watched });
+                }
+                notice
+            }
             Event::Listing | Event::Listed(_) | Event::Written(_) | Event::Deleted(_) => None,
         }
     }

@@ -42,7 +42,7 @@ impl Engine {
         );
         let (head, scope) = (owners.last()?, Scope::of(owners.last()?));
         self.follow(&scope, fact, member, true);
-        self.state.select_with(head, &member.id);
+        self.state.select(head, member);
         let (judgement, State { now, store, evidence, findings, .. }) =
             (judgement?, &mut self.state);
         // What a deleted owner leaves behind goes on for a moment.

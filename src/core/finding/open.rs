@@ -145,6 +145,12 @@ impl Open {
     }
 }
 
+/// In the last cycle, such as the two turns of a fight.
+fn writes_per_repeat(Trace { beat, marks, nature, .. }: &Trace) -> u32 {
+    let in_cycle = marks.iter().filter(|mark| mark.at > beat.start(2)).count();
+    if matches!(nature, Nature::Refused { .. }) { 1 } else { in_cycle.max(1) as u32 }
+}
+
 fn period_of(beat: &Beat, trace: &Trace) -> Duration {
     match trace.nature {
         Nature::Refused { per_round, .. } => beat.period().div_f64(per_round as f64),
@@ -335,7 +341,11 @@ impl Findings {
         let (period, last_at) =
             (period_of(&beat, trace), trace.marks.last().map_or(now, |it| it.at));
         let toll = match diagnosis.pattern.is_loop() {
-            true => Toll::assumed(last_at.minus(trace.lasted), last_at, period),
+            true => Toll::assumed(
+                last_at.minus(trace.lasted),
+                last_at,
+                period / writes_per_repeat(trace),
+            ),
             false => Toll::default(),
         };
         let finding = Finding {

@@ -15,6 +15,7 @@ pub(crate) use ranking::{Entry, Incident, Ranking};
 pub(crate) use storm::{Alike, Likeness, Storms};
 
 use crate::model::{
+    cause::Code,
     finding::{Diagnosis, Finding, IncidentId, digest},
     object::{Kind, ObjectId},
     tool::{is_built_in, is_default_name},
@@ -24,34 +25,44 @@ use crate::model::{
 const NEIGHBOURS: usize = 64;
 
 /// One for each of its writers, with its cause. Kubernetes' own take part in all sorts of faults, so
-/// they count only where there is no other. Without writers, its accounts stand in, or else its
-/// pattern and kind. A name that many programs have is one writer only with one account or, where
-/// that is not known, within a namespace or among the kinds of one maker.
+/// they count only where there is no other. Without writers, its accounts stand in. A name that many
+/// programs have is one writer only with one account or, where that is not known, within a namespace,
+/// among the kinds of one maker, or in the very same loop.
+///
+/// An incident has one alert, so joining two faults would hide one of them.
 fn keys(diagnosis: &Diagnosis) -> Vec<IncidentId> {
-    let Diagnosis { managers, users, pattern, object, .. } = diagnosis;
+    let Diagnosis { managers, users, pattern, object, fields, causes, .. } = diagnosis;
     let key =
         |words: &[&str]| IncidentId(digest(words.iter().copied().chain([diagnosis.cause_code()])));
+    let field = fields.first().map(ToString::to_string).unwrap_or_default();
+    let same_loop =
+        |by: &str| key(&[by, pattern.name(), &object.kind.group, &object.kind.name, &field]);
     let has_others = !managers.iter().all(|name| is_built_in(name));
     let writers = managers.iter().filter(|name| !(has_others && is_built_in(name)));
     let of_users = || Vec::from_iter(users.iter().map(|user| key(&["account", user])));
     let of_writer = |name: &Arc<str>| match (is_default_name(name), users.is_empty()) {
-        (true, true) => {
-            vec![key(&[name, maker_of(&object.kind)]), key(&[name, "in", &object.namespace])]
-        }
+        (true, true) => vec![
+            maker_of(&object.kind).map_or_else(|| same_loop(name), |maker| key(&[name, maker])),
+            key(&[name, "in", &object.namespace]),
+        ],
         (true, false) => of_users(),
         (false, _) => vec![key(&[name])],
     };
+    let is_outage = causes.first().is_some_and(|cause| cause.code == Code::MetricUnavailable);
     match (managers.is_empty(), users.is_empty()) {
-        (true, true) => vec![key(&[pattern.name(), &object.kind.group, &object.kind.name])],
+        (true, true) if is_outage => {
+            vec![key(&[pattern.name(), &object.kind.group, &object.kind.name])]
+        }
+        (true, true) => vec![same_loop(&object.namespace)],
         (true, false) => of_users(),
         (false, _) => writers.flat_map(of_writer).collect(),
     }
 }
 
 /// The domain under which a custom kind is defined.
-fn maker_of(kind: &Kind) -> &str {
+fn maker_of(kind: &Kind) -> Option<&str> {
     let start = kind.group.rmatch_indices('.').nth(1).map_or(0, |(dot, _)| dot + 1);
-    if kind.is_custom() { &kind.group[start..] } else { "" }
+    kind.is_custom().then(|| &kind.group[start..])
 }
 
 /// The incident of a finding that has nothing in common with another.

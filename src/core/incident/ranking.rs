@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeSet, ops::Range, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Storms, own_incident};
+use super::{Likeness, Storms, own_incident};
 use crate::model::{
     config::Severities,
     finding::{Diagnosis, Finding, IncidentId},
@@ -78,16 +78,29 @@ impl Ranking {
         entries: impl IntoIterator<Item = impl Into<Entry>>,
         severities: &Severities,
     ) -> Self {
+        let entries = Vec::from_iter(entries.into_iter().map(Into::<Entry>::into));
+        let storms = [false, true].map(|is_closed| {
+            let alike = entries.iter().filter(|it| it.diagnosis.pattern.is_loop());
+            let alike = alike.filter(|it| is_closed || !it.is_closed());
+            Storms::among(alike.filter_map(|it| it.finding.as_ref()), severities.storm_size)
+        });
+        // As in the alerts, a storm takes the place of its findings.
+        let harm_of = |entry: &Entry| {
+            let storms = &storms[usize::from(entry.is_closed())];
+            let is_in_one = !storms.is_empty() && storms.contains(&Likeness::of(&entry.diagnosis));
+            if is_in_one && entry.finding.is_some() { Harm::Storm } else { entry.harm() }
+        };
         let mut groups: HashMap<IncidentId, Vec<Entry>> = HashMap::default();
-        for entry in entries.into_iter().map(Into::into) {
+        for entry in entries {
             groups.entry(entry.incident()).or_default().push(entry);
         }
         let summed_up = |(id, mut entries): (IncidentId, Vec<Entry>)| {
             entries.sort_by_cached_key(|it| {
-                let load = Reverse(load_of(it.toll()));
-                (it.is_closed(), Reverse(it.harm()), load, it.diagnosis.object.clone())
+                let harm = harm_of(it);
+                let harm = (severities.level(harm), harm, it.harm(), load_of(it.toll()));
+                (it.is_closed(), Reverse(harm), it.diagnosis.object.clone())
             });
-            (Incident::of(id, &entries), entries)
+            (Incident::of(id, &entries, harm_of(&entries[0])), entries)
         };
         let mut groups = Vec::from_iter(groups.into_iter().map(summed_up));
         groups.sort_by_cached_key(|(it, entries)| {
@@ -136,16 +149,13 @@ fn load_of(toll: Toll) -> [u64; 4] {
 
 impl Incident {
     /// `entries` are in order, and there is at least one.
-    fn of(id: IncidentId, entries: &[Entry]) -> Self {
+    fn of(id: IncidentId, entries: &[Entry], harm: Harm) -> Self {
         let is_open = !entries[0].is_closed();
         let current = Vec::from_iter(entries.iter().filter(|it| it.is_closed() != is_open));
         // A loop that closed and came back has one load, not two.
         let mut loops = HashSet::default();
         let counted = current.iter().filter(|it| is_open || loops.insert(it.diagnosis.public_id()));
         let toll = counted.map(|it| it.toll()).fold(Toll::default(), Toll::plus);
-        let findings = current.iter().filter_map(|entry| entry.finding.as_ref());
-        let looping = findings.filter(|finding| finding.diagnosis.pattern.is_loop());
-        let is_storm = current.len() > 1 && !Storms::among(looping).is_empty();
         let disturbs_pods = |entry: &&Entry| match entry.harm() {
             Harm::PodRestarts | Harm::ReplicaFight | Harm::AutoscalerRunaway => true,
             _ => entry.diagnosis.makes_pods() && entry.diagnosis.watched_kind().is_pod(),
@@ -154,7 +164,7 @@ impl Incident {
             id,
             entries: 0..0,
             is_open,
-            harm: if is_storm { Harm::Storm } else { entries[0].harm() },
+            harm,
             objects: HashSet::from_iter(current.iter().map(|it| &it.diagnosis.object)).len(),
             disturbs_pods: toll.pods > 0.0 || current.iter().any(disturbs_pods),
             toll: entries.iter().map(Entry::toll).fold(toll, Toll::spanning),
@@ -207,11 +217,19 @@ mod tests {
     }
 
     #[test]
+    fn the_gravest_severity_leads_an_incident_whatever_its_harm() {
+        let findings =
+            [looping(1, 1, "spec.template.spec.a", 1.0), looping(2, 1, "spec.replicas", 1.0)];
+        assert_eq!(order(&findings, "severity: {replicaFight: critical}"), ["1 critical 2"]);
+    }
+
+    #[test]
     fn slow_loops_become_a_warning_as_a_storm() {
         let alike = |count| Vec::from_iter((0..count).map(|id| looping(id, 1, "data.a", 0.125)));
         assert_eq!(
             [order(&alike(5), ""), order(&alike(6), "")],
             [["1 info 0.625"], ["1 warning 0.75"]]
         );
+        assert_eq!(order(&alike(3), "severity: {stormSize: 3}"), ["1 warning 0.375"]);
     }
 }

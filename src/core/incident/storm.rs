@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    num::NonZeroUsize,
     sync::Arc,
 };
 
@@ -79,9 +80,10 @@ impl Storms {
         self.0.iter().map(|(key, objects)| Alike { key: key.clone(), objects: objects.len() })
     }
 
-    /// What was a storm at some time while these findings were open.
+    /// What was a storm, of the usual size or of this one, at some time while these findings were open.
     pub(crate) fn among<'a>(
         findings: impl Iterator<Item = &'a Finding>,
+        size: Option<NonZeroUsize>,
     ) -> BTreeSet<Arc<Likeness>> {
         let mut moves = Vec::new();
         for finding in findings {
@@ -93,7 +95,12 @@ impl Storms {
         let apply = |(_, closes, diagnosis): (_, bool, &Arc<Diagnosis>)| {
             if closes { storms.remove(diagnosis) } else { Some(storms.add(diagnosis)) }
         };
-        moves.into_iter().filter_map(apply).filter(Alike::is_storm).map(|storm| storm.key).collect()
+        moves
+            .into_iter()
+            .filter_map(apply)
+            .filter(|alike| alike.objects >= size.map_or(STORM_SIZE, NonZeroUsize::get))
+            .map(|storm| storm.key)
+            .collect()
     }
 }
 
@@ -122,7 +129,7 @@ mod tests {
                 closed: Some((at(10 * n + seconds), Ending::Stopped)),
                 ..finding(n as u64, "keda")
             };
-            Storms::among(Vec::from_iter((0..20).map(one)).iter()).len()
+            Storms::among(Vec::from_iter((0..20).map(one)).iter(), None).len()
         };
         assert_eq!([each_for(45), each_for(55)], [0, 1]);
     }

@@ -9,7 +9,10 @@ use super::{
     Cluster, Selection, StartError, collection::Collection, connect, discovery::Catalog,
     namespaces::get_namespace,
 };
-use crate::model::watch::{Census, Failure};
+use crate::model::{
+    namespaces::Namespaces,
+    watch::{Census, Failure, Resource},
+};
 
 const PARALLEL_PROBES: usize = 8;
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -38,6 +41,7 @@ pub(crate) async fn take_census(
     let mut left_out = served.clone();
     left_out.retain(|resource| tried.iter().all(|(chosen, _)| chosen != resource));
     Ok(Census {
+        user: cluster.acts_as.clone(),
         tried,
         left_out,
         missing: selection.missing(&served),
@@ -45,4 +49,11 @@ pub(crate) async fn take_census(
         absent_namespaces,
         namespaces,
     })
+}
+
+/// Whether the login is refused this resource in the cluster as a whole. If it may watch it in some
+/// namespace all the same, a RoleBinding is there, and so that namespace exists.
+pub(crate) async fn is_refused_cluster_wide(cluster: &Cluster, resource: &Resource) -> bool {
+    let collection = Collection::new(cluster.client.clone(), resource, &Namespaces::default());
+    timeout(TIMEOUT, collection.probe()).await == Ok(Err(Failure::Forbidden))
 }

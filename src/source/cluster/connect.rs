@@ -67,6 +67,8 @@ pub(crate) struct Cluster {
     /// The server's URL, without any credentials in it.
     pub(crate) address: String,
     pub(crate) version: String,
+    /// The user that `--as` names.
+    pub(crate) acts_as: Option<String>,
 }
 
 impl Cluster {
@@ -89,7 +91,7 @@ impl Cluster {
         let client = client.map_err(|error| explain(&address, error.into()))?;
         let version = patiently(FIRST_ANSWER, || client.apiserver_version()).await;
         let version = version.map_err(|failure| explain(&address, failure))?.git_version;
-        Ok(Self { client, address, version })
+        Ok(Self { client, address, version, acts_as: login.impersonate.clone() })
     }
 
     pub(crate) fn default_namespace(&self) -> &str {

@@ -19,7 +19,7 @@ mod survey;
 mod tracer;
 mod watch;
 
-pub(crate) use census::take_census;
+pub(crate) use census::{is_refused_cluster_wide, take_census};
 pub(crate) use connect::{Cluster, ConnectError, Login};
 pub(crate) use courier::send_events;
 pub(crate) use probe::Probe;

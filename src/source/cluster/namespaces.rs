@@ -2,7 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use kube::{Client, api::GetParams, core::Request};
+use kube::{
+    Client,
+    api::{GetParams, ListParams},
+    core::Request,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use tokio::{sync::mpsc, time::sleep};
 
 use super::backoff::Backoff;
@@ -54,7 +60,21 @@ impl NamedNamespace {
     }
 }
 
+/// A login may be allowed to get it, or to list all namespaces.
 pub(super) async fn get_namespace(client: &Client, name: &str) -> Result<String, Failure> {
-    let request = Request::new("/api/v1/namespaces").get(name, &GetParams::default());
-    Failure::within(TIMEOUT, client.request_text(request.map_err(kube::Error::BuildRequest)?)).await
+    #[derive(Deserialize)]
+    struct Page {
+        items: Vec<Box<RawValue>>,
+    }
+
+    let namespaces = Request::new("/api/v1/namespaces");
+    let get = namespaces.get(name, &GetParams::default()).map_err(kube::Error::BuildRequest)?;
+    match Failure::within(TIMEOUT, client.request_text(get)).await {
+        Err(Failure::Forbidden) => {}
+        answer => return answer,
+    }
+    let list = namespaces.list(&ListParams::default().fields(&format!("metadata.name={name}")));
+    let list = client.request::<Page>(list.map_err(kube::Error::BuildRequest)?);
+    let found = Failure::within(TIMEOUT, list).await?.items.pop();
+    found.map(|namespace| namespace.get().into()).ok_or(Failure::NotFound)
 }

@@ -30,8 +30,9 @@ const MAX_NAMESPACES: usize = 10;
 /// What speaks for an account, the least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Ground {
-    MayWriteAnything,
     MayWriteIt,
+    /// All sorts of programs have a rule for a built-in kind, so only one for a custom kind counts.
+    NamesItsKind,
     RunsItsOwner,
 }
 
@@ -116,7 +117,7 @@ impl Tracer<'_> {
         if let Some(found) = owning.filter(may_write) {
             return (vec![found.workload], format!("It owns the object, and may write {name}."));
         }
-        for ground in [Ground::RunsItsOwner, Ground::MayWriteIt, Ground::MayWriteAnything] {
+        for ground in [Ground::RunsItsOwner, Ground::NamesItsKind, Ground::MayWriteIt] {
             let of_ground = Vec::from_iter(accounts.keys().filter(|it| accounts[*it] == ground));
             if of_ground.chunk_by(|a, b| a.namespace == b.namespace).count() > MAX_NAMESPACES {
                 let count = of_ground.len();
@@ -147,9 +148,7 @@ impl Tracer<'_> {
                         owner.kind.name
                     )
                 }
-                (Ground::MayWriteAnything, _) => {
-                    format!("{whose} may write {name}, if only by a wildcard")
-                }
+                (Ground::MayWriteIt, _) => format!("{whose} may write {name}"),
                 _ => format!("{whose} has a rule to write {name}"),
             };
             return (workloads, format!("{grounds}{others}."));
@@ -191,8 +190,8 @@ impl Tracer<'_> {
         let ground = |(account, grant): (Account, Grant)| {
             let ground = match (operators.as_ref().and_then(|it| it.get(&account)), grant) {
                 (Some(Grant::ByName), _) => Ground::RunsItsOwner,
-                (_, Grant::ByName) => Ground::MayWriteIt,
-                (_, Grant::ByWildcard) => Ground::MayWriteAnything,
+                (_, Grant::ByName) if resource.kind.is_custom() => Ground::NamesItsKind,
+                _ => Ground::MayWriteIt,
             };
             (Role::of_account(&account.to_string()) != Role::BuiltIn).then_some((account, ground))
         };

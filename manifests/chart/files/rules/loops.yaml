@@ -51,18 +51,35 @@
       max without (field) (loopwatch:loop:open)
     ) >= {{ .Values.alerts.stormSize }}
 
-# The finding that alerts for its whole incident: one in a storm, or else the most harmful. Among
-# equals it stays the same one, as this reads its own last value too.
+# How much each finding's alert would matter: 10 for each step of its severity, and then its harm.
+# One whose alert is disabled has no weight, so it cannot stand for others.
+{{- $loops := `loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"}` }}
+- record: loopwatch:finding:weight
+  expr: |
+    {{- range list
+      (list "Storm" "storm" (printf "7 + 0 * loopwatch:finding:incident and on (%s) %s" $loop $inStorm))
+      (list "Spawn" "spawn" `loopwatch:finding:incident{pattern="spawn"}`)
+      (list "Loop" "podRestarts" (print $loops " == 5"))
+      (list "Loop" "replicaFight" (print $loops " == 4"))
+      (list "Loop" "recreateOrGrowth" (print $loops " == 3"))
+      (list "Loop" "hotLoop" (print $loops " == 2"))
+      (list "Loop" "slowLoop" (print $loops " == 1"))
+      (list "AutoscalerRunaway" "autoscalerRunaway" `loopwatch:finding:incident{pattern="runaway"}`)
+      (list "AutoscalerBlind" "autoscalerBlind" `loopwatch:finding:incident{pattern="blind"}`)
+      (list "AutoscalerStuck" "autoscalerStuck" `loopwatch:finding:incident{pattern="stuck"}`)
+    }}
+    {{- if not (has (print "Loopwatch" (first .)) $.Values.alerts.disabled) }}
+    {{ get (dict "info" 10 "warning" 20) (get $severity (index . 1) | lower) | default 30 }} + ({{ last . }}) or
+    {{- end }}
+    {{- end }}
+    0 * loopwatch:finding:incident
+
+# The finding that alerts for its whole incident. Among equals it stays the same one, as this reads
+# its own last value.
 - record: loopwatch:incident:lead
   expr: |
     topk by (cluster, incident) (1,
-      {{- if $hasStorms }}
-      (100 + loopwatch:finding:incident and loopwatch:incident:lead and on ({{ $loop }}) {{ $inStorm }})
-      or (10 + loopwatch:finding:incident and on ({{ $loop }}) {{ $inStorm }})
-      or
-      {{- end }}
-      (0.5 + loopwatch:finding:incident and loopwatch:incident:lead)
-      or loopwatch:finding:incident
+      (0.5 + loopwatch:finding:weight and loopwatch:incident:lead) or loopwatch:finding:weight
     )
 
 - alert: LoopwatchLoop

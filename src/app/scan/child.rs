@@ -1,8 +1,14 @@
 //! The command that a scan runs.
 
-use std::{ffi::OsString, io, path::PathBuf, process::Stdio, time::Duration};
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::Stdio,
+    time::Duration,
+};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::{process, time::timeout};
 
 /// How long it gets to clean up once it has been asked to stop.
@@ -18,6 +24,7 @@ pub(crate) struct Command {
 pub(super) struct Child {
     process: process::Child,
     name: String,
+    leads_a_group: bool,
 }
 
 impl Command {
@@ -25,14 +32,20 @@ impl Command {
     pub(super) fn start(&self, kubeconfig: Option<&PathBuf>) -> Result<Child, String> {
         let (program, arguments) = self.words.split_first().ok_or("There is no command.")?;
         let name = program.to_string_lossy().into_owned();
-        let process = process::Command::new(program)
+        // On a terminal, a group of its own could not read, and Ctrl-C reaches all of it anyway.
+        let leads_a_group = !io::stdin().is_terminal();
+        let mut command = process::Command::new(program);
+        if leads_a_group {
+            command.process_group(0);
+        }
+        let process = command
             .args(arguments)
             .envs(kubeconfig.and_then(|path| Some(("KUBECONFIG", std::path::absolute(path).ok()?))))
             .stdout(if self.keeps_off_stdout { io::stderr().into() } else { Stdio::inherit() })
             .kill_on_drop(true)
             .spawn();
         match process {
-            Ok(process) => Ok(Child { process, name }),
+            Ok(process) => Ok(Child { process, name, leads_a_group }),
             Err(error) => Err(format!("The command {name} could not be started: {error}.")),
         }
     }
@@ -53,9 +66,12 @@ impl Child {
     /// Returns a sentence that says so.
     pub(super) async fn stop(mut self, signal: &str) -> String {
         if let Some(pid) = self.process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            // If it has ended, or does not, dropping it does the rest.
-            kill_process(pid, Signal::TERM).ok();
-            timeout(GRACE, self.process.wait()).await.ok();
+            let send = if self.leads_a_group { kill_process_group } else { kill_process };
+            // It may have ended just now.
+            send(pid, Signal::TERM).ok();
+            if timeout(GRACE, self.process.wait()).await.is_err() {
+                send(pid, Signal::KILL).ok();
+            }
         }
         format!("The command {} was stopped on {signal}.", self.name)
     }

@@ -1,0 +1,94 @@
+//! Says in a scan's report what it was asked to see and could not, and what it may have missed.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::{
+    app::watchdog::Watchdog,
+    core::{coverage::Health, rule::thresholds},
+    model::{
+        config::Timing,
+        time::roughly,
+        watch::{Failure, Resource},
+    },
+    output::{coverage, report::Report},
+};
+
+/// A gap of a burst's length can hide a loop. A watch that is back within the first of these has
+/// resumed and missed nothing; after the second it never has.
+const HARMLESS_GAP: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(20));
+
+pub(super) struct Reach {
+    pub(super) is_gate: bool,
+    pub(super) watched: Duration,
+    /// For how long something that ought to be seen was not.
+    pub(super) short_for: Duration,
+    /// The login has its permissions from bindings in the namespaces, so they exist.
+    pub(super) has_local_role: bool,
+    pub(super) timing: Timing,
+}
+
+/// The named namespaces in which nothing was seen, each with what reading it gave.
+fn empty_namespaces(watchdog: &Watchdog) -> impl Iterator<Item = (&String, &Failure)> {
+    watchdog.coverage.unfound.iter().filter(|(name, _)| !watchdog.view().has_seen_in(name))
+}
+
+/// If a namespace is in doubt, a resource that is watched in it.
+pub(super) fn witness(watchdog: &Watchdog) -> Option<Arc<Resource>> {
+    empty_namespaces(watchdog).find(|(_, failure)| **failure == Failure::Forbidden)?;
+    let mut watched = watchdog.coverage.watched();
+    Some(watched.find(|it| it.health == Health::Up && it.resource.namespaced)?.resource.clone())
+}
+
+impl Reach {
+    pub(super) fn report(&self, watchdog: &Watchdog) -> Report {
+        let mut report = watchdog.report(Some(self.watched));
+        report.unseen = self.unseen(watchdog);
+        if self.is_gate && !watchdog.coverage.namespaces.is_all() {
+            report
+                .notes
+                .push("Cluster-scoped kinds are watched only with -A, or when named.".into());
+        }
+        report.notes.push(self.slowest_loop());
+        report
+    }
+
+    fn unseen(&self, watchdog: &Watchdog) -> Vec<String> {
+        // An object that was asked for and not found may be of a kind that is forbidden.
+        let wants_custom_kinds = self.is_gate || watchdog.view().selects_nothing();
+        let mut unseen = coverage::shortfall(&watchdog.coverage, wants_custom_kinds);
+        if unseen.is_empty()
+            && self.short_for > self.timing.burst.clamp(HARMLESS_GAP.0, HARMLESS_GAP.1)
+        {
+            let (short_for, watched) = (roughly(self.short_for), roughly(self.watched));
+            unseen.push(format!("Some kinds could not be watched for {short_for} of {watched}."));
+        }
+        let unserved = watchdog.coverage.never_served.iter();
+        unseen.extend(unserved.map(|name| format!("The cluster does not serve {name}.")));
+        unseen.extend(empty_namespaces(watchdog).filter_map(|(name, failure)| match failure {
+            Failure::NotFound => Some(format!("There is no namespace {name}.")),
+            Failure::Forbidden if self.has_local_role => None,
+            failure => Some(format!(
+                "Nothing was seen in namespace {name}, and getting it to see whether it exists failed: {failure}."
+            )),
+        }));
+        unseen
+    }
+
+    fn slowest_loop(&self) -> String {
+        let Self { watched, timing, .. } = *self;
+        if watched <= timing.burst {
+            return format!(
+                "That is too short to prove any loop, which takes more than {}.",
+                roughly(timing.burst)
+            );
+        }
+        let misses_status = watched <= timing.status_burst + timing.hot;
+        format!(
+            "It may have missed a loop that repeats less often than every {}, or every {} for churn, growth, flapping and spawn{}.",
+            roughly(watched / thresholds::FEW as u32),
+            // A field's first change is not seen in detail.
+            roughly(watched / (thresholds::MANY as u32 + 1)),
+            if misses_status { ", and one writer's loop inside a status" } else { "" },
+        )
+    }
+}
