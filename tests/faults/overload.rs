@@ -12,12 +12,14 @@ pub(crate) fn throttled_requests_back_off_and_honour_retry_after(cluster: &Clust
     const RETRY_AFTER: u64 = 3;
     let mut stage = Setup::new(cluster, "throttled").with_finding();
     let before = stage.proxy.requests().len();
+    let before_for_namespaces = stage.proxy.requests_for_namespaces().len();
     stage.proxy.treat(|_| Treatment::Throttle { retry_after: RETRY_AFTER });
     stage.proxy.close_watches();
     stage.expect_blindness("overloaded");
     wait_until("six attempts", || stage.proxy.requests().len() >= before + 6);
     let attempts = &stage.proxy.requests()[before..];
     assert_backs_off(attempts);
+    assert_backs_off(&stage.proxy.requests_for_namespaces()[before_for_namespaces..]);
     assert!((attempts[1].at - attempts[0].at).as_secs() >= RETRY_AFTER);
     stage.widgets.write("unseen", "new", "1");
 
@@ -46,9 +48,10 @@ pub(crate) fn start_up_lists_a_few_kinds_at_a_time(cluster: &Cluster) {
     setup.resources = "*".into();
     setup.proxy.treat(|r| if r.is_list() { Treatment::Hang } else { Treatment::Pass });
     let stage = setup.spawn();
-    wait_until("the first lists", || stage.proxy.lists() >= 4);
+    let lists = || stage.proxy.lists() + stage.proxy.requests_for_namespaces().len();
+    wait_until("the first lists", || lists() >= 4);
     sleep(Duration::from_secs(3));
-    assert_eq!(stage.proxy.lists(), 4);
+    assert_eq!(lists(), 4);
     assert!(stage.loopwatch.series("loopwatch_watch_up", &[]).len() > 20);
     assert!(stage.loopwatch.get("/livez").is_some() && stage.loopwatch.get("/readyz").is_none());
 }

@@ -31,6 +31,10 @@ impl Request {
     pub(crate) fn is_watch(&self) -> bool {
         self.target.contains("watch=true")
     }
+
+    fn is_for_namespaces(&self) -> bool {
+        self.target.starts_with("/api/v1/namespaces?")
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -114,10 +118,19 @@ impl Proxy {
         self.state.lock().unwrap().hanging.extend(clients);
     }
 
-    /// The lists and watches so far.
+    /// The lists and watches so far, of the kinds that loopwatch was told to watch.
     pub(crate) fn requests(&self) -> Vec<Request> {
+        self.lists_and_watches().filter(|request| !request.is_for_namespaces()).collect()
+    }
+
+    /// Namespaces are followed besides, for their silences.
+    pub(crate) fn requests_for_namespaces(&self) -> Vec<Request> {
+        self.lists_and_watches().filter(Request::is_for_namespaces).collect()
+    }
+
+    fn lists_and_watches(&self) -> impl Iterator<Item = Request> {
         let requests = self.state.lock().unwrap().requests.clone();
-        requests.into_iter().filter(|request| request.is_list() || request.is_watch()).collect()
+        requests.into_iter().filter(|request| request.is_list() || request.is_watch())
     }
 
     pub(crate) fn lists(&self) -> usize {
