@@ -1,6 +1,6 @@
 //! The log's line that ranks the open incidents. A lone finding's own line says all that it would.
 
-use std::time::Duration;
+use std::{thread, time::Duration};
 
 use super::impact;
 use crate::{
@@ -41,26 +41,27 @@ impl Standings {
         if !self.is_due(now) || view.findings().nth(1).is_none() {
             return;
         }
-        let ranking = Ranking::of(view.findings().cloned(), view.severities());
-        let named = ranking.incidents.iter().take(MAX_NAMED).zip(1..).map(|(incident, place)| {
-            let facts = [ranking.severity(incident).into(), impact::load(incident.toll)];
-            let facts =
-                Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty())).join("; ");
-            format!(
-                " {place}. {} ({facts}; id {}).",
-                impact::subject(&ranking, incident),
-                incident.id
-            )
-        });
-        let count = ranking.incidents.len();
-        tracing::info!(
-            event = "incidents",
-            count,
-            "{} open, the worst first:{}",
-            counted(count, "incident"),
-            String::from_iter(named)
-        );
+        let findings = Vec::from_iter(view.findings().cloned());
+        let severities = view.severities().clone();
+        // Ranking a storm takes longer than the engine may pause.
+        thread::spawn(move || log(&Ranking::of(findings, &severities)));
     }
+}
+
+fn log(ranking: &Ranking) {
+    let named = ranking.incidents.iter().take(MAX_NAMED).zip(1..).map(|(incident, place)| {
+        let facts = [ranking.severity(incident).into(), impact::load(incident.toll)];
+        let facts = Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty())).join("; ");
+        format!(" {place}. {} ({facts}; id {}).", impact::subject(ranking, incident), incident.id)
+    });
+    let count = ranking.incidents.len();
+    tracing::info!(
+        event = "incidents",
+        count,
+        "{} open, the worst first:{}",
+        counted(count, "incident"),
+        String::from_iter(named)
+    );
 }
 
 #[cfg(test)]

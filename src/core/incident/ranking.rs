@@ -79,14 +79,15 @@ impl Ranking {
         severities: &Severities,
     ) -> Self {
         let entries = Vec::from_iter(entries.into_iter().map(Into::<Entry>::into));
-        let storms = [false, true].map(|is_closed| {
-            let alike = entries.iter().filter(|it| it.diagnosis.pattern.is_loop());
-            let alike = alike.filter(|it| is_closed || !it.is_closed());
-            Storms::among(alike.filter_map(|it| it.finding.as_ref()), severities.storm_size)
-        });
+        let storms_among = |counts: fn(&&Entry) -> bool| {
+            let loops = entries.iter().filter(counts).filter(|it| it.diagnosis.pattern.is_loop());
+            Storms::among(loops.filter_map(|it| it.finding.as_ref()), severities.storm_size)
+        };
+        let open_storms = storms_among(|it| !it.is_closed());
+        let past_storms = entries.iter().any(Entry::is_closed).then(|| storms_among(|_| true));
         // As in the alerts, a storm takes the place of its findings.
         let harm_of = |entry: &Entry| {
-            let storms = &storms[usize::from(entry.is_closed())];
+            let storms = past_storms.as_ref().filter(|_| entry.is_closed()).unwrap_or(&open_storms);
             let is_in_one = !storms.is_empty() && storms.contains(&Likeness::of(&entry.diagnosis));
             if is_in_one && entry.finding.is_some() { Harm::Storm } else { entry.harm() }
         };

@@ -91,16 +91,13 @@ impl Storms {
             moves.extend(finding.closed.map(|(at, _)| (at, true, &finding.diagnosis)));
         }
         moves.sort_by_key(|(at, closes, _)| (*at, *closes));
-        let mut storms = Self::default();
-        let apply = |(_, closes, diagnosis): (_, bool, &Arc<Diagnosis>)| {
-            if closes { storms.remove(diagnosis) } else { Some(storms.add(diagnosis)) }
-        };
-        moves
-            .into_iter()
-            .filter_map(apply)
-            .filter(|alike| alike.objects >= size.map_or(STORM_SIZE, NonZeroUsize::get))
-            .map(|storm| storm.key)
-            .collect()
+        let (mut open, mut storms) = (Self::default(), BTreeSet::new());
+        let size = size.map_or(STORM_SIZE, NonZeroUsize::get);
+        for (_, closes, diagnosis) in moves {
+            let alike = if closes { open.remove(diagnosis) } else { Some(open.add(diagnosis)) };
+            storms.extend(alike.filter(|alike| alike.objects == size).map(|storm| storm.key));
+        }
+        storms
     }
 }
 

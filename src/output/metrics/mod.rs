@@ -5,7 +5,7 @@ mod catalog;
 mod incidents;
 mod silences;
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, thread};
 
 use foldhash::HashSet;
 use prometheus_client::{
@@ -135,6 +135,36 @@ impl Snapshot {
         }
         Ok(text)
     }
+
+    /// The series that a storm has many of. Returns how many are left out.
+    fn encode_by_object(&self, encoder: &mut DescriptorEncoder<'_>) -> Result<usize, fmt::Error> {
+        let mut family = FINDING.describe(encoder)?;
+        // Findings can differ in their account alone, which is no label.
+        let mut unnamed = HashSet::default();
+        for Finding { diagnosis, .. } in &self.findings {
+            let ObjectId { kind, namespace, name, .. } = &diagnosis.object;
+            let managers = diagnosis.managers.join(",");
+            let field = diagnosis.fields.first().map(ToString::to_string).unwrap_or_default();
+            let (pattern, cause) = (diagnosis.pattern.name(), diagnosis.cause_code());
+            let values =
+                [pattern, &kind.group, &kind.name, namespace, name, &managers, &field, cause];
+            if !diagnosis.pattern.is_unstored() || unnamed.insert(values.map(str::to_owned)) {
+                FINDING.encode(&mut family, &values, Number::Count(1))?;
+            }
+        }
+        incidents::encode_harms(&self.findings, &mut FINDING_HARM.describe(encoder)?)?;
+        let mut family = OBJECT_WRITES.describe(encoder)?;
+        let looping = self.findings.iter().map(|finding| &finding.diagnosis.object);
+        let busiest = Busiest::among(self.object_counts.clone(), self.now, looping);
+        for count in &busiest.counts {
+            let ObjectId { kind, namespace, name, .. } = &count.object;
+            for (manager, writes) in &count.writes.counts {
+                let values = [&*kind.group, &kind.name, namespace, name, manager];
+                OBJECT_WRITES.encode(&mut family, &values, Number::Count(*writes))?;
+            }
+        }
+        Ok(busiest.series_left_out)
+    }
 }
 
 fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
@@ -186,40 +216,21 @@ fn by_feed(coverage: &Coverage) -> [Family; 2] {
 
 impl Collector for Snapshot {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let mut family = FINDING.describe(&mut encoder)?;
-        // Findings can differ in their account alone, which is no label.
-        let mut unnamed = HashSet::default();
-        for Finding { diagnosis, .. } in &self.findings {
-            let ObjectId { kind, namespace, name, .. } = &diagnosis.object;
-            let managers = diagnosis.managers.join(",");
-            let field = diagnosis.fields.first().map(ToString::to_string).unwrap_or_default();
-            let (pattern, cause) = (diagnosis.pattern.name(), diagnosis.cause_code());
-            let values =
-                [pattern, &kind.group, &kind.name, namespace, name, &managers, &field, cause];
-            if !diagnosis.pattern.is_unstored() || unnamed.insert(values.map(str::to_owned)) {
-                FINDING.encode(&mut family, &values, Number::Count(1))?;
-            }
-        }
-        incidents::encode_harms(&self.findings, &mut FINDING_HARM.describe(&mut encoder)?)?;
-        let mut family = OBJECT_WRITES.describe(&mut encoder)?;
-        let looping = self.findings.iter().map(|finding| &finding.diagnosis.object);
-        let busiest = Busiest::among(self.object_counts.clone(), self.now, looping);
-        for count in &busiest.counts {
-            let ObjectId { kind, namespace, name, .. } = &count.object;
-            for (manager, writes) in &count.writes.counts {
-                let values = [&*kind.group, &kind.name, namespace, name, manager];
-                OBJECT_WRITES.encode(&mut family, &values, Number::Count(*writes))?;
-            }
-        }
-        let (ranked, unranked) =
-            incidents::families(&Ranking::of(self.findings.iter().cloned(), &self.severities));
+        let rank =
+            || incidents::families(&Ranking::of(self.findings.iter().cloned(), &self.severities));
+        // In a storm, both take long.
+        let (objects_left_out, ranking) = thread::scope(|scope| {
+            let ranking = scope.spawn(rank);
+            (self.encode_by_object(&mut encoder), ranking.join())
+        });
+        let (ranked, unranked) = ranking.map_err(|_| fmt::Error)?;
         let (silences, unlisted) = silences::families(&self.silences);
         let dropped = [
             (INCIDENT_RANK.name, unranked),
             (SILENCE_END.name, unlisted),
             ("loopwatch_finding", self.findings_dropped),
             ("loopwatch_writes_total", self.managers_dropped),
-            ("loopwatch_object_writes_total", busiest.series_left_out),
+            ("loopwatch_object_writes_total", objects_left_out?),
         ];
         let dropped =
             SERIES_DROPPED.with(dropped.map(|(metric, count)| (vec![metric.into()], count as u64)));
