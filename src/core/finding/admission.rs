@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{lineage::Lineage, open::Findings};
+use super::{findings::Findings, lineage::Lineage};
 use crate::{
     core::{
         rule::{self, Judgement, Relatives, Repeat, SAME_LOOP, thresholds::COMPANION_REPEATS},

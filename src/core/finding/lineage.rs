@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::open::Findings;
+use super::findings::Findings;
 use crate::{
     core::{
         rule::{Leader, Relatives},

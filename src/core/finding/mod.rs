@@ -1,10 +1,12 @@
 //! A loop's life: which verdicts open a finding, what keeps it open, and when it closes.
 
 mod admission;
+mod findings;
 mod lineage;
 mod open;
 mod toll;
 
 pub(crate) use admission::{Admission, Proof};
+pub(crate) use findings::Findings;
 pub(crate) use lineage::Lineage;
-pub(crate) use open::{Findings, Open, Sight};
+pub(crate) use open::{Open, Sight};

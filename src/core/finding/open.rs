@@ -1,33 +1,18 @@
-//! The open findings: keeping them current, and closing them.
+//! One open finding: which repeats continue it, and how long it may go without one.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
-
-use foldhash::HashMap;
+use std::time::Duration;
 
 use crate::{
     core::{
         rule::Repeat,
         signal::{Beat, Nature, Trace},
-        trail::{Meter, Trail},
+        trail::Meter,
     },
-    model::{
-        config::Timing,
-        feed::Feed,
-        finding::{Diagnosis, Ending, Finding, IncidentId},
-        harm::Toll,
-        history::History,
-        identity::Identity,
-        limits,
-        object::{Kind, ObjectId},
-        scope::Scope,
-        time::Time,
-    },
+    model::{config::Timing, feed::Feed, finding::Finding, object::Kind, time::Time},
 };
 
 /// How many of a loop's latest repeats say what its period is.
-const RECENT_BEATS: usize = 6;
-/// The workloads that one finding is known to restart.
-const MAX_RESTARTS: usize = 8;
+pub(super) const RECENT_BEATS: usize = 6;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Open {
@@ -51,7 +36,7 @@ pub(crate) enum Sight<'a> {
 }
 
 impl Open {
-    fn is_continued_by(&self, repeat: &Repeat) -> bool {
+    pub(super) fn is_continued_by(&self, repeat: &Repeat) -> bool {
         let diagnosis = &self.finding.diagnosis;
         diagnosis.pattern == repeat.pattern
             && diagnosis.members.as_ref() == repeat.trace.waste().map(|waste| &waste.family.kind)
@@ -66,15 +51,15 @@ impl Open {
             }
     }
 
-    fn is_led_by(&self, repeat: &Repeat) -> bool {
+    pub(super) fn is_led_by(&self, repeat: &Repeat) -> bool {
         repeat.field.is_none() || repeat.field.as_ref() == self.finding.diagnosis.fields.first()
     }
 
-    fn sight(&self) -> Sight<'_> {
+    pub(super) fn sight(&self) -> Sight<'_> {
         self.feed.map_or(Sight::Watch(self.finding.diagnosis.watched_kind()), Sight::Feed)
     }
 
-    fn count(&mut self, repeat: &Repeat, now: Time, feed: Option<Feed>) {
+    pub(super) fn count(&mut self, repeat: &Repeat, now: Time, feed: Option<Feed>) {
         if self.is_led_by(repeat) && repeat.pattern.is_loop() {
             self.finding.marks = repeat.trace.marks.clone();
         }
@@ -110,7 +95,7 @@ impl Open {
     }
 
     /// Notes these writes, and tells whether one of its managers no longer takes part in the loop.
-    fn has_lost_a_writer(
+    pub(super) fn has_lost_a_writer(
         &mut self,
         Trace { marks, beat, .. }: &Trace,
         now: Time,
@@ -135,329 +120,25 @@ impl Open {
     }
 
     /// How long the loop must stay away for its finding to close.
-    fn patience(&self, timing: &Timing) -> Duration {
+    pub(super) fn patience(&self, timing: &Timing) -> Duration {
         let (_, longest) = self.beat.spread(self.beat.len()).unwrap_or_default();
         timing.patience(longest)
     }
 
-    fn quiet_from(&self) -> Time {
+    pub(super) fn quiet_from(&self) -> Time {
         self.quiet_from.max(self.finding.last_repeat_at)
     }
 }
 
 /// In the last cycle, such as the two turns of a fight.
-fn writes_per_repeat(Trace { beat, marks, nature, .. }: &Trace) -> u32 {
+pub(super) fn writes_per_repeat(Trace { beat, marks, nature, .. }: &Trace) -> u32 {
     let in_cycle = marks.iter().filter(|mark| mark.at > beat.start(2)).count();
     if matches!(nature, Nature::Refused { .. }) { 1 } else { in_cycle.max(1) as u32 }
 }
 
-fn period_of(beat: &Beat, trace: &Trace) -> Duration {
+pub(super) fn period_of(beat: &Beat, trace: &Trace) -> Duration {
     match trace.nature {
         Nature::Refused { per_round, .. } => beat.period().div_f64(per_round as f64),
         _ => beat.period(),
-    }
-}
-
-/// How many places the open findings take, in all and in each namespace.
-#[derive(Debug, Default)]
-struct Census {
-    total: usize,
-    by_namespace: HashMap<Arc<str>, usize>,
-}
-
-fn places_for(finding: &Finding) -> usize {
-    1 + finding.diagnosis.weight() / limits::FINDING_BYTES
-}
-
-impl Census {
-    fn add(&mut self, finding: &Finding) {
-        let places = places_for(finding);
-        self.total += places;
-        *self.by_namespace.entry(finding.diagnosis.object.namespace.clone()).or_default() += places;
-    }
-
-    fn remove(&mut self, finding: &Finding) {
-        let places = places_for(finding);
-        self.total -= places;
-        let namespace = &finding.diagnosis.object.namespace;
-        match self.by_namespace.get_mut(namespace) {
-            Some(taken) if *taken > places => *taken -= places,
-            _ => drop(self.by_namespace.remove(namespace)),
-        }
-    }
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Findings {
-    open: BTreeMap<Scope, Vec<Open>>,
-    /// How many there have ever been, which numbers the next.
-    opened: u64,
-    census: Census,
-    /// The scopes that were last refused a finding for lack of room, and when.
-    pub(crate) crowded_out: HashMap<Scope, Time>,
-    /// For each workload in some finding's `restarts`, that finding's scope.
-    restarted_by: HashMap<ObjectId, Scope>,
-    /// How often a scope has come to be crowded out.
-    pub(crate) refusals: u64,
-}
-
-impl Findings {
-    pub(crate) fn restored(open: Vec<Open>, opened: u64) -> Self {
-        let mut findings = Self { opened, ..Self::default() };
-        for open in open {
-            findings.insert(open);
-        }
-        findings
-    }
-
-    pub(crate) fn to_save(&self) -> (Vec<Open>, u64) {
-        (self.open.values().flatten().cloned().collect(), self.opened)
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Finding> {
-        self.open.values().flatten().map(|open| &open.finding)
-    }
-
-    pub(crate) fn on(&self, object: &ObjectId) -> impl Iterator<Item = &Finding> + use<'_> {
-        self.open.get(&Scope::of(object)).into_iter().flatten().map(|open| &open.finding)
-    }
-
-    pub(crate) fn in_scope(&mut self, scope: &Scope) -> &mut [Open] {
-        self.open.get_mut(scope).map_or(&mut [], Vec::as_mut_slice)
-    }
-
-    /// `None` if the finding has closed meanwhile.
-    pub(crate) fn identify(
-        &mut self,
-        object: &ObjectId,
-        id: u64,
-        identities: &[Identity],
-    ) -> Option<&Finding> {
-        let finding = self.get_mut(object, id)?;
-        finding.identities = identities.into();
-        Some(finding)
-    }
-
-    fn get_mut(&mut self, object: &ObjectId, id: u64) -> Option<&mut Finding> {
-        let in_scope = self.in_scope(&Scope::of(object)).iter_mut();
-        in_scope.map(|open| &mut open.finding).find(|finding| finding.id == id)
-    }
-
-    pub(super) fn add_restart(
-        &mut self,
-        Finding { id, diagnosis, .. }: &Finding,
-        workload: &ObjectId,
-    ) {
-        let Some(finding) = self.get_mut(&diagnosis.object, *id) else { return };
-        if !finding.restarts.contains(workload) && finding.restarts.len() < MAX_RESTARTS {
-            finding.restarts = finding.restarts.iter().chain([workload]).cloned().collect();
-        }
-        if finding.restarts.contains(workload) {
-            self.restarted_by.insert(workload.clone(), Scope::of(&diagnosis.object));
-        }
-    }
-
-    /// The finding on which a pod counts that is created under this object.
-    pub(crate) fn maker_of_pods(&mut self, owner: &ObjectId) -> Option<&mut Open> {
-        let makes_them = |finding: &Finding| {
-            let diagnosis = &finding.diagnosis;
-            (diagnosis.object == *owner && diagnosis.makes_pods())
-                || finding.restarts.contains(owner)
-        };
-        let scope = match self.on(owner).any(makes_them) {
-            true => Scope::of(owner),
-            false => self.restarted_by.get(owner)?.clone(),
-        };
-        self.in_scope(&scope).iter_mut().find(|open| makes_them(&open.finding))
-    }
-
-    pub(crate) fn forget_closed(&mut self) {
-        self.restarted_by.retain(|_, scope| self.open.contains_key(scope));
-    }
-
-    pub(crate) fn move_to(&mut self, incident: IncidentId, from: &[IncidentId]) {
-        let all = self.open.values_mut().flatten();
-        all.filter(|open| from.contains(&open.finding.incident))
-            .for_each(|open| open.finding.incident = incident);
-    }
-
-    pub(crate) fn any_on(&self, object: &ObjectId) -> bool {
-        self.on(object).next().is_some()
-    }
-
-    /// Notes a refusal if there is no room.
-    pub(super) fn admit(&mut self, scope: &Scope, now: Time) -> bool {
-        let has_room = self.has_room_for(scope.object());
-        if has_room {
-            self.crowded_out.remove(scope);
-        } else if self.crowded_out.insert(scope.clone(), now).is_none() {
-            self.refusals += 1;
-        }
-        has_room
-    }
-
-    /// A namespace with many findings stops at three quarters of the limit, to leave room for others.
-    pub(crate) fn has_room_for(&self, id: &ObjectId) -> bool {
-        let is_modest = self
-            .census
-            .by_namespace
-            .get(&id.namespace)
-            .is_none_or(|count| *count < limits::FINDINGS_ASSURED);
-        let limit = if is_modest { limits::FINDINGS } else { limits::FINDINGS / 4 * 3 };
-        self.census.total < limit && self.on(id).count() < limits::FINDINGS_PER_OBJECT
-    }
-
-    /// Counts the repeat toward the finding that it belongs to, if there is one.
-    pub(super) fn continue_with(
-        &mut self,
-        scope: &Scope,
-        repeat: &Repeat,
-        now: Time,
-        feed: Option<Feed>,
-    ) -> bool {
-        let open = self
-            .open
-            .get_mut(scope)
-            .into_iter()
-            .flatten()
-            .find(|open| open.is_continued_by(repeat));
-        open.map(|open| open.count(repeat, now, feed)).is_some()
-    }
-
-    pub(crate) fn open(
-        &mut self,
-        diagnosis: Diagnosis,
-        incident: IncidentId,
-        trace: &Trace,
-        Trail { history, meter }: Trail,
-        now: Time,
-        feed: Option<Feed>,
-    ) -> &mut Open {
-        self.opened += 1;
-        let feed = feed.filter(|_| diagnosis.pattern.is_unstored());
-        let beat: Beat = trace.beat.latest(RECENT_BEATS).iter().copied().collect();
-        let mut history = History { labels: trace.labels(), ..history };
-        history.relabel();
-        let (period, last_at) =
-            (period_of(&beat, trace), trace.marks.last().map_or(now, |it| it.at));
-        let toll = match diagnosis.pattern.is_loop() {
-            true => Toll::assumed(
-                last_at.minus(trace.lasted),
-                last_at,
-                period / writes_per_repeat(trace),
-            ),
-            false => Toll::default(),
-        };
-        let finding = Finding {
-            id: self.opened,
-            incident,
-            left_lying: trace.waste().map_or(0, |waste| waste.left_lying),
-            diagnosis: Arc::new(diagnosis),
-            repeats: trace.count,
-            marks: trace.marks.clone(),
-            history: history.into(),
-            toll,
-            identities: [].into(),
-            restarts: [].into(),
-            period,
-            opened_at: now,
-            last_repeat_at: feed.map_or(now, |_| beat.start(1)),
-            closed: None,
-        };
-        self.insert(Open { finding, beat, quiet_from: now, attendance: Vec::new(), feed, meter })
-    }
-
-    fn insert(&mut self, open: Open) -> &mut Open {
-        self.census.add(&open.finding);
-        self.open.entry(Scope::of(&open.finding.diagnosis.object)).or_default().push_mut(open)
-    }
-
-    pub(crate) fn close_on(
-        &mut self,
-        scope: &Scope,
-        now: Time,
-        ending: Ending,
-        ends: impl Fn(&Finding) -> bool,
-    ) -> Vec<Finding> {
-        let Some(in_scope) = self.open.get_mut(scope) else { return Vec::new() };
-        let closed = in_scope
-            .extract_if(.., |open| ends(&open.finding))
-            .map(|open| Finding { closed: Some((now, ending)), ..open.finding })
-            .inspect(|finding| self.census.remove(finding))
-            .collect();
-        if in_scope.is_empty() {
-            self.open.remove(scope);
-        }
-        closed
-    }
-
-    /// Closes the finding that the repeat would continue, if it names a writer that has stopped.
-    pub(crate) fn close_outdated(
-        &mut self,
-        scope: &Scope,
-        repeat: &Repeat,
-        now: Time,
-        timing: &Timing,
-    ) -> Vec<Finding> {
-        let is_its = |open: &&mut Open| open.is_continued_by(repeat) && open.is_led_by(repeat);
-        let its = self.open.get_mut(scope).into_iter().flatten().find(is_its);
-        let outdated = its.and_then(|open| {
-            open.has_lost_a_writer(&repeat.trace, now, timing).then_some(open.finding.id)
-        });
-        outdated.map_or(Vec::new(), |id| {
-            self.close_on(scope, now, Ending::WriterLeft, |finding| finding.id == id)
-        })
-    }
-
-    pub(crate) fn close_all(
-        &mut self,
-        now: Time,
-        ending: Ending,
-        ends: impl Fn(&Finding) -> bool,
-    ) -> Vec<Finding> {
-        self.close_each(|open| ends(&open.finding).then_some((now, ending)))
-    }
-
-    pub(crate) fn close_fed_by(&mut self, feed: Feed, now: Time) -> Vec<Finding> {
-        self.close_each(|open| (open.feed == Some(feed)).then_some((now, Ending::Unfed(feed))))
-    }
-
-    /// Closes the findings whose loops have stopped. `seen_until` gives the time up to which a
-    /// repeat would have shown.
-    pub(crate) fn close_stopped(
-        &mut self,
-        timing: &Timing,
-        seen_until: impl Fn(Sight<'_>) -> Option<Time>,
-    ) -> Vec<Finding> {
-        self.close_each(|open| {
-            let due = open.quiet_from().plus(open.patience(timing));
-            (Some(due) <= seen_until(open.sight())).then_some((due, Ending::Stopped))
-        })
-    }
-
-    fn close_each(&mut self, end_of: impl Fn(&Open) -> Option<(Time, Ending)>) -> Vec<Finding> {
-        let mut closed = Vec::new();
-        self.open.retain(|_, in_scope| {
-            for open in in_scope.extract_if(.., |open| end_of(open).is_some()) {
-                self.census.remove(&open.finding);
-                closed.push(Finding { closed: end_of(&open), ..open.finding });
-            }
-            !in_scope.is_empty()
-        });
-        closed
-    }
-
-    /// The time before `now` in which repeats could go unseen does not count as quiet.
-    pub(crate) fn discount(
-        &mut self,
-        unseen: Duration,
-        now: Time,
-        is_affected: impl Fn(Sight<'_>) -> bool,
-    ) {
-        let all = self.open.values_mut().flatten();
-        for open in all.filter(|open| is_affected(open.sight())) {
-            open.quiet_from = open.quiet_from().plus(unseen).min(now);
-            open.attendance.iter_mut().for_each(|(last, _)| *last = last.plus(unseen).min(now));
-        }
     }
 }
