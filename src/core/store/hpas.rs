@@ -15,7 +15,6 @@ pub(crate) struct StoredHpa {
     pub(crate) api_version: String,
     pub(crate) uid: String,
     pub(crate) sources: Vec<Source>,
-
     /// The last one on a symptom of its.
     pub(crate) verdict: Option<Verdict>,
     /// The rule that cleared its last step up.
@@ -37,7 +36,6 @@ impl Hpas {
             api_version: object.api_version.clone(),
             uid: object.uid.clone(),
             sources: Source::all_of(object, &[]),
-
             verdict: before.and_then(|known| known.verdict),
             last_step: before.and_then(|known| known.last_step),
             awaits_look_up: before.is_some_and(|known| known.awaits_look_up),

@@ -37,11 +37,20 @@ pub(crate) struct Step<'a> {
     /// The fields that loop, or may.
     foremost: Vec<Path>,
     written: OnceCell<Arc<Written>>,
+    bytes: OnceCell<usize>,
 }
 
 impl<'a> Step<'a> {
     pub(crate) fn new(fact: &'a Fact, object: &'a Document<'a>, foremost: Vec<Path>) -> Self {
-        Self { fact, object, is_member: false, reveals: false, foremost, written: OnceCell::new() }
+        Self {
+            fact,
+            object,
+            is_member: false,
+            reveals: false,
+            foremost,
+            written: OnceCell::new(),
+            bytes: OnceCell::new(),
+        }
     }
 
     pub(crate) fn of_member(self, is_member: bool) -> Self {
@@ -79,7 +88,7 @@ impl<'a> Step<'a> {
 
     pub(crate) fn stored_bytes(&self) -> usize {
         match self.fact.deed {
-            Deed::Created | Deed::Changed(_) => self.object.bytes(),
+            Deed::Created | Deed::Changed(_) => *self.bytes.get_or_init(|| self.object.bytes()),
             _ => 0,
         }
     }

@@ -11,7 +11,6 @@ use super::{
     pods::{Pod, Sample},
     sort_events, text_of,
 };
-
 use crate::model::{
     object::{Document, Path},
     selector::selector_of,
