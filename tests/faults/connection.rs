@@ -129,7 +129,12 @@ pub(crate) fn a_list_that_fails_halfway_sweeps_nothing(cluster: &Cluster) {
     stage.widgets.write("unseen", "a", "2");
     let writes = stage.total("loopwatch_writes_total");
     wait_until("each kind of failure", || stage.logged("status 500") > 0);
-    stage.expect_blindness("not what a Kubernetes API server sends");
+    let failures = stage.loopwatch.log_lines("the watch of");
+    let reasons = ["not what a Kubernetes API server sends", "too far behind", "status 500"];
+    let in_turn =
+        |lines: &[String]| lines.iter().zip(reasons).all(|(line, why)| line.contains(why));
+    assert!(failures.windows(reasons.len()).any(in_turn), "{failures:#?}");
+    stage.expect_blindness("cannot watch widgets");
     assert_eq!(stage.total("loopwatch_objects"), 5);
     let attempts = stage.proxy.requests().into_iter().skip(before);
     assert_backs_off(&Vec::from_iter(attempts.filter(|r| !r.target.contains("continue="))));

@@ -60,6 +60,7 @@ type Rule = Box<dyn FnMut(&Request) -> Treatment + Send>;
 #[derive(Default)]
 struct State {
     rule: Option<Rule>,
+    rule_for_namespaces: Option<Rule>,
     requests: Vec<Request>,
     /// The way back to loopwatch for each watch. Without one, the server's answer is lost.
     watches: Vec<Arc<Mutex<Option<TcpStream>>>>,
@@ -97,9 +98,12 @@ impl Proxy {
         proxy
     }
 
-    /// Applies to requests from now on.
-    pub(crate) fn treat(&self, rule: impl FnMut(&Request) -> Treatment + Send + 'static) {
-        self.state.lock().unwrap().rule = Some(Box::new(rule));
+    /// Applies to requests from now on. Those for namespaces come at times of their own, so they
+    /// get a copy of the rule, and cannot use up a turn of one that keeps count.
+    pub(crate) fn treat(&self, rule: impl FnMut(&Request) -> Treatment + Clone + Send + 'static) {
+        let mut state = self.state.lock().unwrap();
+        state.rule_for_namespaces = Some(Box::new(rule.clone()));
+        state.rule = Some(Box::new(rule));
     }
 
     pub(crate) fn heal(&self) {
@@ -151,7 +155,12 @@ impl Proxy {
         let request = Request { at: Instant::now(), target: target.into() };
         let mut state = self.state.lock().unwrap();
         state.requests.push(request.clone());
-        let treatment = state.rule.as_mut().map_or(Treatment::Pass, |rule| rule(&request));
+        let rule = if request.is_for_namespaces() {
+            &mut state.rule_for_namespaces
+        } else {
+            &mut state.rule
+        };
+        let treatment = rule.as_mut().map_or(Treatment::Pass, |rule| rule(&request));
         let target = match treatment {
             Treatment::Answer(status) => return write!(client, "HTTP/1.0 {status} \r\n\r\n"),
             Treatment::Throttle { retry_after } => {
