@@ -1,7 +1,6 @@
 //! What each command does. It joins sources, the core and outputs, which do not know each other.
 
 pub(crate) mod check;
-
 pub(crate) mod config_file;
 mod driver;
 mod engine_thread;

@@ -25,7 +25,6 @@ use crate::{
         query::Wishes,
         text::counted,
         time::roughly,
-        watch::Failure,
     },
     output::{logging, report::Report},
     source::cluster::{Cluster, Login, Pace, Selection, is_refused_cluster_wide},
@@ -68,8 +67,7 @@ impl Status {
             is_settled: coverage.is_settled(),
             is_blind: coverage.is_blind(),
             falls_short: shortfall().any(|it| *it != Health::Starting),
-            is_refused: shortfall()
-                .any(|it| matches!(it, Health::NotPermitted | Health::Down(Failure::Forbidden))),
+            is_refused: shortfall().any(Health::is_refused),
             findings: watchdog.view().findings().count(),
             open_inquiries: watchdog.open_inquiries,
         }

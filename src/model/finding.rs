@@ -132,7 +132,7 @@ impl Diagnosis {
         let field = match self.pattern {
             Pattern::Silent => String::new(),
             Pattern::Rejected => self.cause_code().into(),
-            _ => self.fields.first().map(ToString::to_string).unwrap_or_default(),
+            _ => self.main_field(),
         };
         let what = self.members.as_ref().map_or(&*field, |members| &members.name);
         let place = [self.pattern.name(), &kind.group, &kind.name, namespace, name, what];
@@ -174,6 +174,11 @@ impl Diagnosis {
             Pattern::Spawn | Pattern::Recreate => true,
             _ => matches!(self.harm(), Harm::PodRestarts | Harm::ReplicaFight),
         }
+    }
+
+    /// Empty if it has none.
+    pub(crate) fn main_field(&self) -> String {
+        self.fields.first().map(ToString::to_string).unwrap_or_default()
     }
 
     pub(crate) fn cause_code(&self) -> &'static str {

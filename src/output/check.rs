@@ -8,7 +8,11 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{coverage::rules_for, json::SCHEMA, terminal::section};
+use super::{
+    coverage::{is_local, rules_for},
+    json::SCHEMA,
+    terminal::section,
+};
 use crate::model::{
     finding::digest,
     text::{counted, printable},
@@ -53,10 +57,9 @@ fn by_group(resources: &[Arc<Resource>]) -> impl ExactSizeIterator<Item = String
 fn remedy(forbidden: &[Arc<Resource>], census: &Census) -> Vec<String> {
     let rules = rules_for(forbidden);
     let listed = Vec::from_iter(rules.as_array().into_iter().flatten().map(|it| format!("- {it}")));
-    let is_local = !census.namespaces.is_all() && forbidden.iter().all(|it| it.namespaced);
     if forbidden.is_empty() {
         return Vec::new();
-    } else if is_local {
+    } else if is_local(forbidden, &census.namespaces) {
         let advice = format!("# For a Role {} that is bound to this login.", census.namespaces);
         return [advice, "rules:".into()].into_iter().chain(listed).collect();
     }

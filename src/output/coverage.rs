@@ -11,6 +11,7 @@ use crate::{
     core::coverage::{AllForbidden, Coverage, FeedNotice, Health, Notice},
     model::{
         feed::{Feed, Loss, SILENCE},
+        namespaces::Namespaces,
         text::{and_list, counted},
         time::{Time, roughly},
         watch::{Failure, Resource},
@@ -133,10 +134,13 @@ pub(super) fn rules_for(resources: &[Arc<Resource>]) -> Value {
     by_group.into_iter().map(rule).collect()
 }
 
+/// Whether a Role in each namespace will do, in place of a ClusterRole.
+pub(super) fn is_local(resources: &[Arc<Resource>], namespaces: &Namespaces) -> bool {
+    !namespaces.is_all() && resources.iter().all(|resource| resource.namespaced)
+}
+
 fn grant(resources: &[Arc<Resource>], coverage: &Coverage) -> String {
-    let namespaced =
-        !coverage.namespaces.is_all() && resources.iter().all(|resource| resource.namespaced);
-    let role = if namespaced { "Role" } else { "ClusterRole" };
+    let role = if is_local(resources, &coverage.namespaces) { "Role" } else { "ClusterRole" };
     format!("bind a {role} with these rules to loopwatch's account: {}", rules_for(resources))
 }
 
@@ -188,9 +192,9 @@ pub(crate) fn shortfall(coverage: &Coverage, wants_custom_kinds: bool) -> Vec<St
     let mut by_reason: BTreeMap<Option<String>, Vec<_>> = BTreeMap::new();
     for watched in coverage.shortfall(wants_custom_kinds) {
         let reason = match &watched.health {
-            Health::NotPermitted | Health::Down(Failure::Forbidden) => None,
+            health if health.is_refused() => None,
             Health::Down(failure) => Some(failure.to_string()),
-            Health::Starting | Health::Up => Some("the list has not finished".into()),
+            _ => Some("the list has not finished".into()),
         };
         by_reason.entry(reason).or_default().push(watched.resource.clone());
     }

@@ -158,7 +158,7 @@ macro_rules! log_finding {
             managers = diagnosis.managers.join(","),
             suspects = diagnosis.suspects.join(","),
             users = diagnosis.users.join(","),
-            field = diagnosis.fields.first().map(ToString::to_string).unwrap_or_default(),
+            field = diagnosis.main_field(),
             cause = diagnosis.cause_code(),
             repeats = finding.repeats,
             period_seconds = finding.period.as_secs_f64(),

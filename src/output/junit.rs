@@ -10,15 +10,7 @@ use crate::{
 
 /// A finding below `least` is a test that passes, with its text as output.
 pub(crate) fn render(report: &Report, least: Severity) -> String {
-    let ranking = &report.ranking;
-    let cases = ranking.incidents.iter().flat_map(|incident| {
-        let is_grave = ranking.severities.level(incident.harm) >= least;
-        ranking
-            .entries_of(incident)
-            .iter()
-            .map(move |entry| (entry, is_grave || ranking.severities.level(entry.harm()) >= least))
-    });
-    let cases = Vec::from_iter(cases);
+    let cases = Vec::from_iter(report.ranking.reaching(least));
     let failures = cases.iter().filter(|(_, fails)| *fails).count();
     let errors = usize::from(!report.unseen.is_empty()) + usize::from(report.failure.is_some());
     let tests = 1 + usize::from(report.failure.is_some()) + cases.len();

@@ -84,7 +84,7 @@ impl Report {
     }
 
     pub(crate) fn reaches(&self, least: Severity) -> bool {
-        self.ranking.incidents.iter().any(|incident| self.ranking.reaches(incident, least))
+        self.ranking.reaching(least).any(|(_, reaches)| reaches)
     }
 
     pub(crate) fn errors(&self) -> impl Iterator<Item = &String> {

@@ -38,6 +38,13 @@ pub(crate) enum Health {
     NotPermitted,
 }
 
+impl Health {
+    /// It lacks a permission, so waiting is not going to help.
+    pub(crate) fn is_refused(&self) -> bool {
+        matches!(self, Self::NotPermitted | Self::Down(Failure::Forbidden))
+    }
+}
+
 pub(crate) struct Watched {
     pub(crate) resource: Arc<Resource>,
     pub(crate) health: Health,
@@ -113,7 +120,11 @@ impl Coverage {
 
     /// Start-up is over, and no kind is still being listed for the first time.
     pub(crate) fn is_settled(&self) -> bool {
-        self.started && self.watched().all(|watched| watched.health != Health::Starting)
+        self.started && self.has_tried_all()
+    }
+
+    fn has_tried_all(&self) -> bool {
+        self.watched().all(|watched| watched.health != Health::Starting)
     }
 
     /// The resources that ought to be seen now and are not. Those that the user named or that have
@@ -231,8 +242,7 @@ impl Coverage {
         let due = if self.started {
             self.changed_at.is_some_and(|at| now.since(at) >= GATHER)
         } else {
-            let settled = self.watched().all(|watched| watched.health != Health::Starting);
-            self.discovered_at.is_some_and(|at| settled || now.since(at) >= SLOW_START)
+            self.discovered_at.is_some_and(|at| self.has_tried_all() || now.since(at) >= SLOW_START)
         };
         if !due {
             return Ok(Vec::new());

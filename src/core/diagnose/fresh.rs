@@ -59,7 +59,7 @@ impl Case<'_> {
                 Content::Record
             }
             Nature::Fresh { difference: Difference::Number, .. }
-                if !self.object.id.kind.is("", "Secret") =>
+                if !self.object.id.kind.is_secret() =>
             {
                 Content::Number
             }
@@ -81,7 +81,7 @@ impl Case<'_> {
 
     fn may_be_a_credential(&self, field: &Path) -> bool {
         !field.names().any(|name| name == "metadata")
-            && (self.object.id.kind.is("", "Secret") || field.is_opaque() || field.is_private())
+            && (self.object.id.kind.is_secret() || field.is_opaque() || field.is_private())
     }
 }
 

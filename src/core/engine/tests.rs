@@ -46,7 +46,6 @@ impl Bench {
                 Outcome::Counted { writer, .. } => {
                     self.writes.push(writer.name().map(ToString::to_string))
                 }
-
                 Outcome::Opened(..) => self.opened += 1,
                 Outcome::Closed(finding, _) => self.closed.extend(finding.closed),
                 other => unreachable!("nothing here leads to {other:?}"),

@@ -31,10 +31,10 @@ const NEIGHBOURS: usize = 64;
 ///
 /// An incident has one alert, so joining two faults would hide one of them.
 fn keys(diagnosis: &Diagnosis) -> Vec<IncidentId> {
-    let Diagnosis { managers, users, pattern, object, fields, causes, .. } = diagnosis;
+    let Diagnosis { managers, users, pattern, object, causes, .. } = diagnosis;
     let key =
         |words: &[&str]| IncidentId(digest(words.iter().copied().chain([diagnosis.cause_code()])));
-    let field = fields.first().map(ToString::to_string).unwrap_or_default();
+    let field = diagnosis.main_field();
     let same_loop =
         |by: &str| key(&[by, pattern.name(), &object.kind.group, &object.kind.name, &field]);
     let has_others = !managers.iter().all(|name| is_built_in(name));

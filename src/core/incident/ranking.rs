@@ -130,10 +130,14 @@ impl Ranking {
         self.severities.word(incident.harm)
     }
 
-    /// A finding that has closed counts too, though its incident may go on with a milder one.
-    pub(crate) fn reaches(&self, incident: &Incident, least: Severity) -> bool {
-        let harms = self.entries_of(incident).iter().map(Entry::harm);
-        harms.chain([incident.harm]).any(|harm| self.severities.level(harm) >= least)
+    /// Each entry, and whether its severity or its incident's reaches `least`. A finding that has
+    /// closed counts too, though its incident may go on with a milder one.
+    pub(crate) fn reaching(&self, least: Severity) -> impl Iterator<Item = (&Entry, bool)> {
+        let reaches = move |harm| self.severities.level(harm) >= least;
+        self.incidents.iter().flat_map(move |incident| {
+            let entries = self.entries_of(incident).iter();
+            entries.map(move |entry| (entry, reaches(incident.harm) || reaches(entry.harm())))
+        })
     }
 
     /// The proven writers of its findings.

@@ -47,7 +47,7 @@ const RULES: &[Rule<Case>] = &[
         "is a namespace that is built anew for each run",
         |case, cx| {
             let pace = case.pace(cx);
-            cx.object.kind.is("", "Namespace")
+            cx.object.kind.is_namespace()
                 && !cx.writer.is(Role::GitOps)
                 && !pace.is_quick(pace.so_far(FEW))
         },
@@ -141,7 +141,7 @@ pub(super) fn judge(
     let is_prunable = cx.writer.is(Role::Controller) && Source::pruner_of(object).is_some();
     // An operator makes up new credentials when its Secret is pruned.
     let unasked: &[_] =
-        if is_prunable && kind.is("", "Secret") { &["status", "data"] } else { &["status"] };
+        if is_prunable && kind.is_secret() { &["status", "data"] } else { &["status"] };
     let recreation =
         signals.lives.created(cx.at, cx.writer, content_of(object, unasked), cx.lens(FEW))?;
     let maker =

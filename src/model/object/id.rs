@@ -1,6 +1,9 @@
 //! The identity of kinds and objects.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, LazyLock},
+};
 
 /// A kind of object, whatever API version it is read in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -106,10 +109,15 @@ impl ObjectId {
         Self { kind, namespace: namespace.clone(), name: name.into(), cluster: cluster.clone() }
     }
 
-    /// The Namespace that it is in, if it is in one.
+    /// The Namespace that it is in, if it is in one. A write can ask, so it allocates nothing.
     pub(crate) fn home(&self) -> Option<Self> {
-        let home = || self.neighbour(Kind::new("", "Namespace"), &self.namespace);
-        (!self.namespace.is_empty()).then(|| home().without_namespace())
+        static NAMESPACE: LazyLock<Arc<Kind>> = LazyLock::new(|| Kind::new("", "Namespace"));
+        (!self.namespace.is_empty()).then(|| Self {
+            kind: NAMESPACE.clone(),
+            namespace: Arc::default(),
+            name: self.namespace.clone(),
+            cluster: self.cluster.clone(),
+        })
     }
 
     pub(crate) fn without_namespace(&self) -> Self {

@@ -144,7 +144,7 @@ impl Snapshot {
         for Finding { diagnosis, .. } in &self.findings {
             let ObjectId { kind, namespace, name, .. } = &diagnosis.object;
             let managers = diagnosis.managers.join(",");
-            let field = diagnosis.fields.first().map(ToString::to_string).unwrap_or_default();
+            let field = diagnosis.main_field();
             let (pattern, cause) = (diagnosis.pattern.name(), diagnosis.cause_code());
             let values =
                 [pattern, &kind.group, &kind.name, namespace, name, &managers, &field, cause];

@@ -189,18 +189,19 @@ impl Survey {
 
     /// Asks the cluster again if the kind is new.
     pub(super) async fn find(&mut self, kind: &Kind) -> Option<Arc<Resource>> {
-        let known =
-            |catalog: &Catalog| catalog.resources().into_iter().find(|it| *it.kind == *kind);
-        if known(&self.catalog).is_none() {
-            self.catalog.refresh(&self.cluster.client, |stale| *stale == *kind.group).await.ok();
+        if let Some(resource) = self.known(kind) {
+            return Some(resource);
         }
-        known(&self.catalog)
+        self.catalog.refresh(&self.cluster.client, |stale| *stale == *kind.group).await.ok();
+        self.known(kind)
+    }
+
+    fn known(&self, kind: &Kind) -> Option<Arc<Resource>> {
+        self.catalog.resources().into_iter().find(|resource| *resource.kind == *kind)
     }
 
     fn resource_of(&self, target: &TargetRef) -> Option<Arc<Resource>> {
-        let mut resources = self.catalog.resources().into_iter();
-        resources
-            .find(|resource| resource.namespaced && resource.kind.is(target.group(), &target.kind))
+        self.known(&Kind::new(target.group(), &target.kind)).filter(|resource| resource.namespaced)
     }
 
     async fn get(
