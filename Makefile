@@ -25,7 +25,7 @@ manifests: ## Write the plain manifests and rule files from the chart
 	scripts/render-manifests
 
 # Only BINARY is measured, so the harness need not wait for an optimised build.
-bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale week scrape hostile webhook
+bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale week scrape page hostile webhook
 	@cargo bench --locked --quiet --profile dev --bench cost -- $(BINARY) $(PARTS)
 
 demo: ## Enact six loops on local control planes and watch loopwatch name them
@@ -42,9 +42,11 @@ test-fast: ## Run the tests that need no server
 test-release: ## Try the archive, `cargo install` and the image; needs buildah and root
 	cargo test --locked --test install -- --ignored --test-threads=1 --nocapture
 
-lint: ## Check formatting, clippy's lints, the shell scripts and the tests' operator
+lint: ## Check formatting, clippy's lints, the page's script, the shell scripts and the tests' operator
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
+	bin=$$(scripts/provide page-linters) && "$$bin/biome" ci --error-on-warnings && \
+		PATH="$$bin:$$PATH" CONDA_PREFIX="$$bin/.." tsc
 	bin=$$(scripts/provide shellcheck) && "$$bin/shellcheck" scripts/* .ci/run
 	bin=$$(scripts/provide python) && cd tests/support/operator && "$$bin/ruff" check --no-cache && \
 		"$$bin/ruff" format --no-cache --check && "$$bin/mypy" --strict --cache-dir=/dev/null .

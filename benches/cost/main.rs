@@ -1,8 +1,12 @@
 //! `make bench`: what a release binary costs, each figure beside its goal.
 
+#[path = "../../tests/page/browser.rs"]
+mod browser;
 mod deployment;
+mod fights;
 mod hostile;
 mod meter;
+mod page;
 mod replay;
 mod report;
 mod scrape;
@@ -25,12 +29,13 @@ use report::Report;
 
 type Part = fn(&Path, &mut Report);
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
     ("watchers", watchers::compare),
     ("throughput", volume::throughput),
     ("scale", volume::scale),
     ("week", week::replay),
     ("scrape", scrape::in_a_storm),
+    ("page", page::opening),
     ("hostile", hostile::replay),
     ("webhook", webhook::latency),
 ];

@@ -50,13 +50,17 @@ impl Replay {
         meter
     }
 
+    pub(crate) fn output(self) -> String {
+        drop(self.recording);
+        String::from_utf8(self.loopwatch.wait_with_output().unwrap().stdout).unwrap()
+    }
+
     /// Checks that every event was read, and returns the report's count of findings, in its words.
     pub(crate) fn finish(self) -> String {
-        drop(self.recording);
-        let report = String::from_utf8(self.loopwatch.wait_with_output().unwrap().stdout).unwrap();
-        let counted = format!(" in {} events", self.events);
+        let (events, report) = (self.events, self.output());
+        let counted = format!(" in {events} events");
         let headline = report.lines().rev().find_map(|line| line.split_once(&counted));
         let last = report.lines().last();
-        headline.unwrap_or_else(|| panic!("{} events gave: {last:?}", self.events)).0.into()
+        headline.unwrap_or_else(|| panic!("{events} events gave: {last:?}")).0.into()
     }
 }

@@ -1,28 +1,13 @@
 //! Scrapes while every one of 10,000 Deployments is being fought over.
 
-use std::{
-    fs, io,
-    path::Path,
-    sync::LazyLock,
-    thread::{self, sleep},
-    time::{Duration, Instant},
-};
-
-use ureq::Agent;
+use std::{fs, path::Path, thread::sleep, time::Duration};
 
 use crate::{
-    meter::Meter,
+    fights::{Fights, OBJECTS, Writers, milliseconds_for},
     report::{Goal, Report},
-    stream_server::StreamServer,
-    support::{loops::Actor, loopwatch::Loopwatch, wait_until},
 };
 
-const OBJECTS: usize = 10_000;
 const LEAST_SCRAPES: usize = 20;
-const SIDES: [(&str, usize); 2] = [("left", 2), ("right", 3)];
-/// With the pause, about 2,000 writes a second.
-const BATCH: usize = 20;
-const PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
     for saves_state in [false, true] {
@@ -33,42 +18,16 @@ pub(crate) fn in_a_storm(binary: &Path, report: &mut Report) {
 }
 
 fn slowest_scrape_and_longest_wait(binary: &Path, saves_state: bool) -> (f64, f64) {
-    let mut server = StreamServer::start(OBJECTS);
-    let config = server.kubeconfig.with_file_name("config.yaml");
-    fs::write(&config, "timing: {burst: 2s, closeAfter: 1h}").unwrap();
-    let state = config.with_file_name("state");
-    let mut flags = vec!["--config", config.to_str().unwrap()];
-    flags.extend(["--state-file", state.to_str().unwrap()].iter().filter(|_| saves_state));
-    let (loopwatch, meter) = Meter::loopwatch(binary, &server.kubeconfig, &flags);
-    let mut sent = 0;
-    wait_until("a finding on each object", || {
-        SIDES.iter().for_each(|(manager, replicas)| server.scale(0..OBJECTS, manager, *replicas));
-        sent += (SIDES.len() * OBJECTS) as u64;
-        loopwatch.sum("loopwatch_finding", &[]) == OBJECTS as u64
-    });
-    wait_until("the backlog to clear", || loopwatch.sum("loopwatch_writes_total", &[]) == sent);
-
-    let mut written = 0;
-    let _fight = Actor::every(PAUSE, move || {
-        let (first, (manager, replicas)) = (written % OBJECTS, SIDES[written / OBJECTS % 2]);
-        server.scale(first..first + BATCH, manager, replicas);
-        written += BATCH;
-    });
-    let (mut scrapes, mut longest_stall) = (Vec::new(), 0.0_f64);
-    thread::scope(|scope| {
-        let scraper = scope.spawn(|| {
-            // The state file is saved less often the larger it is. One save has to be in the run.
-            let saved_at = || fs::metadata(&state).and_then(|file| file.modified()).ok();
-            let before = saved_at();
-            while scrapes.len() < LEAST_SCRAPES || (saves_state && saved_at() == before) {
-                sleep(Duration::from_millis(200));
-                scrapes.push(milliseconds_for(&loopwatch, "/metrics"));
-            }
-        });
-        // The engine answers this probe between two writes, so it waits as long as they do.
-        while !scraper.is_finished() {
-            longest_stall = longest_stall.max(milliseconds_for(&loopwatch, "/livez"));
-            sleep(Duration::from_millis(2));
+    let fights @ Fights { loopwatch, meter, state_file, .. } =
+        &Fights::start(binary, Writers::Shared, saves_state, &[]);
+    let mut scrapes = Vec::new();
+    let longest_stall = fights.longest_wait_during(|| {
+        // The state file is saved less often the larger it is. One save has to be in the run.
+        let saved_at = || fs::metadata(state_file).and_then(|file| file.modified()).ok();
+        let before = saved_at();
+        while scrapes.len() < LEAST_SCRAPES || (saves_state && saved_at() == before) {
+            sleep(Duration::from_millis(200));
+            scrapes.push(milliseconds_for(&loopwatch.address, "/metrics"));
         }
     });
 
@@ -83,16 +42,4 @@ fn slowest_scrape_and_longest_wait(binary: &Path, saves_state: bool) -> (f64, f6
         meter.peak_mebibytes()
     );
     (scrapes[scrapes.len() - 1], longest_stall)
-}
-
-fn milliseconds_for(loopwatch: &Loopwatch, route: &str) -> f64 {
-    // It keeps its connections, as Prometheus does.
-    static CLIENT: LazyLock<Agent> =
-        LazyLock::new(|| Agent::config_builder().proxy(None).build().into());
-    let began = Instant::now();
-    let answer = CLIENT.get(format!("http://{}{route}", loopwatch.address)).call();
-    // Decoding the text would take this unoptimised client longer than the scrape.
-    io::copy(&mut answer.expect("loopwatch answers").into_body().into_reader(), &mut io::sink())
-        .unwrap();
-    began.elapsed().as_secs_f64() * 1e3
 }

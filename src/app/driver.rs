@@ -1,6 +1,6 @@
 //! Drives the engine for `run`, `scan` and `replay` alike, and makes their report.
 
-use std::{cmp::Reverse, collections::VecDeque};
+use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
@@ -15,7 +15,7 @@ use crate::{
         observation::Observation, query::Wishes, text::counted, time::Time,
     },
     output::{
-        report::{Report, Why},
+        report::{Draft, Report, Why},
         silences,
     },
 };
@@ -26,23 +26,17 @@ const MAX_EXPLAINED: usize = 20;
 
 pub(super) struct Driver {
     engine: Engine,
-    /// Oldest first.
-    closed: VecDeque<Finding>,
-    max_closed: usize,
-    closed_left_out: usize,
 }
 
 impl Driver {
     /// Its reports have every finding that has closed.
     pub(super) fn for_replay(config: Config, wishes: Wishes) -> Self {
-        let engine = Engine::new(config, wishes);
-        Self { engine, closed: VecDeque::new(), max_closed: usize::MAX, closed_left_out: 0 }
+        Self { engine: Engine::new(config, wishes).keeping_closed(usize::MAX) }
     }
 
     /// Its reports have the `max_closed` findings that closed last.
     pub(super) fn live(config: Config, wishes: Wishes, max_closed: usize) -> Self {
-        let driver = Self::for_replay(config, wishes);
-        Self { engine: driver.engine.live(), max_closed, ..driver }
+        Self { engine: Engine::new(config, wishes).keeping_closed(max_closed).live() }
     }
 
     pub(super) fn view(&self) -> View<'_> {
@@ -58,29 +52,17 @@ impl Driver {
     }
 
     pub(super) fn observe(&mut self, at: Time, observation: Observation<'_>) -> Vec<Outcome> {
-        let outcomes = self.engine.observe(at, observation);
-        for outcome in &outcomes {
-            if let Outcome::Closed(finding, _) = outcome {
-                self.closed.push_back(finding.clone());
-            }
-        }
-        let excess = self.closed.len().saturating_sub(self.max_closed);
-        self.closed_left_out += self.closed.drain(..excess).len();
-        outcomes
+        self.engine.observe(at, observation)
     }
 
-    /// `what` completes the first note, which begins "2 findings in".
-    pub(super) fn report(&self, what: &str) -> Report {
+    pub(super) fn report(&self, basis: String) -> Draft {
         let view = self.view();
-        let (wanted, others): (Vec<_>, Vec<_>) = self
-            .closed
-            .iter()
-            .chain(view.findings())
-            .partition(|Finding { diagnosis: it, .. }| {
+        let (findings, others): (Vec<_>, Vec<_>) =
+            view.reported().partition(|Finding { diagnosis: it, .. }| {
                 view.is_wanted(&it.object, it.managers.iter().chain(&it.suspects).chain(&it.users))
             });
-        let mut report = Report::of(wanted.into_iter().cloned(), view.severities());
-        report.notes.push(format!("{} in {what}.", report.headline()));
+        let mut report = Report::default();
+        (report.basis, report.now) = (basis, Some(view.now()));
         if !others.is_empty() {
             report
                 .notes
@@ -103,10 +85,10 @@ impl Driver {
         if more > 0 {
             report.notes.push(format!("{more} more objects are suspicious."));
         }
-        if self.closed_left_out > 0 {
+        if view.closed_left_out() > 0 {
             report.notes.push(format!(
                 "It leaves out {} that closed earlier.",
-                counted(self.closed_left_out, "finding")
+                counted(view.closed_left_out(), "finding")
             ));
         }
         if view.load().has_dropped_objects() {
@@ -114,11 +96,13 @@ impl Driver {
         }
         report.notes.extend(report.warnings.iter().cloned());
         report.silences = silences::sorted(view.silences());
-        report.why = view.is_asked_why().then(|| self.why(&mut report.notes));
-        report
+        let found = findings.iter().chain(&others).map(|finding| &finding.diagnosis.object);
+        report.why = view.is_asked_why().then(|| self.why(&found.collect(), &mut report.notes));
+        Draft { findings, severities: view.severities().clone(), rest: report }
     }
 
-    fn why(&self, notes: &mut Vec<String>) -> Why {
+    /// `found` are the objects that have a finding.
+    fn why(&self, found: &HashSet<&ObjectId>, notes: &mut Vec<String>) -> Why {
         let view = self.view();
         let explained =
             |objects: Vec<&ObjectId>| objects.into_iter().map(|id| view.verdicts_on(id)).collect();
@@ -131,12 +115,6 @@ impl Driver {
             return Why { is_named: true, objects: explained(Vec::from_iter(objects)) };
         }
 
-        let found: HashSet<_> = self
-            .closed
-            .iter()
-            .chain(view.findings())
-            .map(|finding| &finding.diagnosis.object)
-            .collect();
         let others = Vec::from_iter(
             view.load()
                 .writes_by_object()

@@ -84,7 +84,7 @@ impl Explain {
         let (diagnoses, compared) = block_on(self.compare(&manifests, &mut skipped))??;
         let mut report = Report::of(diagnoses, &config.severity);
         let given = counted(manifests.len(), "manifest");
-        report.notes.push(format!("{} in {compared} of {given}.", report.headline()));
+        report.basis = format!("{compared} of {given}");
         report.notes.extend(skipped.notes);
         report.unseen = skipped.unseen;
         Ok(report)

@@ -16,7 +16,7 @@ use crate::{
         text::counted,
         time::{Time, roughly},
     },
-    output::{console::complain, report::Report, silences::Warnings},
+    output::{console::complain, gaps::Gap, report::Report, silences::Warnings},
     source::log::{Damage, Log, Order, Played, Player, Record},
 };
 
@@ -72,7 +72,25 @@ pub(crate) fn replay(
         return Err(ReplayError::NoEvents(input.path.into()));
     }
     inputs.iter().for_each(Input::finish);
-    finish(replay, &player.played)
+    let mut report = finish(replay, &player.played)?;
+    report.gaps.splice(..0, flaws(&inputs).map(|sentence| Gap::fault(sentence, None)));
+    Ok(report)
+}
+
+/// Whoever is sent a report has not seen the warnings about its input.
+fn flaws(inputs: &[Input<'_>]) -> impl Iterator<Item = String> {
+    let (damaged, records) =
+        inputs.iter().fold((0, 0), |sums, input| (sums.0 + input.damaged, sums.1 + input.records));
+    let skipped = (damaged > 0)
+        .then(|| format!("{damaged} of {} could not be read.", counted(records, "record")));
+    let step_back = inputs.iter().filter_map(|input| input.step_back).map(|(_, back)| back).max();
+    let disorder = step_back.map(|back| {
+        format!(
+            "Time goes back by {} in the input, so findings may be wrong or missing.",
+            roughly(back)
+        )
+    });
+    skipped.into_iter().chain(disorder)
 }
 
 struct Replay {
@@ -102,12 +120,10 @@ fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
         played.span.or((played.untimed == 0).then(Default::default)).ok_or(ReplayError::NoTimes)?;
     // An HPA's state is judged as time passes, so the last event needs a moment too.
     replay.observe(last, Observation::Tick);
-    let mut report = replay.driver.report(&format!(
-        "{} over {}",
-        counted(played.events, "event"),
-        roughly(last.since(first))
-    ));
-    report.notes.splice(1..1, gaps(played));
+    let basis = format!("{} over {}", counted(played.events, "event"), roughly(last.since(first)));
+    let mut report = replay.driver.report(basis).ranked();
+    report.gaps = gaps(played).into_iter().map(Gap::by_design).collect();
+    report.notes.splice(..0, remarks(played));
     if replay.shows_stand_ins {
         complain(
             "warning",
@@ -122,6 +138,8 @@ fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
         );
     }
     if played.watch_events > 0 && played.with_managed_fields == 0 {
+        let gap = "The objects have no managedFields, so no writer can be named.";
+        report.gaps.push(Gap::by_design(gap.into()));
         complain(
             "warning",
             "the objects have no managedFields, so no writer can be named. Give kubectl --show-managed-fields",
@@ -130,9 +148,9 @@ fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
     Ok(report)
 }
 
-/// What an audit log could not show, and what was assumed about it, in sentences.
+/// What an audit log could not show, in sentences.
 fn gaps(played: &Played) -> Vec<String> {
-    let Played { without_bodies, without_versions, refused, clusters, .. } = played;
+    let Played { without_bodies, without_versions, .. } = played;
     let bare = (*without_bodies > 0).then(|| {
         let unstored = match (*without_versions, played.has_gaps) {
             (_, true) => String::new(),
@@ -149,9 +167,14 @@ fn gaps(played: &Played) -> Vec<String> {
             }
         )
     });
+    let status =
+        "Google's log leaves out writes to a status by default, so a loop there may not show.";
+    bare.into_iter().chain(played.has_gaps.then(|| status.into())).collect()
+}
+
+/// What else it held, and what was assumed about it.
+fn remarks(played @ Played { refused, clusters, .. }: &Played) -> Vec<String> {
     let notes = [
-        bare,
-        played.has_gaps.then(|| "Google's log leaves out writes to a status by default, so a loop there may not show.".into()),
         (*refused > 0).then(|| format!("The server refused {}.", counted(*refused, "write"))),
         (clusters.len() > 1).then(|| format!("The log is of {} clusters, whose objects are judged apart.", clusters.len())),
         played.recorded_cluster.as_ref().filter(|_| clusters.len() > 1).map(|cluster| {

@@ -3,7 +3,7 @@
 
 mod feeds;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
 use self::feeds::Feeds;
 use super::{
@@ -24,15 +24,15 @@ use crate::{
         observation::Observation,
         silence::ANNOTATION,
         text::counted,
-        time::roughly,
         watch::{Event, Failure, News, ObjectText, Resource},
     },
     output::{
         coverage::{self, NothingPermitted},
         events::Announcer,
+        gaps::{self, Gap},
         journal::{Journal, Line},
         metrics::Snapshot,
-        report::Report,
+        report::Draft,
         silences::Warnings,
         standings::Standings,
     },
@@ -309,20 +309,30 @@ impl Watchdog {
         Snapshot::take(self.driver.view(), &self.coverage, self.clock.now())
     }
 
-    /// `lasted` is how long a scan has watched.
-    pub(super) fn report(&self, lasted: Option<Duration>) -> Report {
+    /// `when` is the time that it covers, such as "over 2m".
+    pub(super) fn report(&self, when: &str) -> Draft {
         let writes = self.driver.view().load().total();
         let (writes, resources) =
             (counted(writes as usize, "write"), counted(self.coverage.resources_up(), "resource"));
-        let when = lasted.map_or_else(
-            || format!("up to {}", self.clock.now()),
-            |lasted| format!("over {}", roughly(lasted)),
-        );
-        let mut report = self
-            .driver
-            .report(&format!("{writes} to {resources} {}, {when}", self.coverage.namespaces));
-        report.gaps = coverage::gaps(&self.coverage);
-        report.notes.splice(1..1, report.gaps.iter().cloned());
-        report
+        let basis = format!("{writes} to {resources} {}, {when}", self.coverage.namespaces);
+        let mut draft = self.driver.report(basis);
+        (draft.rest.gaps, draft.rest.now) = (gaps::of(&self.coverage), Some(self.clock.now()));
+        draft
+    }
+
+    /// For the page. A scan has an error for a namespace that does not exist.
+    pub(super) fn live_report(&self) -> Draft {
+        let mut draft = self.report(&format!("up to {}", self.clock.now()));
+        let absent = self.empty_namespaces().filter(|(_, failure)| **failure == Failure::NotFound);
+        let gap = |(name, _)| {
+            Gap::fault(format!("There is no namespace {name}."), self.coverage.discovered_at)
+        };
+        draft.rest.gaps.splice(..0, absent.map(gap));
+        draft
+    }
+
+    /// The named namespaces in which nothing was seen, each with what reading it gave.
+    pub(super) fn empty_namespaces(&self) -> impl Iterator<Item = (&String, &Failure)> {
+        self.coverage.unfound.iter().filter(|(name, _)| !self.view().has_seen_in(name))
     }
 }

@@ -274,7 +274,7 @@ impl Listing {
             ListFormat::Text => silences::write_table(out, &report.silences),
             ListFormat::Json => writeln!(out, "{}", json::to_text(&json::silences_in(&report))),
         })?;
-        report.gaps.iter().for_each(|gap| complain("note", gap));
+        report.gaps.iter().for_each(|gap| complain("note", &gap.sentence));
         report.errors().for_each(|error| complain("error", error));
         let has_flaws = report.silences.iter().any(|silence| silence.force == Force::Flawed);
         Ok(if report.unseen.is_empty() { Exit::found_if(has_flaws) } else { Exit::Failed })

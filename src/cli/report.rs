@@ -95,7 +95,7 @@ impl ReportFormat {
         print(|out| match self.output {
             Format::Text => terminal::write(out, report),
             Format::Json => writeln!(out, "{}", json::to_text(&json::report(report))),
-            Format::Html => writeln!(out, "{}", page::render(report, false)),
+            Format::Html => writeln!(out, "{}", page::file(report)),
             Format::Junit => writeln!(out, "{}", junit::render(report, self.fail_on)),
         })?;
         report.warnings.iter().for_each(|warning| complain("warning", warning));

@@ -13,7 +13,7 @@ use std::{sync::Arc, time::Duration};
 use super::{
     diagnose::{self, Context, Intent},
     fact::{Circumstances, Deed, Extent, Fact},
-    finding::{Admission, Lineage, Proof, Sight},
+    finding::{Admission, Closed, Lineage, Proof, Sight},
     incident::Alike,
     rule::{self, Step, thresholds::COMPANION_REPEATS},
     state::{Memory, State},
@@ -88,6 +88,12 @@ impl Engine {
         Self { is_live: true, ..self }
     }
 
+    /// Its view has this many of the findings that closed last.
+    pub(crate) fn keeping_closed(mut self, room: usize) -> Self {
+        self.state.closed = Closed::with_room_for(room);
+        self
+    }
+
     pub(crate) fn view(&self) -> View<'_> {
         View { state: &self.state, config: &self.config }
     }
@@ -114,6 +120,7 @@ impl Engine {
                 !object.namespace.is_empty() && !namespaces.covers(&object.namespace);
             is_elsewhere || (ignores(fields.first()) && fields.iter().map(Some).all(ignores))
         };
+        state.closed.retain(|finding| !is_unwanted(finding));
         let unwanted = state.findings.close_all(state.now, Ending::Silenced, is_unwanted).len();
         let reopen =
             |finding: &Finding| Outcome::Opened(finding.clone(), state.incidents.add(finding));
@@ -265,7 +272,7 @@ impl Engine {
         self.state.select(&object.id, object);
         self.count_pod(&fact, object);
         self.judge_family(&fact, object);
-        self.follow(&scope, &fact, object, false);
+        self.follow(&scope, &fact, object, None);
         let state = &mut self.state;
         state.count(&object.id, &fact);
         self.outcomes.push(Outcome::Counted {

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::{
     budget,
     fact::{Deed, Fact, Load, Write},
-    finding::{Findings, Open},
+    finding::{Closed, Findings, Open},
     incident::Incidents,
     rule::{self, Judgement},
     signal::{Evidence, Signals, Sizing},
@@ -18,8 +18,9 @@ use super::{
 use crate::model::{
     config::Timing,
     feed::Feed,
+    finding::{Diagnosis, Finding},
     limits::Limit,
-    object::{Document, ObjectId},
+    object::{Document, ObjectId, Path},
     query::{Question, Wishes},
     scope::Scope,
     time::Time,
@@ -36,6 +37,7 @@ pub(super) struct State {
     pub(super) notes: Notes,
     pub(super) trails: Trails,
     pub(super) findings: Findings,
+    pub(super) closed: Closed,
     pub(super) incidents: Incidents,
     /// An object that their question names keeps its counts and verdicts, however quiet it is.
     pub(super) wishes: Wishes,
@@ -56,6 +58,8 @@ pub(crate) struct Memory {
     pub(crate) candidates: Vec<Candidate>,
     pub(crate) findings: Vec<Open>,
     pub(crate) findings_opened: u64,
+    /// Oldest first.
+    pub(crate) closed: Vec<Finding>,
 }
 
 impl State {
@@ -79,6 +83,7 @@ impl State {
                 .collect(),
             findings,
             findings_opened,
+            closed: self.closed.iter().cloned().collect(),
         }
     }
 
@@ -87,6 +92,22 @@ impl State {
         self.evidence = Evidence::restored(memory.signals, memory.sizings);
         self.candidates = memory.candidates.into_iter().collect();
         self.findings = Findings::restored(memory.findings, memory.findings_opened);
+        memory.closed.into_iter().for_each(|finding| self.closed.push(finding));
+    }
+
+    /// With the course of the HPA that it is about, or that alone scales the workload whose size loops.
+    pub(super) fn charted(&self, finding: Finding) -> Finding {
+        let diagnosis = finding.diagnosis.clone();
+        let Diagnosis { object, pattern, fields, .. } = &*diagnosis;
+        let is_sized = fields.iter().any(Path::is_replicas);
+        let mut scalers = self.store.index.hpas_of(object).filter(|_| is_sized);
+        let hpa = match (scalers.next(), scalers.next()) {
+            _ if !pattern.is_loop() => Some(object),
+            (Some(only), None) => Some(&only.id),
+            _ => None,
+        };
+        let sizing = hpa.and_then(|hpa| self.evidence.sizings.get(&Scope::of(hpa)));
+        Finding { course: sizing.map(|sizing| sizing.course.clone()), ..finding }
     }
 
     pub(super) fn hpa(&self, scope: &Scope) -> Option<(&StoredHpa, &Sizing)> {

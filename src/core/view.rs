@@ -17,6 +17,7 @@ use crate::model::{
     query::ObjectQuery,
     scope::Scope,
     silence::Silenced,
+    time::Time,
     verdict::{Candidate, FieldVerdict, Gap, Lack, ObjectVerdicts, Reason, Verdict},
 };
 
@@ -32,6 +33,10 @@ pub(crate) struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    pub(crate) fn now(self) -> Time {
+        self.state.now
+    }
+
     pub(crate) fn timing(self) -> &'a Timing {
         &self.config.timing
     }
@@ -72,6 +77,16 @@ impl<'a> View<'a> {
         self.state.findings.iter()
     }
 
+    /// The closed findings that are kept, and the open ones, with all that a report shows of them.
+    pub(crate) fn reported(self) -> impl Iterator<Item = Finding> {
+        let open = self.findings().map(move |finding| self.state.charted(finding.clone()));
+        self.state.closed.iter().cloned().chain(open)
+    }
+
+    pub(crate) fn closed_left_out(self) -> usize {
+        self.state.closed.left_out
+    }
+
     pub(crate) fn silences(self) -> Vec<Silenced> {
         self.state.store.silences.all(self.state.now)
     }
@@ -105,9 +120,10 @@ impl<'a> View<'a> {
         self.state.findings.crowded_out.len()
     }
 
-    /// What may turn out to be a finding, on objects that have none, the most repeated first.
+    /// What may turn out to be a finding, on objects that have none, the most repeated first. What
+    /// went along with a loop that has closed is none until it repeats again.
     pub(crate) fn candidates(self) -> Vec<Candidate> {
-        let State { now, store, findings, .. } = self.state;
+        let State { now, store, findings, closed, .. } = self.state;
         let ailing = self.state.ailing_hpas().filter_map(|scope| match self.judge_size(scope)? {
             Judgement { verdict: Verdict::Candidate(_, lack), repeat, .. } => {
                 Some(repeat?.as_candidate(scope, lack, *now))
@@ -115,10 +131,12 @@ impl<'a> View<'a> {
             _ => None,
         });
         let is_news = |candidate: &Candidate| {
-            let Candidate { object, managers, field, pattern, .. } = candidate;
+            let Candidate { object, managers, field, pattern, last_at, .. } = candidate;
+            let is_covered =
+                |id| findings.any_on(&id) || closed.last_on(&id).is_some_and(|at| at > *last_at);
             let subject =
                 Subject { object, managers, field: field.as_ref(), pattern: Some(*pattern) };
-            !store.objects.owners(object).chain([object.clone()]).any(|id| findings.any_on(&id))
+            !store.objects.owners(object).chain([object.clone()]).any(is_covered)
                 && !self.config.ignores(subject, *now)
                 && self.is_wanted(object, managers.iter())
         };

@@ -9,6 +9,7 @@ use super::{
     feed::Feed,
     harm::{Harm, Toll},
     history::History,
+    hpa::Course,
     identity::Identity,
     object::{Kind, ObjectId, Path},
     pattern::Pattern,
@@ -60,13 +61,15 @@ pub(crate) struct Finding {
     pub(crate) restarts: Arc<[ObjectId]>,
     /// Who is behind the writers whose names say little.
     pub(crate) identities: Arc<[Identity]>,
+    /// Of the HPA that it is about, or that takes part in it. An open finding has it only in a report.
+    pub(crate) course: Option<Arc<Course>>,
     pub(crate) opened_at: Time,
     pub(crate) last_repeat_at: Time,
     pub(crate) closed: Option<(Time, Ending)>,
 }
 
 /// It comes from what the findings have in common, so every run and every replica has the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct IncidentId(pub(crate) u64);
 
 impl fmt::Display for IncidentId {

@@ -4,7 +4,13 @@ use std::sync::Arc;
 
 use super::{shown::Shown, text::counted, time::Time, writer::Writer};
 
-const MAX_WRITES: usize = 6;
+/// A report in text or JSON gives this many, and they are always kept.
+const LAST_WRITES: usize = 6;
+/// Earlier ones are kept for a timeline. A family needs several for each member.
+pub(crate) const MAX_WRITES: usize = 16;
+const MAX_WRITES_OF_MEMBERS: usize = 32;
+/// But only while all of them take no more than this.
+const MAX_BYTES: usize = 6 << 10;
 /// The first values keep their labels for good, since the finding's summary uses them.
 const LASTING_LABELS: usize = 8;
 
@@ -22,6 +28,8 @@ pub(crate) struct Written {
     pub(crate) action: Action,
     /// In a `spawn`, the name of the member that was written.
     pub(crate) member: Option<Arc<str>>,
+    /// How the write ended that member, short of deleting it.
+    pub(crate) fate: Option<Fate>,
     /// The loop's own fields come first.
     pub(crate) changes: Vec<FieldChange>,
     pub(crate) changes_left_out: usize,
@@ -34,6 +42,14 @@ pub(crate) enum Action {
     Deleted,
     Unstored,
     Rejected,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Completed,
+    /// With the reason in its status.
+    Failed(Option<Arc<str>>),
+    Orphaned,
 }
 
 impl Action {
@@ -58,11 +74,32 @@ pub(crate) struct FieldChange {
     pub(crate) revealed: Option<Box<[String; 2]>>,
 }
 
+impl FieldChange {
+    /// An estimate of the memory that it takes.
+    pub(crate) fn weight(&self) -> usize {
+        let text = |value: &Shown| if let Shown::Plain(text) = value { text.len() } else { 0 };
+        let texts = self.values.as_ref().map_or(0, |(before, after)| text(before) + text(after));
+        size_of::<Self>() + self.field.len() + texts
+    }
+}
+
 impl History {
     pub(crate) fn push(&mut self, written: Arc<Written>) {
-        self.writes.drain(..(self.writes.len() + 1).saturating_sub(MAX_WRITES));
+        let weight = |it: &Written| it.changes.iter().map(FieldChange::weight).sum::<usize>();
+        let most = if written.member.is_some() { MAX_WRITES_OF_MEMBERS } else { MAX_WRITES };
+        let mut bytes = weight(&written);
+        let fitting = self.writes.iter().rev().take_while(|earlier| {
+            bytes += weight(earlier);
+            bytes <= MAX_BYTES
+        });
+        let kept = fitting.count().clamp(LAST_WRITES - 1, most - 1);
+        self.writes.drain(..self.writes.len().saturating_sub(kept));
         self.writes.reserve_exact(1);
         self.writes.push(written);
+    }
+
+    pub(crate) fn last_writes(&self) -> &[Arc<Written>] {
+        &self.writes[self.writes.len().saturating_sub(LAST_WRITES)..]
     }
 
     /// Gives each hidden value in its writes a label, and lets go of those that are not in them.
@@ -116,26 +153,41 @@ mod tests {
     use super::*;
     use crate::testing::{at, by};
 
+    fn setting(field: &str, value: Shown) -> Arc<Written> {
+        let values = Some((Shown::Absent, value));
+        let change =
+            FieldChange { field: field.into(), values, is_reordering: false, revealed: None };
+        Arc::new(Written {
+            at: at(0),
+            writer: by("a"),
+            action: Action::Updated,
+            member: None,
+            fate: None,
+            changes: vec![change],
+            changes_left_out: 0,
+        })
+    }
+
     /// The label of each value at the time that it is written.
     fn labels_of(prints: impl IntoIterator<Item = u32>) -> (Vec<String>, History) {
         let mut history = History::default();
         let label = |print| {
             let value = Shown::sized(9).with_print(|| print);
-            let values = Some((Shown::Absent, value.clone()));
-            let change =
-                FieldChange { field: "a".into(), values, is_reordering: false, revealed: None };
-            history.push(Arc::new(Written {
-                at: at(0),
-                writer: by("a"),
-                action: Action::Updated,
-                member: None,
-                changes: vec![change],
-                changes_left_out: 0,
-            }));
+            history.push(setting("a", value.clone()));
             history.relabel();
             history.labels.of(&value).unwrap()
         };
         (prints.into_iter().map(label).collect(), history)
+    }
+
+    #[test]
+    fn the_larger_the_writes_the_fewer_are_kept_but_always_the_last_six() {
+        let kept = [10, 500, 5_000].map(|bytes| {
+            let mut history = History::default();
+            (0..40).for_each(|_| history.push(setting(&"a".repeat(bytes), Shown::Absent)));
+            (history.writes.len(), history.last_writes().len())
+        });
+        assert_eq!(kept, [(16, 6), (10, 6), (6, 6)]);
     }
 
     #[test]

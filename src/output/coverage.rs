@@ -1,4 +1,4 @@
-//! Says what is being watched and what is not, in the log and in a report.
+//! Says what is being watched and what is not, in the log and in a scan's errors.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-const MAX_NAMED: usize = 5;
+pub(super) const MAX_NAMED: usize = 5;
 
 #[derive(Debug, thiserror::Error)]
 #[error("this login may not list and watch anything {scope}. {advice}")]
@@ -93,7 +93,7 @@ pub(crate) fn log_feed(feed: Feed, notice: &FeedNotice) {
     }
 }
 
-fn silence(feed: Feed) -> String {
+pub(super) fn silence(feed: Feed) -> String {
     format!(
         "Nothing has come from {} for {}, so its findings stay open and no new ones can be seen.",
         feed.noun(),
@@ -101,7 +101,7 @@ fn silence(feed: Feed) -> String {
     )
 }
 
-fn names(resources: &[Arc<Resource>]) -> String {
+pub(super) fn names(resources: &[Arc<Resource>]) -> String {
     match resources.len() {
         ..=MAX_NAMED => and_list(resources.iter().map(|resource| resource.name())),
         count => counted(count, "resource"),
@@ -155,36 +155,6 @@ fn nothing_permitted(mut resources: Vec<Arc<Resource>>, coverage: &Coverage) -> 
         scope: coverage.namespaces.to_string(),
         advice: format!("{hint}, {}", grant(&resources, coverage)),
     }
-}
-
-/// What is not being watched, in sentences.
-pub(crate) fn gaps(coverage: &Coverage) -> Vec<String> {
-    let forbidden =
-        coverage.watched().filter(|watched| watched.health == Health::NotPermitted).count();
-    let down = coverage
-        .watched()
-        .filter(|watched| matches!(watched.health, Health::Down(_) | Health::Starting));
-    let down: Vec<_> = down
-        .map(|watched| watched.resource.name())
-        .chain(coverage.missing.iter().cloned())
-        .collect();
-    let gaps = [
-        (forbidden > 0).then(|| {
-            format!(
-                "This login may not watch {}; `loopwatch check` names them.",
-                counted(forbidden, "other resource")
-            )
-        }),
-        (!down.is_empty()).then(|| format!("Loops in {} cannot be seen now.", and_list(down))),
-        (!coverage.silent_groups.is_empty()).then(|| {
-            format!(
-                "No kind of {} is known, as its API does not answer.",
-                and_list(&coverage.silent_groups)
-            )
-        }),
-    ];
-    let silent = coverage.feeds.iter().filter(|fed| !fed.is_up).map(|fed| silence(fed.feed));
-    gaps.into_iter().flatten().chain(silent).collect()
 }
 
 /// Why the [shortfall](Coverage::shortfall) cannot be seen, in sentences.

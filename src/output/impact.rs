@@ -27,6 +27,12 @@ fn size(bytes: f64) -> String {
 
 /// "36 new pods an hour, 0.4 writes a minute, 1.2 MB a day to etcd, 25% of all writes"
 pub(super) fn load(toll: Toll) -> String {
+    let share = format!("{}% of all writes", rounded(100.0 * toll.share));
+    Vec::from_iter(rates(toll).into_iter().chain((toll.share > 0.0).then_some(share))).join(", ")
+}
+
+/// The same but for the share, one by one.
+pub(super) fn rates(toll: Toll) -> Vec<String> {
     let rate = |amount: f64, noun: &str, unit: &str| {
         let amount = rounded(amount);
         format!("{amount} {noun}{} {unit}", if amount == 1.0 { "" } else { "s" })
@@ -35,10 +41,8 @@ pub(super) fn load(toll: Toll) -> String {
         (toll.pods, rate(toll.pods_per_hour(), "new pod", "an hour")),
         (toll.writes, rate(toll.writes_per_minute(), "write", "a minute")),
         (toll.bytes, format!("{} a day to etcd", size(toll.bytes_per_day()))),
-        (toll.share, format!("{}% of all writes", rounded(100.0 * toll.share))),
     ];
-    Vec::from_iter(parts.into_iter().filter(|(rate, _)| *rate > 0.0).map(|(_, text)| text))
-        .join(", ")
+    parts.into_iter().filter(|(rate, _)| *rate > 0.0).map(|(_, text)| text).collect()
 }
 
 /// "Deployment shop/search and 2 more objects: fight by argocd-controller"
@@ -81,14 +85,20 @@ pub(super) fn effects(written: &Written, labels: &Labels) -> Vec<String> {
 
 /// "spec.replicas: 5 → 2"
 fn describe(change: &FieldChange, labels: &Labels) -> String {
-    let FieldChange { field, values, is_reordering, revealed } = change;
-    let Some((before, after)) = values else { return format!("{field} changed") };
-    let side = |value: &Shown, place: usize| match revealed.as_ref().zip(labels.of(value)) {
+    let field = &change.field;
+    let Some([before, after]) = sides(change, labels) else { return format!("{field} changed") };
+    let order = if change.is_reordering { ", in another order" } else { "" };
+    format!("{field}: {before} → {after}{order}")
+}
+
+/// The value before and after, if they were kept.
+pub(super) fn sides(change: &FieldChange, labels: &Labels) -> Option<[String; 2]> {
+    let (before, after) = change.values.as_ref()?;
+    let side = |value: &Shown, place: usize| match change.revealed.as_ref().zip(labels.of(value)) {
         Some((texts, label)) => format!("{} (value {label})", texts[place]),
         None => labels.describe(value),
     };
-    let order = if *is_reordering { ", in another order" } else { "" };
-    format!("{field}: {} → {}{order}", side(before, 0), side(after, 1))
+    Some([side(before, 0), side(after, 1)])
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use crate::core::incident::{Entry, Incident, Ranking};
 use crate::model::{
     cause::Cause,
     harm::Toll,
-    history::{FieldChange, History, Labels, Written},
+    history::{FieldChange, Labels, Written},
     identity::{Identity, Workload},
     object::ObjectId,
     pattern::Pattern,
@@ -56,7 +56,7 @@ pub(crate) fn report(report: &Report) -> Value {
         "busiest_writers": writers.collect::<Value>(),
         "busiest_objects": objects.collect::<Value>(),
         "silences": silences(&report.silences),
-        "notes": report.notes,
+        "notes": report.all_notes(),
     });
     if let Some(why) = &report.why {
         value["why"] = why.objects.iter().map(verdicts).collect();
@@ -127,7 +127,7 @@ fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
         value["opened_at"] = finding.opened_at.to_string().into();
         value["closed_at"] = finding.closed.map(|(at, _)| at.to_string()).into();
         add_load(&mut value, finding.toll);
-        let History { writes, labels } = &*finding.history;
+        let (writes, labels) = (finding.history.last_writes(), &finding.history.labels);
         value["last_writes"] = writes.iter().map(|it| written(it, labels)).collect();
         value["restarts"] = finding.restarts.iter().map(object).collect();
         value["writers"] = finding.identities.iter().map(identity).collect();
@@ -222,7 +222,8 @@ pub(super) fn cause(cause: &Cause) -> Value {
 
 /// That of `loopwatch silences`.
 pub(crate) fn silences_in(report: &Report) -> Value {
-    json!({"schema": SCHEMA, "silences": silences(&report.silences), "notes": report.gaps})
+    let notes = Vec::from_iter(report.gaps.iter().map(|gap| &gap.sentence));
+    json!({"schema": SCHEMA, "silences": silences(&report.silences), "notes": notes})
 }
 
 fn silences(silences: &[Silenced]) -> Value {

@@ -25,7 +25,7 @@ pub(crate) fn render(report: &Report, least: Severity) -> String {
                 "\n"
                 testcase classname="loopwatch" name="everything is seen" {
                     @if !report.unseen.is_empty() { error message=(line(&report.unseen.join(" "))) {} }
-                    system-out { (line(&report.notes.join(" "))) }
+                    system-out { (line(&report.all_notes().join(" "))) }
                 }
                 "\n"
             }
@@ -35,10 +35,7 @@ pub(crate) fn render(report: &Report, least: Severity) -> String {
 }
 
 fn case(entry: &Entry, fails: bool) -> Markup {
-    let mut text = anstream::StripStream::new(Vec::new());
-    // Writing to memory cannot fail.
-    terminal::write_entry(&mut text, entry).ok();
-    let text = String::from_utf8_lossy(&text.into_inner()).into_owned();
+    let text = terminal::unstyled(|out| terminal::write_entry(out, entry));
     let text = Vec::from_iter(text.trim_end().lines().map(line)).join("\n");
     let pattern = entry.diagnosis.pattern.name();
     html! {

@@ -5,15 +5,17 @@ use std::{
     sync::Arc,
 };
 
-use super::wording;
+use super::{gaps::Gap, wording};
 use crate::{
     core::incident::{Entry, Likeness, Ranking, Storms},
     model::{
         config::Severities,
+        finding::Finding,
         harm::Severity,
         object::ObjectId,
         silence::Silenced,
         text::counted,
+        time::Time,
         verdict::{Candidate, FieldVerdict, ObjectVerdicts, Verdict},
     },
 };
@@ -60,19 +62,35 @@ pub(crate) struct Report {
     pub(crate) candidates: Vec<Candidate>,
     /// `None` unless it was asked for.
     pub(crate) why: Option<Why>,
+    /// The moment that it shows. Manifests have none.
+    pub(crate) now: Option<Time>,
     pub(crate) busiest_writers: Vec<(Arc<str>, u64)>,
     pub(crate) busiest_objects: Vec<(ObjectId, u64)>,
     pub(crate) silences: Vec<Silenced>,
-    /// What was looked at, and what may have been missed, in sentences.
+    /// What was looked at: "67 events over 21m".
+    pub(crate) basis: String,
+    pub(crate) gaps: Vec<Gap>,
+    /// What else may have been missed, or is left out, in sentences.
     pub(crate) notes: Vec<String>,
     /// Those of the notes that a reader of the exit code alone should hear of.
     pub(crate) warnings: Vec<String>,
-    /// Those of the notes that say what is not being watched.
-    pub(crate) gaps: Vec<String>,
     /// What it was asked to look at and could not, in sentences.
     pub(crate) unseen: Vec<String>,
     /// How the command that a scan ran has failed, or why the scan did not run its course.
     pub(crate) failure: Option<String>,
+}
+
+/// A report before its findings are ranked, which in a storm takes too long for the engine's thread.
+pub(crate) struct Draft {
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) severities: Severities,
+    pub(crate) rest: Report,
+}
+
+impl Draft {
+    pub(crate) fn ranked(self) -> Report {
+        Report { ranking: Ranking::of(self.findings, &self.severities), ..self.rest }
+    }
 }
 
 impl Report {
@@ -91,12 +109,14 @@ impl Report {
         self.failure.iter().chain(&self.unseen)
     }
 
-    /// "2 findings"
-    pub(crate) fn headline(&self) -> String {
-        match self.ranking.entries.len() {
+    /// "2 findings in 67 events over 21m.", then the gaps and the notes.
+    pub(super) fn all_notes(&self) -> Vec<String> {
+        let found = match self.ranking.entries.len() {
             0 => "No findings".into(),
             count => counted(count, "finding"),
-        }
+        };
+        let others = self.gaps.iter().map(|gap| &gap.sentence).chain(&self.notes).cloned();
+        [format!("{found} in {}.", self.basis)].into_iter().chain(others).collect()
     }
 
     /// A storm takes the place of its worst finding.
@@ -157,9 +177,7 @@ mod tests {
     };
 
     fn text_of(report: &Report) -> String {
-        let mut text = anstream::StripStream::new(Vec::new());
-        terminal::write(&mut text, report).unwrap();
-        String::from_utf8(text.into_inner()).unwrap()
+        terminal::abridged(report, usize::MAX)
     }
 
     #[test]
@@ -205,7 +223,8 @@ mod tests {
             is_deleted: false,
             verdicts: verdicts.into(),
         };
-        Report { why: Some(Why { is_named, objects: vec![object] }), ..Report::default() }
+        let why = Some(Why { is_named, objects: vec![object] });
+        Report { why, basis: "21 events".into(), ..Report::default() }
     }
 
     #[test]
@@ -216,16 +235,13 @@ mod tests {
             "           candidate: 3 of 5 returns, toward fight in spec.mode",
             r"           healthy: status.<b>\u{1b} holds the time of the last check, every 3m (last-check)",
         ];
-        assert_eq!(text_of(&with_why(false)), lines.join("\n") + "\n\n");
+        assert_eq!(text_of(&with_why(false)), lines.join("\n") + "\n\nNo findings in 21 events.\n");
         assert!(text_of(&with_why(true)).contains("healthy: status.other holds"));
     }
 
     #[test]
     fn reasons_are_text_in_the_page_and_fields_in_json() {
-        assert!(
-            page::render(&with_why(false), false)
-                .contains(r"status.&lt;b&gt;\u{1b} holds the time")
-        );
+        assert!(page::file(&with_why(false)).contains(r"status.\u003cb>\\u{1b} holds the time"));
         let verdicts = &json::report(&with_why(false))["why"][0]["verdicts"];
         assert_eq!(
             [&verdicts[0]["pattern"], &verdicts[2]["rule"], &verdicts[2]["field"]],

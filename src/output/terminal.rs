@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use anstream::StripStream;
 use anstyle::{AnsiColor, Style};
 
 use super::{
@@ -15,29 +16,49 @@ use crate::{
     core::incident::{Entry, Incident, Ranking},
     model::{
         cause::Cause,
+        finding::Finding,
         history::History,
-        identity::Identity,
-        text::{and_list, counted, printable},
+        text::{counted, printable},
     },
 };
 
 const LABEL_WIDTH: usize = 14;
 /// JSON has all of them.
 const MAX_LISTED: usize = 20;
-pub(super) const INCIDENTS: &str = "Incidents, the worst first";
 const TITLE: Style = AnsiColor::Yellow.on_default().bold();
 const HEADING: Style = Style::new().bold();
 const LABEL: Style = Style::new().dimmed();
 
 pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    section(out, INCIDENTS, incidents(&report.ranking).into_iter())?;
-    for Card { example, storm } in report.cards() {
+    write_up_to(out, report, usize::MAX)
+}
+
+/// Without styles, and with no more than so many findings and storms.
+pub(super) fn abridged(report: &Report, most: usize) -> String {
+    unstyled(|out| write_up_to(out, report, most))
+}
+
+pub(super) fn unstyled(write: impl FnOnce(&mut StripStream<Vec<u8>>) -> io::Result<()>) -> String {
+    let mut text = StripStream::new(Vec::new());
+    // Writing to memory cannot fail.
+    write(&mut text).ok();
+    String::from_utf8_lossy(&text.into_inner()).into_owned()
+}
+
+fn write_up_to(out: &mut impl Write, report: &Report, most: usize) -> io::Result<()> {
+    section(out, "Incidents, the worst first", incidents(&report.ranking).into_iter())?;
+    let mut cards = report.cards();
+    let more = cards.drain(most.min(cards.len())..).len();
+    for Card { example, storm } in cards {
         if let Some((description, names)) = storm {
             writeln!(out, "{TITLE}storm: {}{TITLE:#}", printable(&description))?;
             row(out, "Objects", &names.join(", "))?;
             write!(out, "\nFor example, ")?;
         }
         write_entry(out, example)?;
+    }
+    if more > 0 {
+        writeln!(out, "And {more} more, which are shown only where scripts may run.\n")?;
     }
     section(
         out,
@@ -58,10 +79,10 @@ pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
         section(out, why.heading(), reasons(why).into_iter())?;
     }
     section(out, "Silences", silenced(report).into_iter())?;
-    report.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))
+    report.all_notes().iter().try_for_each(|note| writeln!(out, "{}", printable(note)))
 }
 
-pub(super) fn incidents(ranking: &Ranking) -> Vec<String> {
+fn incidents(ranking: &Ranking) -> Vec<String> {
     let listed = || ranking.incidents.iter().take(MAX_LISTED);
     let width = listed().map(|it| ranking.severity(it).chars().count()).max().unwrap_or(0);
     let mut lines = Vec::new();
@@ -80,7 +101,7 @@ pub(super) fn incidents(ranking: &Ranking) -> Vec<String> {
     lines
 }
 
-pub(super) fn silenced(Report { silences: all, .. }: &Report) -> Vec<String> {
+fn silenced(Report { silences: all, .. }: &Report) -> Vec<String> {
     if all.is_empty() {
         return Vec::new();
     }
@@ -91,7 +112,8 @@ pub(super) fn silenced(Report { silences: all, .. }: &Report) -> Vec<String> {
 }
 
 /// Each write with its time of day and its writer, and a line for each field.
-pub(super) fn last_writes(History { writes, labels }: &History) -> Vec<String> {
+fn last_writes(history: &History) -> Vec<String> {
+    let (writes, labels) = (history.last_writes(), &history.labels);
     let names = writes.iter().map(|written| printable(impact::writer_name(&written.writer)));
     let width = names.clone().map(|name| name.chars().count()).max().unwrap_or(0);
     let mut lines = Vec::new();
@@ -140,47 +162,20 @@ pub(super) fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()>
     let diagnosis = &entry.diagnosis;
     writeln!(out, "{TITLE}{}{TITLE:#}", printable(&diagnosis.title()))?;
     row(out, "What", &entry.summary())?;
-    facts(entry).iter().try_for_each(|(label, text)| row(out, label, text))?;
-    if let Some(finding) = &entry.finding {
-        write_rows(out, "Last writes", last_writes(&finding.history).into_iter())?;
-    }
+    wording::facts(entry).iter().try_for_each(|(label, text)| row(out, label, text))?;
+    entry.finding.iter().try_for_each(|finding| write_finding(out, finding))?;
     diagnosis.causes.iter().try_for_each(|cause| write_cause(out, cause))?;
     writeln!(out)
 }
 
-/// The lesser facts about an entry, each with its label.
-pub(super) fn facts(Entry { diagnosis, finding }: &Entry) -> Vec<(&'static str, String)> {
-    let opened = finding.as_ref().map(|finding| {
-        let closed = finding.closed.map(|(at, _)| format!(", closed {at}")).unwrap_or_default();
-        format!("{}{closed}; {}", finding.opened_at, why_closed(finding))
-    });
-    let facts = [
-        (
-            "Fields",
-            and_list(
-                diagnosis
-                    .fields
-                    .iter()
-                    .filter(|_| diagnosis.fields.len() > 1 || diagnosis.pattern.is_unstored())
-                    .map(ToString::to_string),
-            ),
-        ),
-        (
-            "Restarts",
-            and_list(finding.iter().flat_map(|it| &*it.restarts).map(ToString::to_string)),
-        ),
-        ("User", and_list(&diagnosis.users)),
-        ("Declared in", and_list(diagnosis.sources.iter().map(ToString::to_string))),
-        ("Opened", opened.unwrap_or_default()),
-    ];
-    let identities = finding.iter().flat_map(|finding| finding.identities.iter());
-    let facts = facts.into_iter().filter(|(_, text)| !text.is_empty());
-    facts.chain(identities.flat_map(who)).collect()
-}
-
-fn who(identity: &Identity) -> impl Iterator<Item = (&'static str, String)> {
-    let logs = identity.workloads.iter().map(|workload| ("  Logs", workload.logs_command()));
-    [("Who", format!("{}. {}", identity.verdict(), identity.evidence))].into_iter().chain(logs)
+fn write_finding(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
+    let closed = finding.closed.map(|(at, _)| format!(", closed {at}")).unwrap_or_default();
+    row(out, "Opened", &format!("{}{closed}; {}", finding.opened_at, why_closed(finding)))?;
+    for identity in finding.identities.iter() {
+        row(out, "Who", &wording::who(identity))?;
+        identity.workloads.iter().try_for_each(|it| row(out, "  Logs", &it.logs_command()))?;
+    }
+    write_rows(out, "Last writes", last_writes(&finding.history).into_iter())
 }
 
 pub(super) fn write_cause(out: &mut impl Write, cause: &Cause) -> io::Result<()> {

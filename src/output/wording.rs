@@ -1,9 +1,10 @@
 //! The sentences that the log, the report and the page have in common.
 
 use crate::{
-    core::incident::Likeness,
+    core::incident::{Entry, Likeness},
     model::{
         finding::{Ending, Finding},
+        identity::Identity,
         pattern::Pattern,
         text::{and_list, counted},
         time::roughly,
@@ -21,6 +22,24 @@ pub(super) fn storm(key: &Likeness, count: usize) -> String {
     };
     let objects = counted(count, &format!("{} object", key.kind.name));
     format!("{} on {objects}{writers}, cause {}", key.pattern, key.cause)
+}
+
+/// The lesser facts about an entry, each with its label.
+pub(super) fn facts(Entry { diagnosis, finding }: &Entry) -> Vec<(&'static str, String)> {
+    let lists_fields = diagnosis.fields.len() > 1 || diagnosis.pattern.is_unstored();
+    let fields = diagnosis.fields.iter().filter(|_| lists_fields);
+    let restarts = finding.iter().flat_map(|finding| &*finding.restarts);
+    let facts = [
+        ("Fields", and_list(fields.map(ToString::to_string))),
+        ("Restarts", and_list(restarts.map(ToString::to_string))),
+        ("User", and_list(&diagnosis.users)),
+        ("Declared in", and_list(diagnosis.sources.iter().map(ToString::to_string))),
+    ];
+    facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
+
+pub(super) fn who(identity: &Identity) -> String {
+    format!("{}. {}", identity.verdict(), identity.evidence)
 }
 
 pub(super) fn why_closed(finding: &Finding) -> String {

@@ -27,7 +27,7 @@ use crate::{
         time::Time,
         writer::{Role, Writer},
     },
-    output::json,
+    output::{json, report::Report},
     source::log::Order,
 };
 
@@ -60,11 +60,15 @@ pub(crate) fn any_json() -> impl Strategy<Value = Value> {
 
 /// The JSON that `loopwatch replay --why` prints, with `about` as the flag's value.
 pub(crate) fn report_on(recording: &str, about: Option<&str>) -> Value {
+    json::report(&replayed(recording, about))
+}
+
+pub(crate) fn replayed(recording: &str, about: Option<&str>) -> Report {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, recording).unwrap();
     let why = about.map_or(Question::Busiest, |object| Question::About(object.parse().unwrap()));
     let wishes = Wishes { question: Some(why), ..Wishes::default() };
-    json::report(&replay(&[file.path().into()], Order::Unknown, wishes, Config::default()).unwrap())
+    replay(&[file.path().into()], Order::Unknown, wishes, Config::default()).unwrap()
 }
 
 pub(crate) fn at(seconds: i64) -> Time {
@@ -130,6 +134,7 @@ pub(crate) fn finding(id: u64, manager: &str) -> Finding {
         toll: Toll::default(),
         identities: [].into(),
         restarts: [].into(),
+        course: None,
         period: Duration::ZERO,
         opened_at: at(0),
         last_repeat_at: at(0),

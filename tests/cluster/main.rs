@@ -15,7 +15,6 @@ mod hpa_targets;
 mod incidents;
 mod laptop;
 mod operator;
-mod page;
 mod resources;
 mod restarts;
 mod silences;

@@ -27,21 +27,16 @@ pub(super) struct Reach {
     pub(super) timing: Timing,
 }
 
-/// The named namespaces in which nothing was seen, each with what reading it gave.
-fn empty_namespaces(watchdog: &Watchdog) -> impl Iterator<Item = (&String, &Failure)> {
-    watchdog.coverage.unfound.iter().filter(|(name, _)| !watchdog.view().has_seen_in(name))
-}
-
 /// If a namespace is in doubt, a resource that is watched in it.
 pub(super) fn witness(watchdog: &Watchdog) -> Option<Arc<Resource>> {
-    empty_namespaces(watchdog).find(|(_, failure)| **failure == Failure::Forbidden)?;
+    watchdog.empty_namespaces().find(|(_, failure)| **failure == Failure::Forbidden)?;
     let mut watched = watchdog.coverage.watched();
     Some(watched.find(|it| it.health == Health::Up && it.resource.namespaced)?.resource.clone())
 }
 
 impl Reach {
     pub(super) fn report(&self, watchdog: &Watchdog) -> Report {
-        let mut report = watchdog.report(Some(self.watched));
+        let mut report = watchdog.report(&format!("over {}", roughly(self.watched))).ranked();
         report.unseen = self.unseen(watchdog);
         if self.is_gate && !watchdog.coverage.namespaces.is_all() {
             report
@@ -64,7 +59,7 @@ impl Reach {
         }
         let unserved = watchdog.coverage.never_served.iter();
         unseen.extend(unserved.map(|name| format!("The cluster does not serve {name}.")));
-        unseen.extend(empty_namespaces(watchdog).filter_map(|(name, failure)| match failure {
+        unseen.extend(watchdog.empty_namespaces().filter_map(|(name, failure)| match failure {
             Failure::NotFound => Some(format!("There is no namespace {name}.")),
             Failure::Forbidden if self.has_local_role => None,
             failure => Some(format!(

@@ -21,10 +21,10 @@ use crate::{
     model::{
         cause::{Cause, Code},
         feed::Feed,
-        finding::{Diagnosis, Finding, IncidentId, Mark},
+        finding::{Diagnosis, Ending, Finding, IncidentId, Mark},
         harm::Toll,
-        history::{Action, FieldChange, History, Labels, Written},
-        hpa::HpaEvent,
+        history::{Action, Fate, FieldChange, History, Labels, Written},
+        hpa::{Course, HpaEvent, Point},
         identity::{Identity, Workload},
         object::{Kind, ObjectId, Path, Segment},
         pattern::Pattern,
@@ -40,7 +40,11 @@ use crate::{
 };
 
 pub(super) fn records(memory: &Memory) -> impl Iterator<Item = Record> {
-    let saved = Record::Saved { at: memory.now.millis(), findings_opened: memory.findings_opened };
+    let saved = Record::Saved {
+        at: memory.now.millis(),
+        findings_opened: memory.findings_opened,
+        closed: Form::of(&memory.closed),
+    };
     let signals = |(scope, signals): &(Scope, Arc<Signals>)| {
         Record::Signals(Form::of(scope), Box::new(Form::of(&**signals)))
     };
@@ -62,8 +66,9 @@ pub(super) fn records(memory: &Memory) -> impl Iterator<Item = Record> {
 /// `None` if it names a pattern, a cause or a tool that does not exist.
 pub(super) fn add_to(memory: &mut Memory, record: Record) -> Option<()> {
     match record {
-        Record::Saved { at, findings_opened } => {
-            (memory.now, memory.findings_opened) = (at.open()?, findings_opened)
+        Record::Saved { at, findings_opened, closed } => {
+            (memory.now, memory.findings_opened) = (at.open()?, findings_opened);
+            memory.closed = closed.open()?;
         }
         Record::Finding(finding) => memory.findings.push((*finding).open()?),
         Record::Signals(scope, signals) => {
@@ -174,13 +179,15 @@ by_field! {
     Creation { writer, content, deletion }
     Sizing {
         uid, size, max, last_scaled_at, failing_since, oversized_since, climb, climbed_at,
-        last_rise, events
+        last_rise, events, course
     }
+    Course { hpa, readings, points }
+    Point { at, size, ratio }
     HpaEvent { hpa, name, reason, message, count, first_at, last_at }
     Mark { at, writer, value }
     History { writes, labels }
     Labels { known, given }
-    Written { at, writer, action, member, changes, changes_left_out }
+    Written { at, writer, action, member, fate, changes, changes_left_out }
     Toll { span, writes, bytes, pods, share, is_hot }
     Identity { managers, account, workloads, evidence }
     Workload { kind, namespace, name, images }
@@ -201,6 +208,8 @@ by_variant! {
     Role { BuiltIn, Autoscaler, GitOps, Command, Controller }
     Shown { Absent, Plain(text), Hidden { bytes, print } }
     Action { Created, Updated, Deleted, Unstored, Rejected }
+    Fate { Completed, Failed(reason), Orphaned }
+    Ending { Stopped, Deleted, Silenced, WriterLeft, Unwatched, Unfed(feed) }
 }
 
 by_hand! {
@@ -227,6 +236,7 @@ by_hand! {
         |segments| segments.into_iter().map(Form::<Segment>::open).collect(),
     }
     schema::Written: Arc<Written> { |shared| Form::of(&**shared), |saved| saved.open().map(Arc::new) }
+    schema::Course: Arc<Course> { |shared| Form::of(&**shared), |saved| saved.open().map(Arc::new) }
     schema::FieldChange: FieldChange {
         |FieldChange { field, values, is_reordering, revealed: _ }| Self {
             field: field.clone(), values: Form::of(values), is_reordering: *is_reordering,
@@ -292,6 +302,24 @@ impl Form<Candidate> for schema::Candidate {
 
 impl Form<Open> for schema::Finding {
     fn of(Open { finding, beat, quiet_from, feed, .. }: &Open) -> Self {
+        let (beat, quiet_from, feed) = (Form::of(beat), quiet_from.millis(), Form::of(feed));
+        Self { beat, quiet_from, feed, ..Form::of(finding) }
+    }
+
+    fn open(mut self) -> Option<Open> {
+        Some(Open {
+            beat: std::mem::take(&mut self.beat).open()?,
+            quiet_from: self.quiet_from.open()?,
+            attendance: Vec::new(),
+            meter: Meter::default(),
+            feed: self.feed.take().open()?,
+            finding: self.open()?,
+        })
+    }
+}
+
+impl Form<Finding> for schema::Finding {
+    fn of(finding: &Finding) -> Self {
         let diagnosis = &finding.diagnosis;
         Self {
             id: finding.id,
@@ -311,20 +339,22 @@ impl Form<Open> for schema::Finding {
             marks: finding.marks.iter().map(Form::of).collect(),
             opened_at: finding.opened_at.millis(),
             last_repeat_at: finding.last_repeat_at.millis(),
-            beat: Form::of(beat),
-            quiet_from: quiet_from.millis(),
+            beat: Vec::new(),
+            quiet_from: 0,
             incident: Some(finding.incident.0),
             members: Form::of(&diagnosis.members),
             left_lying: finding.left_lying,
-            feed: Form::of(feed),
+            feed: None,
             history: Form::of(&*finding.history),
             toll: Some(Form::of(&finding.toll)),
             identities: finding.identities.iter().map(Form::of).collect(),
             restarts: finding.restarts.iter().map(Form::of).collect(),
+            course: Form::of(&finding.course),
+            closed: Form::of(&finding.closed),
         }
     }
 
-    fn open(self) -> Option<Open> {
+    fn open(self) -> Option<Finding> {
         let diagnosis = Diagnosis {
             pattern: self.pattern.open()?,
             object: self.object.open()?,
@@ -347,7 +377,7 @@ impl Form<Open> for schema::Finding {
             }
             None => Toll::default(),
         };
-        let finding = Finding {
+        Some(Finding {
             id: self.id,
             incident: self.incident.map_or_else(|| own_incident(&diagnosis), IncidentId),
             left_lying: self.left_lying,
@@ -361,15 +391,8 @@ impl Form<Open> for schema::Finding {
             restarts: Form::<Vec<ObjectId>>::open(self.restarts)?.into(),
             opened_at,
             last_repeat_at,
-            closed: None,
-        };
-        Some(Open {
-            finding,
-            beat: self.beat.open()?,
-            quiet_from: self.quiet_from.open()?,
-            attendance: Vec::new(),
-            meter: Meter::default(),
-            feed: self.feed.open()?,
+            course: self.course.open()?,
+            closed: self.closed.open()?,
         })
     }
 }

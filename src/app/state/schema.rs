@@ -11,7 +11,13 @@ use serde_json::Value;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Record {
-    Saved { at: i64, findings_opened: u64 },
+    Saved {
+        at: i64,
+        findings_opened: u64,
+        /// They have no kind of record of their own, which a build without it would refuse.
+        #[serde(default)]
+        closed: Vec<Finding>,
+    },
     Finding(Box<Finding>),
     Signals(Scope, Box<Signals>),
     Sizing(Scope, Box<Sizing>),
@@ -57,6 +63,34 @@ pub(super) struct Finding {
     pub(super) identities: Vec<Identity>,
     #[serde(default)]
     pub(super) restarts: Vec<ObjectId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) course: Option<Course>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) closed: Option<(i64, Ending)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Ending {
+    Stopped,
+    Deleted,
+    Silenced,
+    WriterLeft,
+    Unwatched,
+    Unfed(Feed),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Course {
+    pub(super) hpa: Arc<str>,
+    pub(super) readings: String,
+    pub(super) points: Vec<Point>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Point {
+    pub(super) at: i64,
+    pub(super) size: i64,
+    pub(super) ratio: Option<f64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -77,8 +111,17 @@ pub(super) struct Written {
     pub(super) writer: Writer,
     pub(super) action: Action,
     pub(super) member: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) fate: Option<Fate>,
     pub(super) changes: Vec<FieldChange>,
     pub(super) changes_left_out: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Fate {
+    Completed,
+    Failed(Option<Arc<str>>),
+    Orphaned,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -340,6 +383,8 @@ pub(super) struct Sizing {
     pub(super) climbed_at: i64,
     pub(super) last_rise: Option<String>,
     pub(super) events: Vec<HpaEvent>,
+    #[serde(default)]
+    pub(super) course: Course,
 }
 
 #[derive(Serialize, Deserialize)]

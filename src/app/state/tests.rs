@@ -21,7 +21,9 @@ use crate::{
     },
     source::log::{Log, Order, Player},
     testing::{
-        scene::{IMMUTABLE, beats, log_of, refused, request},
+        scene::{
+            IMMUTABLE, Litter, Object, beats, hpa, lifetime, log_of, recording, refused, request,
+        },
         seconds,
     },
 };
@@ -109,31 +111,55 @@ fn what_is_saved_opens_as_it_was() {
     }
 }
 
-#[test]
-fn what_requests_have_shown_is_saved_with_its_accounts() {
-    let (mut player, mut engine) =
-        (Player::default(), Engine::new(Config::default(), Wishes::default()));
+/// What an engine knows after this recording or log, but for the measurements that are not saved.
+fn memory_after(log: &str) -> Memory {
+    let engine = Engine::new(Config::default(), Wishes::default());
+    let (mut player, mut engine) = (Player::default(), engine.keeping_closed(10));
     let file = tempfile::NamedTempFile::new().unwrap();
-    let pass = |(_, at)| {
-        [refused(at, "a", "patch/status", 422, IMMUTABLE), request(at, "b", "update", 7, 1)]
-    };
-    fs::write(&file, log_of(beats(20, 10.0).flat_map(pass))).unwrap();
+    fs::write(&file, log).unwrap();
     for (_, record) in Log::open(file.path(), Order::Unknown).unwrap() {
         player
             .play(record.unwrap(), |at, observation| drop(engine.observe(at, observation)))
             .unwrap();
     }
-    let (mut memory, mut bytes) = (engine.view().memory(), Vec::new());
+    let mut memory = engine.view().memory();
     memory.findings.iter_mut().for_each(|open| (open.attendance, open.meter) = Default::default());
+    memory
+}
+
+#[track_caller]
+fn assert_saved_whole(memory: Memory, parts: &[&str]) {
+    let mut bytes = Vec::new();
     encode(&memory, &mut bytes).unwrap();
     // Equal writers can differ in their accounts.
     let [before, after] = [Some(memory), decode(&bytes)].map(|memory| format!("{memory:?}"));
-    assert!(
-        before == after
-            && ["a-account", "b-account", "Immutable", "Some(Audit)"]
-                .iter()
-                .all(|it| after.contains(it))
-    );
+    assert_eq!(before, after);
+    assert_eq!(parts.iter().find(|part| !after.contains(*part)), None);
+}
+
+#[test]
+fn what_requests_have_shown_is_saved_with_its_accounts() {
+    let pass = |(_, at)| {
+        [refused(at, "a", "patch/status", 422, IMMUTABLE), request(at, "b", "update", 7, 1)]
+    };
+    let memory = memory_after(&log_of(beats(20, 10.0).flat_map(pass)));
+    assert_saved_whole(memory, &["a-account", "b-account", "Immutable", "Some(Audit)"]);
+}
+
+#[test]
+fn a_closed_finding_is_saved_with_the_ends_of_its_members() {
+    let mut objects = Litter::every(20.0, 30).objects(|pod, _, at| pod.fail(at + 5.0, "Evicted"));
+    objects.push(Object::made(3_000.0, "v1", "ConfigMap", "later", "helm", json!({})));
+    let memory = memory_after(&recording(&Vec::from_iter(&objects)));
+    assert_eq!((memory.findings.len(), memory.closed.len()), (0, 1));
+    assert_saved_whole(memory, &["Stopped", r#"fate: Some(Failed(Some("Evicted")))"#]);
+}
+
+#[test]
+fn the_course_of_an_ailing_hpa_is_saved() {
+    let sizes = [(2, 2), (2, 4), (4, 8), (8, 16), (16, 32), (32, 64)];
+    let runaway = lifetime(sizes.map(|(from, to)| hpa(20, from, to)));
+    assert_saved_whole(memory_after(&recording(&[&runaway])), &["size: 64, ratio: Some(0.5)"]);
 }
 
 #[test]

@@ -132,8 +132,11 @@ enum Code {
 
 impl Memory {
     pub(super) fn migrate(self) -> Vec<Record> {
-        let mut records =
-            vec![Record::Saved { at: self.now, findings_opened: self.findings.opened }];
+        let mut records = vec![Record::Saved {
+            at: self.now,
+            findings_opened: self.findings.opened,
+            closed: Vec::new(),
+        }];
         records.extend(self.findings.open.into_values().flatten().map(finding));
         records.extend(self.evidence.into_iter().flat_map(evidence).flatten());
         records.extend(self.autoscalers.into_iter().map(sizing));
@@ -181,6 +184,8 @@ fn finding(Open { finding, beats, quiet_from }: Open) -> Record {
         toll: None,
         identities: Vec::new(),
         restarts: Vec::new(),
+        course: None,
+        closed: None,
     }))
 }
 
@@ -233,6 +238,7 @@ fn sizing((id, Watched { vigil, uid }): (ObjectId, Watched)) -> Record {
         climbed_at,
         last_rise,
         events,
+        course: schema::Course::default(),
     };
     Record::Sizing(Scope::Object(id), Box::new(sizing))
 }

@@ -15,6 +15,8 @@ pub(crate) struct Fed {
     pub(crate) feed: Feed,
     pub(crate) is_up: bool,
     pub(crate) losses: Losses,
+    /// While it is not up: when it was last heard, or else the start.
+    pub(crate) silent_since: Time,
     started_at: Time,
     /// What the log last said about it, and when it last said that it was silent.
     told_up: Option<bool>,
@@ -37,6 +39,7 @@ impl Fed {
             feed,
             is_up: false,
             losses,
+            silent_since: now,
             started_at: now,
             told_up: None,
             told_silent_at: None,
@@ -52,6 +55,9 @@ impl Fed {
     }
 
     pub(crate) fn update(&mut self, is_up: bool, losses: Losses, now: Time) -> Vec<FeedNotice> {
+        if self.is_up && !is_up {
+            self.silent_since = now.minus(SILENCE);
+        }
         (self.is_up, self.losses) = (is_up, losses);
         let is_due = |told_at: Option<Time>| told_at.is_none_or(|at| now.since(at) >= REMINDER);
         let may_tell =

@@ -48,6 +48,8 @@ impl Health {
 pub(crate) struct Watched {
     pub(crate) resource: Arc<Resource>,
     pub(crate) health: Health,
+    /// When it was last up, or else announced.
+    pub(crate) unseen_since: Time,
     pub(crate) unreadable: u64,
     /// The user named it, or it has been up, if only before a restart.
     expected: bool,
@@ -81,6 +83,7 @@ pub(crate) struct Coverage {
     missed: Vec<Watched>,
     /// Names that the user gave and the cluster does not serve.
     pub(crate) missing: Vec<String>,
+    pub(crate) missing_since: Time,
     /// Those of them that it has not served since the start.
     pub(crate) never_served: Vec<String>,
     pub(crate) namespaces: Namespaces,
@@ -94,7 +97,7 @@ pub(crate) struct Coverage {
     only_refused: Vec<(Arc<Kind>, String)>,
     /// `None` if nothing is wanted that is not watched.
     excluded: Option<Vec<Arc<Resource>>>,
-    discovered_at: Option<Time>,
+    pub(crate) discovered_at: Option<Time>,
     started: bool,
     changed_at: Option<Time>,
 }
@@ -150,6 +153,9 @@ impl Coverage {
             News::Discovered => self.discovered_at = Some(now),
             News::Missing(names) => {
                 let before = std::mem::replace(&mut self.missing, names.clone());
+                if before.is_empty() {
+                    self.missing_since = now;
+                }
                 if self.discovered_at.is_none() {
                     self.never_served.clone_from(names);
                 }
@@ -191,6 +197,7 @@ impl Coverage {
                 let new = Watched {
                     resource: resource.clone(),
                     health,
+                    unseen_since: now,
                     unreadable: 0,
                     expected: *expected,
                     has_been_up: false,
@@ -209,6 +216,9 @@ impl Coverage {
             Event::Failed(failure) => {
                 let watched = self.watched.get_mut(kind)?;
                 watched.was_refused |= *failure == Failure::Forbidden;
+                if watched.health == Health::Up {
+                    watched.unseen_since = now;
+                }
                 watched.health = match failure {
                     Failure::Forbidden if !watched.expected => Health::NotPermitted,
                     // An outage says nothing new about a kind that is off limits.

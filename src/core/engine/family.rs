@@ -29,7 +29,7 @@ impl Engine {
             }
         }
         let passage = store.members.take(fact, member, &store.objects)?;
-        let family = passage.family.clone();
+        let (family, stage) = (passage.family.clone(), passage.stage.clone());
         let household = Household {
             asked_for: store.objects.largest_count(&family.head),
             left_lying: store.members.lying_in(&family),
@@ -41,7 +41,7 @@ impl Engine {
             [family.head.clone()].into_iter().chain(store.objects.owners(&family.head)),
         );
         let (head, scope) = (owners.last()?, Scope::of(owners.last()?));
-        self.follow(&scope, fact, member, true);
+        self.follow(&scope, fact, member, Some(&stage));
         self.state.select(head, member);
         let (judgement, State { now, store, evidence, findings, .. }) =
             (judgement?, &mut self.state);

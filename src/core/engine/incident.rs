@@ -50,10 +50,14 @@ impl Engine {
         let (incident, merged) = state.incidents.join(&diagnosis, partners);
         if !merged.is_empty() {
             state.findings.move_to(incident, &merged);
+            state.closed.move_to(incident, &merged);
         }
         let trail =
             state.trails.take(&Scope::of(&diagnosis.object), repeat.pattern, repeat.field.as_ref());
         let open = state.findings.open(diagnosis, incident, &repeat.trace, trail, state.now, feed);
+        if let Some(closed_at) = state.closed.last_on(&open.finding.diagnosis.object) {
+            open.begin_after(closed_at);
+        }
         open.measure(open.finding.last_repeat_at, state.load.total(), &self.config.timing);
         let inquiry = written.and_then(|it| inquire(&open.finding, repeat, it, &state.store));
         open.finding.identities = inquiry.iter().flat_map(|it| it.identities.clone()).collect();
@@ -66,7 +70,10 @@ impl Engine {
         for finding in findings {
             self.state.notes.close(&finding);
             let alike = self.state.incidents.remove(&finding);
-            self.outcomes.extend(alike.map(|alike| Outcome::Closed(finding, alike)));
+            if let Some(alike) = alike {
+                self.state.closed.push(self.state.charted(finding.clone()));
+                self.outcomes.push(Outcome::Closed(finding, alike));
+            }
         }
     }
 }

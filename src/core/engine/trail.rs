@@ -3,7 +3,7 @@
 use super::{Engine, State};
 use crate::{
     core::{
-        fact::{Deed, Fact},
+        fact::{Deed, Fact, Stage},
         rule::Judgement,
         trail::Step,
     },
@@ -11,13 +11,14 @@ use crate::{
 };
 
 impl Engine {
-    /// Comes before the fact is judged, which uses it up. `scope` is the object's, or its family's head's.
+    /// Comes before the fact is judged, which uses it up. `scope` is the object's or, with the `stage`
+    /// that it has reached as a member, its family's head's.
     pub(super) fn follow(
         &mut self,
         scope: &Scope,
         fact: &Fact,
         object: &Document<'_>,
-        is_member: bool,
+        stage: Option<&Stage>,
     ) {
         let State { candidates, trails, findings, wishes, .. } = &mut self.state;
         let (candidates, open) = (candidates.of(scope), findings.in_scope(scope));
@@ -27,7 +28,8 @@ impl Engine {
         let found = open.iter().flat_map(|open| &open.finding.diagnosis.fields);
         let foremost = found.chain(candidates.iter().flat_map(|candidate| &candidate.field));
         let step = Step::new(fact, object, foremost.cloned().collect());
-        let step = step.of_member(is_member).revealing(wishes.shows_values);
+        let step = if let Some(stage) = stage { step.of_member(stage.fate()) } else { step };
+        let step = step.revealing(wishes.shows_values);
         trails.follow(scope, candidates, &step);
         open.iter_mut().fold(false, |is_counted, open| open.follow(&step, is_counted) | is_counted);
     }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::model::{
+    history::Fate,
     object::{Kind, ObjectId},
     writer::Writer,
 };
@@ -23,7 +24,7 @@ pub(crate) struct Passage {
     pub(crate) stage: Stage,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Stage {
     Born,
     /// Its status was written, and does not say that it works.
@@ -37,6 +38,17 @@ pub(crate) enum Stage {
         age: Option<Duration>,
         has_worked: bool,
     },
+}
+
+impl Stage {
+    pub(crate) fn fate(&self) -> Option<Fate> {
+        match self {
+            Self::Done => Some(Fate::Completed),
+            Self::Ended { end: End::Failed(reason), .. } => Some(Fate::Failed(reason.clone())),
+            Self::Ended { end: End::Orphaned(_), .. } => Some(Fate::Orphaned),
+            _ => None,
+        }
+    }
 }
 
 /// How a member ended without having completed.

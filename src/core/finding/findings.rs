@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 
-use super::open::{Open, RECENT_BEATS, Sight, period_of, writes_per_repeat};
+use super::open::{Open, RECENT_BEATS, Sight, first_write, period_of, writes_per_repeat};
 use crate::{
     core::{
         rule::Repeat,
@@ -212,7 +212,7 @@ impl Findings {
             (period_of(&beat, trace), trace.marks.last().map_or(now, |it| it.at));
         let toll = match diagnosis.pattern.is_loop() {
             true => Toll::assumed(
-                last_at.minus(trace.lasted),
+                first_write(trace, period),
                 last_at,
                 period / writes_per_repeat(trace),
             ),
@@ -229,6 +229,7 @@ impl Findings {
             toll,
             identities: [].into(),
             restarts: [].into(),
+            course: None,
             period,
             opened_at: now,
             last_repeat_at: feed.map_or(now, |_| beat.start(1)),

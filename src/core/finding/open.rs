@@ -142,3 +142,10 @@ pub(super) fn period_of(beat: &Beat, trace: &Trace) -> Duration {
         _ => beat.period(),
     }
 }
+
+/// A run is measured from its first repeat, and the writes that led up to that are a part of it.
+pub(super) fn first_write(trace: &Trace, period: Duration) -> Time {
+    trace.marks.iter().rev().fold(trace.began_at, |first, mark| {
+        if first.since(mark.at) <= 2 * period { first.min(mark.at) } else { first }
+    })
+}

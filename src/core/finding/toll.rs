@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Open;
 use crate::{
     core::trail::Step,
-    model::{config::Timing, harm::Toll, time::Time},
+    model::{config::Timing, finding::Finding, harm::Toll, time::Time},
 };
 
 impl Open {
@@ -26,6 +26,17 @@ impl Open {
             }
         }
         is_its
+    }
+
+    /// A loop that paused until its finding closed begins anew, though its evidence goes back further.
+    pub(crate) fn begin_after(&mut self, closed_at: Time) {
+        let Finding { marks, period, toll, .. } = &mut self.finding;
+        let (before, after) = marks.split_at(marks.partition_point(|mark| mark.at < closed_at));
+        if let Some((paused, resumed)) = before.last().zip(after.first())
+            && resumed.at.since(paused.at) > 2 * *period
+        {
+            toll.span = toll.span.map(|(first, last)| (first.max(resumed.at), last));
+        }
     }
 
     /// `all_writes` counts those to any object.

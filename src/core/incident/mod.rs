@@ -30,7 +30,7 @@ const NEIGHBOURS: usize = 64;
 /// among the kinds of one maker, or in the very same loop.
 ///
 /// An incident has one alert, so joining two faults would hide one of them.
-fn keys(diagnosis: &Diagnosis) -> Vec<IncidentId> {
+pub(crate) fn keys(diagnosis: &Diagnosis) -> Vec<IncidentId> {
     let Diagnosis { managers, users, pattern, object, causes, .. } = diagnosis;
     let key =
         |words: &[&str]| IncidentId(digest(words.iter().copied().chain([diagnosis.cause_code()])));

@@ -107,7 +107,7 @@ impl Ranking {
         groups.sort_by_cached_key(|(it, entries)| {
             let gravity = (it.is_open, severities.level(it.harm), it.disturbs_pods);
             let harm = (gravity, load_of(it.toll), it.harm);
-            (Reverse(harm), entries[0].diagnosis.object.clone(), it.id.0)
+            (Reverse(harm), entries[0].diagnosis.object.clone(), it.id)
         });
         let mut ranking = Self { severities: severities.clone(), ..Self::default() };
         for (incident, entries) in groups {

@@ -67,6 +67,7 @@ impl Idling {
         let trace = Trace {
             beat: idle.beat(),
             count: run.events,
+            began_at: run.began_at,
             lasted: run.lasted,
             marks: idle.marks(|at, writer| [Mark::new(at, writer, None)]),
             sides: regulars(recent),

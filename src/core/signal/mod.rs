@@ -113,7 +113,9 @@ pub(crate) struct Trace {
     pub(crate) beat: Beat,
     /// How often it has repeated at today's pace, which may go further back than the beat.
     pub(crate) count: usize,
-    /// For how long it has kept that pace.
+    /// The first of those repeats.
+    pub(crate) began_at: Time,
+    /// For how long it has kept that pace, less a gap that is unlike all others.
     pub(crate) lasted: Duration,
     /// The latest writes of all sides.
     pub(crate) marks: Arc<[Mark]>,

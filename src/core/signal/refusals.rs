@@ -77,6 +77,7 @@ impl Streak {
         Trace {
             beat: self.rounds.clone(),
             count: self.refusals,
+            began_at: self.began_at,
             lasted: self.last_at().since(self.began_at).saturating_sub(unexplained),
             marks: self
                 .rounds

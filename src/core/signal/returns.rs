@@ -133,6 +133,7 @@ impl Returns {
         let trace = Trace {
             count: beat.len().max(run.events / turns_per_cycle),
             beat,
+            began_at: run.began_at,
             lasted: run.lasted,
             marks: series.marks(|at, turn| [Mark::new(at, &turn.writer, Some(turn.printed()))]),
             sides: sides(&cycles),

@@ -34,6 +34,7 @@ pub(crate) struct Series<T> {
 
 /// An unbroken series of events at about one pace.
 pub(super) struct Run {
+    pub(super) began_at: Time,
     pub(super) lasted: Duration,
     pub(super) events: usize,
 }
@@ -107,6 +108,7 @@ impl<T> Series<T> {
         Trace {
             beat,
             count: run.events,
+            began_at: run.began_at,
             lasted: run.lasted,
             marks: self.marks(mark),
             sides: regulars(self.latest(lens.count).map(|event| of(event).0)),
@@ -138,7 +140,7 @@ impl<T> Series<T> {
         }
         // One gap that is unlike all others may be a watch that lagged, in the middle of a burst.
         let unexplained = longest.saturating_sub(2 * second);
-        Run { lasted: lasted.saturating_sub(unexplained), events }
+        Run { began_at: began, lasted: lasted.saturating_sub(unexplained), events }
     }
 
     /// The gap that would break the pace kept since `start`.

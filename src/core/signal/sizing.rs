@@ -1,9 +1,11 @@
 //! One HPA over time: how it has grown, and since when it has been in a state.
 
+use std::sync::Arc;
+
 use crate::{
     core::hpa::work_out,
     model::{
-        hpa::{Hpa, HpaEvent, Surroundings, sort_events},
+        hpa::{Course, Hpa, HpaEvent, Surroundings, sort_events},
         time::Time,
     },
 };
@@ -26,6 +28,7 @@ pub(crate) struct Sizing {
     /// The readings at the last scale-up that they called for.
     pub(crate) last_rise: Option<String>,
     pub(crate) events: Vec<HpaEvent>,
+    pub(crate) course: Arc<Course>,
 }
 
 /// What one version of an HPA says.
@@ -82,6 +85,7 @@ impl Sizing {
             }
         }
         self.remember(hpa);
+        Arc::make_mut(&mut self.course).follow(hpa, now);
         reading
     }
 

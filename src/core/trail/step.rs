@@ -10,10 +10,9 @@ use crate::{
         signal::shown_values,
     },
     model::{
-        history::{Action, FieldChange, Written},
+        history::{Action, Fate, FieldChange, Written},
         object::{Document, Path},
         pattern::Pattern,
-        shown::Shown,
         text::shortened,
         time::Time,
         writer::Writer,
@@ -33,6 +32,7 @@ pub(crate) struct Step<'a> {
     object: &'a Document<'a>,
     /// It is judged as a member of a family, and not by itself.
     is_member: bool,
+    fate: Option<Fate>,
     reveals: bool,
     /// The fields that loop, or may.
     foremost: Vec<Path>,
@@ -46,6 +46,7 @@ impl<'a> Step<'a> {
             fact,
             object,
             is_member: false,
+            fate: None,
             reveals: false,
             foremost,
             written: OnceCell::new(),
@@ -53,8 +54,8 @@ impl<'a> Step<'a> {
         }
     }
 
-    pub(crate) fn of_member(self, is_member: bool) -> Self {
-        Self { is_member, ..self }
+    pub(crate) fn of_member(self, fate: Option<Fate>) -> Self {
+        Self { is_member: true, fate, ..self }
     }
 
     /// Nothing of a Secret is revealed, as its annotations can hold its data too.
@@ -109,7 +110,7 @@ impl<'a> Step<'a> {
         let (mut changes, mut bytes) = (Vec::new(), 0);
         for change in ordered.iter().take(MAX_CHANGES) {
             let change = self.describe_change(change);
-            bytes += weight(&change);
+            bytes += change.weight();
             changes.push(change);
             if bytes >= MAX_BYTES {
                 break;
@@ -127,6 +128,7 @@ impl<'a> Step<'a> {
                 Deed::Refused(..) => Action::Rejected,
             },
             member: self.is_member.then(|| self.object.id.name.clone()),
+            fate: self.fate.clone(),
             changes_left_out: ordered.len() - changes.len(),
             changes,
         }
@@ -148,12 +150,6 @@ impl<'a> Step<'a> {
 /// A list can grow by an item, and a map that is removed takes its fields along.
 fn touches(change: &Change, fields: &[Path]) -> bool {
     fields.iter().any(|field| change.path.is_within(field) || field.is_within(&change.path))
-}
-
-fn weight(FieldChange { field, values, .. }: &FieldChange) -> usize {
-    let text = |value: &Shown| if let Shown::Plain(text) = value { text.len() } else { 0 };
-    let texts = values.as_ref().map_or(0, |(before, after)| text(before) + text(after));
-    size_of::<FieldChange>() + field.len() + texts
 }
 
 /// Both as JSON. Of long ones, the part in which they begin to differ.

@@ -1,12 +1,14 @@
 //! A HorizontalPodAutoscaler and what lies around it, read from any API version.
 
 mod autoscaler;
+mod course;
 mod event;
 mod inventory;
 mod metric;
 mod pods;
 
 pub(crate) use autoscaler::{Hpa, Policy, Rules, Select, TargetRef};
+pub(crate) use course::{Course, Point};
 pub(crate) use event::{HpaEvent, Rescale, sort_events};
 pub(crate) use inventory::{Inventory, Surroundings};
 pub(crate) use metric::{Measure, Metric};

@@ -1,0 +1,67 @@
+//! All that the page says about one finding.
+
+use serde_json::{Value, json};
+
+use super::{listing::Listed, overview::add_toll, timeline};
+use crate::{
+    model::{
+        cause::Cause,
+        finding::Finding,
+        hpa::{Course, Point},
+        identity::{Identity, Workload},
+    },
+    output::{impact::rounded, wording},
+};
+
+pub(super) fn of(Listed { entry, earlier, .. }: &Listed<'_>) -> Value {
+    let mut value = json!({
+        "summary": entry.summary(),
+        "facts": wording::facts(entry),
+        "causes": entry.diagnosis.causes.iter().map(cause).collect::<Value>(),
+    });
+    if let Some(finding) = &entry.finding {
+        value["seen"] = seen(finding, earlier);
+    }
+    value
+}
+
+/// What a manifest does not have.
+fn seen(finding: &Finding, earlier: &[&Finding]) -> Value {
+    const MAX_EARLIER: usize = 5;
+    let spell =
+        |it: &&Finding| json!([it.opened_at.millis(), it.closed.map(|(at, _)| at.millis())]);
+    let mut value = json!({
+        "openedAt": finding.opened_at.millis(),
+        "ending": finding.closed.map(|_| wording::why_closed(finding)),
+        "timesBefore": earlier.len(),
+        "before": earlier.iter().take(MAX_EARLIER).map(spell).collect::<Value>(),
+        "identities": finding.identities.iter().map(identity).collect::<Value>(),
+        "course": finding.course.as_deref().filter(|it| !it.points.is_empty()).map(course),
+    });
+    value["writes"] = timeline::of(finding);
+    add_toll(&mut value, finding.toll);
+    value
+}
+
+fn cause(cause: &Cause) -> Value {
+    json!({
+        "heading": cause.heading(),
+        "code": cause.code.name(),
+        "evidence": cause.evidence,
+        "instruction": cause.fix.instruction(),
+        "setting": Vec::from_iter(cause.fix.yaml().lines()),
+        "risk": format!("{}.", cause.fix.risk),
+    })
+}
+
+fn identity(identity: &Identity) -> Value {
+    let commands = identity.workloads.iter().map(Workload::logs_command).collect::<Value>();
+    json!({"text": wording::who(identity), "commands": commands})
+}
+
+fn course(Course { hpa, readings, points }: &Course) -> Value {
+    let point = |Point { at, size, ratio }: &Point| {
+        json!([at.millis(), size, ratio.map(|ratio| rounded(100.0 * ratio.max(0.0)))])
+    };
+    json!({"hpa": hpa, "readings": readings, "points": points.iter().map(point).collect::<Value>()})
+}

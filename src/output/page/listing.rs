@@ -1,0 +1,54 @@
+//! The findings as the page lists them. A loop that closed and came back is one, with one link.
+
+use std::ptr;
+
+use foldhash::HashMap;
+
+use crate::{
+    core::incident::Entry,
+    model::{finding::Finding, time::Time},
+    output::report::Report,
+};
+
+pub(super) struct Listed<'a> {
+    /// The same after a restart, in every replica, and once it has closed.
+    pub(super) id: String,
+    /// The place of its incident in the ranking.
+    pub(super) incident: usize,
+    pub(super) entry: &'a Entry,
+    /// The times that it was open before, the latest first.
+    pub(super) earlier: Vec<&'a Finding>,
+}
+
+/// In the order of the ranking.
+pub(super) fn of<'a>(Report { ranking, .. }: &'a Report) -> Vec<Listed<'a>> {
+    let incidents = ranking.incidents.iter().enumerate();
+    let entries =
+        incidents.flat_map(|(n, it)| ranking.entries_of(it).iter().map(move |entry| (n, entry)));
+    let entries = Vec::from_iter(entries.map(|(n, it)| (it.diagnosis.public_id(), n, it)));
+    let mut by_id: HashMap<&str, Vec<&Entry>> = HashMap::default();
+    entries.iter().for_each(|(id, _, entry)| by_id.entry(id).or_default().push(entry));
+    by_id.values_mut().for_each(|namesakes| namesakes.sort_by_key(|entry| claim(entry)));
+
+    let closed = |entry: &'a Entry| entry.finding.as_ref().filter(|it| it.closed.is_some());
+    let listed = |(place, &(ref id, incident, entry)): (usize, &(String, usize, &'a Entry))| {
+        let (holder, others) = by_id[id.as_str()].split_first()?;
+        if ptr::eq(*holder, entry) {
+            let earlier = others.iter().copied().filter_map(closed).collect();
+            return Some(Listed { id: id.clone(), incident, entry, earlier });
+        }
+        // Two accounts without a manager name, or one manifest that is given twice.
+        let number = entry.finding.as_ref().map_or(place as u64, |finding| finding.id);
+        let twin = Listed { id: format!("{id}-{number}"), incident, entry, earlier: Vec::new() };
+        closed(entry).is_none().then_some(twin)
+    };
+    entries.iter().enumerate().filter_map(listed).collect()
+}
+
+/// Among those with one id, the first has it: the oldest that is open, or else the last to close.
+fn claim(Entry { finding, .. }: &Entry) -> (bool, i64) {
+    match finding {
+        Some(Finding { closed: Some((at, _)), .. }) => (true, at.millis().saturating_neg()),
+        open => (false, open.as_ref().map_or(Time::default(), |it| it.opened_at).millis()),
+    }
+}

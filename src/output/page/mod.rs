@@ -1,0 +1,83 @@
+//! A report as one self-contained page.
+//!
+//! This side chooses the words, and writes them as JSON. The script in `script/` lays them out, and
+//! `script/data.d.ts` describes what it gets. Nothing from the cluster is ever markup.
+
+mod assets;
+mod details;
+mod encoding;
+mod listing;
+mod overview;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde_json::Value;
+
+use self::listing::Listed;
+use super::{report::Report, terminal};
+
+/// The details of this many findings come with the overview. The others' are read when they are shown.
+const AT_HAND: usize = 100;
+/// For a browser that runs no script.
+const PLAIN_FINDINGS: usize = 20;
+
+/// A file, which has the further details as packed parts of [`AT_HAND`] findings each.
+pub(crate) fn file(report: &Report) -> String {
+    let listing = listing::of(report);
+    let further = listing.chunks(AT_HAND).skip(1);
+    let parts = further.map(|part| encoding::packed(&details_of(part.iter())));
+    let parts = html! { @for part in parts { script.part type="application/gzip" { (part) } } };
+    document(report, &data(report, &listing, &[], false), parts)
+}
+
+/// What `--ui-listen` serves. It goes on with [`refresh`].
+pub(crate) fn live(report: &Report) -> String {
+    document(report, &data(report, &listing::of(report), &[], true), html! {})
+}
+
+/// The data of the live page, with the details of the findings that have these ids too.
+pub(crate) fn refresh(report: &Report, wanted: &[&str]) -> String {
+    data(report, &listing::of(report), wanted, true)
+}
+
+fn data(report: &Report, listing: &[Listed<'_>], wanted: &[&str], is_live: bool) -> String {
+    let (first, further) = listing.split_at(listing.len().min(AT_HAND));
+    let further = further.iter().filter(|listed| wanted.contains(&&*listed.id));
+    let mut data = overview::of(report, listing);
+    data["details"] = details_of(first.iter().chain(further));
+    (data["isLive"], data["partSize"]) = (is_live.into(), AT_HAND.into());
+    encoding::json(&data)
+}
+
+fn details_of<'a>(findings: impl Iterator<Item = &'a Listed<'a>>) -> Value {
+    findings.map(|listed| (listed.id.clone(), details::of(listed))).collect()
+}
+
+fn document(report: &Report, data: &str, parts: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            (assets::head("loopwatch", &assets::PAGE_POLICY))
+            body {
+                noscript { pre.plain { (terminal::abridged(report, PLAIN_FINDINGS)) } }
+                header #status {}
+                main #view tabindex="-1" {}
+                aside #held hidden { "What you have selected is out of date, and stays so until you let go of it." }
+                p #announcer role="status" {}
+                script #data type="application/json" { (PreEscaped(data)) }
+                (parts)
+                script type="module" { (PreEscaped(&*assets::SCRIPT)) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+/// A page of plain content in the same style. It can neither run nor load anything.
+pub(super) fn plain(title: &str, content: Markup) -> String {
+    let head = assets::head(title, assets::INERT_POLICY);
+    html! { (DOCTYPE) html lang="en" { (head) body { main.card.prose { (content) } } } }
+        .into_string()
+}

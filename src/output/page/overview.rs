@@ -1,0 +1,141 @@
+//! What the page needs to list, count and filter: everything but the findings' details.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::listing::Listed;
+use crate::{
+    core::incident::{Entry, Incident, Ranking, keys},
+    model::{
+        finding::Finding,
+        harm::{Harm, Toll},
+        object::ObjectId,
+        time::Time,
+        verdict::{Candidate, FieldVerdict, ObjectVerdicts},
+    },
+    output::{
+        gaps::Gap,
+        impact,
+        report::{Report, Why},
+        silences, wording,
+    },
+};
+
+pub(super) fn of(report: &Report, listing: &[Listed<'_>]) -> Value {
+    let ranking = &report.ranking;
+    let errors = Vec::from_iter(report.errors().map(|error| Gap::fault(error.clone(), None)));
+    let writers = report.busiest_writers.iter().map(|(name, writes)| json!([name, writes]));
+    let objects = report.busiest_objects.iter().map(|(id, writes)| json!([id.to_string(), writes]));
+    let mut data = json!({
+        "now": report.now.map(Time::millis),
+        "basis": report.basis,
+        "gaps": errors.iter().chain(&report.gaps).map(gap).collect::<Value>(),
+        "notes": report.notes,
+        "suspicious": report.candidates.iter().map(candidate).collect::<Value>(),
+        "busiestWriters": writers.collect::<Value>(),
+        "busiestObjects": objects.collect::<Value>(),
+        "why": report.why.as_ref().map(reasons),
+        "silences": report.silences.iter().map(|it| json!(silences::cells(it))).collect::<Value>(),
+    });
+    // `json!` would copy them.
+    let by_incident = listing.chunk_by(|a, b| a.incident == b.incident);
+    data["incidents"] = by_incident.map(|findings| incident(findings, ranking)).collect();
+    data
+}
+
+fn gap(Gap { sentence, since, resources, is_fault }: &Gap) -> Value {
+    json!({"text": sentence, "since": since.map(Time::millis), "resources": resources, "isFault": is_fault})
+}
+
+fn incident(findings: &[Listed<'_>], ranking: &Ranking) -> Value {
+    let incident @ Incident { id, harm, toll, .. } = &ranking.incidents[findings[0].incident];
+    let episode = last_episode(ranking.entries_of(incident));
+    let span = episode.iter().map(|it| it.toll).fold(Toll::default(), Toll::spanning).span;
+    // An incident takes its id from its first finding, and after a restart or a merger that is another.
+    let aliases = findings.iter().flat_map(|listed| keys(&listed.entry.diagnosis));
+    let aliases = BTreeSet::from_iter(aliases.filter(|key| key != id));
+    let mut value = json!({
+        "id": id.to_string(),
+        "aliases": aliases.iter().map(ToString::to_string).collect::<Value>(),
+        "severity": ranking.severity(incident),
+        "level": ranking.severities.level(*harm).name(),
+        "isStorm": *harm == Harm::Storm,
+        "openedAt": episode.first().map(|first| first.opened_at.millis()),
+    });
+    add_toll(&mut value, Toll { span, ..*toll });
+    value["findings"] = findings.iter().map(finding).collect();
+    value
+}
+
+/// The findings since the incident last had none open, in the order in which they opened.
+fn last_episode(entries: &[Entry]) -> Vec<&Finding> {
+    let mut findings = Vec::from_iter(entries.iter().filter_map(|entry| entry.finding.as_ref()));
+    findings.sort_by_key(|finding| finding.opened_at);
+    let (mut start, mut open_until) = (0, Time::default());
+    for (place, finding) in findings.iter().enumerate() {
+        if finding.opened_at > open_until {
+            start = place;
+        }
+        let Some((closed_at, _)) = finding.closed else { break };
+        open_until = open_until.max(closed_at);
+    }
+    findings.split_off(start)
+}
+
+pub(super) fn add_toll(value: &mut Value, toll: Toll) {
+    value["load"] = impact::rates(toll).into();
+    value["share"] = impact::rounded(100.0 * toll.share).into();
+    value["span"] = json!(toll.span.map(|(first, last)| [first.millis(), last.millis()]));
+}
+
+fn finding(Listed { id, entry, .. }: &Listed<'_>) -> Value {
+    let diagnosis = &entry.diagnosis;
+    // As in the log, an account stands in for a manager that is not proven.
+    let writers =
+        if diagnosis.managers.is_empty() { &diagnosis.users } else { &diagnosis.managers };
+    let mut value = subject(&diagnosis.object, diagnosis.pattern.name(), json!(writers));
+    value["id"] = id.as_str().into();
+    value["cause"] = diagnosis.cause_code().into();
+    value["field"] = diagnosis.main_field().into();
+    if !diagnosis.suspects.is_empty() {
+        value["suspects"] = json!(diagnosis.suspects);
+    }
+    if let Some((at, _)) = entry.finding.as_ref().and_then(|finding| finding.closed) {
+        value["closedAt"] = at.millis().into();
+    }
+    value
+}
+
+fn candidate(candidate: &Candidate) -> Value {
+    let Candidate { object, pattern, managers, .. } = candidate;
+    let mut value = subject(object, pattern.name(), json!(managers));
+    value["text"] = wording::candidate(candidate).into();
+    value
+}
+
+/// What the filters go by.
+fn subject(id: &ObjectId, pattern: &str, writers: Value) -> Value {
+    let ObjectId { kind, namespace, name, cluster } = id;
+    let mut value = json!({"group": kind.group, "kind": kind.name, "namespace": namespace, "name": name, "pattern": pattern});
+    value["writers"] = writers;
+    if let Some(cluster) = cluster {
+        value["cluster"] = json!(cluster);
+    }
+    value
+}
+
+fn reasons(why: &Why) -> Value {
+    let verdict = |field: &FieldVerdict| {
+        json!({
+            "name": wording::verdict_name(field.verdict),
+            "reason": wording::reason(field),
+            "rule": wording::rule(field.verdict),
+        })
+    };
+    let object = |object: &ObjectVerdicts| {
+        let verdicts = why.verdicts_on(object).into_iter().map(verdict).collect::<Value>();
+        json!({"name": wording::object(object), "writes": object.writes, "verdicts": verdicts})
+    };
+    json!({"heading": why.heading(), "objects": why.objects.iter().map(object).collect::<Value>()})
+}

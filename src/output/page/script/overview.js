@@ -1,0 +1,60 @@
+// The first view: every incident, and what is suspicious.
+
+import { h } from "./dom.js";
+import { filterBar, filtersIn, matcher, nothingMatches } from "./filter.js";
+import { incidentPage } from "./incident.js";
+import { incidentLists, matchesAmong } from "./list.js";
+import { steadied } from "./order.js";
+import { state } from "./state.js";
+import { objectName } from "./words.js";
+
+/** @param {Route} route */
+export function overview({ query }) {
+  const { incidents, suspicious, isLive } = state.data;
+  // There is nothing to choose from, and no other will come. Only a list of members can be filtered.
+  const sole = !isLive && incidents.length === 1 && incidents[0];
+  if (sole && (sole.findings.length > 1 || filtersIn(query).size === 0)) {
+    return [incidentPage(sole, query), suspectList(suspicious), footnotes()];
+  }
+  const subjects = [...incidents.flatMap((incident) => incident.findings), ...suspicious];
+  const matches = matcher(query);
+  const found = matchesAmong(matches);
+  const suspects = suspicious.filter((suspect) => matches(suspect));
+  return [
+    subjects.length > 0 && filterBar(query, subjects),
+    subjects.length > 0 && found.length + suspects.length === 0 && nothingMatches(),
+    incidentLists(found, filtersIn(query)),
+    suspectList(suspects),
+    footnotes(),
+  ];
+}
+
+/** @param {Suspect[]} suspects */
+function suspectList(suspects) {
+  if (suspects.length === 0) return undefined;
+  const keyOf = (/** @type {Suspect} */ suspect) => `${suspect.group} ${objectName(suspect)}`;
+  const rows = steadied("suspects", suspects, keyOf).map((it) =>
+    h("li", { key: keyOf(it) }, it.text),
+  );
+  return h(
+    "section.suspicious",
+    {},
+    h("h2", {}, "Suspicious, but not yet proven"),
+    h("ul.rows", {}, rows),
+  );
+}
+
+function footnotes() {
+  const { basis, notes, isLive } = state.data;
+  const links = [
+    h("a", { href: "findings.json" }, "The findings as JSON"),
+    " · ",
+    h("a", { href: "docs/page.md" }, "Manual"),
+  ];
+  const lines = [`Based on ${basis}.`, ...notes, ...(isLive ? [links] : [])];
+  return h(
+    "div.footnotes",
+    {},
+    lines.map((line) => h("p", {}, line)),
+  );
+}

@@ -1,0 +1,29 @@
+// The address's fragment, which says what is shown: `#incident/ID?namespace=shop`.
+
+/** @returns {Route} */
+export function currentRoute() {
+  const [, view = "", id = "", query] = location.hash.match(/^#([^/?]*)\/?([^?]*)\??(.*)/) ?? [];
+  return { view, id, query: new URLSearchParams(query) };
+}
+
+/**
+ * @param {string} view
+ * @param {URLSearchParams} [query]
+ */
+export function address(view, id = "", query = undefined) {
+  const parameters = query?.toString();
+  return `#${view}${id && `/${id}`}${parameters ? `?${parameters}` : ""}`;
+}
+
+/**
+ * Adds no step to the history.
+ * @param {Record<string, string>} parameters an empty one is removed
+ */
+export function amendRoute(parameters) {
+  const { view, id, query } = currentRoute();
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value) query.set(name, value);
+    else query.delete(name);
+  }
+  history.replaceState(history.state, "", address(view, id, query));
+}
