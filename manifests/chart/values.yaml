@@ -18,6 +18,12 @@ watchNamespace: ""
 emitEvents: false
 # Serve the page of findings on the pod's loopback, port 8081, for `kubectl port-forward`.
 page: true
+# Where your people reach the page, such as https://loopwatch.example.com. Alerts and the dashboard link there.
+pageUrl: ""
+# Serve the page to the cluster too, through a Service whose name ends in -page. It has no login: put one in front.
+pageService:
+  enabled: false
+  annotations: {}
 # text or json
 logFormat: text
 # The content of the config file: timing, heartbeats and ignore. See docs/configuration.md.
@@ -104,6 +110,8 @@ networkPolicy:
     - namespaceSelector:
         matchLabels:
           kubernetes.io/metadata.name: monitoring
+  # Who may reach the page's Service, such as the pods of your login proxy.
+  pageReaders: []
   # Where the API server is, such as [{ipBlock: {cidr: 10.0.0.0/28}}]. Empty means anywhere.
   # Only these may call the admission webhook, unless webhookCallers names others.
   apiServer: []
@@ -134,8 +142,8 @@ dashboard:
   annotations: {}
 
 alerts:
-  # Where your people can read docs/alerts.md. Each alert adds its own #section.
-  runbookUrl: docs/alerts.md
+  # The absolute address of a copy of docs/alerts.md. Empty means the one that the page serves.
+  runbookUrl: ""
   # Added to every alert.
   labels: {}
   # Names of alerts to leave out.

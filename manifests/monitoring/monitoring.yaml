@@ -86,7 +86,8 @@ spec:
         record: loopwatch:finding:weight
       - expr: |
           topk by (cluster, incident) (1,
-            (0.5 + loopwatch:finding:weight and loopwatch:incident:lead) or loopwatch:finding:weight
+            (0.5 + loopwatch:finding:weight and loopwatch:incident:lead)
+            or (loopwatch:finding:weight and max by (cluster, namespace, group, kind, name, pattern, incident) (loopwatch_finding_harm))
           )
         record: loopwatch:incident:lead
       - alert: LoopwatchLoop
@@ -99,7 +100,7 @@ spec:
             {{ . }}.{{ end }} loopwatch''s log has the evidence and the fix.{{ with $labels.incident
             }} This alert stands for all findings of incident {{ . }}, which the dashboard
             lists.{{ end }}'
-          runbook_url: docs/alerts.md#loopwatchloop
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
           summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
             $labels.name | reReplaceAll "[<>]" "_" }} is in an update loop {{- if eq $value
             5.0 }} that restarts its pods {{- else if eq $value 4.0 }} that keeps changing
@@ -134,7 +135,7 @@ spec:
             log says how they end, and has the fix.{{ with $labels.incident }} This alert
             stands for all findings of incident {{ . }}, which the dashboard lists.{{
             end }}'
-          runbook_url: docs/alerts.md#loopwatchspawn
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchspawn
           summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
             $labels.name | reReplaceAll "[<>]" "_" }} keeps getting new pods or other
             objects that come to nothing.'
@@ -162,7 +163,7 @@ spec:
             "_" }}{{ else }}not recorded{{ end }}. {{- with $labels.cause }} Likely cause:
             {{ . }}.{{ end }} The dashboard lists the objects, and loopwatch''s log has
             the fix.'
-          runbook_url: docs/alerts.md#loopwatchstorm
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchstorm
           summary: '{{ $value }} {{ $labels.kind }} objects are in the same update loop.'
         expr: |
           topk by (cluster, group, kind, pattern, managers) (1,
@@ -195,7 +196,7 @@ spec:
             command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
             }} This alert stands for all findings of incident {{ . }}, which the dashboard
             lists.{{ end }}'
-          runbook_url: docs/alerts.md#loopwatchautoscalerrunaway
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerrunaway
           summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
             $labels.name | reReplaceAll "[<>]" "_" }} keeps growing while its metrics
             are at or under target.'
@@ -219,7 +220,7 @@ spec:
             command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
             }} This alert stands for all findings of incident {{ . }}, which the dashboard
             lists.{{ end }}'
-          runbook_url: docs/alerts.md#loopwatchautoscalerstuck
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerstuck
           summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
             $labels.name | reReplaceAll "[<>]" "_" }} stays well above the size that its
             metrics ask for.'
@@ -243,7 +244,7 @@ spec:
             command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
             }} This alert stands for all findings of incident {{ . }}, which the dashboard
             lists.{{ end }}'
-          runbook_url: docs/alerts.md#loopwatchautoscalerblind
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerblind
           summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
             $labels.name | reReplaceAll "[<>]" "_" }} cannot compute its size.'
         expr: |
@@ -265,7 +266,7 @@ spec:
         annotations:
           description: A metrics server or adapter is probably down. They cannot follow
             their load until it is back.
-          runbook_url: docs/alerts.md#loopwatchmetricsoutage
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchmetricsoutage
           summary: '{{ $value }} autoscalers cannot read their metrics.'
         expr: |
           max by (cluster) (loopwatch:metrics_outage:autoscalers)
@@ -278,7 +279,7 @@ spec:
         annotations:
           description: Prometheus cannot scrape any replica of loopwatch, so update loops
             go unreported.
-          runbook_url: docs/alerts.md#loopwatchdown
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdown
           summary: loopwatch is down.
         expr: |
           (
@@ -293,7 +294,7 @@ spec:
         annotations:
           description: Update loops on them go unreported. loopwatch's log names them
             and says why.
-          runbook_url: docs/alerts.md#loopwatchblind
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchblind
           summary: loopwatch cannot watch {{ if $value }}{{ $value }}{{ else }}any{{ end
             }} of its resources.
         expr: |
@@ -311,7 +312,7 @@ spec:
         annotations:
           description: Update loops on them go unreported. The command "loopwatch check"
             names them, with the rule to add.
-          runbook_url: docs/alerts.md#loopwatchforbidden
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
           summary: loopwatch may not watch {{ $value }} of the resources that the cluster
             serves.
         expr: |
@@ -326,7 +327,7 @@ spec:
         annotations:
           description: Loops that no watch shows go unreported, and those that it has
             shown stay open.
-          runbook_url: docs/alerts.md#loopwatchsourcesilent
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchsourcesilent
           summary: loopwatch hears nothing from its {{ if eq $labels.source "audit" }}audit
             log{{ else }}admission webhook{{ end }}.
         expr: |
@@ -338,7 +339,7 @@ spec:
         annotations:
           description: The reason is {{ $labels.reason }}. loopwatch's log says what to
             change.
-          runbook_url: docs/alerts.md#loopwatchdroppingobservations
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingobservations
           summary: loopwatch keeps dropping what its {{ if eq $labels.source "audit" }}audit
             log{{ else }}admission webhook{{ end }} sends.
         expr: |
@@ -351,7 +352,7 @@ spec:
       - alert: LoopwatchDroppingSeries
         annotations:
           description: loopwatch is leaving out or merging {{ $value }} of its series.
-          runbook_url: docs/alerts.md#loopwatchdroppingseries
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingseries
           summary: '{{ $labels.metric }} has reached its cap.'
         expr: |
           max by (cluster, namespace, service, metric) (
@@ -363,7 +364,7 @@ spec:
       - alert: LoopwatchDroppingEvidence
         annotations:
           description: Update loops in the namespaces that change the most may go unreported.
-          runbook_url: docs/alerts.md#loopwatchdroppingevidence
+          runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingevidence
           summary: loopwatch has reached its budget for evidence.
         expr: |
           max by (cluster, namespace, service) (increase(loopwatch_limit_reached_total{limit="memory"}[1h])) > 0

@@ -7,7 +7,7 @@ groups:
         description: The API server accepts {{ $value | printf "%.1f" }} updates a second
           that it does not store. No watch shows them, but the admission webhook or
           the audit log names the writer and the object.
-        runbook_url: docs/alerts.md#loopwatchunstoredwrites
+        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchunstoredwrites
         summary: Something keeps sending unchanged {{ $labels.resource }}{{ with $labels.group
           }}.{{ . }}{{ end }}.
       expr: |

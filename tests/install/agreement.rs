@@ -110,7 +110,7 @@ fn each_alert_links_to_its_own_section_of_the_runbook() {
         assert!(sections.remove(name), "docs/alerts.md has no section for {name}");
         assert_eq!(
             alert["annotations"]["runbook_url"],
-            format!("docs/alerts.md#{}", name.to_lowercase())
+            format!("http://127.0.0.1:8081/docs/alerts.md#{}", name.to_lowercase())
         );
     }
     assert_eq!(sections, Names::new());

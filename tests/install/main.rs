@@ -5,6 +5,7 @@ mod agreement;
 mod alerting;
 mod chart;
 mod files;
+mod links;
 mod monitoring;
 mod own_kinds;
 mod programs;

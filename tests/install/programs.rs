@@ -91,10 +91,12 @@ pub(crate) fn run_deployment(plane: &ControlPlane, namespace: &str) -> Loopwatch
             *arg = arg.replace(text(&mount["mountPath"]), folder.to_str().unwrap())
         });
     }
+    let has_service = items(&container["ports"]).iter().any(|port| port["name"] == "page");
+    let listen = if has_service { "--ui-listen=:8081" } else { "--ui-listen=127.0.0.1:8081" };
     let page = args
         .iter_mut()
-        .find(|arg| *arg == "--ui-listen=127.0.0.1:8081")
-        .expect("the page is on loopback");
+        .find(|arg| *arg == listen)
+        .expect("without a Service, the page is on loopback");
     *page = format!("--ui-listen=127.0.0.1:{}", free_port());
     if let Some(webhook) = args.iter_mut().find(|arg| *arg == "--admission-listen=:8443") {
         assert_eq!(

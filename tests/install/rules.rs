@@ -15,6 +15,22 @@ fn case_files() -> Vec<String> {
     files.map(|file| file.unwrap().path().display().to_string()).collect()
 }
 
+/// The rule file that the chart gives with these values.
+pub(crate) fn rules_for(mut values: Value) -> Value {
+    values["prometheusRule"] = json!({"enabled": true});
+    of_kind(&render(&values), "PrometheusRule")["spec"].clone()
+}
+
+/// Runs one of promtool's tests on a rule file.
+#[track_caller]
+pub(crate) fn assert_passes(test: &Value, rules: &Value) {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, cases) = (folder.path().join("rules.json"), folder.path().join("cases.json"));
+    fs::write(&file, rules.to_string()).unwrap();
+    fs::write(&cases, json!({"rule_files": [file], "tests": [test]}).to_string()).unwrap();
+    output_of(promtool(&["test", "rules"]).arg(cases));
+}
+
 #[test]
 fn promtool_accepts_the_rules_and_the_scrape_job() {
     output_of(promtool(&["check", "rules"]).args(RULE_FILES));
@@ -50,11 +66,8 @@ fn the_chart_changes_severities_labels_and_links() {
         "severity": severity, "labels": {"team": "platform"}, "runbookUrl": "https://wiki.example/a",
         "unstoredWrites": {"enabled": true},
     });
-    let rules_for = |alerts: &Value| {
-        let objects = render(&json!({"prometheusRule": {"enabled": true}, "alerts": alerts}));
-        files::rules_in(&of_kind(&objects, "PrometheusRule")["spec"])
-    };
-    let rules = rules_for(&alerts);
+    let rules_with = |alerts: &Value| files::rules_in(&rules_for(json!({"alerts": alerts})));
+    let rules = rules_with(&alerts);
     let mut severities = String::new();
     for alert in rules.iter().filter(|rule| rule["alert"].is_string()) {
         assert_eq!(alert["labels"]["team"], "platform");
@@ -74,7 +87,7 @@ fn the_chart_changes_severities_labels_and_links() {
         assert_eq!(config["severity"].get(name), is_a_harm.then_some(wanted), "{name}");
     }
 
-    let rules = rules_for(&json!({"perObject": true}));
+    let rules = rules_with(&json!({"perObject": true}));
     assert!(
         rules
             .iter()
@@ -82,7 +95,7 @@ fn the_chart_changes_severities_labels_and_links() {
     );
 
     // Without the alert for the storm, its loops must speak for themselves.
-    let rules = rules_for(&json!({"disabled": ["LoopwatchStorm"]}));
+    let rules = rules_with(&json!({"disabled": ["LoopwatchStorm"]}));
     let named = |name: &str| rules.iter().find(|rule| rule["alert"] == name);
     assert_eq!(named("LoopwatchStorm"), None);
     assert!(!text(&named("LoopwatchLoop").unwrap()["expr"]).contains("storm"));
@@ -106,16 +119,11 @@ fn an_incident_is_led_by_the_gravest_of_the_alerts_that_are_enabled() {
         (json!({"disabled": ["LoopwatchSpawn"]}), "template", "warning"),
         (json!({"severity": {"replicaFight": "critical"}}), "size", "critical"),
     ] {
-        let objects = render(&json!({"prometheusRule": {"enabled": true}, "alerts": alerts}));
-        let folder = tempfile::tempdir().unwrap();
-        let (rules, cases) = (folder.path().join("rules.json"), folder.path().join("cases.json"));
         let firing = json!({
             "expr": r#"count by (name, severity) (ALERTS{name!=""})"#, "eval_time": "5m",
             "exp_samples": [{"labels": format!(r#"{{name="{name}", severity="{severity}"}}"#), "value": 1}],
         });
         let test = json!({"interval": "1m", "input_series": input, "promql_expr_test": [firing]});
-        fs::write(&rules, of_kind(&objects, "PrometheusRule")["spec"].to_string()).unwrap();
-        fs::write(&cases, json!({"rule_files": [rules], "tests": [test]}).to_string()).unwrap();
-        output_of(promtool(&["test", "rules"]).arg(cases));
+        assert_passes(&test, &rules_for(json!({"alerts": alerts})));
     }
 }

@@ -21,6 +21,11 @@
 {{- .Values.watchNamespace | default .Release.Namespace -}}
 {{- end }}
 
+{{/* With the slash that the page's own requests rely on, or nothing. */}}
+{{- define "loopwatch.pageUrl" -}}
+{{- with .Values.pageUrl }}{{ trimSuffix "/" . }}/{{ end -}}
+{{- end }}
+
 {{- define "loopwatch.image" -}}
 {{- with .Values.image -}}
 {{- .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end -}}

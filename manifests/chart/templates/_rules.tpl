@@ -4,6 +4,8 @@ templating and the usual braces are Helm's.
 */}}
 {{- define "loopwatch.ruleGroups" -}}
 {{- $alerts := .Values.alerts -}}
+{{- $page := include "loopwatch.pageUrl" . -}}
+{{- $runbook := include "loopwatch.runbookUrl" . -}}
 {{- $groups := list -}}
 {{- $known := list -}}
 {{- range $name := list "loops" "autoscalers" "health" "unstored-writes" -}}
@@ -12,7 +14,14 @@ templating and the usual braces are Helm's.
   {{- range $rule := $text | replace "<%" "{{" | replace "%>" "}}" | fromYamlArray -}}
     {{- if $rule.alert -}}
       {{- $known = append $known $rule.alert -}}
-      {{- $_ := set $rule.annotations "runbook_url" (printf "%s#%s" $alerts.runbookUrl (lower $rule.alert)) -}}
+      {{- with $runbook -}}
+        {{- $_ := set $rule.annotations "runbook_url" (printf "%s#%s" . (lower $rule.alert)) -}}
+      {{- end -}}
+      {{- if and $page $rule.annotations.incident_url -}}
+        {{- $_ := set $rule.annotations "incident_url" (print $page $rule.annotations.incident_url) -}}
+      {{- else -}}
+        {{- $_ := unset $rule.annotations "incident_url" -}}
+      {{- end -}}
       {{- range $label, $value := omit $alerts.labels "severity" -}}
         {{- $_ := set $rule.labels $label (toString $value) -}}
       {{- end -}}
@@ -31,6 +40,20 @@ templating and the usual braces are Helm's.
   {{- end -}}
 {{- end -}}
 {{- toYaml $groups -}}
+{{- end }}
+
+{{/* Without an address of the user's own, it is that of the page. `--reuse-values` can bring the bare path along. */}}
+{{- define "loopwatch.runbookUrl" -}}
+{{- if not (has (.Values.alerts.runbookUrl | default "") (list "" "docs/alerts.md")) -}}
+{{ .Values.alerts.runbookUrl }}
+{{- else if or .Values.pageUrl .Values.page -}}
+{{ include "loopwatch.pageUrl" . | default "http://127.0.0.1:8081/" }}docs/alerts.md
+{{- end -}}
+{{- end }}
+
+{{/* The page's fragment for the findings that have these of the alert's labels. An incident's id can change. */}}
+{{- define "loopwatch.find" -}}
+#find/{{ range $n, $label := . }}{{ if $n }}&{{ end }}{{ $label }}=<% $labels.{{ $label }} | urlquery %>{{ end }}
 {{- end }}
 
 {{/* A label that anyone in the cluster can choose. In chat, <...> would be a link or a mention. */}}

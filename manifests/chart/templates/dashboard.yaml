@@ -1,5 +1,9 @@
 {{- with .Values.dashboard -}}
 {{- if .enabled -}}
+{{- $dashboard := $.Files.Get "files/dashboard.json" | fromJson -}}
+{{- with include "loopwatch.pageUrl" $ -}}
+  {{- include "loopwatch.linkDashboard" (list $dashboard .) -}}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -15,6 +19,6 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 data:
-  loopwatch.json: {{ $.Files.Get "files/dashboard.json" | fromJson | toRawJson | quote }}
+  loopwatch.json: {{ $dashboard | toRawJson | quote }}
 {{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- $hasPageService := (.Values.pageService | default dict).enabled -}}
 {{- $annotations := deepCopy .Values.podAnnotations -}}
 {{- $config := include "loopwatch.config" . -}}
 {{- with $config -}}
@@ -64,7 +65,7 @@ spec:
             - --listen=:8080
             - --state-file=/var/lib/loopwatch/state
             {{- if .Values.page }}
-            - --ui-listen=127.0.0.1:8081
+            - --ui-listen={{ if not $hasPageService }}127.0.0.1{{ end }}:8081
             {{- end }}
             - --log-format={{ .Values.logFormat }}
             {{- with .Values.watchNamespace }}
@@ -95,6 +96,10 @@ spec:
           ports:
             - name: metrics
               containerPort: 8080
+            {{- if $hasPageService }}
+            - name: page
+              containerPort: 8081
+            {{- end }}
             {{- if $webhook.enabled }}
             - name: admission
               containerPort: 8443

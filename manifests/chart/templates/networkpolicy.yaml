@@ -9,11 +9,18 @@ spec:
       {{- include "loopwatch.selector" . | nindent 6 }}
   policyTypes: [Ingress, Egress]
   {{- $hasWebhook := (.Values.admissionWebhook | default dict).enabled }}
-  {{- if or .Values.networkPolicy.scrapers $hasWebhook }}
+  {{- $readers := and (.Values.pageService | default dict).enabled .Values.networkPolicy.pageReaders }}
+  {{- if or .Values.networkPolicy.scrapers $readers $hasWebhook }}
   ingress:
     {{- with .Values.networkPolicy.scrapers }}
     - ports:
         - {port: metrics, protocol: TCP}
+      from:
+        {{- toYaml . | nindent 8 }}
+    {{- end }}
+    {{- with $readers }}
+    - ports:
+        - {port: page, protocol: TCP}
       from:
         {{- toYaml . | nindent 8 }}
     {{- end }}

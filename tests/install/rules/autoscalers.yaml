@@ -15,7 +15,7 @@ tests:
             exp_annotations:
               summary: HPA shop/web keeps growing while its metrics are at or under target.
               description: 'Likely cause: rollout-surge. The command "loopwatch hpa" shows the evidence and the fix.'
-              runbook_url: docs/alerts.md#loopwatchautoscalerrunaway
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerrunaway
       - eval_time: 2m
         alertname: LoopwatchAutoscalerStuck
         exp_alerts:
@@ -23,7 +23,7 @@ tests:
             exp_annotations:
               summary: HPA shop/api stays well above the size that its metrics ask for.
               description: 'Likely cause: missing-samples. The command "loopwatch hpa" shows the evidence and the fix.'
-              runbook_url: docs/alerts.md#loopwatchautoscalerstuck
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerstuck
       - eval_time: 2m
         alertname: LoopwatchAutoscalerBlind
         exp_alerts:
@@ -31,7 +31,7 @@ tests:
             exp_annotations:
               summary: HPA shop/jobs cannot compute its size.
               description: 'Likely cause: metric-unavailable. The command "loopwatch hpa" shows the evidence and the fix.'
-              runbook_url: docs/alerts.md#loopwatchautoscalerblind
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerblind
       - {eval_time: 5m, alertname: LoopwatchMetricsOutage}
       - {eval_time: 50m, alertname: LoopwatchAutoscalerRunaway}
       - {eval_time: 25m, alertname: LoopwatchAutoscalerStuck}
@@ -59,7 +59,7 @@ tests:
             exp_annotations:
               summary: 6 autoscalers cannot read their metrics.
               description: A metrics server or adapter is probably down. They cannot follow their load until it is back.
-              runbook_url: docs/alerts.md#loopwatchmetricsoutage
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchmetricsoutage
       - {eval_time: 5m, alertname: LoopwatchStorm}
       - {eval_time: 5m, alertname: LoopwatchLoop}
     promql_expr_test:

@@ -16,7 +16,7 @@ tests:
             exp_annotations: &down
               summary: loopwatch is down.
               description: Prometheus cannot scrape any replica of loopwatch, so update loops go unreported.
-              runbook_url: docs/alerts.md#loopwatchdown
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdown
           - {exp_labels: {severity: warning, cluster: asia}, exp_annotations: *down}
 
   - name: a target that never loaded is down too
@@ -47,12 +47,12 @@ tests:
             exp_annotations:
               summary: loopwatch cannot watch 1 of its resources.
               description: Update loops on them go unreported. loopwatch's log names them and says why.
-              runbook_url: docs/alerts.md#loopwatchblind
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchblind
           - exp_labels: {severity: warning, cluster: us}
             exp_annotations:
               summary: loopwatch cannot watch any of its resources.
               description: Update loops on them go unreported. loopwatch's log names them and says why.
-              runbook_url: docs/alerts.md#loopwatchblind
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchblind
 
   - name: a cap matters unless it is the top list's
     interval: 1m
@@ -69,7 +69,7 @@ tests:
             exp_annotations:
               summary: loopwatch_writes_total has reached its cap.
               description: loopwatch is leaving out or merging 3 of its series.
-              runbook_url: docs/alerts.md#loopwatchdroppingseries
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingseries
 
   - name: lost evidence is reported for an hour, and one odd object is not
     interval: 1m
@@ -85,7 +85,7 @@ tests:
             exp_annotations:
               summary: loopwatch has reached its budget for evidence.
               description: Update loops in the namespaces that change the most may go unreported.
-              runbook_url: docs/alerts.md#loopwatchdroppingevidence
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingevidence
       - {eval_time: 80m, alertname: LoopwatchDroppingEvidence}
 
   - name: a source is silent when no replica hears it
@@ -103,7 +103,7 @@ tests:
             exp_annotations:
               summary: loopwatch hears nothing from its admission webhook.
               description: Loops that no watch shows go unreported, and those that it has shown stay open.
-              runbook_url: docs/alerts.md#loopwatchsourcesilent
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchsourcesilent
 
   - name: lasting drops are reported, and one flood or a port scan is not
     interval: 1m
@@ -120,7 +120,7 @@ tests:
             exp_annotations:
               summary: loopwatch keeps dropping what its audit log sends.
               description: The reason is too-large. loopwatch's log says what to change.
-              runbook_url: docs/alerts.md#loopwatchdroppingobservations
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingobservations
 
   - name: a kind that is served but forbidden gives one low alert, until any replica may watch it
     interval: 1m
@@ -137,5 +137,5 @@ tests:
             exp_annotations:
               summary: loopwatch may not watch 1 of the resources that the cluster serves.
               description: Update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
-              runbook_url: docs/alerts.md#loopwatchforbidden
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
       - {eval_time: 23m, alertname: LoopwatchForbidden}

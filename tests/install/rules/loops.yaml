@@ -16,7 +16,7 @@ tests:
             exp_annotations:
               summary: Deployment shop/search is in an update loop that keeps changing its size.
               description: "fight on Deployment shop/search. Writers: argocd,hpa. Field: spec.replicas. Likely cause: replicas-in-manifest. loopwatch's log has the evidence and the fix."
-              runbook_url: docs/alerts.md#loopwatchloop
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
       - {eval_time: 49m, alertname: LoopwatchLoop, exp_alerts: *replica-fight}
       - {eval_time: 52m, alertname: LoopwatchLoop}
     promql_expr_test:
@@ -41,7 +41,7 @@ tests:
             exp_annotations:
               summary: Node _!here_ is in an update loop.
               description: "noop on Node _!here_. Writers: not recorded. Likely cause: needless-write. loopwatch's log has the evidence and the fix."
-              runbook_url: docs/alerts.md#loopwatchloop
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
     promql_expr_test:
       - expr: sum(count_over_time(ALERTS{alertname="LoopwatchLoop", alertstate="firing"}[1h]))
         eval_time: 30m
@@ -95,7 +95,7 @@ tests:
             exp_annotations:
               summary: 6 HPA objects are in the same update loop.
               description: "noop on 6 HPA objects. Writers: keda. Likely cause: order. The dashboard lists the objects, and loopwatch's log has the fix."
-              runbook_url: docs/alerts.md#loopwatchstorm
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchstorm
     promql_expr_test:
       - expr: count(ALERTS{alertname="LoopwatchLoop"})
         eval_time: 9m
@@ -121,7 +121,7 @@ tests:
             exp_annotations:
               summary: Deployment shop/web keeps getting new pods or other objects that come to nothing.
               description: "spawn on Deployment shop/web. Writers: kube-controller-manager,kubelet. Likely cause: evicted-pods. loopwatch's log says how they end, and has the fix."
-              runbook_url: docs/alerts.md#loopwatchspawn
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchspawn
       - {eval_time: 25m, alertname: LoopwatchSpawn}
     promql_expr_test:
       - {expr: 'count(ALERTS{alertstate="firing", alertname="LoopwatchSpawn"})', eval_time: 8m, exp_samples: [{value: 1}]}
@@ -138,7 +138,7 @@ tests:
             exp_annotations:
               summary: Job a is in an update loop.
               description: "rejected on Job a. Writers: ci. Field: spec.template. Likely cause: immutable-field. loopwatch's log has the evidence and the fix."
-              runbook_url: docs/alerts.md#loopwatchloop
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
 
   - name: an incident alerts once, through one finding, however its members come and go
     interval: 1m
@@ -162,7 +162,7 @@ tests:
             exp_annotations:
               summary: Widget x/b is in an update loop with a write every few seconds.
               description: "churn on Widget x/b. Writers: op. loopwatch's log has the evidence and the fix. This alert stands for all findings of incident i1, which the dashboard lists."
-              runbook_url: docs/alerts.md#loopwatchloop
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
     promql_expr_test:
       - expr: sum by (name) (count_over_time(ALERTS{alertstate="firing", alertname="LoopwatchLoop"}[1h]))
         eval_time: 40m
@@ -223,3 +223,22 @@ tests:
       - expr: count by (alertname, kind) (count_over_time(ALERTS{alertstate="firing", kind!=""}[1h]))
         eval_time: 10m
         exp_samples: [{labels: '{alertname="LoopwatchStorm", kind="Service"}', value: 1}]
+
+  - name: a finding that has closed does not take the lead from one that closed before it
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_finding{name="first", pattern="fight"}', values: 1+0x5 stale}
+      - {series: 'loopwatch_finding_harm{name="first", pattern="fight", incident="i1"}', values: 4+0x5 stale}
+      - {series: 'loopwatch_finding{name="later", pattern="noop"}', values: 1+0x11 stale}
+      - {series: 'loopwatch_finding_harm{name="later", pattern="noop", incident="i1"}', values: 1+0x11 stale}
+      - {series: 'loopwatch_finding{name="fixed", pattern="fight"}', values: 1+0x5 stale}
+      - {series: 'loopwatch_finding_harm{name="fixed", pattern="fight", incident="i2"}', values: 4+0x5 stale}
+      - {series: 'loopwatch_finding{name="goes-on", pattern="noop"}', values: 1+0x30}
+      - {series: 'loopwatch_finding_harm{name="goes-on", pattern="noop", incident="i2"}', values: 1+0x30}
+    promql_expr_test:
+      - expr: count by (name) (count_over_time(ALERTS{alertstate="firing", name!=""}[1h]))
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{name="first"}', value: 1}
+          - {labels: '{name="fixed"}', value: 1}
+          - {labels: '{name="goes-on"}', value: 1}

@@ -39,6 +39,7 @@
     description: >-
       <% with $labels.cause %>Likely cause: <% . %>. <% end -%>
       The command "loopwatch hpa" shows the evidence and the fix.{{ include "loopwatch.others" $ }}
+    incident_url: {{ include "loopwatch.find" (list "group" "kind" "namespace" "name" "pattern") | quote }}
 {{- end }}
 
 - alert: LoopwatchMetricsOutage
@@ -51,3 +52,4 @@
     summary: >-
       <% $value %> autoscalers cannot read their metrics.
     description: A metrics server or adapter is probably down. They cannot follow their load until it is back.
+    incident_url: "#find/pattern=blind&cause=metric-unavailable"

@@ -2,6 +2,7 @@
 {{- $loop := printf "%s, pattern" $object }}
 {{- $alike := "cluster, group, kind, pattern, managers, cause" }}
 {{- $severity := .Values.alerts.severity }}
+{{- $link := include "loopwatch.find" (list "group" "kind" "namespace" "name" "pattern") | quote }}
 {{- $hasStorms := not (has "LoopwatchStorm" .Values.alerts.disabled) }}
 {{- $inStorm := printf "(loopwatch:loop:open and on (%s) loopwatch:storm:objects)" $alike }}
 
@@ -75,11 +76,12 @@
     0 * loopwatch:finding:incident
 
 # The finding that alerts for its whole incident. Among equals it stays the same one, as this reads
-# its own last value.
+# its own last value. One that has closed can keep the lead while it is held, but not take it.
 - record: loopwatch:incident:lead
   expr: |
     topk by (cluster, incident) (1,
-      (0.5 + loopwatch:finding:weight and loopwatch:incident:lead) or loopwatch:finding:weight
+      (0.5 + loopwatch:finding:weight and loopwatch:incident:lead)
+      or (loopwatch:finding:weight and {{ $current }})
     )
 
 - alert: LoopwatchLoop
@@ -115,6 +117,7 @@
       <%- if $labels.field %> Field: {{ include "loopwatch.text" "field" }}.<% end %>
       <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
       loopwatch's log has the evidence and the fix.{{ include "loopwatch.others" . }}
+    incident_url: {{ $link }}
 
 - alert: LoopwatchSpawn
   expr: |
@@ -137,6 +140,7 @@
       Writers: {{ include "loopwatch.writers" . }}.
       <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
       loopwatch's log says how they end, and has the fix.{{ include "loopwatch.others" . }}
+    incident_url: {{ $link }}
 
 - alert: LoopwatchStorm
   expr: |
@@ -160,3 +164,4 @@
       Writers: {{ include "loopwatch.writers" . }}.
       <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
       The dashboard lists the objects, and loopwatch's log has the fix.
+    incident_url: {{ include "loopwatch.find" (list "group" "kind" "pattern" "managers") | quote }}
