@@ -287,7 +287,7 @@ impl Engine {
             return;
         }
 
-        for repeat in judgements.iter().filter_map(|judgement| judgement.repeat.as_ref()) {
+        for repeat in judgements.iter_mut().filter_map(|judgement| judgement.repeat.as_mut()) {
             let closed =
                 self.state.findings.close_outdated(&scope, repeat, at, &self.config.timing);
             self.closed(closed);

@@ -9,7 +9,7 @@ use super::schema::{self, Record};
 use crate::{
     core::{
         fact::Attempt,
-        finding::Open,
+        finding::{Attendance, Open},
         incident::own_incident,
         signal::{
             Beat, Brood, Broods, Creation, Declarers, FreshValue, Gain, Lives, PerField, Refusals,
@@ -310,7 +310,7 @@ impl Form<Open> for schema::Finding {
         Some(Open {
             beat: std::mem::take(&mut self.beat).open()?,
             quiet_from: self.quiet_from.open()?,
-            attendance: Vec::new(),
+            attendance: Attendance::default(),
             meter: Meter::default(),
             feed: self.feed.take().open()?,
             finding: self.open()?,

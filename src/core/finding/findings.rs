@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 
-use super::open::{Open, RECENT_BEATS, Sight, first_write, period_of, writes_per_repeat};
+use super::{
+    Attendance,
+    open::{Open, RECENT_BEATS, Sight, first_write, period_of, writes_per_repeat},
+};
 use crate::{
     core::{
         rule::Repeat,
@@ -235,7 +238,8 @@ impl Findings {
             last_repeat_at: feed.map_or(now, |_| beat.start(1)),
             closed: None,
         };
-        self.insert(Open { finding, beat, quiet_from: now, attendance: Vec::new(), feed, meter })
+        let attendance = Attendance::default();
+        self.insert(Open { finding, beat, quiet_from: now, attendance, feed, meter })
     }
 
     fn insert(&mut self, open: Open) -> &mut Open {
@@ -263,21 +267,22 @@ impl Findings {
     }
 
     /// Closes the finding that the repeat would continue, if it names a writer that has stopped.
+    /// The repeat then goes back no further than that writer's last write.
     pub(crate) fn close_outdated(
         &mut self,
         scope: &Scope,
-        repeat: &Repeat,
+        repeat: &mut Repeat,
         now: Time,
         timing: &Timing,
     ) -> Vec<Finding> {
         let is_its = |open: &&mut Open| open.is_continued_by(repeat) && open.is_led_by(repeat);
-        let its = self.open.get_mut(scope).into_iter().flatten().find(is_its);
-        let outdated = its.and_then(|open| {
-            open.has_lost_a_writer(&repeat.trace, now, timing).then_some(open.finding.id)
-        });
-        outdated.map_or(Vec::new(), |id| {
-            self.close_on(scope, now, Ending::WriterLeft, |finding| finding.id == id)
-        })
+        let Some(open) = self.in_scope(scope).iter_mut().find(is_its) else { return Vec::new() };
+        if !open.has_lost_a_writer(&repeat.trace, now, timing) {
+            return Vec::new();
+        }
+        open.hand_over(&mut repeat.trace);
+        let id = open.finding.id;
+        self.close_on(scope, now, Ending::WriterLeft, |finding| finding.id == id)
     }
 
     pub(crate) fn close_all(
@@ -328,7 +333,7 @@ impl Findings {
         let all = self.open.values_mut().flatten();
         for open in all.filter(|open| is_affected(open.sight())) {
             open.quiet_from = open.quiet_from().plus(unseen).min(now);
-            open.attendance.iter_mut().for_each(|(last, _)| *last = last.plus(unseen).min(now));
+            open.attendance.discount(unseen, now);
         }
     }
 }

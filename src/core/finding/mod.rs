@@ -1,6 +1,7 @@
 //! A loop's life: which verdicts open a finding, what keeps it open, and when it closes.
 
 mod admission;
+mod attendance;
 mod closed;
 mod findings;
 mod lineage;
@@ -8,6 +9,7 @@ mod open;
 mod toll;
 
 pub(crate) use admission::{Admission, Proof};
+pub(crate) use attendance::Attendance;
 pub(crate) use closed::Closed;
 pub(crate) use findings::Findings;
 pub(crate) use lineage::Lineage;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Attendance;
 use crate::{
     core::{
         rule::Repeat,
@@ -20,8 +21,8 @@ pub(crate) struct Open {
     pub(crate) beat: Beat,
     /// The last repeat, moved forward by the time since then in which repeats could go unseen.
     pub(crate) quiet_from: Time,
-    /// For each of its managers, the last write and the longest pause. It is not saved.
-    pub(crate) attendance: Vec<(Time, Duration)>,
+    /// It is not saved.
+    pub(crate) attendance: Attendance,
     /// What showed its last repeat, if no watch can.
     pub(crate) feed: Option<Feed>,
     /// It is not saved, so the finding's toll stands until two repeats have been seen again.
@@ -92,31 +93,6 @@ impl Open {
             finding.last_repeat_at = ended;
             finding.period = self.beat.period();
         }
-    }
-
-    /// Notes these writes, and tells whether one of its managers no longer takes part in the loop.
-    pub(super) fn has_lost_a_writer(
-        &mut self,
-        Trace { marks, beat, .. }: &Trace,
-        now: Time,
-        timing: &Timing,
-    ) -> bool {
-        let (managers, since) = (&self.finding.diagnosis.managers, self.quiet_from());
-        self.attendance.resize(managers.len(), (since, Duration::ZERO));
-        let round = beat.period().max(self.finding.period) * managers.len() as u32;
-        let mut has_left = false;
-        for (manager, (last, longest_gap)) in managers.iter().zip(&mut self.attendance) {
-            let all = self.finding.marks.iter().chain(marks.iter());
-            let mut own = Vec::from_iter(
-                all.filter(|mark| mark.writer.name() == Some(manager)).map(|mark| mark.at),
-            );
-            own.sort_unstable();
-            *last = own.last().map_or(*last, |at| (*at).max(*last));
-            *longest_gap =
-                own.windows(2).map(|pair| pair[1].since(pair[0])).fold(*longest_gap, Duration::max);
-            has_left |= now.since(*last) > timing.patience(round.max(*longest_gap));
-        }
-        has_left
     }
 
     /// How long the loop must stay away for its finding to close.

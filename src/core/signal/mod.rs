@@ -161,6 +161,17 @@ impl Trace {
         if let Nature::Waste(waste) = &self.nature { Some(waste) } else { None }
     }
 
+    /// Leaves out the writes up to `end`, since which it has repeated so many times.
+    pub(crate) fn begin_after(&mut self, end: Time, repeats: usize) {
+        let (earlier, later) = self.marks.split_at(self.marks.partition_point(|it| it.at <= end));
+        if self.began_at <= end {
+            // The marks of a hot loop do not reach back that far.
+            self.began_at = earlier.last().and(later.first()).map_or(end, |first| first.at);
+            self.count = self.count.min(repeats);
+        }
+        self.marks = later.into();
+    }
+
     /// What its unstored writes were sent to.
     pub(crate) fn target(&self) -> Target {
         if let Nature::Unstored { attempt, .. } = self.nature {
