@@ -20,7 +20,6 @@ use crate::{
     },
 };
 
-const MAX_CANDIDATES: usize = 20;
 const MAX_BUSIEST: usize = 8;
 const MAX_EXPLAINED: usize = 20;
 
@@ -81,10 +80,6 @@ impl Driver {
         let objects = busiest(existing, MAX_BUSIEST).into_iter();
         report.busiest_objects = objects.map(|(object, writes)| (object.clone(), writes)).collect();
         report.candidates = view.candidates();
-        let more = report.candidates.drain(report.candidates.len().min(MAX_CANDIDATES)..).len();
-        if more > 0 {
-            report.notes.push(format!("{more} more objects are suspicious."));
-        }
         if view.closed_left_out() > 0 {
             report.notes.push(format!(
                 "It leaves out {} that closed earlier.",

@@ -52,7 +52,7 @@ pub(crate) fn report(report: &Report) -> Value {
         "incidents": ranking.incidents.iter().map(|it| incident(it, ranking, &ids)).collect::<Value>(),
         "findings": ranking.entries.iter().zip(&ids).map(|(it, id)| entry(it, id, ranking)).collect::<Value>(),
         "errors": Vec::from_iter(report.errors()),
-        "suspicious": report.candidates.iter().map(candidate).collect::<Value>(),
+        "suspicious": report.foremost_candidates().map(candidate).collect::<Value>(),
         "busiest_writers": writers.collect::<Value>(),
         "busiest_objects": objects.collect::<Value>(),
         "silences": silences(&report.silences),

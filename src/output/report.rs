@@ -20,6 +20,9 @@ use crate::{
     },
 };
 
+/// Text and JSON name this many of the candidates.
+const FOREMOST_CANDIDATES: usize = 20;
+
 /// One finding, or a storm of them.
 pub(super) struct Card<'a> {
     pub(super) example: &'a Entry,
@@ -58,7 +61,7 @@ impl Why {
 #[derive(Default)]
 pub(crate) struct Report {
     pub(super) ranking: Ranking,
-    /// Things that repeat but are not proven.
+    /// Things that repeat but are not proven, the most repeated first.
     pub(crate) candidates: Vec<Candidate>,
     /// `None` unless it was asked for.
     pub(crate) why: Option<Why>,
@@ -109,6 +112,10 @@ impl Report {
         self.failure.iter().chain(&self.unseen)
     }
 
+    pub(super) fn foremost_candidates(&self) -> impl ExactSizeIterator<Item = &Candidate> {
+        self.candidates.iter().take(FOREMOST_CANDIDATES)
+    }
+
     /// "2 findings in 67 events over 21m.", then the gaps and the notes.
     pub(super) fn all_notes(&self) -> Vec<String> {
         let found = match self.ranking.entries.len() {
@@ -116,7 +123,9 @@ impl Report {
             count => counted(count, "finding"),
         };
         let others = self.gaps.iter().map(|gap| &gap.sentence).chain(&self.notes).cloned();
-        [format!("{found} in {}.", self.basis)].into_iter().chain(others).collect()
+        let more = self.candidates.len().saturating_sub(FOREMOST_CANDIDATES);
+        let unnamed = (more > 0).then(|| format!("{more} more objects are suspicious."));
+        [format!("{found} in {}.", self.basis)].into_iter().chain(others).chain(unnamed).collect()
     }
 
     /// A storm takes the place of its worst finding.

@@ -63,7 +63,7 @@ fn write_up_to(out: &mut impl Write, report: &Report, most: usize) -> io::Result
     section(
         out,
         "Suspicious, but not yet proven",
-        report.candidates.iter().map(wording::candidate),
+        report.foremost_candidates().map(wording::candidate),
     )?;
     section(
         out,

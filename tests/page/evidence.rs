@@ -50,6 +50,20 @@ fn values_that_never_return_never_share_a_letter() {
 }
 
 #[test]
+fn a_letter_is_in_the_legend_though_its_other_marks_do_not_fit() {
+    let mut web = Object::deployment(scene::replicas(1));
+    for (n, at) in beats(40, 10.0) {
+        let size = if [25, 33].contains(&n) { 3_000 } else { [1_000, 2_000][n % 2] };
+        web.update(at, "scaler", scene::replicas(size));
+    }
+    let report = Report::replaying(&recording(&[&web]));
+    each(&users(), |user| {
+        user.open(&report);
+        assert_eq!(user.texts(".legend li"), ["a 1000", "b 2000", "c 3000"]);
+    });
+}
+
+#[test]
 fn each_time_is_named_with_its_zone_and_age_and_the_fix_can_be_copied() {
     let report = Report::of_sample("recordings/replicas-gitops");
     each(&users(), |user| {

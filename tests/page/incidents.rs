@@ -77,6 +77,39 @@ fn the_overview_has_the_worst_first_and_can_be_searched_and_filtered() {
 }
 
 #[test]
+fn the_search_reaches_every_field_and_every_suspect_and_no_selection_holds_it_back() {
+    let mut objects = Vec::from_iter((0..60).map(|n| {
+        let mut map = Object::named("v1", "ConfigMap", &format!("suspect-{n}"));
+        fight_over(&mut map, ["left", "right"], 300.0, 3);
+        map
+    }));
+    let mut web = Object::named("v1", "ConfigMap", "web");
+    for (n, at) in beats(16, 30.0) {
+        web.update(at, ["one", "two"][n % 2], json!({"data": {"colour": n % 2, "shape": n % 2}}));
+    }
+    let mut idle = Object::named("v1", "Service", "idle");
+    beats(8, 60.0).for_each(|(_, at)| idle.apply(at, "syncer", json!({})));
+    objects.extend([web, idle]);
+    let report = Report::replaying(&recording(&Vec::from_iter(&objects)));
+    each(&users(), |user| {
+        for field in ["colour", "shape"] {
+            user.open(format!("{report}#?q={field}"));
+            assert_eq!(user.texts(".incident .name"), ["fight on ConfigMap shop/web"]);
+        }
+        user.open(format!("{report}#?q=suspect-59"));
+        assert!(user.text(".counts").ends_with("60 suspicious"));
+        assert_eq!(user.texts(".suspicious li").len(), 1);
+
+        user.open(&report);
+        assert_eq!(user.texts(".suspicious li").len(), 50);
+        user.tabs_to("[name=pattern]", "");
+        user.value_of("getSelection().selectAllChildren(document.querySelector('.open'))");
+        user.types("noop");
+        assert_eq!(user.texts(".incident .name"), ["noop on Service shop/idle"]);
+    });
+}
+
+#[test]
 fn going_back_from_an_incident_leads_to_its_row() {
     let report = thirty_findings();
     each(&users(), |user| {

@@ -77,6 +77,38 @@ fn place_selection_filters_and_open_sections_stay_through_refreshes() {
 }
 
 #[test]
+fn what_is_being_read_stays_when_its_incident_grows_or_another_has_its_labels() {
+    let (cluster, users) = (Cluster::start(), users());
+    let _loopwatch = cluster.loopwatch(&cluster.admin(), ONLY_MAPS);
+    cluster.start_fight("shop-first");
+    // Half come from the overview, and half from an alert.
+    let (browsing, alerted) = users.split_at(2);
+    each(browsing, |user| {
+        user.open(cluster.page());
+        user.sees(".incident", "shop-first");
+        user.activates("a.name", "");
+    });
+    each(alerted, |user| user.open(format!("{}#find/pattern=fight", cluster.page())));
+    each(&users, |user| {
+        user.sees(".title", "fight on ConfigMap shop/shop-first");
+        user.tabs_to("button", "Copy fix");
+    });
+    for (name, counts) in [("other-map", "2 open incidents"), ("shop-second", "3 findings")] {
+        cluster.start_fight(name);
+        each(&users, |user| {
+            user.sees(".counts", counts);
+            assert!(user.text(".title").ends_with("fight on ConfigMap shop/shop-first"));
+            assert_eq!(user.text("button:focus"), "Copy fix");
+        });
+    }
+    each(&users, |user| {
+        assert!(user.address().contains("#finding/"));
+        user.activates(".attribution a", "and 1 more object");
+        user.sees(".members h2", "2 open findings on 2 objects");
+    });
+}
+
+#[test]
 fn a_link_outlives_a_reload_a_restart_and_the_fix() {
     let (cluster, users) = (Cluster::start(), users());
     let mut loopwatch = cluster.loopwatch(&cluster.admin(), ONLY_MAPS);

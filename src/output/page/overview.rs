@@ -22,6 +22,8 @@ use crate::{
     },
 };
 
+const MAX_SUSPICIOUS: usize = 1_000;
+
 pub(super) fn of(report: &Report, listing: &[Listed<'_>]) -> Value {
     let ranking = &report.ranking;
     let errors = Vec::from_iter(report.errors().map(|error| Gap::fault(error.clone(), None)));
@@ -32,7 +34,8 @@ pub(super) fn of(report: &Report, listing: &[Listed<'_>]) -> Value {
         "basis": report.basis,
         "gaps": errors.iter().chain(&report.gaps).map(gap).collect::<Value>(),
         "notes": report.notes,
-        "suspicious": report.candidates.iter().map(candidate).collect::<Value>(),
+        "suspicious": report.candidates.iter().take(MAX_SUSPICIOUS).map(candidate).collect::<Value>(),
+        "suspiciousLeftOut": report.candidates.len().saturating_sub(MAX_SUSPICIOUS),
         "busiestWriters": writers.collect::<Value>(),
         "busiestObjects": objects.collect::<Value>(),
         "why": report.why.as_ref().map(reasons),
@@ -98,6 +101,13 @@ fn finding(Listed { id, entry, .. }: &Listed<'_>) -> Value {
     value["id"] = id.as_str().into();
     value["cause"] = diagnosis.cause_code().into();
     value["field"] = diagnosis.main_field().into();
+    let fields = diagnosis.fields.iter().skip(1).map(ToString::to_string);
+    let causes = diagnosis.causes.iter().map(|cause| cause.code.name());
+    let causes = causes.filter(|code| *code != diagnosis.cause_code()).map(String::from);
+    let further = Vec::from_iter(fields.chain(causes));
+    if !further.is_empty() {
+        value["further"] = further.into();
+    }
     if !diagnosis.suspects.is_empty() {
         value["suspects"] = json!(diagnosis.suspects);
     }

@@ -193,6 +193,16 @@ fn what_went_along_with_a_closed_loop_is_suspicious_only_if_it_goes_on() {
     assert_eq!([false, true].map(suspects), [0, 1]);
 }
 
+#[test]
+fn what_is_suspicious_is_counted_in_full_though_each_output_names_only_some() {
+    let maps = Vec::from_iter((0..1_003).map(|n| fight(&format!("m{n}"), ["x", "y"], &[(4, 16)])));
+    let report = replayed(&recording(&Vec::from_iter(&maps)), None);
+    let (page, json) = (data_of(&report, &[]), crate::output::json::report(&report));
+    assert_eq!([&page, &json].map(|it| column(&it["suspicious"], "pattern").len()), [1_000, 20]);
+    assert_eq!(page["suspiciousLeftOut"], 3);
+    assert!(json["notes"].to_string().contains("983 more objects are suspicious."));
+}
+
 /// A write every two seconds, by each writer in turn, from and to these seconds.
 fn fight(name: &str, writers: [&str; 2], spells: &[(usize, usize)]) -> Object {
     let mut map = Object::named("v1", "ConfigMap", name);

@@ -9,6 +9,7 @@ interface Data {
   /** The worst first. */
   incidents: Incident[];
   suspicious: Suspect[];
+  suspiciousLeftOut: number;
   busiestWriters: [name: string, writes: number][];
   busiestObjects: [name: string, writes: number][];
   why: { heading: string; objects: Explained[] } | null;
@@ -59,6 +60,8 @@ interface Finding extends Subject {
   id: string;
   cause: string;
   field: string;
+  /** Its other fields and causes, for the search. */
+  further?: string[];
   suspects?: string[];
   closedAt?: number;
 }

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { releaseOrder } from "./order.js";
 import { amendRoute } from "./route.js";
-import { changed, state } from "./state.js";
+import { chosen, state } from "./state.js";
 import { objectName } from "./words.js";
 
 /** The search finds the others. */
@@ -21,6 +21,11 @@ const FILTERS = ["q", ...Object.keys(FACETS)];
 /** @param {Finding} finding */
 export function isOpen(finding) {
   return finding.closedAt === undefined;
+}
+
+/** @param {Incident} incident */
+export function isOngoing({ findings }) {
+  return isOpen(findings[0]);
 }
 
 /**
@@ -88,16 +93,16 @@ export function matcher(query) {
  */
 function searchedText(subject, incident) {
   if ("text" in subject) return subject.text.toLowerCase();
-  const { group, pattern, writers, suspects = [], cause, field } = subject;
+  const { group, pattern, writers, suspects = [], cause, field, further = [] } = subject;
   const parts = [objectName(subject), group, pattern, ...writers, ...suspects, cause, field];
-  return [...parts, incident?.severity].join(" ").toLowerCase();
+  return [...parts, ...further, incident?.severity].join(" ").toLowerCase();
 }
 
 /** @param {Record<string, string>} filters */
 function setFilters(filters) {
   amendRoute(filters);
   releaseOrder();
-  changed();
+  chosen();
 }
 
 /**

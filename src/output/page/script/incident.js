@@ -24,7 +24,7 @@ import {
   severityBadge,
   viewTitle,
 } from "./parts.js";
-import { address } from "./route.js";
+import { address, replaceAddress } from "./route.js";
 import { state } from "./state.js";
 import { counted, distinctObjects, objectName } from "./words.js";
 
@@ -67,11 +67,14 @@ export function namedView({ id, query }) {
     return notFound("finding");
   const isNamed = (/** @type {Finding} */ finding) =>
     labels.every((label) => LABELS[label](finding) === named.get(label));
+  const all = matchesAmong(isNamed);
   const open = matchesAmong((finding) => isOpen(finding) && isNamed(finding));
-  const found = open.length > 0 ? open : matchesAmong(isNamed);
+  const found = open.length > 0 ? open : all;
   if (found.length === 0) return notFound("finding");
-  if (found.length > 1) return incidentLists(found, new URLSearchParams());
-  const [{ incident, matching }] = found;
+  state.firstSight.incident ??= found.length === 1 ? found[0].incident.id : "";
+  const sole = all.find(({ incident }) => answersTo(incident, state.firstSight.incident ?? ""));
+  if (!sole) return incidentLists(found, new URLSearchParams());
+  const { incident, matching } = sole;
   return incidentPage(incident, query, labels.includes("name") ? matching[0] : undefined);
 }
 
@@ -82,7 +85,11 @@ export function namedView({ id, query }) {
  */
 export function incidentPage(incident, query, featured) {
   const { id, findings, span, openedAt } = incident;
-  if (findings.length === 1) return findingPage(findings[0], incident);
+  state.firstSight.finding ??= findings.length === 1 ? findings[0].id : "";
+  const sole = findings.find((finding) => finding.id === state.firstSight.finding);
+  // The incident's own address has to lead on to the others that have joined it.
+  if (sole && findings.length > 1) replaceAddress(address("finding", sole.id));
+  if (sole) return findingPage(sole, incident);
   const closedAt = closingOf(incident);
   const head = h(
     "article.card",

@@ -1,7 +1,7 @@
 // Incidents as the rows of a list.
 
 import { h } from "./dom.js";
-import { currentOf, isOpen } from "./filter.js";
+import { currentOf, isOngoing, isOpen } from "./filter.js";
 import { steadied } from "./order.js";
 import { briefMoment, loadOf, moment, paged, severityBadge } from "./parts.js";
 import { address } from "./route.js";
@@ -31,8 +31,8 @@ export function matchesAmong(matches) {
  * @param {URLSearchParams} filters which the links take along
  */
 export function incidentLists(found, filters) {
-  const open = found.filter(({ incident }) => isOpen(incident.findings[0]));
-  const closed = found.filter(({ incident }) => !isOpen(incident.findings[0]));
+  const open = found.filter(({ incident }) => isOngoing(incident));
+  const closed = found.filter(({ incident }) => !isOngoing(incident));
   const closing = (/** @type {Match} */ { incident }) => closingOf(incident) ?? 0;
   const row = (/** @type {Match} */ match) => incidentRow(match, filters);
   const steady = steadied("open", open, ({ incident }) => incident.id + incident.level);
@@ -50,9 +50,9 @@ export function incidentLists(found, filters) {
  * When its last finding closed, if none is open.
  * @param {Incident} incident
  */
-export function closingOf({ findings }) {
-  if (isOpen(findings[0])) return undefined;
-  return findings.reduce((latest, { closedAt = 0 }) => Math.max(latest, closedAt), 0);
+export function closingOf(incident) {
+  if (isOngoing(incident)) return undefined;
+  return incident.findings.reduce((latest, { closedAt = 0 }) => Math.max(latest, closedAt), 0);
 }
 
 /**

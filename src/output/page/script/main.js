@@ -8,6 +8,7 @@ import { releaseOrder } from "./order.js";
 import { overview } from "./overview.js";
 import { currentRoute } from "./route.js";
 import { keepCurrent, supplying } from "./source.js";
+import { state } from "./state.js";
 import { statusBar, windowTitle } from "./status.js";
 
 /** @type {Record<string, (route: Route) => Content>} */
@@ -46,6 +47,7 @@ function showAnother({ oldURL }) {
   const left = new URL(oldURL).hash;
   scrolls.set(left, scrollY);
   releaseOrder();
+  state.firstSight = {};
   getSelection()?.removeAllRanges();
   patch(fixture("view"), []);
   show();
@@ -59,6 +61,7 @@ function showAnother({ oldURL }) {
 
 addEventListener("hashchange", showAnother);
 addEventListener("statechange", showInPlace);
+addEventListener("choice", () => keepingPlace(show));
 addEventListener("resize", showInPlace);
 document.addEventListener("selectionchange", () => {
   if (!fixture("held").hidden && !selectedRange()) showInPlace();

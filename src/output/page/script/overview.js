@@ -5,8 +5,9 @@ import { filterBar, filtersIn, matcher, nothingMatches } from "./filter.js";
 import { incidentPage } from "./incident.js";
 import { incidentLists, matchesAmong } from "./list.js";
 import { steadied } from "./order.js";
+import { paged } from "./parts.js";
 import { state } from "./state.js";
-import { objectName } from "./words.js";
+import { counted, objectKey } from "./words.js";
 
 /** @param {Route} route */
 export function overview({ query }) {
@@ -32,29 +33,32 @@ export function overview({ query }) {
 /** @param {Suspect[]} suspects */
 function suspectList(suspects) {
   if (suspects.length === 0) return undefined;
-  const keyOf = (/** @type {Suspect} */ suspect) => `${suspect.group} ${objectName(suspect)}`;
-  const rows = steadied("suspects", suspects, keyOf).map((it) =>
-    h("li", { key: keyOf(it) }, it.text),
-  );
+  const row = (/** @type {Suspect} */ it) => h("li", { key: objectKey(it) }, it.text);
   return h(
     "section.suspicious",
     {},
     h("h2", {}, "Suspicious, but not yet proven"),
-    h("ul.rows", {}, rows),
+    paged("suspects", steadied("suspects", suspects, objectKey), row),
   );
 }
 
 function footnotes() {
-  const { basis, notes, isLive } = state.data;
+  const { basis, notes, isLive, suspiciousLeftOut } = state.data;
   const links = [
     h("a", { href: "findings.json" }, "The findings as JSON"),
     " · ",
     h("a", { href: "docs/page.md" }, "Manual"),
   ];
-  const lines = [`Based on ${basis}.`, ...notes, ...(isLive ? [links] : [])];
+  const unlisted = `The list and the search leave out ${counted(suspiciousLeftOut, "suspicious object")}.`;
+  const lines = [
+    `Based on ${basis}.`,
+    ...notes,
+    suspiciousLeftOut > 0 && unlisted,
+    isLive && links,
+  ];
   return h(
     "div.footnotes",
     {},
-    lines.map((line) => h("p", {}, line)),
+    lines.map((line) => line && h("p", {}, line)),
   );
 }

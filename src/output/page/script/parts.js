@@ -1,7 +1,7 @@
 // The pieces that several views are made of.
 
 import { fixture, h } from "./dom.js";
-import { changed, state } from "./state.js";
+import { changed, chosen, state } from "./state.js";
 import { ago, dateAndTime } from "./words.js";
 
 const ROWS_AT_ONCE = 50;
@@ -97,7 +97,7 @@ export function fold(key, summary, content, isOpenAtFirst = false) {
   const onclick = (/** @type {Event} */ event) => {
     event.preventDefault();
     state.folds.set(key, !open);
-    changed();
+    chosen();
   };
   return h("details", { key, open }, h("summary", { onclick }, summary), open && content());
 }
@@ -114,7 +114,7 @@ export function paged(list, rows, show) {
   const onclick = (/** @type {{target: Element}} */ { target }) => {
     const shown = target.previousElementSibling;
     state.lengths.set(list, 2 * length);
-    changed();
+    chosen();
     shown?.children[length]?.querySelector(/** @type {"a"} */ ("a, summary"))?.focus();
   };
   const more = `Show more (${(rows.length - length).toLocaleString("en")} are left)`;

@@ -25,5 +25,10 @@ export function amendRoute(parameters) {
     if (value) query.set(name, value);
     else query.delete(name);
   }
-  history.replaceState(history.state, "", address(view, id, query));
+  replaceAddress(address(view, id, query));
+}
+
+/** @param {string} fragment */
+export function replaceAddress(fragment) {
+  history.replaceState(history.state, "", fragment);
 }

@@ -13,6 +13,12 @@ export const state = {
   lengths: new Map(),
   /** @type {Map<string, {writes: Write[], place: number}>} by finding, its timeline as it was then */
   chosenWrites: new Map(),
+  /**
+   * What the address led to at first: the one incident or finding by its id, or "" for several.
+   * The view keeps that form while others come and go.
+   * @type {{incident?: string, finding?: string}}
+   */
+  firstSight: {},
   /** @type {{key: string, outcome: string} | undefined} */
   copied: undefined,
 };
@@ -20,4 +26,9 @@ export const state = {
 /** Has `main.js` show the state anew. */
 export function changed() {
   dispatchEvent(new Event("statechange"));
+}
+
+/** The same for what the reader has asked for, which no selection holds back. */
+export function chosen() {
+  dispatchEvent(new Event("choice"));
 }

@@ -1,7 +1,7 @@
 // The top of every view: what cannot be seen, and then how much is open.
 
 import { h } from "./dom.js";
-import { isOpen } from "./filter.js";
+import { isOngoing, isOpen } from "./filter.js";
 import { fold, moment } from "./parts.js";
 import { address } from "./route.js";
 import { state } from "./state.js";
@@ -61,7 +61,7 @@ function gapLine({ text, since, resources, isFault }, place) {
 }
 
 function openCount() {
-  const open = state.data.incidents.filter(({ findings }) => isOpen(findings[0])).length;
+  const open = state.data.incidents.filter(isOngoing).length;
   return open > 0 ? counted(open, "open incident") : "No open incident";
 }
 
@@ -71,7 +71,7 @@ function headline() {
 }
 
 function tally() {
-  const { incidents, suspicious } = state.data;
+  const { incidents, suspicious, suspiciousLeftOut } = state.data;
   const findings = incidents.flatMap((incident) => incident.findings);
   const open = findings.filter(isOpen);
   const closed = findings.length - open.length;
@@ -79,7 +79,8 @@ function tally() {
     open.length > 0 &&
       `${counted(open.length, "finding")} on ${counted(distinctObjects(open), "object")}`,
     closed > 0 && counted(closed, "closed finding"),
-    suspicious.length > 0 && `${suspicious.length} suspicious`,
+    suspicious.length > 0 &&
+      `${(suspicious.length + suspiciousLeftOut).toLocaleString("en")} suspicious`,
   ];
   return parts.map((part) => part && h("span", {}, ` · ${part}`));
 }

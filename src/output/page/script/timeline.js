@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { chartWidth, moment } from "./parts.js";
-import { changed, state } from "./state.js";
+import { chosen, state } from "./state.js";
 import { counted, roughly, timeOfDay } from "./words.js";
 
 /** These three are in `charts.css` too. */
@@ -31,11 +31,11 @@ export const ACTIONS = {
  * @param {Write[]} latest
  */
 export function timeline({ id, field }, latest) {
-  const chosen = state.chosenWrites.get(id);
-  const all = chosen?.writes ?? latest;
+  const paused = state.chosenWrites.get(id);
+  const all = paused?.writes ?? latest;
   const width = chartWidth() - MARK_WIDTH;
   const first = all.findIndex((_, n) => (spread(all.slice(n), () => 0).at(-1) ?? 0) <= width);
-  const [writes, place] = [all.slice(first), Math.max(chosen?.place ?? all.length - 1, first)];
+  const [writes, place] = [all.slice(first), Math.max(paused?.place ?? all.length - 1, first)];
   const lanes = [...new Set(writes.map((write) => write.lane))].sort();
   const tags = tagsOf(all);
   const marks = positions(writes, width).map((x, n) => ({
@@ -46,7 +46,7 @@ export function timeline({ id, field }, latest) {
   const mark = (/** @type {Write} */ write, /** @type {number} */ n) => {
     const onchange = () => {
       state.chosenWrites.set(id, { writes: all, place: first + n });
-      changed();
+      chosen();
     };
     const what = write.value === null ? ACTIONS[write.action].means : `${field} is ${write.value}`;
     const label = `${timeOfDay(write.at, true)}, ${write.lane}: ${what}`;
@@ -84,7 +84,7 @@ export function timeline({ id, field }, latest) {
       h("div.marks", { role: "radiogroup", "aria-label": "Writes" }, turns, writes.map(mark)),
     ),
     timeAxis(writes[0].at, writes[writes.length - 1].at),
-    legend(writes, tags),
+    legend(writes, all, tags),
     writeDiff(all[place]),
   );
 }
@@ -151,7 +151,7 @@ function tagsOf(writes) {
 function timelineCaption(id, count, field) {
   const onclick = () => {
     state.chosenWrites.delete(id);
-    changed();
+    chosen();
     document
       .getElementsByName(id)[0]
       ?.closest("figure")
@@ -181,10 +181,11 @@ export function timeAxis(start, end) {
 }
 
 /**
- * @param {Write[]} writes
+ * @param {Write[]} writes those of `all` that fit
+ * @param {Write[]} all
  * @param {Map<string | null, string>} tags
  */
-function legend(writes, tags) {
+function legend(writes, all, tags) {
   const entry = (
     /** @type {string} */ look,
     /** @type {string} */ sign,
@@ -200,7 +201,8 @@ function legend(writes, tags) {
     .filter((it) => it !== "updated")
     .sort();
   const isTelling = (/** @type {[string | null, string]} */ [value, tag]) =>
-    writes.filter((write) => write.value === value).length > 1 &&
+    writes.some((write) => write.value === value) &&
+    all.filter((write) => write.value === value).length > 1 &&
     tag !== "" &&
     value !== tag &&
     value !== `"${tag}"`;

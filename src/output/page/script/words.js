@@ -36,9 +36,14 @@ export function objectName({ kind, namespace, name, cluster }) {
   return `${kind} ${namespace && `${namespace}/`}${name}${cluster ? ` in cluster ${cluster}` : ""}`;
 }
 
+/** @param {Subject} subject */
+export function objectKey(subject) {
+  return `${subject.group} ${objectName(subject)}`;
+}
+
 /** @param {Subject[]} subjects */
 export function distinctObjects(subjects) {
-  return new Set(subjects.map((subject) => `${subject.group} ${objectName(subject)}`)).size;
+  return new Set(subjects.map(objectKey)).size;
 }
 
 /** @param {number} millis */
