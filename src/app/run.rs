@@ -124,7 +124,11 @@ impl Run {
         let mut ticks = live::ticks();
         loop {
             tokio::select! {
-                _ = ticks.tick() => engine.ask(Watchdog::tick).await??,
+                _ = ticks.tick() => {
+                    engine.ask(Watchdog::tick).await??;
+                    // Each walks all findings. As two jobs, they let writes and probes in between.
+                    engine.ask(Watchdog::save_state_when_due).await?;
+                }
                 started = &mut starting => started?,
                 signal = &mut stop => {
                     tracing::info!("stopping on {signal}");

@@ -120,6 +120,12 @@ impl Watchdog {
         }
     }
 
+    pub(super) fn save_state_when_due(&mut self) {
+        if let Some(state_file) = self.state_file.as_mut().filter(|_| self.has_unsaved_state) {
+            self.has_unsaved_state = !state_file.save_when_due(self.driver.view());
+        }
+    }
+
     pub(super) fn save_state(&mut self) {
         if let Some(state_file) = &mut self.state_file {
             state_file.save_now(self.driver.view());
@@ -294,9 +300,6 @@ impl Watchdog {
         }
         if let Some(announcer) = &mut self.outlets.announcer {
             announcer.renew(now, view.findings());
-        }
-        if let Some(state_file) = self.state_file.as_mut().filter(|_| self.has_unsaved_state) {
-            self.has_unsaved_state = !state_file.save_when_due(view);
         }
         coverage::log_due(&mut self.coverage, now)
     }

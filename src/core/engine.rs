@@ -404,7 +404,7 @@ impl Engine {
         let is_blind =
             |sight: Sight<'_>| matches!(sight, Sight::Watch(kind) if !objects.is_watched(kind));
         findings.discount(passed, *now, |sight| was_stalled || is_blind(sight));
-        let stopped = findings.close_stopped(&self.config.timing, |sight| match sight {
+        let stopped = findings.close_stopped(*now, &self.config.timing, |sight| match sight {
             // Nothing tells a dead feed from a quiet one, but that it is heard again.
             Sight::Feed(feed) if self.is_live => heard_at[feed as usize],
             sight => (!is_blind(sight)).then_some(*now),

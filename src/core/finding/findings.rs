@@ -302,10 +302,15 @@ impl Findings {
     /// repeat would have shown.
     pub(crate) fn close_stopped(
         &mut self,
+        now: Time,
         timing: &Timing,
         seen_until: impl Fn(Sight<'_>) -> Option<Time>,
     ) -> Vec<Finding> {
         self.close_each(|open| {
+            // In a storm, this spares reading the beat and the kind of thousands every second.
+            if now.since(open.quiet_from()) < timing.close_after {
+                return None;
+            }
             let due = open.quiet_from().plus(open.patience(timing));
             (Some(due) <= seen_until(open.sight())).then_some((due, Ending::Stopped))
         })
