@@ -327,10 +327,11 @@ impl Watchdog {
     pub(super) fn live_report(&self) -> Draft {
         let mut draft = self.report(&format!("up to {}", self.clock.now()));
         let absent = self.empty_namespaces().filter(|(_, failure)| **failure == Failure::NotFound);
-        let gap = |(name, _)| {
-            Gap::fault(format!("There is no namespace {name}."), self.coverage.discovered_at)
-        };
-        draft.rest.gaps.splice(..0, absent.map(gap));
+        let since = self.coverage.discovered_at;
+        draft
+            .rest
+            .gaps
+            .splice(..0, absent.map(|(name, _)| Gap::fault(gaps::no_namespace(name), since)));
         draft
     }
 

@@ -101,6 +101,10 @@ fn unwatched(alike: &[&Watched]) -> Option<Gap> {
     })
 }
 
+pub(crate) fn no_namespace(name: &str) -> String {
+    format!("There is no namespace {name}.")
+}
+
 fn unseen(resources: &str, reason: &str) -> String {
     format!("Loops in {resources} cannot be seen now: {reason}.")
 }

@@ -231,7 +231,7 @@ impl Line {
 
 fn who(identity: &Identity) -> String {
     let logs = identity.workloads.iter().map(|it| format!(" Logs: `{}`.", it.logs_command()));
-    format!(" {}. {}{}", identity.verdict(), identity.evidence, String::from_iter(logs))
+    format!(" {}{}", wording::who(identity), String::from_iter(logs))
 }
 
 /// The last write, unless the summary has told it, and what the loop costs.

@@ -64,7 +64,7 @@ pub(crate) fn report(report: &Report) -> Value {
     value
 }
 
-fn object(id: &ObjectId) -> Value {
+pub(super) fn object(id: &ObjectId) -> Value {
     let mut value = json!({"group": id.kind.group, "kind": id.kind.name, "namespace": id.namespace, "name": id.name});
     if let Some(cluster) = &id.cluster {
         value["cluster"] = json!(cluster);

@@ -10,7 +10,7 @@ use crate::{
         time::roughly,
         watch::{Failure, Resource},
     },
-    output::{coverage, report::Report},
+    output::{coverage, gaps, report::Report},
 };
 
 /// A gap of a burst's length can hide a loop. A watch that is back within the first of these has
@@ -60,7 +60,7 @@ impl Reach {
         let unserved = watchdog.coverage.never_served.iter();
         unseen.extend(unserved.map(|name| format!("The cluster does not serve {name}.")));
         unseen.extend(watchdog.empty_namespaces().filter_map(|(name, failure)| match failure {
-            Failure::NotFound => Some(format!("There is no namespace {name}.")),
+            Failure::NotFound => Some(gaps::no_namespace(name)),
             Failure::Forbidden if self.has_local_role => None,
             failure => Some(format!(
                 "Nothing was seen in namespace {name}, and getting it to see whether it exists failed: {failure}."

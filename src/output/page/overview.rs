@@ -16,7 +16,7 @@ use crate::{
     },
     output::{
         gaps::Gap,
-        impact,
+        impact, json,
         report::{Report, Why},
         silences, wording,
     },
@@ -102,8 +102,7 @@ fn finding(Listed { id, entry, .. }: &Listed<'_>) -> Value {
     value["cause"] = diagnosis.cause_code().into();
     value["field"] = diagnosis.main_field().into();
     let fields = diagnosis.fields.iter().skip(1).map(ToString::to_string);
-    let causes = diagnosis.causes.iter().map(|cause| cause.code.name());
-    let causes = causes.filter(|code| *code != diagnosis.cause_code()).map(String::from);
+    let causes = diagnosis.causes.iter().skip(1).map(|cause| cause.code.name().into());
     let further = Vec::from_iter(fields.chain(causes));
     if !further.is_empty() {
         value["further"] = further.into();
@@ -126,12 +125,8 @@ fn candidate(candidate: &Candidate) -> Value {
 
 /// What the filters go by.
 fn subject(id: &ObjectId, pattern: &str, writers: Value) -> Value {
-    let ObjectId { kind, namespace, name, cluster } = id;
-    let mut value = json!({"group": kind.group, "kind": kind.name, "namespace": namespace, "name": name, "pattern": pattern});
-    value["writers"] = writers;
-    if let Some(cluster) = cluster {
-        value["cluster"] = json!(cluster);
-    }
+    let mut value = json::object(id);
+    (value["pattern"], value["writers"]) = (pattern.into(), writers);
     value
 }
 

@@ -26,7 +26,7 @@ import {
 } from "./parts.js";
 import { address, replaceAddress } from "./route.js";
 import { state } from "./state.js";
-import { counted, distinctObjects, objectName } from "./words.js";
+import { objectName, onObjects } from "./words.js";
 
 /**
  * An alert or a dashboard's row names findings by their labels: `#find/kind=Node&name=a`.
@@ -140,11 +140,11 @@ function memberList(list, members, featured) {
       : isFirstLook && isOpen(finding) && place === 0;
     return h("li", { key: finding.id }, fold(key, summary, content, isOpenAtFirst));
   };
-  const tally = (/** @type {string} */ noun, /** @type {Finding[]} */ some) =>
-    some.length > 0 &&
-    `${counted(some.length, noun)} on ${counted(distinctObjects(some), "object")}`;
   const closed = members.filter((finding) => !isOpen(finding));
-  const tallies = [tally("open finding", members.filter(isOpen)), tally("closed finding", closed)];
+  const tallies = [
+    onObjects("open finding", members.filter(isOpen)),
+    onObjects("closed finding", closed),
+  ];
   const heading = h("h2", {}, tallies.filter(Boolean).join(" · "));
   return h("section.members", {}, heading, paged(list, rows, row));
 }

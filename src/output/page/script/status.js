@@ -5,7 +5,7 @@ import { isOngoing, isOpen } from "./filter.js";
 import { fold, moment } from "./parts.js";
 import { address } from "./route.js";
 import { state } from "./state.js";
-import { counted, distinctObjects } from "./words.js";
+import { counted, onObjects } from "./words.js";
 
 /** @param {string} view */
 export function statusBar(view) {
@@ -76,8 +76,7 @@ function tally() {
   const open = findings.filter(isOpen);
   const closed = findings.length - open.length;
   const parts = [
-    open.length > 0 &&
-      `${counted(open.length, "finding")} on ${counted(distinctObjects(open), "object")}`,
+    onObjects("finding", open),
     closed > 0 && counted(closed, "closed finding"),
     suspicious.length > 0 &&
       `${(suspicious.length + suspiciousLeftOut).toLocaleString("en")} suspicious`,

@@ -46,6 +46,16 @@ export function distinctObjects(subjects) {
   return new Set(subjects.map(objectKey)).size;
 }
 
+/**
+ * "3 open findings on 2 objects", unless there is none.
+ * @param {string} noun
+ * @param {Finding[]} findings
+ */
+export function onObjects(noun, findings) {
+  const objects = counted(distinctObjects(findings), "object");
+  return findings.length > 0 && `${counted(findings.length, noun)} on ${objects}`;
+}
+
 /** @param {number} millis */
 export function roughly(millis) {
   if (millis < 950) return `${Math.round(millis)}ms`;
