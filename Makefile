@@ -25,7 +25,7 @@ manifests: ## Write the plain manifests and rule files from the chart
 	scripts/render-manifests
 
 # Only BINARY is measured, so the harness need not wait for an optimised build.
-bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale week scrape page hostile webhook
+bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale audit week scrape page hostile webhook
 	@cargo bench --locked --quiet --profile dev --bench cost -- $(BINARY) $(PARTS)
 
 demo: ## Enact six loops on local control planes and watch loopwatch name them

@@ -1,5 +1,6 @@
 //! `make bench`: what a release binary costs, each figure beside its goal.
 
+mod audit;
 #[path = "../../tests/page/browser.rs"]
 mod browser;
 mod deployment;
@@ -29,10 +30,11 @@ use report::Report;
 
 type Part = fn(&Path, &mut Report);
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
     ("watchers", watchers::compare),
     ("throughput", volume::throughput),
     ("scale", volume::scale),
+    ("audit", audit::replay),
     ("week", week::replay),
     ("scrape", scrape::in_a_storm),
     ("page", page::opening),

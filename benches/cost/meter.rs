@@ -31,6 +31,21 @@ impl Meter {
         (loopwatch, meter)
     }
 
+    /// The same with the page, the state file, Events and both sources of requests.
+    pub(crate) fn loopwatch_in_full(binary: &Path, kubeconfig: &Path) -> (Loopwatch, Self) {
+        let dir = kubeconfig.parent().unwrap();
+        fs::remove_file(dir.join("state")).ok();
+        let serving = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+        fs::write(dir.join("feeds.crt"), serving.cert.pem()).unwrap();
+        fs::write(dir.join("feeds.key"), serving.signing_key.serialize_pem()).unwrap();
+        let files =
+            [("state", "state"), ("tls-cert", "feeds.crt"), ("tls-private-key", "feeds.key")]
+                .map(|(flag, file)| format!("--{flag}-file={}", dir.join(file).display()));
+        let ports = ["ui", "admission", "audit"].map(|flag| format!("--{flag}-listen=127.0.0.1:0"));
+        let flags = files.iter().chain(&ports).map(String::as_str).chain(["--emit-events"]);
+        Self::loopwatch(binary, kubeconfig, &Vec::from_iter(flags))
+    }
+
     /// User and system time of all threads. Linux counts it in hundredths of a second.
     pub(crate) fn cpu_seconds(self) -> f64 {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid)).unwrap();

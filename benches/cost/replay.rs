@@ -37,9 +37,12 @@ impl Replay {
     }
 
     pub(crate) fn send(&mut self, time: &str, change: &str, object: &str) {
+        self.send_line(&format!(r#"{{"time":"{time}","type":"{change}","object":{object}}}"#));
+    }
+
+    pub(crate) fn send_line(&mut self, line: &str) {
         self.events += 1;
-        writeln!(self.recording, r#"{{"time":"{time}","type":"{change}","object":{object}}}"#)
-            .unwrap();
+        writeln!(self.recording, "{line}").unwrap();
     }
 
     /// Waits until loopwatch has taken in what was sent.

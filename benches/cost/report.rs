@@ -23,17 +23,23 @@ impl Report {
         line(what, value, &format!("goal: {bound:<16}{}", if is_met { "met" } else { "MISSED" }));
     }
 
-    /// A figure with a further aim, which does not fail the run.
-    pub(crate) fn aim(&self, what: &str, value: f64, aim: f64) {
-        line(what, value, &format!("aim:  toward {aim}"));
-    }
-
     pub(crate) fn exit_code(&self) -> ExitCode {
         if self.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
     }
 }
 
 fn line(what: &str, value: f64, verdict: &str) {
-    let decimals = if value < 10.0 { 2 } else { 0 };
+    let decimals = if value < 0.2 {
+        3
+    } else if value < 10.0 {
+        2
+    } else {
+        0
+    };
     println!("  {what:<46}{value:>8.decimals$}   {verdict}");
+}
+
+pub(crate) fn median<const N: usize>(mut values: [f64; N]) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[N / 2]
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::{
     deployment::Stored,
     meter::Meter,
-    report::{Goal, Report},
+    report::{Goal, Report, median},
     stream_server::StreamServer,
     support::wait_until,
 };
@@ -21,7 +21,7 @@ struct Cost {
 
 fn list_and_write(binary: &Path, objects: usize) -> Cost {
     let mut server = StreamServer::start(objects);
-    let (loopwatch, meter) = Meter::loopwatch(binary, &server.kubeconfig, &[]);
+    let (loopwatch, meter) = Meter::loopwatch_in_full(binary, &server.kubeconfig);
     wait_until("the list", || loopwatch.sum("loopwatch_watch_up", &[]) == 1);
     assert_eq!(loopwatch.sum("loopwatch_objects", &[]), objects as u64);
     let listing_seconds = meter.cpu_seconds();
@@ -44,16 +44,16 @@ fn list_and_write(binary: &Path, objects: usize) -> Cost {
 }
 
 pub(crate) fn throughput(binary: &Path, report: &mut Report) {
-    const WRITES: usize = 50_000;
-    let per_second = WRITES as f64 / list_and_write(binary, WRITES).writing_seconds;
-    report.figure("writes per second of CPU", per_second, Goal::AtLeast(20_000.0));
+    const WRITES: usize = 100_000;
+    let seconds = median([(); 5].map(|()| list_and_write(binary, WRITES).writing_seconds));
+    report.figure("writes per second of CPU", WRITES as f64 / seconds, Goal::AtLeast(60_000.0));
 }
 
 pub(crate) fn scale(binary: &Path, report: &mut Report) {
-    let [small, large] = [20_000, 200_000].map(|objects| list_and_write(binary, objects));
+    let [small, large] = [100_000, 1_000_000].map(|objects| list_and_write(binary, objects));
     let seconds = |cost: &Cost| cost.listing_seconds + cost.writing_seconds;
-    report.figure("MiB for 200,000 objects", large.mebibytes, Goal::AtMost(300.0));
-    report.figure("memory against 20,000", large.mebibytes / small.mebibytes, Goal::AtMost(10.0));
+    report.figure("MiB for 1,000,000 objects", large.mebibytes, Goal::AtMost(500.0));
+    report.figure("memory against 100,000", large.mebibytes / small.mebibytes, Goal::AtMost(10.0));
     let growth = seconds(&large) / seconds(&small);
-    report.figure("CPU against 20,000", growth, Goal::AtMost(10.0 * NOISE));
+    report.figure("CPU against 100,000", growth, Goal::AtMost(10.0 * NOISE));
 }

@@ -1,13 +1,13 @@
 //! loopwatch beside curl, a client-go informer and kubectl, all watching one real API server.
 
-use std::{path::Path, thread};
+use std::{path::Path, thread, time::Instant};
 
 use serde_json::json;
 
 use crate::{
     deployment::manifest,
     meter::Meter,
-    report::{Goal, Report},
+    report::{Goal, Report, median},
     support::{
         api::{Api, path_of},
         control_plane::ControlPlane,
@@ -19,9 +19,11 @@ use crate::{
 
 const VERSION: &str = "1.34.3";
 const OBJECTS: usize = 10_000;
+const RUNS: usize = 5;
 const WRITERS: usize = 4;
 const WATCHERS: [&str; 4] = ["curl", "client-go informer", "kubectl", "loopwatch"];
 
+#[derive(Clone, Copy)]
 struct Cost {
     microseconds: f64,
     mebibytes: f64,
@@ -29,46 +31,54 @@ struct Cost {
 
 pub(crate) fn compare(binary: &Path, report: &mut Report) {
     let plane = ControlPlane::start(VERSION);
-    let api = &plane.api;
-    api.create_namespace(NAMESPACE);
-    for_each_object(|number| drop(api.create("helm", &manifest(number)).unwrap()));
+    plane.api.create_namespace(NAMESPACE);
+    for_each_object(|number| drop(plane.api.create("helm", &manifest(number)).unwrap()));
+    let runs: [_; RUNS] = std::array::from_fn(|run| watch_one_write_each(binary, &plane, run));
 
-    let [curl, informer, kubectl] = start_others(&plane);
-    let (loopwatch, meter) = Meter::loopwatch(binary, &plane.file("admin.kubeconfig"), &[]);
+    let bytes = plane.api.get(&path_of(&manifest(OBJECTS - 1))).unwrap().to_string().len();
+    println!("  {OBJECTS} Deployments of {bytes} bytes on Kubernetes 1.{}", plane.minor);
+    for (i, name) in WATCHERS.iter().enumerate() {
+        let microseconds = median(runs.map(|run| run[i].microseconds));
+        let mebibytes = median(runs.map(|run| run[i].mebibytes));
+        println!(
+            "  {name:<20}{microseconds:>6.0} µs of CPU a write{mebibytes:>6.1} MiB at the peak"
+        );
+    }
+    let against =
+        |other: usize, of: fn(Cost) -> f64| median(runs.map(|run| of(run[3]) / of(run[other])));
+    report.figure("CPU against curl", against(0, |it| it.microseconds), Goal::AtMost(1.0));
+    report.figure("CPU against the informer", against(1, |it| it.microseconds), Goal::AtMost(0.25));
+    report.figure("memory against the informer", against(1, |it| it.mebibytes), Goal::AtMost(0.08));
+}
+
+/// Starts the watchers afresh.
+fn watch_one_write_each(binary: &Path, plane: &ControlPlane, run: usize) -> [Cost; 4] {
+    let api = &plane.api;
+    let open_watches = || server_metric(api, "apiserver_longrunning_requests");
+    wait_until("the last run's watches to end", || open_watches() == 0);
+    let [curl, informer, kubectl] = start_others(plane);
+    let (loopwatch, meter) = Meter::loopwatch_in_full(binary, &plane.file("admin.kubeconfig"));
     let meters = [curl.1, informer.1, kubectl.1, meter];
-    wait_until("every watch to be open", || {
-        server_metric(api, "apiserver_longrunning_requests") == WATCHERS.len()
-    });
+    wait_until("every watch to be open", || open_watches() == WATCHERS.len());
     meters.iter().for_each(|meter| meter.wait_until_idle());
 
-    let before = meters.map(Meter::cpu_seconds);
-    let patch = json!({"spec": {"replicas": 2}});
-    for_each_object(|n| drop(api.patch("release", &path_of(&manifest(n)), &patch).unwrap()));
+    let events = || server_metric(api, "apiserver_watch_events_total");
+    let (before, events_before, began) = (meters.map(Meter::cpu_seconds), events(), Instant::now());
+    let (manager, patch) = (format!("release-{run}"), json!({"spec": {"replicas": 2 + run}}));
+    for_each_object(|n| drop(api.patch(&manager, &path_of(&manifest(n)), &patch).unwrap()));
+    let rate = OBJECTS as f64 / began.elapsed().as_secs_f64();
     wait_until("every write to reach every watcher", || {
-        server_metric(api, "apiserver_watch_events_total") >= WATCHERS.len() * OBJECTS
+        events() - events_before >= WATCHERS.len() * OBJECTS
     });
     meters.iter().for_each(|meter| meter.wait_until_idle());
     let costs: [Cost; 4] = std::array::from_fn(|i| Cost {
         microseconds: (meters[i].cpu_seconds() - before[i]) * 1e6 / OBJECTS as f64,
         mebibytes: meters[i].peak_mebibytes(),
     });
-    assert_eq!(loopwatch.sum("loopwatch_writes_total", &[("manager", "release")]), OBJECTS as u64);
+    assert_eq!(loopwatch.sum("loopwatch_writes_total", &[("manager", &manager)]), OBJECTS as u64);
     assert_eq!(kubectl.0.log().matches("deployment.apps/").count(), OBJECTS);
-
-    let bytes = api.get(&path_of(&manifest(OBJECTS - 1))).unwrap().to_string().len();
-    println!("  {OBJECTS} Deployments of {bytes} bytes on Kubernetes 1.{}", plane.minor);
-    for (name, Cost { microseconds, mebibytes }) in WATCHERS.iter().zip(&costs) {
-        println!(
-            "  {name:<20}{microseconds:>6.0} µs of CPU a write{mebibytes:>6.0} MiB at the peak"
-        );
-    }
-    let [curl, informer, _, own] = costs;
-    let cpu = own.microseconds / informer.microseconds;
-    let memory = own.mebibytes / informer.mebibytes;
-    report.figure("CPU against the informer", cpu, Goal::AtMost(0.5));
-    report.figure("memory against the informer", memory, Goal::AtMost(0.25));
-    report.aim("CPU against curl", own.microseconds / curl.microseconds, 1.25);
-    report.aim("memory against the informer", memory, 0.1);
+    println!("  {rate:.0} writes a second: {:.0?} µs", costs.map(|cost| cost.microseconds));
+    costs
 }
 
 fn for_each_object(act: impl Fn(usize) + Sync) {

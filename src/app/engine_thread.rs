@@ -1,24 +1,15 @@
 //! The thread that owns the watchdog. Watches and HTTP run on another, so neither a slow write nor
 //! a long answer holds up the other side.
 
-use std::{io, pin::pin, sync::Arc, thread, time::Duration};
+use std::{io, sync::Arc, thread};
 
 use futures::executor::block_on;
-use tokio::{
-    runtime::Builder,
-    sync::{mpsc, oneshot},
-    time::{Instant, sleep},
-};
+use tokio::sync::{mpsc, oneshot};
 
 use super::watchdog::Watchdog;
 use crate::{model::watch::News, source::feed::Delivery};
 
 const BATCH: usize = 64;
-/// Waking up costs more than a write does, so after a batch the next one gathers for this long.
-/// Jobs are not held up.
-const GATHERING: Duration = Duration::from_millis(15);
-/// After a full batch nothing gathers for this long, as the queue would fill and stop the watches.
-const BUSY: Duration = Duration::from_secs(1);
 const WAITING_JOBS: usize = 64;
 
 type Job = Box<dyn FnOnce(&mut Watchdog) + Send>;
@@ -33,11 +24,10 @@ pub(super) struct EngineThread(mpsc::Sender<Job>);
 
 impl EngineThread {
     pub(super) fn start(watchdog: Watchdog, news: mpsc::Receiver<News>) -> io::Result<Self> {
-        let ((handle, jobs), runtime) =
-            (mpsc::channel(WAITING_JOBS), Builder::new_current_thread().enable_time().build()?);
+        let (handle, jobs) = mpsc::channel(WAITING_JOBS);
         thread::Builder::new()
             .name("engine".into())
-            .spawn(move || runtime.block_on(work(watchdog, news, jobs)))?;
+            .spawn(move || block_on(work(watchdog, news, jobs)))?;
         Ok(Self(handle))
     }
 
@@ -69,29 +59,19 @@ async fn work(
     mut jobs: mpsc::Receiver<Job>,
 ) {
     let mut batch = Vec::with_capacity(BATCH);
-    let mut busy_until = Instant::now();
-    let (mut gathering, mut is_gathering) = (pin!(sleep(Duration::ZERO)), false);
     loop {
         tokio::select! {
             job = jobs.recv() => match job {
                 Some(job) => job(&mut watchdog),
                 None => return,
             },
-            () = &mut gathering, if is_gathering => is_gathering = false,
-            taken @ 1.. = news.recv_many(&mut batch, BATCH), if !is_gathering => {
+            1.. = news.recv_many(&mut batch, BATCH) => {
                 for news in batch.drain(..) {
                     watchdog.hear(news);
                     // A probe must not wait for a whole batch of slow writes.
                     if let Ok(job) = jobs.try_recv() {
                         job(&mut watchdog);
                     }
-                }
-                let now = Instant::now();
-                if taken == BATCH {
-                    busy_until = now + BUSY;
-                } else if now >= busy_until {
-                    gathering.as_mut().reset(now + GATHERING);
-                    is_gathering = true;
                 }
             }
         }

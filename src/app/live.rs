@@ -1,12 +1,8 @@
-//! What the commands that watch a cluster share: starting the watches, the clock, and signals.
+//! What the commands that watch a cluster share: starting the watches, and the clock.
 
-use std::{
-    io,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use tokio::{
-    signal::unix::{SignalKind, signal},
     sync::mpsc,
     time::{Interval, MissedTickBehavior, interval},
 };
@@ -61,18 +57,6 @@ pub(super) fn ticks() -> Interval {
     let mut ticks = interval(Duration::from_millis(500));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     ticks
-}
-
-/// Resolves to the name of the signal that asks the process to stop.
-pub(super) fn stop_signal() -> io::Result<impl Future<Output = &'static str>> {
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => "SIGTERM",
-            _ = interrupt.recv() => "SIGINT",
-        }
-    })
 }
 
 /// The wall clock at the start plus the time since, so a clock that is set has no effect.

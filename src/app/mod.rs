@@ -14,5 +14,6 @@ pub(crate) mod run;
 mod runtime;
 pub(crate) mod scan;
 mod server;
+mod signals;
 mod state;
 mod watchdog;

@@ -13,16 +13,23 @@ use super::{
     live::{self, Clock},
     live_error::LiveError,
     runtime::block_on,
+    signals::stop_signal,
 };
 use crate::{
     core::coverage::Coverage,
-    model::watch::{Event, News, ObjectText, Resource, Server},
+    model::{
+        object::ObjectText,
+        watch::{Event, News, Resource, Server},
+    },
     output::{console::complain, coverage, logging, redact::Redactor},
     source::cluster::{Cluster, Login, Pace, Selection},
 };
 
 const REVEALS: &str = "values are replaced, but the recording still shows names, labels, keys, managers, \
                        images, counts, times, and the length and line breaks of each value";
+
+/// For the reader to take the line that is being written.
+const LONGEST_STOP: Duration = Duration::from_secs(5);
 
 pub(crate) struct Record {
     pub(crate) duration: Option<Duration>,
@@ -49,7 +56,7 @@ impl Record {
 
         let mut recorder =
             Recorder { clock: Clock::start(), redactor: Redactor::default(), server: None };
-        let (mut stop, mut ticks) = (pin!(live::stop_signal()?), live::ticks());
+        let (mut stop, mut ticks) = (pin!(stop_signal(LONGEST_STOP)?), live::ticks());
         let mut end = pin!(tokio::time::sleep(self.duration.unwrap_or(Duration::MAX)));
         loop {
             tokio::select! {
@@ -88,7 +95,7 @@ impl Recorder {
     }
 
     fn write(&mut self, kind: &str, resource: &Arc<Resource>, raw: &ObjectText) -> io::Result<()> {
-        let Ok(object @ Value::Object(_)) = serde_json::from_str(&raw.0) else {
+        let Ok(object @ Value::Object(_)) = serde_json::from_str(raw.as_str()) else {
             complain(
                 "warning",
                 format!("one of {} is nested too deeply to be recorded", resource.name()),

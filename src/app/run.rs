@@ -1,6 +1,6 @@
 //! `loopwatch run`: starts the watches and the servers, and runs until a signal comes.
 
-use std::{net::SocketAddr, path::PathBuf, pin::pin};
+use std::{net::SocketAddr, path::PathBuf, pin::pin, time::Duration};
 
 use futures::{FutureExt, future::OptionFuture};
 use tokio::net::TcpListener;
@@ -12,6 +12,7 @@ use super::{
     live_error::LiveError,
     runtime::block_on,
     server,
+    signals::stop_signal,
     watchdog::{MAX_CLOSED, Outlets, Watchdog},
 };
 use crate::{
@@ -24,8 +25,12 @@ use crate::{
     source::{
         cluster::{Cluster, Login, Pace, Selection, send_events},
         feed::{self, FeedFlags, Follower, Outlet},
+        files,
     },
 };
+
+/// For the last save. Kubernetes waits 30 seconds.
+const LONGEST_STOP: Duration = Duration::from_secs(20);
 
 pub(crate) struct Run {
     pub(crate) listen: String,
@@ -74,12 +79,13 @@ async fn start_feeds(flags: &FeedFlags, outlet: Outlet) -> Result<(), LiveError>
 
 impl Run {
     pub(crate) fn execute(self, config: Config) -> Result<(), LiveError> {
+        files::raise_limit();
         block_on(self.watch(config))?
     }
 
     async fn watch(self, config: Config) -> Result<(), LiveError> {
         let Self { state_file, emit_events, login, selection, feeds, .. } = self;
-        let mut stop = pin!(live::stop_signal()?);
+        let mut stop = pin!(stop_signal(LONGEST_STOP)?);
         let metrics = listen("--listen", &self.listen).await?;
         let page = OptionFuture::from(
             self.ui_listen.as_ref().map(|address| listen("--ui-listen", address)),
@@ -102,10 +108,10 @@ impl Run {
 
         // The probes are answered from the start, however slow the API server is.
         let mut serving = format!("http://{}/metrics", metrics.local_addr()?);
-        tokio::spawn(axum::serve(metrics, server::routes(engine.clone())).into_future());
+        tokio::spawn(server::serve(metrics, server::routes(engine.clone())));
         if let Some(page) = page {
             serving += &format!(" and a page at http://{}/", page.local_addr()?);
-            tokio::spawn(axum::serve(page, server::page_routes(engine.clone())).into_future());
+            tokio::spawn(server::serve(page, server::page_routes(engine.clone())));
         }
         start_feeds(&feeds, Outlet { deliver: engine.deliverer(), tally }).await?;
         let mut starting = pin!(async {

@@ -16,6 +16,7 @@ use super::{
     live,
     live_error::LiveError,
     runtime::block_on,
+    signals::stop_signal,
     watchdog::{MAX_CLOSED, Outlets, Watchdog},
 };
 use crate::{
@@ -36,6 +37,8 @@ const LONGEST_START: Duration = Duration::from_mins(2);
 const SHORTEST_AFTERMATH: Duration = Duration::from_secs(1);
 /// The report waits this long for the workloads behind its writers.
 const LONGEST_INQUIRY: Duration = Duration::from_secs(15);
+/// For the command to stop, and for that wait.
+const LONGEST_STOP: Duration = Duration::from_secs(40);
 
 pub(crate) struct Scan {
     pub(crate) duration: Duration,
@@ -108,7 +111,7 @@ impl Scan {
         let pace = if is_gate { Pace::EAGER } else { Pace::CALM };
         channels.start_watching(cluster.clone(), selection, pace).await?;
 
-        let stop = pin!(live::stop_signal()?);
+        let stop = pin!(stop_signal(LONGEST_STOP)?);
         let mut vigil = Vigil {
             engine,
             is_gate,

@@ -1,7 +1,7 @@
 //! Serves `/metrics`, `/livez` and `/readyz`, and on an address of its own the page and the manual.
 
-use super::engine_thread::{EngineGone, EngineThread};
-use crate::output::{json, manual, metrics, page, report::Report};
+use std::sync::Arc;
+
 use axum::{
     Router,
     extract::{Path, RawQuery, State},
@@ -12,9 +12,59 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
+use futures::FutureExt;
+use tokio::{net::TcpListener, sync::Semaphore, task::spawn_blocking};
+use tower::ServiceExt;
 
+use super::{
+    engine_thread::{EngineGone, EngineThread},
+    watchdog::Watchdog,
+};
+use crate::{
+    output::{json, manual, metrics, page, report::Report},
+    source::{
+        files::Share,
+        listener::{self, Visit},
+    },
+};
+
+/// In a storm, each takes a core and tens of megabytes.
+const PARALLEL_RENDERINGS: usize = 2;
 const HTML: &str = "text/html; charset=utf-8";
 const JSON: &str = "application/json";
+
+#[derive(Clone)]
+struct Site {
+    engine: EngineThread,
+    turns: Arc<Semaphore>,
+}
+
+impl Site {
+    fn new(engine: EngineThread) -> Self {
+        Self { engine, turns: Arc::new(Semaphore::new(PARALLEL_RENDERINGS)) }
+    }
+
+    /// Has the engine `take` a snapshot, and another thread `render` it.
+    async fn render<Snapshot: Send + 'static>(
+        self,
+        take: fn(&Watchdog) -> Snapshot,
+        render: impl FnOnce(Snapshot) -> Option<String> + Send + 'static,
+    ) -> Result<String, StatusCode> {
+        // The turn goes along with the work, which does not end when the caller hangs up.
+        let turn = self.turns.acquire_owned().await;
+        let (snapshot, turn) = self.engine.ask(move |watchdog| (take(watchdog), turn)).await?;
+        let rendered = spawn_blocking(|| (render(snapshot), turn)).await;
+        rendered.ok().and_then(|(text, _)| text).ok_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+}
+
+pub(super) async fn serve(socket: TcpListener, routes: Router) {
+    let greet = move |stream, visit: Visit| {
+        let routes = routes.clone();
+        visit.talk(stream, move |request| routes.clone().oneshot(request).map(|Ok(answer)| answer))
+    };
+    listener::serve(socket, Share::Server, greet, || ()).await;
+}
 
 pub(super) fn routes(engine: EngineThread) -> Router {
     Router::new()
@@ -22,7 +72,7 @@ pub(super) fn routes(engine: EngineThread) -> Router {
         .route("/metrics", get(scrape))
         .route("/livez", get(live))
         .route("/readyz", get(ready))
-        .with_state(engine)
+        .with_state(Site::new(engine))
 }
 
 pub(super) fn page_routes(engine: EngineThread) -> Router {
@@ -32,12 +82,12 @@ pub(super) fn page_routes(engine: EngineThread) -> Router {
         .route("/page.json", get(refresh))
         .route("/findings.json", get(as_json))
         .route("/docs/{name}", get(manual_page))
-        .with_state(engine)
+        .with_state(Site::new(engine))
 }
 
 /// `?details=ID,ID` names the findings that are on the screen.
 async fn refresh(
-    state: State<EngineThread>,
+    state: State<Site>,
     RawQuery(query): RawQuery,
 ) -> Result<impl IntoResponse, StatusCode> {
     report(state, JSON, move |report| {
@@ -48,18 +98,17 @@ async fn refresh(
 }
 
 async fn report(
-    State(engine): State<EngineThread>,
+    State(site): State<Site>,
     media_type: &'static str,
     render: impl FnOnce(&Report) -> String + Send + 'static,
 ) -> Result<impl IntoResponse, StatusCode> {
-    let draft = engine.ask(|watchdog| watchdog.live_report()).await?;
-    let text = tokio::task::spawn_blocking(move || render(&draft.ranked())).await;
+    let text = site.render(Watchdog::live_report, |draft| Some(render(&draft.ranked()))).await?;
     let headers = [
         (CONTENT_TYPE, media_type),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (CACHE_CONTROL, "no-store"),
     ];
-    Ok((headers, text.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?))
+    Ok((headers, text))
 }
 
 async fn manual_page(Path(name): Path<String>) -> Result<impl IntoResponse, StatusCode> {
@@ -72,19 +121,18 @@ impl From<EngineGone> for StatusCode {
     }
 }
 
-async fn scrape(State(engine): State<EngineThread>) -> Result<impl IntoResponse, StatusCode> {
-    let snapshot = engine.ask(|watchdog| watchdog.metrics()).await?;
-    let text = tokio::task::spawn_blocking(|| snapshot.encode().ok()).await.ok().flatten();
-    Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], text.ok_or(StatusCode::INTERNAL_SERVER_ERROR)?))
+async fn scrape(State(site): State<Site>) -> Result<impl IntoResponse, StatusCode> {
+    let text = site.render(Watchdog::metrics, |snapshot| snapshot.encode().ok()).await?;
+    Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
 }
 
 /// That the engine answers at all is what liveness means.
-async fn live(State(engine): State<EngineThread>) -> Result<&'static str, StatusCode> {
-    Ok(engine.ask(|_| "ok\n").await?)
+async fn live(State(site): State<Site>) -> Result<&'static str, StatusCode> {
+    Ok(site.engine.ask(|_| "ok\n").await?)
 }
 
-async fn ready(State(engine): State<EngineThread>) -> Result<impl IntoResponse, StatusCode> {
-    Ok(match engine.ask(|watchdog| watchdog.coverage.is_ready()).await? {
+async fn ready(State(site): State<Site>) -> Result<impl IntoResponse, StatusCode> {
+    Ok(match site.engine.ask(|watchdog| watchdog.coverage.is_ready()).await? {
         true => (StatusCode::OK, "ok\n"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "not watching; the log says why\n"),
     })

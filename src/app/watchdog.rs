@@ -20,11 +20,11 @@ use crate::{
     },
     model::{
         namespaces::Namespaces,
-        object::Document,
+        object::{Document, ObjectText},
         observation::Observation,
         silence::ANNOTATION,
         text::counted,
-        watch::{Event, Failure, News, ObjectText, Resource},
+        watch::{Event, Failure, News, Resource},
     },
     output::{
         coverage::{self, NothingPermitted},
@@ -221,7 +221,7 @@ impl Watchdog {
     }
 
     fn read<'a>(&mut self, resource: &Resource, raw: &'a ObjectText) -> Option<Document<'a>> {
-        let parsed = Document::parse(&raw.0, Some((&resource.kind, &resource.api_version)));
+        let parsed = Document::of(raw, Some((&resource.kind, &resource.api_version)));
         parsed
             .inspect_err(|problem| {
                 tracing::debug!("skipping one of {}: {problem}", resource.name());

@@ -3,7 +3,7 @@
 use std::{env, error::Error, ffi::OsString, fs, io::Write, path::PathBuf, time::Duration};
 
 use super::{
-    Exit,
+    Exit, or_failed,
     report::{Contents, ReportFormat},
 };
 use crate::{
@@ -58,16 +58,16 @@ impl Run {
     pub(super) fn execute(self, config: Result<Config, ConfigError>) -> Exit {
         let Self { listen, ui_listen, state_file, emit_events, login, selection, feeds, logging } =
             self;
-        logging.start();
         let run =
             app::run::Run { listen, ui_listen, state_file, emit_events, login, selection, feeds };
-        match config.map_err(LiveError::from).and_then(|config| run.execute(config)) {
+        let work = || match config.map_err(LiveError::from).and_then(|config| run.execute(config)) {
             Ok(()) => Exit::Clean,
             Err(error) => {
                 tracing::error!("{error}");
                 Exit::Failed
             }
-        }
+        };
+        or_failed(logging.around(work))
     }
 }
 

@@ -268,13 +268,13 @@ impl Engine {
 
     fn judge(&mut self, fact: Fact, object: &Document<'_>, request: Option<&Request<'_>>) {
         let (at, feed) = (fact.at, request.map(|request| request.feed));
-        let scope = Scope::of(&object.id);
+        let scope = Scope::of(self.state.store.objects.shared_id(&object.id));
         self.state.select(&object.id, object);
         self.count_pod(&fact, object);
         self.judge_family(&fact, object);
         self.follow(&scope, &fact, object, None);
         let state = &mut self.state;
-        state.count(&object.id, &fact);
+        state.count(scope.object(), &fact);
         self.outcomes.push(Outcome::Counted {
             object: object.id.clone(),
             writer: fact.writer.clone(),

@@ -2,6 +2,9 @@
 
 use std::{fmt, time::Duration};
 
+/// A busy watch is read this often, so the times of its writes are no finer.
+pub(crate) const BATCH_INTERVAL: Duration = Duration::from_millis(50);
+
 /// Milliseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Time(i64);

@@ -1,6 +1,6 @@
 //! The resources of a live cluster, and the news from their watches.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,7 +9,7 @@ use super::{
     hpa::Surroundings,
     identity::Inquiry,
     namespaces::Namespaces,
-    object::{Kind, ObjectId},
+    object::{Kind, ObjectId, ObjectText},
 };
 
 /// What the watches have to tell, in order for each resource.
@@ -92,16 +92,6 @@ impl Server {
     }
 }
 
-/// An object that is still JSON text.
-pub(crate) struct ObjectText(pub(crate) Box<str>);
-
-/// Leaves out the content, which may hold secrets.
-impl fmt::Debug for ObjectText {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "an object of {} bytes", self.0.len())
-    }
-}
-
 /// A kind, and the API version in which to watch it.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Resource {
@@ -157,6 +147,11 @@ pub(crate) enum Failure {
     TooLarge,
     #[error("the answer is not what a Kubernetes API server sends")]
     Garbled,
+    #[error(
+        "its share of the limit on open files is used up, as each watch takes one without HTTP/2. \
+         Raise `ulimit -n`, or watch less"
+    )]
+    OutOfFiles,
     #[error("{0}")]
     Credentials(String),
     #[error("{0}")]

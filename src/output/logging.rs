@@ -1,12 +1,26 @@
 //! Sets up the log on standard error.
 
-use std::io;
+use std::{
+    io,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use clap::ValueEnum;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+use tracing_subscriber::{
+    filter::Targets,
+    fmt::{self, writer::BoxMakeWriter},
+    prelude::*,
+};
 
-use crate::model::text::printable;
+use super::log_queue::LogQueue;
+use crate::model::text::{counted, printable};
+
+/// How long the last lines may hold up the exit.
+const LONGEST_DRAIN: Duration = Duration::from_secs(2);
+
+static QUEUE: OnceLock<Arc<LogQueue>> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Format {
@@ -36,11 +50,28 @@ pub(crate) struct Logging {
 
 /// For the commands whose result is on standard output.
 pub(crate) fn warn_on_stderr() {
-    Logging { log_format: Format::Text, log_level: Level::Warn }.start();
+    Logging { log_format: Format::Text, log_level: Level::Warn }
+        .start(BoxMakeWriter::new(io::stderr));
+}
+
+pub(crate) fn dropped_lines() -> u64 {
+    QUEUE.get().map_or(0, |queue| queue.dropped())
 }
 
 impl Logging {
-    pub(crate) fn start(&self) {
+    /// Runs `work` with a log that never makes it wait.
+    pub(crate) fn around<T>(&self, work: impl FnOnce() -> T) -> io::Result<T> {
+        let queue = LogQueue::start(io::stderr(), |lost| {
+            let lines = counted(lost as usize, "line");
+            tracing::error!("dropped {lines} of this log, as its reader did not keep up");
+        })?;
+        self.start(BoxMakeWriter::new(QUEUE.get_or_init(|| queue.clone()).clone()));
+        let result = work();
+        queue.drain(LONGEST_DRAIN);
+        Ok(result)
+    }
+
+    fn start(&self, out: BoxMakeWriter) {
         let level = match self.log_level {
             Level::Error => LevelFilter::ERROR,
             Level::Warn => LevelFilter::WARN,
@@ -51,8 +82,7 @@ impl Logging {
         // Libraries stay silent at every level: kube logs whole response bodies, Secrets included.
         let registry = tracing_subscriber::registry()
             .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level));
-        let layer =
-            fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+        let layer = fmt::layer().with_writer(out).with_target(false).log_internal_errors(false);
         match self.log_format {
             Format::Json => registry.with(layer.json().flatten_event(true)).init(),
             Format::Text => {

@@ -10,6 +10,7 @@ mod impact;
 pub(crate) mod journal;
 pub(crate) mod json;
 pub(crate) mod junit;
+mod log_queue;
 pub(crate) mod logging;
 pub(crate) mod manual;
 pub(crate) mod metrics;

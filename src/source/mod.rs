@@ -2,6 +2,8 @@
 
 pub(crate) mod cluster;
 pub(crate) mod feed;
+pub(crate) mod files;
+pub(crate) mod listener;
 pub(crate) mod log;
 pub(crate) mod request;
 pub(crate) mod saved;

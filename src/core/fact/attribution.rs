@@ -37,8 +37,9 @@ pub(crate) struct Circumstances {
 pub(super) struct Stamp {
     identity: u32,
     fields: u32,
-    fields_len: usize,
-    time: Option<Time>,
+    fields_len: u32,
+    /// The low bits of its time, which tell whether that has moved. 0 if it has none.
+    time: u32,
     /// When its manager was last seen to write, by our clock, which may differ from the server's.
     wrote_at: Time,
 }
@@ -54,8 +55,8 @@ impl Stamp {
         Self {
             identity: identity as u32,
             fields: xxh3_64(entry.fields_text().as_bytes()) as u32,
-            fields_len: entry.fields_text().len(),
-            time: entry.time(),
+            fields_len: entry.fields_text().len() as u32,
+            time: entry.time().map_or(0, |time| time.millis() as u32 | 1),
             wrote_at: Time::default(),
         }
     }
@@ -104,11 +105,11 @@ pub(super) fn attribute(
         witnesses.extend(entry.is_writer().then(|| Witness {
             index,
             entry,
-            stamped: old.is_none_or(|old| stamp.time.is_some() && stamp.time != old.time),
+            stamped: old.is_none_or(|old| stamp.time != 0 && stamp.time != old.time),
             gained_fields: old.is_some_and(|old| {
                 old.fields != stamp.fields && old.fields_len <= stamp.fields_len
             }),
-            fresh: is_recent(stamp.wrote_at) || stamp.time.is_some_and(is_recent),
+            fresh: is_recent(stamp.wrote_at) || entry.time().is_some_and(is_recent),
         }));
     }
     let lost_fields = before.iter().any(|old| {

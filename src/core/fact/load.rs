@@ -18,8 +18,9 @@ const IDLE: Duration = Duration::from_hours(1);
 const MANAGERS_PER_OBJECT: usize = 10;
 /// The objects that have series without having a finding.
 const BUSIEST: usize = 200;
-/// The objects that are counted. Once as many again have come, the quieter ones are dropped.
+/// The objects that are counted. Once [`SPARE`] more have come, the quieter ones are dropped.
 const COUNTED: usize = 5_000;
+const SPARE: usize = 2_000;
 /// An object's writes count half as much toward "busiest" after this many seconds.
 const HALF_LIFE: f64 = 600.0;
 /// An object with less heat than this has been quiet for well over an hour.
@@ -39,18 +40,16 @@ pub(crate) struct ByManager<T> {
 }
 
 impl<T: Default> ByManager<T> {
-    fn of(&mut self, writer: &Writer, cap: usize) -> &mut T {
+    /// `own` makes the copy of a new name that is kept.
+    fn of(&mut self, name: &str, cap: usize, own: impl Fn(&str) -> Arc<str>) -> &mut (Arc<str>, T) {
         let position = |name: &str| self.counts.iter().position(|(known, _)| &**known == name);
-        let mut name = label(writer);
-        if position(name).is_none() && self.counts.len() >= cap {
-            name = OTHER;
-        }
+        let name = if self.counts.len() >= cap && position(name).is_none() { OTHER } else { name };
         let index = position(name).unwrap_or_else(|| {
             self.counts.reserve_exact(1);
-            self.counts.push((name.into(), T::default()));
+            self.counts.push((own(name), T::default()));
             self.counts.len() - 1
         });
-        &mut self.counts[index].1
+        &mut self.counts[index]
     }
 }
 
@@ -107,30 +106,30 @@ impl Busiest {
         looping: impl Iterator<Item = &'a ObjectId>,
     ) -> Self {
         let looping: HashSet<_> = looping.collect();
-        let hottest = hottest(counts.iter(), now, BUSIEST);
-        let left_out = counts.extract_if(.., |count| {
-            !looping.contains(&count.object) && !hottest.contains(&count.object)
-        });
+        let is_hot = among_hottest(&mut counts.iter(), now, BUSIEST);
+        let left_out =
+            counts.extract_if(.., |count| !looping.contains(&count.object) && !is_hot(count));
         let warm = left_out.filter(|count| count.heat_at(now) > COLD);
         Self { series_left_out: warm.map(|count| count.writes.counts.len()).sum(), counts }
     }
 }
 
-fn hottest<'a>(
-    counts: impl Iterator<Item = &'a Arc<ObjectCount>>,
+/// Tells whether a count is one of the `most` hottest of these.
+fn among_hottest(
+    counts: &mut dyn Iterator<Item = &Arc<ObjectCount>>,
     now: Time,
     most: usize,
-) -> HashSet<ObjectId> {
-    let heats = counts.map(|count| (count.heat_at(now), &count.object));
+) -> impl Fn(&ObjectCount) -> bool + use<> {
     // Positive floats sort as their bits do.
-    let mut ranked: Vec<_> = heats
-        .filter(|(heat, _)| *heat > COLD)
-        .map(|(heat, id)| (Reverse(heat.to_bits()), id))
-        .collect();
-    if most < ranked.len() {
-        ranked.select_nth_unstable(most);
+    let rank = move |count: &ObjectCount| Reverse(count.heat_at(now).to_bits());
+    let mut ranked = Vec::from_iter(counts.map(|count| (rank(count), &count.object)));
+    let first_left_out = (most < ranked.len()).then(|| *ranked.select_nth_unstable(most).1);
+    let first_left_out = first_left_out.map(|(rank, object)| (rank, object.clone()));
+    move |count| {
+        let rank = rank(count);
+        rank < Reverse(COLD.to_bits())
+            && first_left_out.as_ref().is_none_or(|(bar, id)| (rank, &count.object) < (*bar, id))
     }
-    ranked.into_iter().take(most).map(|(_, object)| object.clone()).collect()
 }
 
 impl Load {
@@ -142,12 +141,13 @@ impl Load {
                 now.since(count.last_at) < IDLE || **name == *label(writer)
             });
         }
-        let count = of_kind.of(writer, MANAGERS_PER_RESOURCE);
+        let (manager, count) = of_kind.of(label(writer), MANAGERS_PER_RESOURCE, |new| new.into());
         *count.writes.entry(extent).or_default() += 1;
         count.last_at = now;
         let count =
             Arc::make_mut(self.by_object.entry(object).or_insert_with_key(ObjectCount::new));
-        *count.writes.of(writer, MANAGERS_PER_OBJECT) += 1;
+        let shared = |new: &str| if **manager == *new { manager.clone() } else { new.into() };
+        count.writes.of(label(writer), MANAGERS_PER_OBJECT, shared).1 += 1;
         count.total += 1;
         (count.heat, count.heated_at) = (count.heat_at(now) + 1.0, now);
     }
@@ -180,14 +180,14 @@ impl Load {
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.by_object.len() >= self.kept.max(COUNTED) + COUNTED
+        self.by_object.len() >= self.kept.max(COUNTED) + SPARE
     }
 
     /// Drops the quietest objects, but none that `is_needed`.
     pub(crate) fn trim(&mut self, now: Time, is_needed: impl Fn(&ObjectId) -> bool) {
-        let keep = hottest(self.by_object.values(), now, COUNTED);
         let before = self.by_object.len();
-        self.by_object.retain(|object, _| keep.contains(object) || is_needed(object));
+        let is_hot = among_hottest(&mut self.by_object.values(), now, COUNTED);
+        self.by_object.retain(|object, count| is_hot(count) || is_needed(object));
         self.kept = self.by_object.len();
         self.has_dropped_objects |= self.kept < before;
     }

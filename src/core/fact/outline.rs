@@ -13,13 +13,13 @@ use super::{
 };
 use crate::model::{
     limits::{self, Limit},
-    object::{Document, Part, Path},
+    object::{Document, Part, Path, Segment},
     request::{Target, Verb},
     time::Time,
     writer::Writer,
 };
 
-const KEPT_PART_OVERHEAD: usize = 100;
+const KEPT_PART_OVERHEAD: usize = 56;
 
 /// A part's place and content as hashes. The lowest bit of `place` says that it is in the status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,9 +46,27 @@ impl Digest {
 #[derive(Debug)]
 struct KeptPart {
     place: u32,
-    path: Path,
-    text: Box<str>,
+    /// The names along its path as a JSON list, and then its text. A [`Path`] takes ten times as much.
+    packed: Box<str>,
+    text_start: u32,
     changed_at: Time,
+}
+
+impl KeptPart {
+    fn new(place: u32, part: &Part<'_>, changed_at: Time) -> Self {
+        let names = part.with_names(|names| serde_json::to_string(names)).unwrap_or_default();
+        let packed = [&names, part.text].concat().into();
+        Self { place, packed, text_start: names.len() as u32, changed_at }
+    }
+
+    fn text(&self) -> &str {
+        &self.packed[self.text_start as usize..]
+    }
+
+    fn path(&self) -> Path {
+        let names = serde_json::from_str::<Vec<String>>(&self.packed[..self.text_start as usize]);
+        names.into_iter().flatten().map(Segment::Field).collect()
+    }
 }
 
 #[derive(Debug)]
@@ -57,7 +75,7 @@ pub(crate) struct Outline {
     digests: Box<[Digest]>,
     stamps: Box<[Stamp]>,
     /// Sorted by place. It may hold secrets, so it never leaves memory.
-    kept: Vec<KeptPart>,
+    kept: Box<[KeptPart]>,
 }
 
 impl Outline {
@@ -68,21 +86,20 @@ impl Outline {
 
     fn with_digests(object: &Document<'_>, mut digests: Box<[Digest]>) -> Self {
         digests.sort_unstable_by_key(|digest| digest.place);
-        Self { digests, stamps: object.entries.iter().map(Stamp::of).collect(), kept: Vec::new() }
+        Self {
+            digests,
+            stamps: object.entries.iter().map(Stamp::of).collect(),
+            kept: Box::default(),
+        }
     }
 
     /// The same for an object about which there is evidence, whose very next change must be seen in full.
     pub(crate) fn with_text(object: &Document<'_>, now: Time) -> Self {
-        let keep = |part: &Part<'_>| KeptPart {
-            place: Digest::of(part).place,
-            path: part.path(),
-            text: part.text.into(),
-            changed_at: now,
-        };
+        let keep = |part: &Part<'_>| KeptPart::new(Digest::of(part).place, part, now);
         let mut kept: Vec<_> =
             object.parts.iter().filter(|part| object.is_comparable(part)).map(keep).collect();
         kept.sort_by_key(|part| part.place);
-        Self { kept, ..Self::of(object) }
+        Self { kept: kept.into(), ..Self::of(object) }
     }
 
     /// The outline of a new object, and the write that created it.
@@ -120,16 +137,20 @@ impl Outline {
             }
             let path = part.path();
             let text = object.is_comparable(part).then_some(part.text);
-            let kept = self.kept_at(digest.place).map(|kept| &*kept.text);
+            let kept = self.kept_at(digest.place).map(KeptPart::text);
             let before = before.map_or(Some("null"), |_| kept);
             beyond = beyond.or(compare(&path, before, text, &mut changes));
-            changed_parts.push((digest.place, path, text));
+            changed_parts.extend(text.map(|_| (digest.place, path, part)));
         }
         for gone in self.digests.iter().filter(|digest| next.digest_at(digest.place).is_none()) {
             match self.kept_at(gone.place) {
                 Some(kept) => {
-                    beyond =
-                        beyond.or(compare(&kept.path, Some(&kept.text), Some("null"), &mut changes))
+                    beyond = beyond.or(compare(
+                        &kept.path(),
+                        Some(kept.text()),
+                        Some("null"),
+                        &mut changes,
+                    ))
                 }
                 None if gone.is_status() => extent = extent.max(Extent::Status),
                 None => extent = Extent::Other,
@@ -157,14 +178,12 @@ impl Outline {
         changed_parts.retain(|(place, path, _)| {
             self.kept_at(*place).is_some() || is_worth_keeping(&writer, path)
         });
-        let mut kept = std::mem::take(&mut self.kept);
+        let mut kept = Vec::from(std::mem::take(&mut self.kept));
         kept.retain(|old| next.digest_at(old.place) == self.digest_at(old.place));
-        kept.extend(changed_parts.into_iter().filter_map(|(place, path, text)| {
-            Some(KeptPart { place, path, text: text?.into(), changed_at: at })
-        }));
+        kept.reserve_exact(changed_parts.len());
+        kept.extend(changed_parts.iter().map(|(place, _, part)| KeptPart::new(*place, part, at)));
         kept.sort_by_key(|part| part.place);
-        kept.shrink_to_fit();
-        *self = Self { kept, ..next };
+        *self = Self { kept: kept.into(), ..next };
         if is_unmarked && extent == Extent::None {
             let attempt = Attempt { verb: Verb::Patch, target: Target::Object };
             return Fact { at, writer, deed: Deed::NotStored(attempt) };
@@ -183,13 +202,13 @@ impl Outline {
 
     /// Keeps the text of only those parts whose last change `is_needed`.
     pub(crate) fn retain_text(&mut self, is_needed: impl Fn(Time) -> bool) {
-        self.kept.retain(|part| is_needed(part.changed_at));
-        self.kept.shrink_to_fit();
+        let kept = std::mem::take(&mut self.kept).into_iter();
+        self.kept = kept.filter(|part| is_needed(part.changed_at)).collect();
     }
 
     /// An estimate of the memory that the kept text takes.
     pub(crate) fn kept_bytes(&self) -> usize {
-        self.kept.iter().map(|part| KEPT_PART_OVERHEAD + part.path.weight() + part.text.len()).sum()
+        self.kept.iter().map(|part| KEPT_PART_OVERHEAD + part.packed.len()).sum()
     }
 
     fn digest_at(&self, place: u32) -> Option<Digest> {

@@ -5,6 +5,7 @@ mod hpas;
 mod index;
 mod members;
 mod objects;
+mod records;
 mod requests;
 mod silences;
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
+use super::records::{Names, Record, Records, version_of};
 use crate::{
     core::fact::{Circumstances, Deed, Extent, Fact, Outline},
     model::{
@@ -14,53 +14,16 @@ use crate::{
     },
 };
 
-#[derive(Debug)]
-struct Record {
-    uid: u64,
-    /// `None` when the object came without a resourceVersion.
-    version: Option<u64>,
-    /// The latest list did not leave it out.
-    listed: bool,
-    largest_count: u32,
-    owner: Option<Box<ObjectId>>,
-    outline: Outline,
-}
-
-impl Record {
-    fn new(object: &Document<'_>, outline: Outline) -> Self {
-        Self {
-            uid: xxh3_64(object.uid.as_bytes()),
-            version: version_of(object),
-            listed: true,
-            largest_count: object.largest_count(),
-            owner: object.controller().map(Box::new),
-            outline,
-        }
-    }
-
-    fn is_of(&self, object: &Document<'_>) -> bool {
-        self.uid == xxh3_64(object.uid.as_bytes())
-    }
-
-    fn is_at(&self, object: &Document<'_>) -> bool {
-        self.is_of(object) && self.version.is_some() && self.version == version_of(object)
-    }
-}
-
-fn version_of(object: &Document<'_>) -> Option<u64> {
-    let text = Some(&object.resource_version).filter(|text| !text.is_empty())?;
-    Some(text.parse().unwrap_or_else(|_| xxh3_64(text.as_bytes())))
-}
-
 #[derive(Debug, Default)]
 struct OfKind {
-    records: HashMap<ObjectId, Record>,
+    records: Records,
     blind: bool,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Objects {
     kinds: HashMap<Arc<Kind>, OfKind>,
+    names: Names,
     /// The text that has come to be kept since the evidence was last weighed.
     pub(crate) unweighed_bytes: usize,
 }
@@ -125,19 +88,19 @@ impl Objects {
 
     pub(crate) fn begin_list(&mut self, kind: &Arc<Kind>) {
         self.go_blind(kind);
-        self.of(kind).records.values_mut().for_each(|record| record.listed = false);
+        self.of(kind).records.iter_mut().for_each(|record| record.listed = false);
     }
 
     /// `keep_text_from` is given for an object about which there is evidence.
     pub(crate) fn list(&mut self, object: &Document<'_>, keep_text_from: Option<Time>) {
-        let records = &mut self.of(&object.id.kind).records;
+        let records = &mut self.kinds.entry(object.id.kind.clone()).or_default().records;
         match records.get_mut(&object.id) {
             Some(record) if record.is_at(object) => record.listed = true,
             _ => {
                 let outline = keep_text_from
                     .map_or_else(|| Outline::of(object), |now| Outline::with_text(object, now));
                 let gained = outline.kept_bytes();
-                records.insert(object.id.clone(), Record::new(object, outline));
+                records.insert(Record::new(object, outline, &mut self.names));
                 self.unweighed_bytes += gained;
             }
         }
@@ -147,7 +110,7 @@ impl Objects {
     pub(crate) fn finish_list(&mut self, kind: &Arc<Kind>) -> Vec<ObjectId> {
         let of_kind = self.of(kind);
         of_kind.blind = false;
-        of_kind.records.extract_if(|_, record| !record.listed).map(|(id, _)| id).collect()
+        of_kind.records.remove_unlisted()
     }
 
     /// `None` when this version has been seen before.
@@ -157,7 +120,7 @@ impl Objects {
         circumstances: &Circumstances,
         is_worth_keeping: impl Fn(&Writer, &Path) -> bool,
     ) -> Option<Fact> {
-        let records = &mut self.of(&object.id.kind).records;
+        let records = &mut self.kinds.entry(object.id.kind.clone()).or_default().records;
         match records.get_mut(&object.id) {
             Some(record) if record.is_at(object) => None,
             Some(record) if record.is_of(object) => {
@@ -166,11 +129,11 @@ impl Objects {
                 if let (Deed::Changed(write), Some(last), Ok(new)) =
                     (&mut fact.deed, record.version, object.resource_version.parse())
                 {
-                    write.versions = last..new;
+                    write.versions = last.get()..new;
                 }
                 record.version = version_of(object);
                 if fact.extent() == Extent::Other && !circumstances.replicas_only {
-                    record.owner = object.controller().map(Box::new);
+                    record.owner = self.names.controller_of(object);
                     record.largest_count = object.largest_count();
                 }
                 self.unweighed_bytes += record.outline.kept_bytes().saturating_sub(before);
@@ -178,7 +141,7 @@ impl Objects {
             }
             _ => {
                 let (outline, fact) = Outline::created(object, circumstances);
-                records.insert(object.id.clone(), Record::new(object, outline));
+                records.insert(Record::new(object, outline, &mut self.names));
                 Some(fact)
             }
         }
@@ -186,22 +149,29 @@ impl Objects {
 
     /// Returns whether the object was known.
     pub(crate) fn remove(&mut self, id: &ObjectId) -> bool {
-        self.of(&id.kind).records.remove(id).is_some()
+        self.of(&id.kind).records.remove(id)
     }
 
     pub(crate) fn contains(&self, id: &ObjectId) -> bool {
         self.get(id).is_some()
     }
 
+    /// The same name, without a copy of its own if the object is known.
+    pub(crate) fn shared_id<'a>(&'a self, id: &'a ObjectId) -> &'a ObjectId {
+        self.get(id).map_or(id, |record| &record.id)
+    }
+
+    fn records(&self) -> impl Iterator<Item = &Record> {
+        self.kinds.values().flat_map(|of_kind| of_kind.records.iter())
+    }
+
     pub(crate) fn ids(&self) -> impl Iterator<Item = &ObjectId> {
-        self.kinds.values().flat_map(|of_kind| of_kind.records.keys())
+        self.records().map(|record| &record.id)
     }
 
     pub(crate) fn kept_bytes(&self) -> impl Iterator<Item = (&ObjectId, usize)> {
-        let records = self.kinds.values().flat_map(|of_kind| &of_kind.records);
-        records
-            .map(|(id, record)| (id, record.outline.kept_bytes()))
-            .filter(|(_, bytes)| *bytes > 0)
+        let all = self.records().map(|record| (&record.id, record.outline.kept_bytes()));
+        all.filter(|(_, bytes)| *bytes > 0)
     }
 
     pub(crate) fn drop_text(&mut self, id: &ObjectId) {
@@ -212,8 +182,9 @@ impl Objects {
 
     /// Drops the kept text of each part, unless `is_needed` for its object and last change.
     pub(crate) fn forget_text(&mut self, is_needed: impl Fn(&ObjectId, Time) -> bool) {
-        for (id, record) in self.kinds.values_mut().flat_map(|of_kind| &mut of_kind.records) {
-            record.outline.retain_text(|changed_at| is_needed(id, changed_at));
+        for record in self.kinds.values_mut().flat_map(|of_kind| of_kind.records.iter_mut()) {
+            record.outline.retain_text(|changed_at| is_needed(&record.id, changed_at));
         }
+        self.names.forget_unused();
     }
 }

@@ -9,12 +9,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    Entry, Kind, ObjectId, Path,
-    members::{self, Member, Members},
+    Entry, Kind, ObjectId, ObjectText, Path,
+    members::{Member, Split},
 };
 use crate::model::limits;
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const USUAL_PARTS: usize = 16;
 
 /// Why an object cannot be used. It never quotes the object, which may hold secrets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,11 +46,16 @@ enum Parent<'a> {
 
 impl Part<'_> {
     pub(crate) fn path(&self) -> Path {
+        self.with_names(Path::of)
+    }
+
+    /// The names along its path.
+    pub(crate) fn with_names<T>(&self, read: impl FnOnce(&[&str]) -> T) -> T {
         match &self.parent {
-            Parent::Root => Path::of(&[&self.key]),
-            Parent::Section(section) => Path::of(&[section, &self.key]),
-            Parent::Labels => Path::of(&["metadata", "labels", &self.key]),
-            Parent::Annotations => Path::of(&["metadata", "annotations", &self.key]),
+            Parent::Root => read(&[&self.key]),
+            Parent::Section(section) => read(&[section, &self.key]),
+            Parent::Labels => read(&["metadata", "labels", &self.key]),
+            Parent::Annotations => read(&["metadata", "annotations", &self.key]),
         }
     }
 
@@ -82,8 +88,14 @@ pub(crate) struct Document<'a> {
     text: &'a str,
 }
 
-fn take_string(members: &mut Members<'_>, key: &str) -> Option<String> {
-    serde_json::from_str(members.remove(key)?.text).ok()
+type Members<'a, 's> = Vec<(Cow<'a, str>, Member<'a, 's>)>;
+
+fn find<'a, 's>(members: &Members<'a, 's>, key: &str) -> Option<Member<'a, 's>> {
+    members.iter().find(|(known, _)| known == key).map(|(_, member)| *member)
+}
+
+fn string<'a>(members: &Members<'a, '_>, key: &str) -> Option<Cow<'a, str>> {
+    find(members, key)?.string()
 }
 
 /// Goes by the marks that make a parser allocate. Those inside a string can only raise the estimate.
@@ -111,46 +123,67 @@ impl<'a> Document<'a> {
         text: &'a str,
         listed_as: Option<(&Arc<Kind>, &str)>,
     ) -> Result<Self, Unreadable> {
-        let mut top = members::of_object(text).ok_or(Unreadable::NotAnObject)?;
-        let stated = take_string(&mut top, "apiVersion").zip(take_string(&mut top, "kind"));
-        let (kind, api_version) = match (listed_as, stated) {
-            (Some((kind, api_version)), _) => (kind.clone(), api_version.to_owned()),
-            (None, Some((version, kind))) => (Kind::from_api_version(&version, &kind), version),
-            (None, None) => return Err(Unreadable::NoKind),
+        Self::of_members(Split::of(text).ok_or(Unreadable::NotAnObject)?.root(text), listed_as)
+    }
+
+    /// The same without another scan.
+    pub(crate) fn of(
+        object: &'a ObjectText,
+        listed_as: Option<(&Arc<Kind>, &str)>,
+    ) -> Result<Self, Unreadable> {
+        Self::of_members(object.root(), listed_as)
+    }
+
+    fn of_members(
+        root: Member<'a, '_>,
+        listed_as: Option<(&Arc<Kind>, &str)>,
+    ) -> Result<Self, Unreadable> {
+        let top = root.sorted_members().ok_or(Unreadable::NotAnObject)?;
+        let (kind, api_version) = match listed_as {
+            Some((kind, api_version)) => (kind.clone(), api_version.to_owned()),
+            None => {
+                let stated = string(&top, "apiVersion").zip(string(&top, "kind"));
+                let (version, kind) = stated.ok_or(Unreadable::NoKind)?;
+                (Kind::from_api_version(&version, &kind), version.into())
+            }
         };
-        let metadata = top.remove("metadata").and_then(Member::into_members);
-        let mut metadata = metadata.ok_or(Unreadable::NoName)?;
-        let name = take_string(&mut metadata, "name").ok_or(Unreadable::NoName)?;
-        let namespace = take_string(&mut metadata, "namespace").unwrap_or_default();
+        let metadata = find(&top, "metadata").and_then(Member::sorted_members);
+        let metadata = metadata.ok_or(Unreadable::NoName)?;
+        let name = string(&metadata, "name").ok_or(Unreadable::NoName)?;
+        let [namespace, uid, resource_version] = ["namespace", "uid", "resourceVersion"]
+            .map(|key| string(&metadata, key).unwrap_or_default());
         let mut document = Self {
             id: ObjectId::new(kind, &namespace, &name),
             api_version,
-            uid: take_string(&mut metadata, "uid").unwrap_or_default(),
-            resource_version: take_string(&mut metadata, "resourceVersion").unwrap_or_default(),
+            uid: uid.into(),
+            resource_version: resource_version.into(),
             entries: Vec::new(),
-            parts: Vec::with_capacity(32),
+            parts: Vec::with_capacity(USUAL_PARTS),
             is_oversized: false,
             has_too_many_managers: false,
-            is_too_intricate: is_too_intricate(text),
-            text,
+            is_too_intricate: is_too_intricate(root.text()),
+            text: root.text(),
         };
         for (key, value) in metadata {
             match &*key {
+                "name" | "namespace" | "uid" | "resourceVersion" => {}
                 "generation" | "selfLink" | "creationTimestamp" => {}
                 // Damaged managedFields count as cleared: the object is still of use.
                 "managedFields" => document.entries = Entry::all_of(value).unwrap_or_default(),
-                "labels" => document.add_all(&Parent::Labels, value.into_members()),
-                "annotations" => document.add_all(&Parent::Annotations, value.into_members()),
-                _ => document.add(Parent::Section("metadata".into()), key, value.text),
+                "labels" => document.add_all(&Parent::Labels, value.sorted_members()),
+                "annotations" => document.add_all(&Parent::Annotations, value.sorted_members()),
+                _ => document.add(Parent::Section("metadata".into()), key, value.text()),
             }
         }
         for (key, value) in top {
-            let text = value.text;
-            let is_modest = |section: &Members<'_>| {
+            if matches!(&*key, "apiVersion" | "kind" | "metadata") {
+                continue;
+            }
+            let is_modest = |section: &Members<'_, '_>| {
                 section.len() <= limits::KEYS && key.len() <= limits::PATH_BYTES
             };
-            match value.into_members().filter(is_modest) {
-                None => document.add(Parent::Root, key, text),
+            match value.sorted_members().filter(is_modest) {
+                None => document.add(Parent::Root, key, value.text()),
                 section => document.add_all(&Parent::Section(key), section),
             }
         }
@@ -170,9 +203,9 @@ impl<'a> Document<'a> {
         }
     }
 
-    fn add_all(&mut self, parent: &Parent<'a>, members: Option<Members<'a>>) {
+    fn add_all(&mut self, parent: &Parent<'a>, members: Option<Members<'a, '_>>) {
         for (key, value) in members.into_iter().flatten() {
-            self.add(parent.clone(), key, value.text);
+            self.add(parent.clone(), key, value.text());
         }
     }
 
@@ -229,6 +262,12 @@ impl<'a> Document<'a> {
 
     /// The length of its JSON, however that is indented.
     pub(crate) fn bytes(&self) -> usize {
+        // What a server sends has no white space after its first key, nor anywhere else.
+        if self.text.starts_with("{\"")
+            && !self.text.split(':').nth(1).is_some_and(|it| it.starts_with(' '))
+        {
+            return self.text.len();
+        }
         let (mut is_quoted, mut is_escaped) = (false, false);
         let counts = |byte: &u8| {
             is_quoted ^= *byte == b'"' && !is_escaped;

@@ -2,65 +2,51 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
-
-use super::{
-    field_set::FieldSet,
-    members::{Member, Members, Text},
-};
+use super::{field_set::FieldSet, members::Member};
 use crate::model::time::Time;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Operation {
     Apply,
     #[default]
-    #[serde(other)]
     Update,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Entry<'a> {
     pub(crate) manager: Cow<'a, str>,
     pub(crate) operation: Operation,
     pub(crate) api_version: Cow<'a, str>,
     pub(crate) subresource: Cow<'a, str>,
-    time: Option<jiff::Timestamp>,
+    time: Option<Time>,
     fields_v1: Option<&'a str>,
 }
 
-/// `None` if the member is there and has another shape.
-fn read<'a, T: Deserialize<'a> + Default>(entry: &Members<'a>, key: &str) -> Option<T> {
-    entry
-        .get(key)
-        .map_or_else(|| Some(T::default()), |member| serde_json::from_str(member.text).ok())
-}
-
 impl<'a> Entry<'a> {
-    pub(super) fn all_of(managed_fields: Member<'a>) -> Option<Vec<Self>> {
-        managed_fields
-            .into_items()?
-            .into_iter()
-            .map(|item| Self::of(&item.into_members()?))
-            .collect()
+    /// `None` if any member has another shape than it should.
+    pub(super) fn all_of(managed_fields: Member<'a, '_>) -> Option<Vec<Self>> {
+        managed_fields.items()?.map(Self::of).collect()
     }
 
-    fn of(entry: &Members<'a>) -> Option<Self> {
-        let text = |key| read(entry, key).map(|Text(text)| text);
-        Some(Self {
-            manager: text("manager")?,
-            operation: read(entry, "operation")?,
-            api_version: text("apiVersion")?,
-            subresource: text("subresource")?,
-            time: read(entry, "time")?,
-            fields_v1: entry
-                .get("fieldsV1")
-                .map(|fields| fields.text)
-                .filter(|text| *text != "null"),
-        })
+    fn of(item: Member<'a, '_>) -> Option<Self> {
+        let mut entry = Self::default();
+        for (key, value) in item.members()? {
+            match &*key {
+                "time" | "fieldsV1" if value.text() == "null" => {}
+                "manager" => entry.manager = value.string()?,
+                "operation" if value.string()? == "Apply" => entry.operation = Operation::Apply,
+                "apiVersion" => entry.api_version = value.string()?,
+                "subresource" => entry.subresource = value.string()?,
+                "time" => entry.time = Some(Time::parse(&value.string()?)?),
+                "fieldsV1" => entry.fields_v1 = Some(value.text()),
+                _ => {}
+            }
+        }
+        Some(entry)
     }
 
     pub(crate) fn time(&self) -> Option<Time> {
-        self.time.map(Time::from)
+        self.time
     }
 
     /// Whether a client wrote under this name. The server also makes up entries of its own.

@@ -1,53 +1,108 @@
-//! Splits an object's JSON text by key, in one pass: scanning text is most of what a write costs.
-//! serde_json's `RawValue` would scan each value twice, and again at every level.
+//! Finds the members of an object's JSON text in one pass: scanning text is most of what a write
+//! costs. serde_json's `RawValue` would scan each value again at every level.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{borrow::Cow, ops::Range};
 
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Deserializer;
 
-pub(super) type Members<'a> = BTreeMap<Cow<'a, str>, Member<'a>>;
+/// Enough for most objects.
+const USUAL_MEMBERS: usize = 48;
 
-pub(super) struct Member<'a> {
-    pub(super) text: &'a str,
-    inside: Inside<'a>,
+/// Where in a text its sections, labels, annotations and entries of managedFields have their members.
+/// Each node is followed by those inside it.
+pub(super) struct Split(Vec<Node>);
+
+struct Node {
+    key: Range<u32>,
+    value: Range<u32>,
+    /// How many of the next nodes are inside this one, at any depth.
+    inside: u32,
+    is_split: bool,
 }
 
-enum Inside<'a> {
-    Unsplit,
-    Members(Members<'a>),
-    Items(Vec<Member<'a>>),
+#[derive(Clone, Copy)]
+pub(super) struct Member<'a, 's> {
+    whole: &'a str,
+    node: &'s Node,
+    inside: &'s [Node],
 }
 
 /// A string that is copied only if it has escapes.
-#[derive(Default, Deserialize)]
-pub(super) struct Text<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'a> Member<'a> {
-    pub(super) fn into_members(self) -> Option<Members<'a>> {
-        if let Inside::Members(members) = self.inside { Some(members) } else { None }
-    }
-
-    pub(super) fn into_items(self) -> Option<Vec<Self>> {
-        if let Inside::Items(items) = self.inside { Some(items) } else { None }
+fn string_of(json: &str) -> Option<Cow<'_, str>> {
+    match json.strip_prefix('"')?.strip_suffix('"')? {
+        escaped if escaped.contains('\\') => serde_json::from_str(json).ok().map(|Text(text)| text),
+        plain => Some(plain.into()),
     }
 }
 
-/// Splits the sections, the labels, the annotations and each entry of managedFields.
-pub(super) fn of_object(text: &str) -> Option<Members<'_>> {
-    split(text, Place::Top)
+impl Split {
+    /// `None` unless the text is one JSON value.
+    pub(super) fn of(text: &str) -> Option<Self> {
+        let mut cursor = Cursor::new(text);
+        cursor.split().map(|(_, split)| split).filter(|_| cursor.is_done())
+    }
+
+    /// `text` is what was split, from the value's first byte on.
+    pub(super) fn root<'a>(&self, text: &'a str) -> Member<'a, '_> {
+        Member { whole: text.trim_ascii_start(), node: &self.0[0], inside: &self.0[1..] }
+    }
 }
 
-/// The JSON text of a watch event's `type` and `object`.
-pub(crate) fn split_event(line: &str) -> Option<(&str, &str)> {
-    let members = split(line, Place::Section)?;
-    Some((members.get("type")?.text, members.get("object")?.text))
-}
+impl<'a, 's> Member<'a, 's> {
+    fn slice(self, span: &Range<u32>) -> &'a str {
+        &self.whole[span.start as usize..span.end as usize]
+    }
 
-fn split(text: &str, place: Place) -> Option<Members<'_>> {
-    let mut cursor = Cursor(text);
-    let object = cursor.member(place)?;
-    object.into_members().filter(|_| cursor.0.trim_ascii().is_empty())
+    pub(super) fn text(self) -> &'a str {
+        self.slice(&self.node.value)
+    }
+
+    pub(super) fn string(self) -> Option<Cow<'a, str>> {
+        string_of(self.text())
+    }
+
+    fn key(self) -> Cow<'a, str> {
+        let key = self.slice(&self.node.key);
+        string_of(key).unwrap_or(key.into())
+    }
+
+    fn children(self, opening: char) -> Option<impl Iterator<Item = Self>> {
+        let mut rest = self.inside;
+        let next = move || {
+            let (node, others) = rest.split_first()?;
+            let inside;
+            (inside, rest) = others.split_at(node.inside as usize);
+            Some(Self { whole: self.whole, node, inside })
+        };
+        (self.node.is_split && self.text().starts_with(opening)).then(|| std::iter::from_fn(next))
+    }
+
+    pub(super) fn items(self) -> Option<impl Iterator<Item = Self>> {
+        self.children('[')
+    }
+
+    /// In the order of the text.
+    pub(super) fn members(self) -> Option<impl Iterator<Item = (Cow<'a, str>, Self)>> {
+        Some(self.children('{')?.map(|member| (member.key(), member)))
+    }
+
+    /// By key, as sources differ in their order. Of two with one key, the last counts.
+    pub(super) fn sorted_members(self) -> Option<Vec<(Cow<'a, str>, Self)>> {
+        let mut members = Vec::with_capacity(self.inside.len().min(USUAL_MEMBERS / 4));
+        members.extend(self.members()?);
+        members.reverse();
+        members.sort_by(|(a, _), (b, _)| a.cmp(b));
+        members.dedup_by(|(a, _), (b, _)| a == b);
+        Some(members)
+    }
+
+    pub(super) fn get(self, key: &str) -> Option<Self> {
+        self.members()?.filter(|(known, _)| known == key).last().map(|(_, member)| member)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,62 +117,124 @@ enum Place {
 
 impl Place {
     fn of_member(self, key: &str) -> Self {
-        match (self, key) {
-            (Self::Top, "metadata") => Self::Metadata,
-            (Self::Metadata, "managedFields") => Self::ManagedFields,
-            (Self::Top, _) | (Self::Metadata, "labels" | "annotations") => Self::Section,
+        match self {
+            Self::Top | Self::Metadata => match (self, &*string_of(key).unwrap_or_default()) {
+                (Self::Top, "metadata") => Self::Metadata,
+                (Self::Metadata, "managedFields") => Self::ManagedFields,
+                (Self::Top, _) | (_, "labels" | "annotations") => Self::Section,
+                _ => Self::Leaf,
+            },
             _ => Self::Leaf,
         }
     }
 }
 
-/// The text that is still to be read.
-struct Cursor<'a>(&'a str);
+/// Reads JSON from left to right, and refuses any that is not valid.
+pub(super) struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
+}
 
 impl<'a> Cursor<'a> {
-    fn member(&mut self, place: Place) -> Option<Member<'a>> {
-        let start = self.0.trim_ascii_start();
-        let inside = if place == Place::ManagedFields && self.skip('[') {
-            Inside::Items(self.until(']', |item| item.member(Place::Section))?)
-        } else if place != Place::Leaf && self.skip('{') {
-            Inside::Members(self.until('}', |pair| {
-                let Text(key) = pair.value().filter(|_| pair.skip(':'))?;
-                let member = pair.member(place.of_member(&key))?;
-                Some((key, member))
-            })?)
-        } else {
-            self.value::<IgnoredAny>()?;
-            Inside::Unsplit
-        };
-        Some(Member { text: &start[..start.len() - self.0.len()], inside })
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { text, at: 0 }
     }
 
-    fn until<T, All: Default + Extend<T>>(
+    pub(super) fn is_done(&mut self) -> bool {
+        self.peek().is_none()
+    }
+
+    /// Reads a Kubernetes object, or whatever stands in its place, and returns where it is.
+    pub(super) fn split(&mut self) -> Option<(Range<usize>, Split)> {
+        self.peek()?;
+        let rest = &self.text[self.at..];
+        let mut inner = Self::new(&rest[..rest.floor_char_boundary(u32::MAX as usize)]);
+        let mut nodes = Vec::with_capacity(USUAL_MEMBERS);
+        inner.node(0..0, Place::Top, &mut nodes)?;
+        self.at += inner.at;
+        Some((self.at - inner.at..self.at, Split(nodes)))
+    }
+
+    fn node(&mut self, key: Range<usize>, place: Place, nodes: &mut Vec<Node>) -> Option<()> {
+        let span = |range: Range<usize>| range.start as u32..range.end as u32;
+        let (first, start, index) = (self.peek()?, self.at, nodes.len());
+        nodes.push(Node { key: span(key), value: 0..0, inside: 0, is_split: true });
+        match first {
+            b'[' if place == Place::ManagedFields => {
+                self.items(|item| item.node(0..0, Place::Section, nodes))?
+            }
+            b'{' if place != Place::Leaf => self.pairs(|value, key| {
+                value.node(key.clone(), place.of_member(&value.text[key]), nodes)
+            })?,
+            _ => nodes[index].is_split = self.value().map(|_| false)?,
+        }
+        (nodes[index].value, nodes[index].inside) =
+            (span(start..self.at), (nodes.len() - index - 1) as u32);
+        Some(())
+    }
+
+    /// Reads an object. `read` gets each key, and reads its value.
+    pub(super) fn members(
         &mut self,
-        end: char,
-        read: impl Fn(&mut Self) -> Option<T>,
-    ) -> Option<All> {
-        let mut all = All::default();
-        if self.skip(end) {
-            return Some(all);
+        mut read: impl FnMut(&mut Self, &str) -> Option<()>,
+    ) -> Option<()> {
+        self.pairs(|value, key| read(value, &string_of(&value.text[key])?))
+    }
+
+    fn pairs(&mut self, mut read: impl FnMut(&mut Self, Range<usize>) -> Option<()>) -> Option<()> {
+        self.between([b'{', b'}'], |pair| {
+            let key = pair.peek().filter(|first| *first == b'"').and(pair.value())?;
+            let key = pair.at - key.len()..pair.at;
+            pair.skip(b':').then(|| read(pair, key))?
+        })
+    }
+
+    /// Reads a list. `read` reads each item.
+    pub(super) fn items(&mut self, read: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.between([b'[', b']'], read)
+    }
+
+    fn between(
+        &mut self,
+        [opening, closing]: [u8; 2],
+        mut read: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        self.skip(opening).then_some(())?;
+        if self.skip(closing) {
+            return Some(());
         }
         loop {
-            all.extend([read(self)?]);
-            if !self.skip(',') {
-                return self.skip(end).then_some(all);
+            read(self)?;
+            if !self.skip(b',') {
+                return self.skip(closing).then_some(());
             }
         }
     }
 
-    fn value<T: Deserialize<'a>>(&mut self) -> Option<T> {
-        let mut values = Deserializer::from_str(self.0).into_iter();
-        let value = values.next()?.ok()?;
-        self.0 = &self.0[values.byte_offset()..];
-        Some(value)
+    /// Reads any value, and returns its text.
+    pub(super) fn value(&mut self) -> Option<&'a str> {
+        self.peek()?;
+        let rest = &self.text[self.at..];
+        let mut values = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        values.next()?.ok()?;
+        self.at += values.byte_offset();
+        Some(&rest[..values.byte_offset()])
     }
 
-    fn skip(&mut self, mark: char) -> bool {
-        self.0.trim_ascii_start().strip_prefix(mark).map(|rest| self.0 = rest).is_some()
+    /// Goes to the next byte that is not white space.
+    pub(super) fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.text.as_bytes().get(self.at)? {
+                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    fn skip(&mut self, mark: u8) -> bool {
+        let is_there = self.peek() == Some(mark);
+        self.at += usize::from(is_there);
+        is_there
     }
 }
 
@@ -129,19 +246,23 @@ mod tests {
     use super::*;
     use crate::testing::{any_json, seeded};
 
-    fn rebuilt(member: Member<'_>) -> Value {
-        let value: Value = serde_json::from_str(member.text).unwrap();
-        let from_inside = match member.inside {
-            Inside::Unsplit => return value,
-            Inside::Members(members) => joined(members),
-            Inside::Items(items) => items.into_iter().map(rebuilt).collect(),
-        };
-        assert_eq!(from_inside, value);
+    fn rebuilt(member: Member<'_, '_>) -> Value {
+        let value: Value = serde_json::from_str(member.text()).unwrap();
+        if let Some(members) = member.sorted_members() {
+            assert_eq!(Value::from_iter(members.into_iter().map(|(k, v)| (k, rebuilt(v)))), value);
+        } else if let Some(items) = member.items() {
+            assert_eq!(Value::from_iter(items.map(rebuilt)), value);
+        }
+        assert_eq!(member.string().as_deref(), value.as_str());
         value
     }
 
-    fn joined(members: Members<'_>) -> Value {
-        members.into_iter().map(|(key, member)| (key, rebuilt(member))).collect()
+    #[test]
+    fn of_two_members_with_one_key_the_last_counts() {
+        let text = r#" {"b": 1, "a": 2, "\u0062": 3}"#;
+        let split = Split::of(text).unwrap();
+        assert_eq!(rebuilt(split.root(text)), json!({"a": 2, "b": 3}));
+        assert_eq!(split.root(text).get("b").map(Member::text), Some("3"));
     }
 
     proptest! {
@@ -151,9 +272,16 @@ mod tests {
         fn splitting_loses_nothing_and_refuses_a_cut_text(value in any_json(), cut: usize) {
             let object = json!({"metadata": {"managedFields": value, "a": 1}, "spec": value});
             for text in [format!("{object}"), format!("{object:#}")] {
-                prop_assert_eq!(&joined(of_object(&text).unwrap()), &object);
-                prop_assert!(of_object(&text[..text.floor_char_boundary(cut % text.len())]).is_none());
+                prop_assert_eq!(&rebuilt(Split::of(&text).unwrap().root(&text)), &object);
+                prop_assert!(Split::of(&text[..text.floor_char_boundary(cut % text.len())]).is_none());
             }
+        }
+
+        #[test]
+        fn it_takes_what_a_parser_takes(value in any_json(), at: usize, stray in r#"[\[\]{}",:\\ 0a\n]"#) {
+            let mut text = json!({"metadata": {"managedFields": [value]}, "spec": value}).to_string();
+            text.insert_str(text.floor_char_boundary(at % text.len()), &stray);
+            prop_assert_eq!(Split::of(&text).is_some(), serde_json::from_str::<IgnoredAny>(&text).is_ok());
         }
     }
 }

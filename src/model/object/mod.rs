@@ -9,12 +9,13 @@ mod path;
 mod quantity;
 mod relations;
 mod standing;
+mod text;
 
 pub(crate) use document::{Document, LAST_APPLIED, Part, Unreadable, tree_of};
 pub(crate) use field_set::Claim;
 pub(crate) use id::{Kind, ObjectId};
 pub(crate) use managed_fields::{Entry, Operation};
-pub(crate) use members::split_event;
 pub(crate) use path::{Path, Segment};
 pub(crate) use quantity::{Quantity, whole_number};
 pub(crate) use standing::Standing;
+pub(crate) use text::ObjectText;

@@ -6,7 +6,10 @@ use futures::{StreamExt, stream};
 use tokio::time::timeout;
 
 use super::{
-    Cluster, Selection, StartError, collection::Collection, connect, discovery::Catalog,
+    Cluster, Selection, StartError,
+    collection::{Collection, probe},
+    connect,
+    discovery::Catalog,
     namespaces::get_namespace,
 };
 use crate::model::{
@@ -27,8 +30,8 @@ pub(crate) async fn take_census(
     let (served, namespaces) = (catalog.resources(), selection.namespaces());
     selection.check(&served)?;
     let probes = selection.choose(&served).into_iter().map(|choice| async {
-        let collection = Collection::new(cluster.client.clone(), &choice.resource, &namespaces);
-        let answer = timeout(TIMEOUT, collection.probe()).await;
+        let collections = Collection::all_of(&cluster.client, &choice.resource, &namespaces);
+        let answer = timeout(TIMEOUT, probe(&collections)).await;
         (choice.resource, answer.unwrap_or(Err(Failure::TimedOut(TIMEOUT))))
     });
     let tried: Vec<_> = stream::iter(probes).buffered(PARALLEL_PROBES).collect().await;
@@ -54,6 +57,6 @@ pub(crate) async fn take_census(
 /// Whether the login is refused this resource in the cluster as a whole. If it may watch it in some
 /// namespace all the same, a RoleBinding is there, and so that namespace exists.
 pub(crate) async fn is_refused_cluster_wide(cluster: &Cluster, resource: &Resource) -> bool {
-    let collection = Collection::new(cluster.client.clone(), resource, &Namespaces::default());
-    timeout(TIMEOUT, collection.probe()).await == Ok(Err(Failure::Forbidden))
+    let collections = Collection::all_of(&cluster.client, resource, &Namespaces::default());
+    timeout(TIMEOUT, probe(&collections)).await == Ok(Err(Failure::Forbidden))
 }

@@ -1,204 +1,129 @@
-//! The objects of one resource, as kube's watcher streams them.
+//! The requests for the objects of one resource, each limited in time and size.
 
 use std::time::Duration;
 
-use futures::{StreamExt, future::select_all, stream::BoxStream};
-use http::Uri;
+use http::Request;
+use http_body_util::BodyExt;
 use kube::{
-    Api, Client,
-    api::{ApiResource, ListParams, WatchParams},
-    runtime::watcher,
+    Client,
+    api::{ListParams, WatchParams},
+    client::Body,
+    core::{self, ListMeta},
 };
-use tokio::{sync::mpsc, time::Instant};
+use tokio::time::timeout;
 
-use super::{
-    guard::{Signal, guarded},
-    raw::RawObject,
-};
+use super::{changes::Changes, survey::path, transport::IsWatch};
 use crate::model::{
     namespaces::Namespaces,
-    watch::{Event, Failure, Resource},
+    object::ObjectText,
+    watch::{Failure, Resource},
 };
 
-/// A watch that ends sooner has failed. Reopening it at once could flood the server.
-const SHORTEST_RUN: Duration = Duration::from_secs(1);
+/// The API server gives up on a list after 60 seconds, and says so.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
+const OPENING_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long after its lifetime a silent watch counts as hung.
+const GRACE: Duration = Duration::from_secs(5);
+const MAX_PAGE_BYTES: usize = 32 << 20;
 
+/// The objects in one namespace, or in all.
+#[derive(Clone)]
 pub(super) struct Collection {
     client: Client,
-    resource: ApiResource,
-    /// Each gets a watch of its own, as a Role allows no other. `None` stands for all.
-    namespaces: Vec<Option<String>>,
+    requests: core::Request,
     field_selector: Option<String>,
 }
 
+/// The text of one page of a list.
+pub(super) struct Page(String);
+
+impl Page {
+    pub(super) fn read(&self) -> Result<(ListMeta, impl Iterator<Item = ObjectText>), Failure> {
+        let (metadata, items) = ObjectText::of_page(&self.0).ok_or(Failure::Garbled)?;
+        Ok((serde_json::from_str(metadata).map_err(|_| Failure::Garbled)?, items))
+    }
+}
+
+/// Finds out whether they can all be listed and watched.
+pub(super) async fn probe(collections: &[Collection]) -> Result<(), Failure> {
+    for collection in collections {
+        let (metadata, _) = collection.page(1, None).await?.read()?;
+        collection.watch(&metadata.resource_version.unwrap_or_default(), GRACE).await?;
+    }
+    Ok(())
+}
+
 impl Collection {
-    pub(super) fn new(client: Client, resource: &Resource, namespaces: &Namespaces) -> Self {
-        let namespaces = match resource.namespaced && !namespaces.is_all() {
-            true => namespaces.named().iter().cloned().map(Some).collect(),
-            false => vec![None],
+    /// Each namespace that is named gets its own, as a Role allows no other.
+    pub(super) fn all_of(
+        client: &Client,
+        resource: &Resource,
+        namespaces: &Namespaces,
+    ) -> Vec<Self> {
+        let within = |namespace| Self {
+            client: client.clone(),
+            requests: core::Request::new(path(&resource.api_version, namespace, &resource.plural)),
+            field_selector: None,
         };
-        Self { client, resource: resource.api_resource(), namespaces, field_selector: None }
+        match resource.namespaced && !namespaces.is_all() {
+            true => namespaces.named().iter().map(|name| within(Some(name))).collect(),
+            false => vec![within(None)],
+        }
     }
 
     pub(super) fn with_fields(self, selector: &str) -> Self {
         Self { field_selector: Some(selector.into()), ..self }
     }
 
-    /// Finds out whether the resource can be listed and watched.
-    pub(super) async fn probe(&self) -> Result<(), Failure> {
-        for namespace in &self.namespaces {
-            let (api, _) = self.api(namespace.as_deref());
-            let page = api.list(&ListParams::default().limit(1)).await?;
-            let version = page.metadata.resource_version.unwrap_or_default();
-            drop(api.watch(&WatchParams::default(), &version).await?);
-        }
-        Ok(())
-    }
-
-    /// Lists, then watches. The server is to end each watch after `lifetime`.
-    pub(super) fn feed(&self, page_size: u32, lifetime: Duration) -> Feed {
-        let config = watcher::Config {
+    /// `token` is what the page before has given.
+    pub(super) async fn page(&self, size: u32, token: Option<String>) -> Result<Page, Failure> {
+        let request = self.requests.list(&ListParams {
             field_selector: self.field_selector.clone(),
-            page_size: Some(page_size),
+            limit: Some(size),
+            continue_token: token,
+            ..ListParams::default()
+        });
+        let mut bytes = Vec::new();
+        let read = async {
+            let mut answer = self.send(request.map_err(kube::Error::BuildRequest)?).await?;
+            while let Some(frame) = answer.frame().await {
+                bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
+                if bytes.len() >= MAX_PAGE_BYTES {
+                    return Err(Failure::TooLarge);
+                }
+            }
+            Ok(())
+        };
+        timeout(PAGE_TIMEOUT, read).await.map_err(|_| Failure::TimedOut(PAGE_TIMEOUT))??;
+        // A stray byte in one value must not cost the rest. The strict check is the much faster one.
+        let lossy =
+            |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into();
+        Ok(Page(String::from_utf8(bytes).unwrap_or_else(lossy)))
+    }
+
+    /// The server is to end the watch after `lifetime`.
+    pub(super) async fn watch(
+        &self,
+        version: &str,
+        lifetime: Duration,
+    ) -> Result<Changes, Failure> {
+        let params = WatchParams {
+            field_selector: self.field_selector.clone(),
             timeout: lifetime.as_secs().try_into().ok(),
-            ..watcher::Config::default()
+            ..WatchParams::default()
         };
-        let strand = |namespace: &Option<String>| {
-            let (api, signals) = self.api(namespace.as_deref());
-            Strand {
-                events: watcher(api, config.clone()).boxed(),
-                signals,
-                held: None,
-                last_page: None,
-                opened_at: None,
-                current_at: None,
-            }
-        };
-        Feed { strands: self.namespaces.iter().map(strand).collect(), has_begun: false, latest: 0 }
+        let mut request =
+            self.requests.watch(&params, version).map_err(kube::Error::BuildRequest)?;
+        request.extensions_mut().insert(IsWatch);
+        let answer = timeout(OPENING_TIMEOUT, self.send(request)).await;
+        Ok(Changes::new(answer.map_err(|_| Failure::TimedOut(OPENING_TIMEOUT))??, lifetime + GRACE))
     }
 
-    fn api(&self, namespace: Option<&str>) -> (Api<RawObject>, mpsc::UnboundedReceiver<Signal>) {
-        let (client, signals) = guarded(self.client.clone());
-        let api = match namespace {
-            Some(namespace) => Api::namespaced_with(client, namespace, &self.resource),
-            None => Api::all_with(client, &self.resource),
-        };
-        (api, signals)
-    }
-}
-
-/// The watches of all namespaces, as if they were one.
-pub(super) struct Feed {
-    strands: Vec<Strand>,
-    has_begun: bool,
-    /// The strand that spoke last. It has the last turn, so that a busy one starves no other.
-    latest: usize,
-}
-
-impl Feed {
-    /// [`Event::Synced`] comes whenever a watch opens: a list may be allowed and the watch refused.
-    pub(super) async fn next(&mut self) -> Result<Event, Failure> {
-        if let [only] = &mut self.strands[..] {
-            return only.next().await;
+    async fn send(&self, request: Request<Vec<u8>>) -> Result<Body, Failure> {
+        let response = self.client.send(request.map(Body::from)).await?;
+        if !response.status().is_success() {
+            return Err(Failure::of_response(&response));
         }
-        loop {
-            self.strands.rotate_left(self.latest + 1);
-            let turns = self.strands.iter_mut().map(|strand| Box::pin(strand.next()));
-            let (event, place, others) = select_all(turns).await;
-            drop(others);
-            self.latest = place;
-            match event? {
-                Event::Listing if std::mem::replace(&mut self.has_begun, true) => {}
-                Event::Synced if self.strands.iter().any(|it| it.opened_at.is_none()) => {}
-                event => return Ok(event),
-            }
-        }
-    }
-
-    /// After a failure, for how long changes have gone unseen. `None` if the feed cannot go on from
-    /// where it is.
-    pub(super) fn gap(&self) -> Option<Duration> {
-        let Strand { current_at, opened_at, .. } = &self.strands[self.latest];
-        current_at.filter(|_| opened_at.is_none()).map(|at| at.elapsed())
-    }
-}
-
-type Watched = watcher::Result<watcher::Event<RawObject>>;
-
-/// The list and watch of one namespace, or of all.
-struct Strand {
-    events: BoxStream<'static, Watched>,
-    signals: mpsc::UnboundedReceiver<Signal>,
-    /// Waits for the signals that were sent before it.
-    held: Option<Watched>,
-    last_page: Option<Uri>,
-    /// Of the watch that is open now.
-    opened_at: Option<Instant>,
-    /// When the last list or healthy watch ended.
-    current_at: Option<Instant>,
-}
-
-impl Strand {
-    /// It loses nothing if it is dropped halfway.
-    async fn next(&mut self) -> Result<Event, Failure> {
-        loop {
-            let event = if let Ok(signal) = self.signals.try_recv() {
-                self.on_signal(signal)?
-            } else if let Some(watched) = self.held.take() {
-                self.on_watched(watched?)
-            } else {
-                tokio::select! {
-                    biased;
-                    Some(signal) = self.signals.recv() => self.on_signal(signal)?,
-                    watched = self.events.next() => {
-                        self.held = Some(watched.ok_or(Failure::Garbled)?);
-                        None
-                    }
-                }
-            };
-            if let Some(event) = event {
-                return Ok(event);
-            }
-        }
-    }
-
-    fn on_signal(&mut self, signal: Signal) -> Result<Option<Event>, Failure> {
-        match signal {
-            Signal::PageRequested(page) => {
-                // A server that hands out the same continue token again would be listed for ever.
-                if self.last_page.replace(page.clone()) == Some(page) {
-                    return Err(Failure::Garbled);
-                }
-            }
-            // The watcher gives up on a watch that stays silent for longer than its lifetime.
-            Signal::WatchRequested if self.opened_at.is_some() => return Err(Failure::Hung),
-            Signal::WatchRequested => {}
-            Signal::WatchOpened => {
-                self.opened_at = Some(Instant::now());
-                return Ok(Some(Event::Synced));
-            }
-            Signal::Changed(event) => return Ok(Some(event)),
-            Signal::WatchEnded => {
-                if self.opened_at.take().is_some_and(|at| at.elapsed() < SHORTEST_RUN) {
-                    return Err(Failure::Connection("the watch ends as soon as it starts".into()));
-                }
-                self.current_at = Some(Instant::now());
-            }
-            Signal::EventTooLarge => return Err(Failure::TooLarge),
-        }
-        Ok(None)
-    }
-
-    fn on_watched(&mut self, event: watcher::Event<RawObject>) -> Option<Event> {
-        match event {
-            watcher::Event::Init => Some(Event::Listing),
-            watcher::Event::InitApply(object) => Some(Event::Listed(object.into_text())),
-            watcher::Event::InitDone => {
-                self.current_at = Some(Instant::now());
-                None
-            }
-            // These are placeholders for what came as `Signal::Changed`.
-            watcher::Event::Apply(_) | watcher::Event::Delete(_) => None,
-        }
+        Ok(response.into_body())
     }
 }

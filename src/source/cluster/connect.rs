@@ -74,8 +74,6 @@ pub(crate) struct Cluster {
 impl Cluster {
     pub(crate) async fn connect(login: &Login) -> Result<Self, ConnectError> {
         let mut config = login.config().await?;
-        // The client would retry for minutes and tell no one. The watches back off by themselves.
-        config.default_retry = false;
         if let Some(user) = &login.impersonate {
             let auth = &mut config.auth_info;
             (auth.impersonate, auth.impersonate_groups) = (Some(user.clone()), None);

@@ -22,6 +22,8 @@ use tokio::{
     time::Instant,
 };
 
+use super::transport;
+
 /// A plugin is not run more often than this, however many requests are rejected.
 const SHORTEST_LOGIN: Duration = Duration::from_secs(10);
 
@@ -44,7 +46,7 @@ pub(super) async fn client(mut config: Config) -> kube::Result<Client> {
 /// A plugin may take long, and must not hold up the probes.
 fn log_in(config: &Config) -> JoinHandle<kube::Result<Client>> {
     let config = config.clone();
-    spawn_blocking(|| Client::try_from(config))
+    spawn_blocking(|| transport::client(config))
 }
 
 async fn finish(login: &mut JoinHandle<kube::Result<Client>>) -> kube::Result<Client> {

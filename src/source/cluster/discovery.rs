@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
-use kube::{Client, api::ApiResource};
+use kube::Client;
 
 use super::backoff::patiently;
 use crate::model::{
@@ -37,20 +37,6 @@ impl Resource {
             aliases: aliases.filter(|alias| !alias.is_empty()).collect(),
             storage_hash: found.storage_version_hash.filter(|hash| !hash.is_empty()),
         })
-    }
-
-    pub(super) fn version(&self) -> &str {
-        self.api_version.rsplit('/').next().unwrap_or_default()
-    }
-
-    pub(super) fn api_resource(&self) -> ApiResource {
-        ApiResource {
-            group: self.kind.group.to_string(),
-            version: self.version().into(),
-            api_version: self.api_version.clone(),
-            kind: self.kind.name.to_string(),
-            plural: self.plural.clone(),
-        }
     }
 }
 

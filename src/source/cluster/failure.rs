@@ -2,10 +2,10 @@
 //!
 //! The client's own errors can quote a response body or a credential plugin's output.
 
-use std::{error::Error, io, time::Duration};
+use std::{error::Error, time::Duration};
 
 use http::{Response, header::RETRY_AFTER};
-use kube::{client::AuthError, core::Status, runtime::watcher};
+use kube::{client::AuthError, core::Status};
 
 use crate::model::watch::Failure;
 
@@ -27,6 +27,11 @@ impl Failure {
         let retry_after = response.headers().get(RETRY_AFTER);
         let seconds = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
         Self::of_code(response.status().as_u16(), seconds)
+    }
+
+    /// Of the status with which a watch can end.
+    pub(super) fn of_status_text(json: &str) -> Self {
+        serde_json::from_str(json).map_or(Self::Garbled, |status| Self::of_status(&status))
     }
 
     fn of_status(status: &Status) -> Self {
@@ -85,27 +90,6 @@ impl From<kube::Error> for Failure {
                     Self::Connection(chain().last().map(ToString::to_string).unwrap_or_default())
                 }
             },
-        }
-    }
-}
-
-impl From<watcher::Error> for Failure {
-    fn from(error: watcher::Error) -> Self {
-        match error {
-            watcher::Error::InitialListFailed(error)
-            | watcher::Error::WatchStartFailed(error)
-            | watcher::Error::WatchFailed(error) => error.into(),
-            watcher::Error::WatchError(status) => Self::of_status(&status),
-            watcher::Error::NoResourceVersion => Self::Garbled,
-        }
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        match error.downcast::<kube::Error>() {
-            Ok(error) => error.into(),
-            Err(error) => Self::Connection(error.to_string()),
         }
     }
 }

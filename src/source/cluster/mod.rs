@@ -2,21 +2,21 @@
 
 mod backoff;
 mod census;
+mod changes;
 mod collection;
 mod connect;
 mod courier;
 mod credentials;
 mod discovery;
 mod failure;
-mod guard;
 mod namespaces;
 mod probe;
-mod raw;
 mod records;
 mod selection;
 mod supervisor;
 mod survey;
 mod tracer;
+mod transport;
 mod watch;
 
 pub(crate) use census::{is_refused_cluster_wide, take_census};

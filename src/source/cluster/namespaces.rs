@@ -12,7 +12,10 @@ use serde_json::value::RawValue;
 use tokio::{sync::mpsc, time::sleep};
 
 use super::backoff::Backoff;
-use crate::model::watch::{Event, Failure, News, ObjectText, Resource};
+use crate::model::{
+    object::ObjectText,
+    watch::{Event, Failure, News, Resource},
+};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -50,8 +53,8 @@ impl NamedNamespace {
     pub(super) async fn read(&mut self) {
         let answer = get_namespace(&self.client, &self.name).await;
         let presence = answer.as_ref().map(drop).map_err(Failure::clone);
-        let event =
-            answer.map_or_else(Event::Failed, |text| Event::Listed(ObjectText(text.into())));
+        let object = answer.and_then(|text| ObjectText::new(&text).ok_or(Failure::Garbled));
+        let event = object.map_or_else(Event::Failed, Event::Listed);
         // The receiver goes away only at shutdown.
         self.news.send(News::OfNamespaces(self.resource.clone(), event)).await.ok();
         if self.presence.replace(presence.clone()).as_ref() != Some(&presence) {

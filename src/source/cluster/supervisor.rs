@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use futures::future::join_all;
+use futures::{StreamExt, stream};
 use tokio::{
     sync::{Semaphore, mpsc},
     task::JoinHandle,
@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     Cluster, ConnectError, Selection,
-    collection::Collection,
+    collection::{Collection, probe},
     connect,
     discovery::Catalog,
     namespaces::NamedNamespace,
@@ -31,6 +31,7 @@ use crate::model::{
 };
 
 const PARALLEL_LISTS: usize = 4;
+const PARALLEL_CONFIRMATIONS: usize = 32;
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(10);
 /// Watches are renewed at different times within this range, so that they drift apart.
 const LIFETIME_SECONDS: Range<u64> = 45..56;
@@ -210,8 +211,10 @@ impl Supervisor {
             && self.watches.keys().any(|kind| kind.is_hpa())
             && let Some(events) = served.iter().find(|resource| resource.kind.is("", "Event"))
         {
+            let about_hpas =
+                self.collections(events).into_iter().map(|it| it.with_fields(ABOUT_HPAS));
             let watch = Watch {
-                collection: self.collection(events).with_fields(ABOUT_HPAS),
+                collections: about_hpas.collect(),
                 lifetime: EVENTS_LIFETIME,
                 label: News::OfHpaEvents,
                 ..self.watch(events, news, mark_stale)
@@ -252,16 +255,16 @@ impl Supervisor {
         let watched = self.watches.values().map(|(resource, _)| resource);
         let left_out = watched.filter(|resource| served.iter().all(|s| s.kind != resource.kind));
         let checks = left_out.map(|resource| async move {
-            let collection = self.collection(resource);
-            let answer = timeout(CONFIRMATION_TIMEOUT, collection.probe()).await;
+            let answer = timeout(CONFIRMATION_TIMEOUT, probe(&self.collections(resource))).await;
             let is_gone = matches!(answer, Ok(Err(Failure::NotFound | Failure::Forbidden)));
             (!is_gone).then(|| resource.clone())
         });
-        join_all(checks).await.into_iter().flatten().collect()
+        let checks = stream::iter(Vec::from_iter(checks)).buffered(PARALLEL_CONFIRMATIONS);
+        checks.collect::<Vec<_>>().await.into_iter().flatten().collect()
     }
 
-    fn collection(&self, resource: &Resource) -> Collection {
-        Collection::new(self.cluster.client.clone(), resource, &self.selection.namespaces())
+    fn collections(&self, resource: &Resource) -> Vec<Collection> {
+        Collection::all_of(&self.cluster.client, resource, &self.selection.namespaces())
     }
 
     fn watch(
@@ -273,7 +276,7 @@ impl Supervisor {
         let Range { start, end } = LIFETIME_SECONDS;
         let seconds = start + xxh3_64(resource.name().as_bytes()) % (end - start);
         Watch {
-            collection: self.collection(resource),
+            collections: self.collections(resource),
             resource: resource.clone(),
             lifetime: Duration::from_secs(seconds),
             label: News::Of,

@@ -4,9 +4,9 @@
 //! One thread answers the callers and does nothing else. Others read what was sent, and wait for
 //! the engine. What does not fit in between is dropped and counted.
 
+mod calls;
 mod follow;
 mod intake;
-mod listener;
 mod review;
 mod tls;
 
@@ -130,7 +130,7 @@ pub(crate) fn start(
     let serve = |(feed, socket): (Feed, TcpListener)| {
         let _context = runtime.enter();
         let intake = intake::start(feed, outlet.clone())?;
-        Ok(listener::serve(socket.try_into()?, acceptor.clone(), intake))
+        Ok(calls::serve(socket.try_into()?, acceptor.clone(), intake))
     };
     let servers: Vec<_> = listeners.into_iter().map(serve).collect::<io::Result<_>>()?;
     thread::Builder::new()

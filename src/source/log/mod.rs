@@ -33,6 +33,8 @@ use crate::model::{object::Unreadable, time::Time};
 
 /// Well above the largest object that an API server accepts.
 pub(super) const MAX_RECORD_BYTES: usize = 16 << 20;
+/// A line that lies across its end takes the slow way.
+const BUFFER_BYTES: usize = 256 << 10;
 /// A watch shows a write at most this long after the server has answered it.
 const WATCH_LAG: Duration = Duration::from_secs(2);
 
@@ -42,6 +44,12 @@ pub(crate) enum Record {
     Audit(Box<RequestRecord>),
     /// A valid record that says nothing about a write, such as a bookmark or a read.
     Other,
+}
+
+impl From<Option<RequestRecord>> for Record {
+    fn from(request: Option<RequestRecord>) -> Self {
+        request.map_or(Self::Other, |request| Self::Audit(request.into()))
+    }
 }
 
 impl Record {
@@ -94,12 +102,15 @@ pub(crate) struct Log {
     order: Order,
     /// The rest of a log that may be in any order, sorted.
     spool: Option<Spool>,
+    /// The last record was an audit event, so the next is likely to be a line as a server writes it.
+    is_in_audit_log: bool,
 }
 
 impl Log {
     pub(crate) fn open(path: &Path, order: Order) -> io::Result<Self> {
-        let input: Box<dyn BufRead> = Box::new(BufReader::new(super::open(path)?));
-        Ok(Self { splitter: Splitter::new(input), order, spool: None })
+        let input: Box<dyn BufRead> =
+            Box::new(BufReader::with_capacity(BUFFER_BYTES, super::open(path)?));
+        Ok(Self { splitter: Splitter::new(input), order, spool: None, is_in_audit_log: false })
     }
 
     fn next_piece(&mut self) -> Option<Piece> {
@@ -130,8 +141,16 @@ impl Iterator for Log {
     type Item = (usize, Result<Record, Damage>);
 
     fn next(&mut self) -> Option<Self::Item> {
+        if self.is_in_audit_log
+            && self.order == Order::ByTime
+            && let Some((line, request)) = self.splitter.whole_line(audit::parse_if_plain)
+        {
+            return Some((line, Ok(request.into())));
+        }
         let Piece { line, text } = self.next_piece()?;
-        Some((line, text.and_then(|text| parse(&text))))
+        let record = text.and_then(|text| parse(&text));
+        self.is_in_audit_log = !matches!(record, Ok(Record::Watch(_)));
+        Some((line, record))
     }
 }
 
@@ -211,7 +230,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
     } else {
         return Ok(watch_event::parse(text)?.map_or(Record::Other, Record::Watch));
     };
-    Ok(request.map_or(Record::Other, |request| Record::Audit(request.into())))
+    Ok(request.into())
 }
 
 /// The subscription, resource group and name in `/subscriptions/S/resourceGroups/G/providers/…/NAME`.

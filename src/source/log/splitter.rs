@@ -70,6 +70,20 @@ impl<R: BufRead> Splitter<R> {
         self.form == Form::JsonList || self.has_times
     }
 
+    /// Spares the search for a record's end, where `parse` finds the next line to be a whole one.
+    pub(super) fn whole_line<T>(
+        &mut self,
+        parse: impl Fn(&[u8]) -> Option<T>,
+    ) -> Option<(usize, T)> {
+        let buffer = self.input.fill_buf().ok().filter(|_| self.form == Form::Json)?;
+        let start = buffer.iter().position(|byte| *byte != b'\r' && *byte != b'\n')?;
+        let end = start + memchr::memchr(b'\n', &buffer[start..])?;
+        let record = parse(&buffer[start..end])?;
+        self.line += buffer[..start].iter().filter(|byte| **byte == b'\n').count();
+        self.input.consume(end);
+        Some((self.line, record))
+    }
+
     /// The next record's line and text.
     fn read(&mut self) -> Result<Option<Piece>, Damage> {
         while let Some(&first) = self.input.fill_buf()?.first() {

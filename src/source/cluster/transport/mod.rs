@@ -1,0 +1,79 @@
+//! The connections to the API server. kube's own client speaks only HTTP/1.1, which takes one for
+//! each watch, so this one has kube's login on connections of its own.
+
+mod dialer;
+mod multiplex;
+mod socket;
+
+use std::{env, sync::Arc};
+
+use axum::body::Body as Answer;
+use http::{Request, Response, uri::Scheme};
+use hyper_util::{
+    client::legacy,
+    rt::{TokioExecutor, TokioTimer},
+};
+use kube::{
+    Client, Config,
+    client::{Body, ConfigExt},
+};
+use tower::{BoxError, ServiceBuilder};
+
+use self::{
+    dialer::{Dialer, Route},
+    multiplex::Multiplexer,
+    socket::Purpose,
+};
+
+/// Marks a request whose answer goes on and on.
+#[derive(Clone)]
+pub(super) struct IsWatch;
+
+struct Transport {
+    requests: legacy::Client<Dialer, Body>,
+    shared_watches: Option<Multiplexer>,
+    /// For a server or a proxy that does not speak HTTP/2.
+    single_watches: legacy::Client<Dialer, Body>,
+}
+
+/// It may run a credential plugin, and so block.
+pub(super) fn client(config: Config) -> kube::Result<Client> {
+    let (login, route) = (config.auth_layer()?, Route::of(&config)?);
+    let pool = |purpose| {
+        let mut builder = legacy::Client::builder(TokioExecutor::new());
+        builder.pool_timer(TokioTimer::new()).build(route.dialer(purpose, false))
+    };
+    // kubectl has the same switch.
+    let may_share = config.cluster_url.scheme() == Some(&Scheme::HTTPS)
+        && env::var_os("DISABLE_HTTP2").is_none_or(|value| value.is_empty());
+    let transport = Arc::new(Transport {
+        requests: pool(Purpose::Requests),
+        shared_watches: may_share.then(|| Multiplexer::new(route.dialer(Purpose::Watches, true))),
+        single_watches: pool(Purpose::Watches),
+    });
+    // Only kube's own client tells when a plugin's certificate expires.
+    let expiry = match login.is_none() && config.auth_info.exec.is_some() {
+        true => *Client::try_from(config.clone())?.valid_until(),
+        false => None,
+    };
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(login)
+        .layer(config.extra_headers_layer()?)
+        .service_fn(move |request| transport.clone().send(request));
+    Ok(Client::new(service, config.default_namespace).with_valid_until(expiry))
+}
+
+impl Transport {
+    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Response<Answer>, BoxError> {
+        if request.extensions().get::<IsWatch>().is_none() {
+            return Ok(self.requests.request(request).await?.map(Answer::new));
+        }
+        if let Some(shared) = &self.shared_watches
+            && let Some(place) = shared.place_for(request.uri()).await?
+        {
+            return place.send(request.map(drop)).await;
+        }
+        Ok(self.single_watches.request(request).await?.map(Answer::new))
+    }
+}
