@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, thread::sleep, time::Duration};
 
-use crate::support::{eventually, free_port, loopwatch::Loopwatch, process::Process, wait_until};
+use crate::support::{free_port, loopwatch::Loopwatch, process::Process, wait_until};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Meter {
@@ -12,10 +12,9 @@ pub(crate) struct Meter {
 impl Meter {
     /// Starts a program, with its log in `dir`.
     pub(crate) fn start(program: &Path, args: &[&str], dir: &Path) -> (Process, Self) {
-        let launch = ["-c", r#"echo $$; exec "$@""#, "sh", program.to_str().unwrap()];
         let log = dir.join(program.file_name().unwrap()).with_extension("output");
-        let process = Process::start(Path::new("sh"), launch.iter().chain(args), log);
-        let pid = eventually("the process id", || process.log().split_once('\n')?.0.parse().ok());
+        let process = Process::start(program, args, log);
+        let pid = process.pid();
         (process, Self { pid })
     }
 

@@ -107,17 +107,25 @@ fn a_server_that_presents_an_authoritys_certificate_is_named_as_that() {
     assert!(message.contains("one with basicConstraints=CA:FALSE"), "{message}");
 }
 
-/// An HTTP proxy that tunnels only to `server`. Returns its URL and its count of tunnels.
-fn proxy_to(server: &str) -> (String, Arc<AtomicUsize>) {
+/// An `http` or `socks5` proxy that tunnels only to `server`. Returns its URL and its count of tunnels.
+fn proxy_to(scheme: &'static str, server: &str) -> (String, Arc<AtomicUsize>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
+    let url = format!("{scheme}://{}", listener.local_addr().unwrap());
     let (server, tunnels) =
         (server.trim_start_matches("https://").to_owned(), Arc::new(AtomicUsize::new(0)));
     let count = tunnels.clone();
     thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
-            BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            if scheme == "http" {
+                BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
+                client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            } else {
+                // The choice of a login, and then the request for an IPv4 address.
+                for (length, answer) in [(3, &[5, 0][..]), (10, &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])] {
+                    io::Read::read_exact(&mut client, &mut vec![0; length]).unwrap();
+                    client.write_all(answer).unwrap();
+                }
+            }
             count.fetch_add(1, Ordering::Relaxed);
             let upstream = TcpStream::connect(&server).unwrap();
             for (mut from, mut to) in
@@ -135,15 +143,19 @@ fn it_logs_in_through_a_plugin_an_oidc_token_and_a_proxy() {
     let plane = ControlPlane::start(NEWEST);
     let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "admin"}});
     let oidc = json!({"auth-provider": {"name": "oidc", "config": {"id-token": ID_TOKEN}}});
-    let (proxy, tunnels) = proxy_to(&plane.url);
     for kubeconfig in [
         plane.kubeconfig("plugin", plugin(&format!("echo '{credential}'"))),
         plane.kubeconfig("oidc", oidc),
-        with_cluster_setting(&plane, "proxy-url", proxy),
     ] {
         Loopwatch::spawn(&kubeconfig, &["--resources", "hpa"]).wait_until_ready();
     }
-    assert!(tunnels.load(Ordering::Relaxed) > 0);
+    for scheme in ["http", "socks5"] {
+        let (proxy, tunnels) = proxy_to(scheme, &plane.url);
+        let kubeconfig = with_cluster_setting(&plane, "proxy-url", proxy);
+        Loopwatch::spawn(&kubeconfig, &["--resources", "hpa"]).wait_until_ready();
+        // The watches have a connection of their own.
+        assert!(tunnels.load(Ordering::Relaxed) > 1, "{scheme}");
+    }
 }
 
 pub(crate) fn permit_guest(plane: &ControlPlane, name: &str, rules: Value) {

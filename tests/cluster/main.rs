@@ -4,6 +4,7 @@ mod access;
 mod admission;
 mod audit;
 mod counting;
+mod exhaustion;
 mod families;
 mod fights;
 mod findings;

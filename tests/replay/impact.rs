@@ -163,3 +163,21 @@ fn a_slow_loop_on_a_config_map_is_as_grave_as_the_restarts_that_its_checksum_cau
         );
     }
 }
+
+#[test]
+fn a_fast_loop_that_is_read_in_batches_keeps_its_count_and_its_period() {
+    for millis in [6, 14, 35] {
+        let [exact, batched] = [1, 50].map(|batch| {
+            let mut widget = Object::widget(json!({}));
+            for n in 1..30_000 / millis {
+                let (side, at) = (["left", "right"][n % 2], n * millis / batch * batch);
+                widget.update(at as f64 / 1e3, side, json!({"spec": {"a": side, "b": side}}));
+            }
+            expect(&[&widget], "fight", &["left", "right"])
+        });
+        for figure in ["repeats", "period_seconds", "writes_per_minute"] {
+            let ratio = batched[figure].as_f64().unwrap() / exact[figure].as_f64().unwrap();
+            assert!((0.9..1.1).contains(&ratio), "{figure} at {millis} ms is off by {ratio}");
+        }
+    }
+}

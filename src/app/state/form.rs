@@ -308,6 +308,7 @@ impl Form<Open> for schema::Finding {
 
     fn open(mut self) -> Option<Open> {
         Some(Open {
+            traced: 0,
             beat: std::mem::take(&mut self.beat).open()?,
             quiet_from: self.quiet_from.open()?,
             attendance: Attendance::default(),

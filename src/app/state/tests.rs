@@ -123,7 +123,10 @@ fn memory_after(log: &str) -> Memory {
             .unwrap();
     }
     let mut memory = engine.view().memory();
-    memory.findings.iter_mut().for_each(|open| (open.attendance, open.meter) = Default::default());
+    memory
+        .findings
+        .iter_mut()
+        .for_each(|open| (open.traced, open.attendance, open.meter) = Default::default());
     memory
 }
 

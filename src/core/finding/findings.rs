@@ -239,7 +239,15 @@ impl Findings {
             closed: None,
         };
         let attendance = Attendance::default();
-        self.insert(Open { finding, beat, quiet_from: now, attendance, feed, meter })
+        self.insert(Open {
+            finding,
+            beat,
+            quiet_from: now,
+            traced: trace.count,
+            attendance,
+            feed,
+            meter,
+        })
     }
 
     fn insert(&mut self, open: Open) -> &mut Open {

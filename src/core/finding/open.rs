@@ -1,6 +1,6 @@
 //! One open finding: which repeats continue it, and how long it may go without one.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use super::Attendance;
 use crate::{
@@ -9,7 +9,13 @@ use crate::{
         signal::{Beat, Nature, Trace},
         trail::Meter,
     },
-    model::{config::Timing, feed::Feed, finding::Finding, object::Kind, time::Time},
+    model::{
+        config::Timing,
+        feed::Feed,
+        finding::Finding,
+        object::Kind,
+        time::{BATCH_INTERVAL, Time},
+    },
 };
 
 /// How many of a loop's latest repeats say what its period is.
@@ -21,6 +27,8 @@ pub(crate) struct Open {
     pub(crate) beat: Beat,
     /// The last repeat, moved forward by the time since then in which repeats could go unseen.
     pub(crate) quiet_from: Time,
+    /// The count of the last trace of its first field. It is not saved.
+    pub(crate) traced: usize,
     /// It is not saved.
     pub(crate) attendance: Attendance,
     /// What showed its last repeat, if no watch can.
@@ -61,8 +69,10 @@ impl Open {
     }
 
     pub(super) fn count(&mut self, repeat: &Repeat, now: Time, feed: Option<Feed>) {
+        let mut has_counted_on = false;
         if self.is_led_by(repeat) && repeat.pattern.is_loop() {
             self.finding.marks = repeat.trace.marks.clone();
+            has_counted_on = mem::replace(&mut self.traced, repeat.trace.count) < self.traced;
         }
         if repeat.pattern.is_unstored() {
             // A request's own time can lie well before its arrival.
@@ -85,13 +95,15 @@ impl Open {
             return;
         }
         // Both values of a fight return, and so does each of its fields; that is one cycle.
+        // Within one batch of writes, their times do not tell the cycles apart.
         if let [began, ended] = *repeat.trace.beat.latest(2)
             && began >= finding.last_repeat_at
+            && (began < ended || has_counted_on)
         {
             self.beat.push(ended, RECENT_BEATS);
             finding.repeats += 1;
             finding.last_repeat_at = ended;
-            finding.period = self.beat.period();
+            finding.period = period_of(&self.beat, &repeat.trace);
         }
     }
 
@@ -115,6 +127,13 @@ pub(super) fn writes_per_repeat(Trace { beat, marks, nature, .. }: &Trace) -> u3
 pub(super) fn period_of(beat: &Beat, trace: &Trace) -> Duration {
     match trace.nature {
         Nature::Refused { per_round, .. } => beat.period().div_f64(per_round as f64),
+        Nature::Waste(_) => beat.period(),
+        // Such gaps are mostly those between batches, so only the whole run shows the period.
+        _ if beat.period() <= 2 * BATCH_INTERVAL && trace.count > 1 => {
+            let run = trace.beat.start(1).since(trace.began_at);
+            Duration::from_millis(run.as_millis() as u64 / (trace.count - 1) as u64)
+                .min(3 * BATCH_INTERVAL)
+        }
         _ => beat.period(),
     }
 }
