@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// When the engine falls this far behind, the watches wait for it.
-const QUEUE: usize = 256;
+const QUEUE: usize = 128;
 
 /// The watches' news, and the requests for look-ups, before there are any watches.
 pub(super) struct Channels {

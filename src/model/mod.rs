@@ -2,6 +2,7 @@
 
 pub(crate) mod cause;
 pub(crate) mod config;
+pub(crate) mod dense_map;
 pub(crate) mod feed;
 pub(crate) mod finding;
 pub(crate) mod harm;

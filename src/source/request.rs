@@ -1,14 +1,14 @@
 //! A request as an audit log or an admission review has it, with its objects still as JSON text.
 
-use std::{borrow::Cow, collections::VecDeque, hash::BuildHasher, sync::Arc};
+use std::{collections::VecDeque, hash::BuildHasher, sync::Arc};
 
 use foldhash::{HashSet, quality::FixedState};
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 
 use crate::model::{
     feed::Feed,
-    object::{Document, Kind, Unreadable, tree_of, whole_number},
+    object::{Document, Kind, ObjectText, Unreadable, tree_of, whole_number},
     request::{Answer, Known, Manager, Others, Request, Target, UNNAMED, Verb},
     time::Time,
 };
@@ -57,50 +57,15 @@ pub(crate) struct RequestRecord {
     pub(super) answer: Answer,
     /// The name in the server's refusal, which may be one that it has generated.
     pub(super) refused_name: String,
-    pub(super) body: Option<Box<RawValue>>,
-    pub(super) response: Option<Box<RawValue>>,
+    pub(super) body: Option<ObjectText>,
+    pub(super) response: Option<ObjectText>,
     /// Its log leaves out the writes to a status.
     pub(super) has_gaps: bool,
 }
 
-/// The top of a request's or a response's body. Anything else, such as a JSON patch, has none.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Top<'a> {
-    pub(super) kind: String,
-    #[serde(borrow)]
-    metadata: Option<Metadata<'a>>,
-    #[serde(borrow)]
-    spec: Option<&'a RawValue>,
-    /// A deletion's options.
-    #[serde(borrow)]
-    dry_run: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Metadata<'a> {
-    name: Option<String>,
-    generate_name: Option<String>,
-    uid: Option<String>,
-    resource_version: Option<String>,
-    #[serde(borrow)]
-    labels: Option<&'a RawValue>,
-    #[serde(borrow)]
-    annotations: Option<&'a RawValue>,
-    #[serde(borrow)]
-    owner_references: Option<&'a RawValue>,
-}
-
-impl<'a> Top<'a> {
-    pub(super) fn of(body: Option<&'a RawValue>) -> Self {
-        let text = body.map(RawValue::get).filter(|text| text.starts_with('{'));
-        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
-    }
-}
-
-fn tree(part: Option<&RawValue>) -> Value {
-    part.map(|part| tree_of(part.get())).unwrap_or_default()
+/// Null where there is none, as in a JSON patch.
+fn tree(body: Option<&ObjectText>, keys: &[&str]) -> Value {
+    body.and_then(|body| body.json_at(keys)).map(tree_of).unwrap_or_default()
 }
 
 impl RequestRecord {
@@ -115,17 +80,19 @@ impl RequestRecord {
         is_watched: bool,
         observe: impl FnOnce(&Request<'_>),
     ) -> Result<(), Unreadable> {
-        let (sent, answered) = (Top::of(self.body.as_deref()), Top::of(self.response.as_deref()));
-        let is_dry_run = sent.dry_run.is_some_and(|modes| modes.get() != "[]");
-        let sent = sent.metadata.unwrap_or_default();
-        let Some((known, text)) = self.version(&sent, answered).filter(|_| !is_dry_run) else {
+        let (sent, mut shell) = (self.body.as_ref(), None);
+        // Among a deletion's options.
+        let is_dry_run =
+            sent.and_then(|sent| sent.json_at(&["dryRun"])).is_some_and(|it| it != "[]");
+        let Some((known, text)) = self.version(&mut shell).filter(|_| !is_dry_run) else {
             return Ok(());
         };
+        let sent_version = sent.and_then(|sent| sent.in_metadata("resourceVersion"));
         let api_version = match &*self.object.api_group {
             "" => self.object.api_version.clone(),
             group => format!("{group}/{}", self.object.api_version),
         };
-        let mut object = Document::parse(&text, Some((kind, &api_version)))?;
+        let mut object = Document::of(text, Some((kind, &api_version)))?;
         object.id.cluster.clone_from(&self.cluster);
         if self.verb == Verb::Create && self.is_refused() {
             // Each try has a name of its own.
@@ -138,8 +105,8 @@ impl RequestRecord {
             manager: &self.manager,
             user: &self.user,
             target: Target::named(&self.object.subresource).unwrap_or(Target::Object),
-            sent_version: sent.resource_version.as_ref().unwrap_or(&self.object.resource_version),
-            body: self.body.as_deref().map(RawValue::get),
+            sent_version: sent_version.as_deref().unwrap_or(&self.object.resource_version),
+            body: sent.map(ObjectText::as_str),
             answer: &self.answer,
             object: &object,
             known,
@@ -152,47 +119,44 @@ impl RequestRecord {
         Ok(())
     }
 
-    /// As much of the object as is known.
-    fn version(&self, sent: &Metadata<'_>, answered: Top<'_>) -> Option<(Known, Cow<'_, str>)> {
+    /// As much of the object as is known. Unless that is the answer, it is put into `shell`.
+    fn version<'a>(&'a self, shell: &'a mut Option<ObjectText>) -> Option<(Known, &'a ObjectText)> {
         let ObjectRef { name, subresource, .. } = &self.object;
-        let mut shell = json!({"metadata": {"name": name, "namespace": self.object.namespace()}});
-        let metadata = &mut shell["metadata"];
-        let stored = answered.metadata.filter(|stored| stored.resource_version.is_some());
-        let known = match (&self.answer, stored.filter(|_| answered.kind != "Status")) {
+        let stored = self.response.as_ref().filter(|answer| {
+            answer.in_metadata("resourceVersion").is_some()
+                && answer.string_at(&["kind"]).is_none_or(|kind| kind != "Status")
+        });
+        let (known, mut object) = match (&self.answer, stored) {
             (Answer::Refused(_), _) => {
-                metadata["name"] = self.refused_name(sent).into();
-                metadata["labels"] = tree(sent.labels);
-                metadata["annotations"] = tree(sent.annotations);
-                metadata["ownerReferences"] = tree(sent.owner_references);
-                Known::Name
+                let sent = ["labels", "annotations", "ownerReferences"]
+                    .map(|key| (key, tree(self.body.as_ref(), &["metadata", key])));
+                let metadata = sent.into_iter().chain([("name", self.refused_name().into())]);
+                (Known::Name, json!({"metadata": Value::from_iter(metadata)}))
             }
             (_, None) if name.is_empty() => return None,
-            (_, None) => Known::Name,
-            (_, Some(stored)) if subresource == "scale" => {
-                (metadata["uid"], metadata["resourceVersion"]) =
-                    (stored.uid.into(), stored.resource_version.into());
-                let replicas = whole_number(&tree(answered.spec)["replicas"]);
-                shell["spec"] = json!({"replicas": replicas.unwrap_or(0)});
-                Known::Replicas
+            (_, None) => (Known::Name, json!({"metadata": {"name": name}})),
+            (_, Some(scale)) if subresource == "scale" => {
+                let [uid, version] = ["uid", "resourceVersion"].map(|key| scale.in_metadata(key));
+                let replicas = whole_number(&tree(stored, &["spec", "replicas"])).unwrap_or(0);
+                let metadata = json!({"name": name, "uid": uid, "resourceVersion": version});
+                (Known::Replicas, json!({"metadata": metadata, "spec": {"replicas": replicas}}))
             }
-            (_, Some(_)) => return Some((Known::Everything, self.response.as_ref()?.get().into())),
+            (_, Some(stored)) => return Some((Known::Everything, stored)),
         };
-        Some((known, shell.to_string().into()))
+        object["metadata"]["namespace"] = self.object.namespace().into();
+        Some((known, shell.insert(ObjectText::new(&object.to_string())?)))
     }
 
     /// The object's name, or the prefix from which the server was to make one.
-    fn refused_name<'a>(&'a self, sent: &'a Metadata<'_>) -> &'a str {
+    fn refused_name(&self) -> String {
+        let [name, prefix] =
+            ["name", "generateName"].map(|key| self.body.as_ref()?.in_metadata(key));
         let generated = match &*self.refused_name {
             prefix if prefix.ends_with('-') => prefix,
             name => &name[..name.floor_char_boundary(name.len().saturating_sub(GENERATED_LETTERS))],
         };
-        let names = [
-            Some(&*self.object.name),
-            sent.name.as_deref(),
-            sent.generate_name.as_deref(),
-            Some(generated),
-        ];
-        names.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or(UNNAMED)
+        let names = [Some(&*self.object.name), name.as_deref(), prefix.as_deref(), Some(generated)];
+        names.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or(UNNAMED).into()
     }
 }
 

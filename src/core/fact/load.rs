@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Extent;
 use crate::model::{
+    dense_map::DenseMap,
     object::{Kind, ObjectId},
     time::Time,
     writer::Writer,
@@ -85,7 +86,7 @@ impl ObjectCount {
 pub(crate) struct Load {
     by_kind: HashMap<Arc<Kind>, ByManager<ManagerCount>>,
     /// Shared with a scrape, which chooses among them on another thread.
-    by_object: HashMap<ObjectId, Arc<ObjectCount>>,
+    by_object: DenseMap<ObjectId, Arc<ObjectCount>>,
     /// How many objects the last trim left.
     kept: usize,
     has_dropped_objects: bool,
@@ -171,7 +172,7 @@ impl Load {
     }
 
     pub(crate) fn forget_object(&mut self, object: &ObjectId) {
-        self.by_object.remove(object);
+        self.by_object.swap_remove(object);
     }
 
     pub(crate) fn forget_kind(&mut self, kind: &Kind) {

@@ -5,7 +5,7 @@ mod hpas;
 mod index;
 mod members;
 mod objects;
-mod records;
+mod record;
 mod requests;
 mod silences;
 

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::records::{Names, Record, Records, version_of};
+use super::record::{Names, Record, version_of};
 use crate::{
     core::fact::{Circumstances, Deed, Extent, Fact, Outline},
     model::{
+        dense_map::DenseMap,
         object::{Document, Kind, ObjectId, Path},
         time::Time,
         writer::Writer,
@@ -16,7 +17,7 @@ use crate::{
 
 #[derive(Debug, Default)]
 struct OfKind {
-    records: Records,
+    records: DenseMap<ObjectId, Record>,
     blind: bool,
 }
 
@@ -88,7 +89,7 @@ impl Objects {
 
     pub(crate) fn begin_list(&mut self, kind: &Arc<Kind>) {
         self.go_blind(kind);
-        self.of(kind).records.iter_mut().for_each(|record| record.listed = false);
+        self.of(kind).records.values_mut().for_each(|record| record.listed = false);
     }
 
     /// `keep_text_from` is given for an object about which there is evidence.
@@ -100,7 +101,8 @@ impl Objects {
                 let outline = keep_text_from
                     .map_or_else(|| Outline::of(object), |now| Outline::with_text(object, now));
                 let gained = outline.kept_bytes();
-                records.insert(Record::new(object, outline, &mut self.names));
+                let record = Record::new(object, outline, &mut self.names);
+                records.insert(self.names.sharing(&object.id), record);
                 self.unweighed_bytes += gained;
             }
         }
@@ -110,7 +112,7 @@ impl Objects {
     pub(crate) fn finish_list(&mut self, kind: &Arc<Kind>) -> Vec<ObjectId> {
         let of_kind = self.of(kind);
         of_kind.blind = false;
-        of_kind.records.remove_unlisted()
+        of_kind.records.extract_if(.., |_, record| !record.listed).map(|(id, _)| id).collect()
     }
 
     /// `None` when this version has been seen before.
@@ -141,7 +143,8 @@ impl Objects {
             }
             _ => {
                 let (outline, fact) = Outline::created(object, circumstances);
-                records.insert(Record::new(object, outline, &mut self.names));
+                let record = Record::new(object, outline, &mut self.names);
+                records.insert(self.names.sharing(&object.id), record);
                 Some(fact)
             }
         }
@@ -149,7 +152,7 @@ impl Objects {
 
     /// Returns whether the object was known.
     pub(crate) fn remove(&mut self, id: &ObjectId) -> bool {
-        self.of(&id.kind).records.remove(id)
+        self.of(&id.kind).records.swap_remove(id).is_some()
     }
 
     pub(crate) fn contains(&self, id: &ObjectId) -> bool {
@@ -158,20 +161,19 @@ impl Objects {
 
     /// The same name, without a copy of its own if the object is known.
     pub(crate) fn shared_id<'a>(&'a self, id: &'a ObjectId) -> &'a ObjectId {
-        self.get(id).map_or(id, |record| &record.id)
-    }
-
-    fn records(&self) -> impl Iterator<Item = &Record> {
-        self.kinds.values().flat_map(|of_kind| of_kind.records.iter())
+        let known = self.kinds.get(&id.kind).and_then(|of_kind| of_kind.records.get_key_value(id));
+        known.map_or(id, |(known, _)| known)
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = &ObjectId> {
-        self.records().map(|record| &record.id)
+        self.kinds.values().flat_map(|of_kind| of_kind.records.keys())
     }
 
     pub(crate) fn kept_bytes(&self) -> impl Iterator<Item = (&ObjectId, usize)> {
-        let all = self.records().map(|record| (&record.id, record.outline.kept_bytes()));
-        all.filter(|(_, bytes)| *bytes > 0)
+        let records = self.kinds.values().flat_map(|of_kind| &of_kind.records);
+        records
+            .map(|(id, record)| (id, record.outline.kept_bytes()))
+            .filter(|(_, bytes)| *bytes > 0)
     }
 
     pub(crate) fn drop_text(&mut self, id: &ObjectId) {
@@ -182,8 +184,8 @@ impl Objects {
 
     /// Drops the kept text of each part, unless `is_needed` for its object and last change.
     pub(crate) fn forget_text(&mut self, is_needed: impl Fn(&ObjectId, Time) -> bool) {
-        for record in self.kinds.values_mut().flat_map(|of_kind| of_kind.records.iter_mut()) {
-            record.outline.retain_text(|changed_at| is_needed(&record.id, changed_at));
+        for (id, record) in self.kinds.values_mut().flat_map(|of_kind| &mut of_kind.records) {
+            record.outline.retain_text(|changed_at| is_needed(id, changed_at));
         }
         self.names.forget_unused();
     }

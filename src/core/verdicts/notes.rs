@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, hash::BuildHasher};
 
-use foldhash::{HashMap, HashSet, fast::FixedState};
+use foldhash::{HashSet, fast::FixedState};
 
 use crate::{
     core::{
@@ -11,6 +11,7 @@ use crate::{
     },
     model::{
         config::Timing,
+        dense_map::DenseMap,
         finding::{Diagnosis, Ending, Finding},
         limits,
         object::Path,
@@ -29,7 +30,7 @@ const RECENT_WRITES: usize = 4;
 const UNCOMPARED: Verdict = Verdict::Unknown(Gap::NothingEarlier);
 
 #[derive(Debug, Default)]
-pub(crate) struct Notes(HashMap<Scope, Fields>);
+pub(crate) struct Notes(DenseMap<Scope, Fields>);
 
 #[derive(Debug, Default)]
 struct Fields {
@@ -175,7 +176,7 @@ impl Notes {
     }
 
     pub(crate) fn forget(&mut self, scope: &Scope) {
-        self.0.remove(scope);
+        self.0.swap_remove(scope);
     }
 
     pub(crate) fn keep(&mut self, is_needed: impl Fn(&Scope) -> bool) {

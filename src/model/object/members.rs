@@ -3,8 +3,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use serde::{Deserialize, de::IgnoredAny};
-use serde_json::Deserializer;
+use super::cursor::{Cursor, string_of};
 
 /// Enough for most objects.
 const USUAL_MEMBERS: usize = 48;
@@ -26,17 +25,6 @@ pub(super) struct Member<'a, 's> {
     whole: &'a str,
     node: &'s Node,
     inside: &'s [Node],
-}
-
-/// A string that is copied only if it has escapes.
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-fn string_of(json: &str) -> Option<Cow<'_, str>> {
-    match json.strip_prefix('"')?.strip_suffix('"')? {
-        escaped if escaped.contains('\\') => serde_json::from_str(json).ok().map(|Text(text)| text),
-        plain => Some(plain.into()),
-    }
 }
 
 impl Split {
@@ -94,9 +82,9 @@ impl<'a, 's> Member<'a, 's> {
     pub(super) fn sorted_members(self) -> Option<Vec<(Cow<'a, str>, Self)>> {
         let mut members = Vec::with_capacity(self.inside.len().min(USUAL_MEMBERS / 4));
         members.extend(self.members()?);
-        members.reverse();
-        members.sort_by(|(a, _), (b, _)| a.cmp(b));
-        members.dedup_by(|(a, _), (b, _)| a == b);
+        // Keys are short and mostly differ at once, so a call to `memcmp` would be most of the work.
+        members.sort_by(|(a, _), (b, _)| a.bytes().cmp(b.bytes()));
+        members.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1 = later.1).is_some());
         Some(members)
     }
 
@@ -129,26 +117,12 @@ impl Place {
     }
 }
 
-/// Reads JSON from left to right, and refuses any that is not valid.
-pub(super) struct Cursor<'a> {
-    text: &'a str,
-    at: usize,
-}
-
-impl<'a> Cursor<'a> {
-    pub(super) fn new(text: &'a str) -> Self {
-        Self { text, at: 0 }
-    }
-
-    pub(super) fn is_done(&mut self) -> bool {
-        self.peek().is_none()
-    }
-
+impl Cursor<'_> {
     /// Reads a Kubernetes object, or whatever stands in its place, and returns where it is.
     pub(super) fn split(&mut self) -> Option<(Range<usize>, Split)> {
         self.peek()?;
         let rest = &self.text[self.at..];
-        let mut inner = Self::new(&rest[..rest.floor_char_boundary(u32::MAX as usize)]);
+        let mut inner = Cursor::new(&rest[..rest.floor_char_boundary(u32::MAX as usize)]);
         let mut nodes = Vec::with_capacity(USUAL_MEMBERS);
         inner.node(0..0, Place::Top, &mut nodes)?;
         self.at += inner.at;
@@ -172,75 +146,12 @@ impl<'a> Cursor<'a> {
             (span(start..self.at), (nodes.len() - index - 1) as u32);
         Some(())
     }
-
-    /// Reads an object. `read` gets each key, and reads its value.
-    pub(super) fn members(
-        &mut self,
-        mut read: impl FnMut(&mut Self, &str) -> Option<()>,
-    ) -> Option<()> {
-        self.pairs(|value, key| read(value, &string_of(&value.text[key])?))
-    }
-
-    fn pairs(&mut self, mut read: impl FnMut(&mut Self, Range<usize>) -> Option<()>) -> Option<()> {
-        self.between([b'{', b'}'], |pair| {
-            let key = pair.peek().filter(|first| *first == b'"').and(pair.value())?;
-            let key = pair.at - key.len()..pair.at;
-            pair.skip(b':').then(|| read(pair, key))?
-        })
-    }
-
-    /// Reads a list. `read` reads each item.
-    pub(super) fn items(&mut self, read: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
-        self.between([b'[', b']'], read)
-    }
-
-    fn between(
-        &mut self,
-        [opening, closing]: [u8; 2],
-        mut read: impl FnMut(&mut Self) -> Option<()>,
-    ) -> Option<()> {
-        self.skip(opening).then_some(())?;
-        if self.skip(closing) {
-            return Some(());
-        }
-        loop {
-            read(self)?;
-            if !self.skip(b',') {
-                return self.skip(closing).then_some(());
-            }
-        }
-    }
-
-    /// Reads any value, and returns its text.
-    pub(super) fn value(&mut self) -> Option<&'a str> {
-        self.peek()?;
-        let rest = &self.text[self.at..];
-        let mut values = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
-        values.next()?.ok()?;
-        self.at += values.byte_offset();
-        Some(&rest[..values.byte_offset()])
-    }
-
-    /// Goes to the next byte that is not white space.
-    pub(super) fn peek(&mut self) -> Option<u8> {
-        loop {
-            match *self.text.as_bytes().get(self.at)? {
-                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
-                byte => return Some(byte),
-            }
-        }
-    }
-
-    fn skip(&mut self, mark: u8) -> bool {
-        let is_there = self.peek() == Some(mark);
-        self.at += usize::from(is_there);
-        is_there
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use serde::de::IgnoredAny;
     use serde_json::{Value, json};
 
     use super::*;

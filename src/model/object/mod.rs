@@ -1,5 +1,7 @@
 //! What every stage knows about Kubernetes objects: identity, paths, managedFields, quantities.
 
+mod compact;
+mod cursor;
 mod document;
 mod field_set;
 mod id;
@@ -11,6 +13,7 @@ mod relations;
 mod standing;
 mod text;
 
+pub(crate) use cursor::Cursor;
 pub(crate) use document::{Document, LAST_APPLIED, Part, Unreadable, tree_of};
 pub(crate) use field_set::Claim;
 pub(crate) use id::{Kind, ObjectId};

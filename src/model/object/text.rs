@@ -2,7 +2,10 @@
 
 use std::{borrow::Cow, fmt, ops::Range};
 
-use super::members::{Cursor, Member, Split};
+use super::{
+    cursor::Cursor,
+    members::{Member, Split},
+};
 
 /// An object that is still JSON text, and has been scanned. Any JSON will do, so that one odd object
 /// never spoils a list.
@@ -17,6 +20,10 @@ impl ObjectText {
         Some(Self { split: Split::of(text)?, text: text.into() })
     }
 
+    pub(crate) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
+        Some(Self::within(cursor.text, cursor.split()?))
+    }
+
     fn within(whole: &str, (place, split): (Range<usize>, Split)) -> Self {
         Self { text: whole[place].into(), split }
     }
@@ -27,12 +34,12 @@ impl ObjectText {
         cursor.members(|value, key| {
             match key {
                 "type" => change = Some(value.value()?),
-                "object" => object = Some(value.split()?),
+                "object" => object = Some(Self::read(value)?),
                 _ => _ = value.value()?,
             }
             Some(())
         })?;
-        cursor.is_done().then_some((change?, Self::within(line, object?)))
+        cursor.is_done().then_some((change?, object?))
     }
 
     /// A page's items, after the JSON text of its `metadata`. Each is copied only when it is taken.
@@ -55,8 +62,21 @@ impl ObjectText {
         &self.text
     }
 
+    /// The JSON text of a member at the top or one level below it.
+    pub(crate) fn json_at(&self, keys: &[&str]) -> Option<&str> {
+        self.at(keys).map(Member::text).filter(|text| *text != "null")
+    }
+
+    pub(crate) fn string_at(&self, keys: &[&str]) -> Option<Cow<'_, str>> {
+        self.at(keys)?.string()
+    }
+
     pub(crate) fn in_metadata(&self, key: &str) -> Option<Cow<'_, str>> {
-        self.root().get("metadata")?.get(key)?.string()
+        self.string_at(&["metadata", key])
+    }
+
+    fn at(&self, keys: &[&str]) -> Option<Member<'_, '_>> {
+        keys.iter().try_fold(self.root(), |member, key| member.get(key))
     }
 
     pub(super) fn root(&self) -> Member<'_, '_> {

@@ -24,6 +24,7 @@ const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
 const OPENING_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long after its lifetime a silent watch counts as hung.
 const GRACE: Duration = Duration::from_secs(5);
+const SMALL_PAGE_BYTES: usize = 64 << 10;
 const MAX_PAGE_BYTES: usize = 32 << 20;
 
 /// The objects in one namespace, or in all.
@@ -87,6 +88,11 @@ impl Collection {
         let read = async {
             let mut answer = self.send(request.map_err(kube::Error::BuildRequest)?).await?;
             while let Some(frame) = answer.frame().await {
+                // Only the part that is filled takes memory, and the allocator gives all of it back.
+                // Grown step by step, it would leave twice its size behind.
+                if bytes.len() > SMALL_PAGE_BYTES {
+                    bytes.reserve_exact(MAX_PAGE_BYTES - bytes.len());
+                }
                 bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
                 if bytes.len() >= MAX_PAGE_BYTES {
                     return Err(Failure::TooLarge);

@@ -9,6 +9,7 @@ use serde_json::{json, value::RawValue};
 use crate::{
     model::{
         feed::{Feed, Loss},
+        object::ObjectText,
         request::{Answer, Manager, Verb},
         time::Time,
     },
@@ -114,7 +115,7 @@ pub(super) fn parse(text: &[u8], at: Time) -> Result<Option<RequestRecord>, Loss
         answer: Answer::Unstored,
         refused_name: String::new(),
         body: None,
-        response: Some(stored.to_owned()),
+        response: ObjectText::new(stored.get()),
         has_gaps: false,
     }))
 }

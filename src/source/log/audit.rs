@@ -9,7 +9,7 @@ use super::{Damage, from_json};
 use crate::{
     model::{
         feed::Feed,
-        object::{tree_of, whole_number},
+        object::{Cursor, ObjectText, tree_of, whole_number},
         refusal::Refusal,
         request::{Answer, Manager, Verb},
         time::Time,
@@ -25,95 +25,122 @@ pub(super) fn manager_of(user_agent: &str) -> Manager {
     Manager::OfClient(name.unwrap_or("unknown").into())
 }
 
-/// A string that is copied only if it has escapes.
-#[derive(Default, Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-#[derive(Deserialize)]
-struct User<'a> {
-    #[serde(borrow)]
-    username: Option<Text<'a>>,
+/// Most events are reads, so little is copied or parsed before it is known to be a write.
+#[derive(Default)]
+struct Event<'a> {
+    audit_id: Cow<'a, str>,
+    stage: Cow<'a, str>,
+    verb: Cow<'a, str>,
+    request_uri: Cow<'a, str>,
+    user_agent: Cow<'a, str>,
+    received_at: Cow<'a, str>,
+    stage_at: Cow<'a, str>,
+    /// These four are JSON.
+    user: Option<&'a str>,
+    impersonated_user: Option<&'a str>,
+    object_ref: Option<&'a str>,
+    response_status: Option<&'a str>,
+    request_object: Option<ObjectText>,
+    response_object: Option<ObjectText>,
 }
 
-/// Most events are reads, so nothing is copied before it is known to be a write.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Event<'a> {
-    #[serde(rename = "auditID")]
-    audit_id: Text<'a>,
-    stage: Text<'a>,
-    verb: Text<'a>,
-    #[serde(rename = "requestURI")]
-    request_uri: Text<'a>,
-    user: Option<User<'a>>,
-    impersonated_user: Option<User<'a>>,
-    user_agent: Text<'a>,
-    object_ref: Option<&'a RawValue>,
-    response_status: Option<&'a RawValue>,
-    request_object: Option<&'a RawValue>,
-    response_object: Option<&'a RawValue>,
-    request_received_timestamp: Text<'a>,
-    stage_timestamp: Text<'a>,
+impl<'a> Event<'a> {
+    /// It scans the text once, bodies and all.
+    fn read(text: &'a [u8]) -> Option<Self> {
+        let (mut cursor, mut event) = (Cursor::new(str::from_utf8(text).ok()?), Self::default());
+        let json = |value: &mut Cursor<'a>| Some(Some(value.value()?).filter(|it| *it != "null"));
+        let body = |value: &mut Cursor<'_>| {
+            Some(Some(ObjectText::read(value)?).filter(|body| body.as_str() != "null"))
+        };
+        cursor.members(|value, key| {
+            match key {
+                "auditID" => event.audit_id = value.string()?,
+                "stage" => event.stage = value.string()?,
+                "verb" => event.verb = value.string()?,
+                "requestURI" => event.request_uri = value.string()?,
+                "userAgent" => event.user_agent = value.string()?,
+                "requestReceivedTimestamp" => event.received_at = value.string()?,
+                "stageTimestamp" => event.stage_at = value.string()?,
+                "user" => event.user = json(value)?,
+                "impersonatedUser" => event.impersonated_user = json(value)?,
+                "objectRef" => event.object_ref = json(value)?,
+                "responseStatus" => event.response_status = json(value)?,
+                "requestObject" => event.request_object = body(value)?,
+                "responseObject" => event.response_object = body(value)?,
+                _ => _ = value.value()?,
+            }
+            Some(())
+        })?;
+        cursor.is_done().then_some(event)
+    }
+}
+
+fn username(user: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct User {
+        username: Option<String>,
+    }
+
+    serde_json::from_str::<User>(user).ok()?.username
 }
 
 /// `None` unless it ends a write to an object's content. A dry run is no write.
 pub(in crate::source) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
-    request_of(from_json(text)?)
+    let damage = || from_json::<&RawValue>(text).err().unwrap_or(Damage::NotAnEvent);
+    request_of(Event::read(text).ok_or_else(damage)?)
 }
 
 /// The same, or `None` if the text is damaged or anything else than an audit event.
 pub(super) fn parse_if_plain(text: &[u8]) -> Option<Option<RequestRecord>> {
-    let event: Event<'_> = serde_json::from_str(str::from_utf8(text).ok()?).ok()?;
-    (!event.stage.0.is_empty()).then(|| request_of(event).ok())?
+    request_of(Event::read(text).filter(|event| !event.stage.is_empty())?).ok()
 }
 
 fn request_of(event: Event<'_>) -> Result<Option<RequestRecord>, Damage> {
-    let query = event.request_uri.0.split_once('?').map_or("", |(_, query)| query);
+    let query = event.request_uri.split_once('?').map_or("", |(_, query)| query);
     let parameter = |name| {
         form_urlencoded::parse(query.as_bytes())
             .find(|(key, value)| key == name && !value.is_empty())
             .map(|(_, value)| value.into_owned())
     };
-    let is_done = || event.stage.0 == "ResponseComplete" && parameter("dryRun").is_none();
-    let Some((verb, object)) =
-        Verb::named(&event.verb.0).filter(|_| is_done()).zip(event.object_ref)
+    let is_done = || event.stage == "ResponseComplete" && parameter("dryRun").is_none();
+    let Some((verb, object)) = Verb::named(&event.verb).filter(|_| is_done()).zip(event.object_ref)
     else {
         return Ok(None);
     };
-    let object: ObjectRef = from_json(object.get().as_bytes())?;
+    let object: ObjectRef = from_json(object.as_bytes())?;
     if !object.is_content() {
         return Ok(None);
     }
-    let tree = |part: Option<&RawValue>| part.map_or(Value::Null, |raw| tree_of(raw.get()));
-    let mut status = tree(event.response_status);
+    let mut status = event.response_status.map_or(Value::Null, tree_of);
     let code = whole_number(&status["code"]).and_then(|code| u16::try_from(code).ok());
     let code = code.ok_or(Damage::NoStatus)?;
     let answer = if (200..300).contains(&code) {
         Answer::Accepted
     } else {
-        if status["message"].is_null() && event.response_object.is_some() {
-            status = tree(event.response_object);
+        if status["message"].is_null()
+            && let Some(response) = &event.response_object
+        {
+            status = tree_of(response.as_str());
         }
-        Answer::Refused(Refusal::of(code, &status, &event.audit_id.0).into())
+        Answer::Refused(Refusal::of(code, &status, &event.audit_id).into())
     };
-    let at = Time::parse(&event.stage_timestamp.0)
-        .or_else(|| Time::parse(&event.request_received_timestamp.0));
-    let user = [event.impersonated_user, event.user].into_iter().find_map(|user| user?.username);
+    let at = Time::parse(&event.stage_at).or_else(|| Time::parse(&event.received_at));
+    let user = [event.impersonated_user, event.user].into_iter().flatten().find_map(username);
     Ok(Some(RequestRecord {
         feed: Feed::Audit,
         at: at.ok_or(Damage::BadTime)?,
-        id: event.audit_id.0.into(),
+        id: event.audit_id.into(),
         cluster: None,
         // An apply or an update creates what is not there.
         verb: if code == CREATED { Verb::Create } else { verb },
-        user: user.unwrap_or_default().0.into(),
+        user: user.unwrap_or_default(),
         manager: parameter("fieldManager")
-            .map_or_else(|| manager_of(&event.user_agent.0), Manager::Stated),
+            .map_or_else(|| manager_of(&event.user_agent), Manager::Stated),
         object,
         answer,
         refused_name: status["details"]["name"].as_str().unwrap_or_default().into(),
-        body: event.request_object.map(ToOwned::to_owned),
-        response: event.response_object.map(ToOwned::to_owned),
+        body: event.request_object,
+        response: event.response_object,
         has_gaps: false,
     }))
 }

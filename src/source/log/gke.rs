@@ -1,12 +1,12 @@
 //! A Kubernetes audit event in the form that Google's Cloud Logging gives it.
 
-use serde_json::{Value, json, value::to_raw_value};
+use serde_json::{Value, json};
 
 use super::{Damage, audit::manager_of, from_json};
 use crate::{
     model::{
         feed::Feed,
-        object::whole_number,
+        object::{ObjectText, whole_number},
         refusal::Refusal,
         request::{Answer, Verb},
         time::Time,
@@ -53,7 +53,8 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
     ];
     let cluster = Vec::from_iter(cluster.map(text).into_iter().filter(|part| !part.is_empty()));
     // The entries' keys come in any order, and a tree sorts them.
-    let sorted = |body: &Value| body.is_object().then(|| to_raw_value(body).ok()).flatten();
+    let sorted =
+        |body: &Value| body.is_object().then(|| ObjectText::new(&body.to_string())).flatten();
     Ok(Some(RequestRecord {
         feed: Feed::Audit,
         at: Time::parse(text("/timestamp")).ok_or(Damage::BadTime)?,

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::{
     model::object::Kind,
-    source::request::{ObjectRef, RequestRecord, Top},
+    source::request::{ObjectRef, RequestRecord},
 };
 
 /// The kinds that cannot be spelled from their plural, for logs without bodies.
@@ -59,11 +59,12 @@ impl KindNames {
 
 pub(crate) fn guess_kind(record: &RequestRecord) -> Arc<Kind> {
     let ObjectRef { api_group, resource, .. } = &record.object;
-    let stated = [&record.response, &record.body].map(|body| Top::of(body.as_deref()).kind);
+    let stated = [&record.response, &record.body].map(|body| body.as_ref()?.string_at(&["kind"]));
     let fits = |kind: &&str| {
         Kind::new("", kind).plural() == *resource || kind.eq_ignore_ascii_case(resource)
     };
-    let mut kinds = stated.iter().map(String::as_str).chain(COMPOUND_KINDS.iter().copied());
+    let mut kinds =
+        stated.iter().flatten().map(AsRef::as_ref).chain(COMPOUND_KINDS.iter().copied());
     Kind::new(api_group, &kinds.find(fits).map_or_else(|| singular(resource), Into::into))
 }
 

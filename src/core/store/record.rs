@@ -1,13 +1,8 @@
-//! The objects of one kind, each in a few hundred bytes.
+//! What is kept of every object, in a few hundred bytes.
 
-use std::{
-    hash::{BuildHasher, Hash},
-    num::NonZeroU64,
-    sync::Arc,
-};
+use std::{hash::Hash, num::NonZeroU64, sync::Arc};
 
-use foldhash::{HashSet, fast::RandomState};
-use hashbrown::HashTable;
+use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
@@ -17,7 +12,6 @@ use crate::{
 
 #[derive(Debug)]
 pub(super) struct Record {
-    pub(super) id: ObjectId,
     uid: u64,
     /// `None` when the object came without a resourceVersion.
     pub(super) version: Option<NonZeroU64>,
@@ -31,7 +25,6 @@ pub(super) struct Record {
 impl Record {
     pub(super) fn new(object: &Document<'_>, outline: Outline, names: &mut Names) -> Self {
         Self {
-            id: names.sharing(&object.id),
             uid: xxh3_64(object.uid.as_bytes()),
             version: version_of(object),
             listed: true,
@@ -71,7 +64,7 @@ fn shared<T: Eq + Hash + ?Sized>(known: &mut HashSet<Arc<T>>, new: &Arc<T>) -> A
 }
 
 impl Names {
-    fn sharing(&mut self, id: &ObjectId) -> ObjectId {
+    pub(super) fn sharing(&mut self, id: &ObjectId) -> ObjectId {
         let kind = shared(&mut self.kinds, &id.kind);
         ObjectId { kind, namespace: shared(&mut self.namespaces, &id.namespace), ..id.clone() }
     }
@@ -85,50 +78,5 @@ impl Names {
         self.owners.retain(|owner| Arc::strong_count(owner) > 1);
         self.namespaces.retain(|namespace| Arc::strong_count(namespace) > 1);
         self.kinds.retain(|kind| Arc::strong_count(kind) > 1);
-    }
-}
-
-/// Each is in a box, as up to half of a table is empty, and all of it is copied when it grows.
-#[derive(Debug, Default)]
-pub(super) struct Records {
-    table: HashTable<Box<Record>>,
-    hasher: RandomState,
-}
-
-impl Records {
-    pub(super) fn len(&self) -> usize {
-        self.table.len()
-    }
-
-    pub(super) fn get(&self, id: &ObjectId) -> Option<&Record> {
-        Some(self.table.find(self.hasher.hash_one(id), |record| record.id == *id)?)
-    }
-
-    pub(super) fn get_mut(&mut self, id: &ObjectId) -> Option<&mut Record> {
-        Some(self.table.find_mut(self.hasher.hash_one(id), |record| record.id == *id)?)
-    }
-
-    pub(super) fn insert(&mut self, record: Record) {
-        let hash_of = |record: &Record| self.hasher.hash_one(&record.id);
-        let place = self.table.entry(hash_of(&record), |old| old.id == record.id, |it| hash_of(it));
-        place.insert(record.into());
-    }
-
-    /// Returns whether it was there.
-    pub(super) fn remove(&mut self, id: &ObjectId) -> bool {
-        let found = self.table.find_entry(self.hasher.hash_one(id), |record| record.id == *id);
-        found.map(|entry| drop(entry.remove())).is_ok()
-    }
-
-    pub(super) fn remove_unlisted(&mut self) -> Vec<ObjectId> {
-        self.table.extract_if(|record| !record.listed).map(|record| record.id).collect()
-    }
-
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Record> {
-        self.table.iter().map(Box::as_ref)
-    }
-
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Record> {
-        self.table.iter_mut().map(Box::as_mut)
     }
 }
