@@ -32,7 +32,7 @@ fn run_after(plane: &ControlPlane, setup: &str, flags: &[&str]) -> Loopwatch {
 }
 
 fn expect_sight(plane: &ControlPlane, loopwatch: &Loopwatch, manager: &str) {
-    plane.api.create(manager, &config_map(manager, json!({}))).unwrap();
+    plane.api.create(manager, &config_map(manager, json!({"key": "value"}))).unwrap();
     wait_until("the write", || {
         loopwatch.sum("loopwatch_writes_total", &[("manager", manager)]) == 1
     });

@@ -48,7 +48,12 @@ impl Socket {
         static FILES: LazyLock<[Semaphore; 2]> = LazyLock::new(|| {
             [Share::Requests, Share::Watches].map(|share| Semaphore::new(share.connections()))
         });
-        let _file = FILES[purpose as usize].try_acquire().map_err(|_| Failure::OutOfFiles)?;
+        let files = &FILES[purpose as usize];
+        let _file = match purpose {
+            Purpose::Requests => files.acquire().await?,
+            // No other watch is going to end.
+            Purpose::Watches => files.try_acquire().map_err(|_| Failure::OutOfFiles)?,
+        };
         let mut connector = HttpConnector::new();
         connector.enforce_http(false);
         connector.set_nodelay(true);
