@@ -263,6 +263,7 @@ spec:
               drop:
               - ALL
             readOnlyRootFilesystem: true
+            runAsGroup: 65532
           volumeMounts:
             - {name: state, mountPath: /var/lib/loopwatch}
       volumes:

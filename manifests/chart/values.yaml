@@ -89,6 +89,8 @@ podSecurityContext:
   seccompProfile:
     type: RuntimeDefault
 securityContext:
+  # The kubelet passes on the image's user but not its group, so containerd would take root's.
+  runAsGroup: 65532
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities:

@@ -71,6 +71,7 @@ pub(crate) fn install(plane: &ControlPlane, namespace: &str, values: &Value) {
     let template = &objects_in(plane, namespace, "deployments")[0]["spec"]["template"];
     let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": namespace}, "spec": template["spec"]});
     assert_eq!(pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"], true);
+    assert_eq!(pod["spec"]["containers"][0]["securityContext"]["runAsGroup"], 65532);
     plane.api.create("test", &pod).unwrap();
     pod["metadata"]["name"] = "b".into();
     pod["spec"]["securityContext"] = Value::Null;
