@@ -39,7 +39,7 @@ test: tools ## Run every test, on real API servers too, and the demo
 test-fast: ## Run the tests that need no server
 	cargo test --locked --lib --test layout --test replay
 
-test-release: ## Try the archive, `cargo install` and the image; needs buildah and root
+test-release: ## Try the archive, `cargo install`, and the image in a pod under QEMU; needs root
 	cargo test --locked --test install -- --ignored --test-threads=1 --nocapture
 
 lint: ## Check formatting, clippy's lints, the page's script, the shell scripts and the tests' operator
@@ -47,7 +47,7 @@ lint: ## Check formatting, clippy's lints, the page's script, the shell scripts 
 	cargo clippy --locked --all-targets -- --deny warnings
 	bin=$$(scripts/provide page-linters) && "$$bin/biome" ci --error-on-warnings && \
 		PATH="$$bin:$$PATH" CONDA_PREFIX="$$bin/.." tsc
-	bin=$$(scripts/provide shellcheck) && "$$bin/shellcheck" scripts/* .ci/run
+	bin=$$(scripts/provide shellcheck) && "$$bin/shellcheck" scripts/* .ci/run tests/install/pod/node/boot
 	bin=$$(scripts/provide python) && cd tests/support/operator && "$$bin/ruff" check --no-cache && \
 		"$$bin/ruff" format --no-cache --check && "$$bin/mypy" --strict --cache-dir=/dev/null .
 

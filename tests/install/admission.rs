@@ -14,6 +14,18 @@ use crate::{
 
 const NAME: &str = "hook-loopwatch-admission";
 
+/// For the release `hook` without cert-manager: the value of `admissionWebhook`, and the Secret that it names.
+pub(crate) fn own_certificate() -> (Value, Value) {
+    let signed = rcgen::generate_simple_self_signed([format!("{NAME}.hook.svc")]).unwrap();
+    let secret = json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "own", "namespace": "hook"},
+        "stringData": {"tls.crt": signed.cert.pem(), "tls.key": signed.signing_key.serialize_pem()},
+    });
+    (json!({"enabled": true, "existingSecret": "own", "caBundle": signed.cert.pem()}), secret)
+}
+
 /// Does the network's part: leads the Service to loopback, where the webhook has another port.
 fn route(plane: &ControlPlane, loopwatch: &Loopwatch) {
     let log = loopwatch.process.log();
@@ -43,17 +55,13 @@ fn route(plane: &ControlPlane, loopwatch: &Loopwatch) {
 #[test]
 fn the_server_sends_it_unstored_writes_and_the_probe_and_nothing_else() {
     let plane = ControlPlane::start(NEWEST);
-    let signed = rcgen::generate_simple_self_signed([format!("{NAME}.hook.svc")]).unwrap();
-    let webhook = json!({"enabled": true, "existingSecret": "own", "caBundle": signed.cert.pem()});
+    let (webhook, secret) = own_certificate();
     install(
         &plane,
         "hook",
         &json!({"admissionWebhook": webhook, "extraArgs": ["--resources=*,secrets,leases"]}),
     );
     let object = |api_version, kind, name| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "hook"}});
-    let mut secret = object("v1", "Secret", "own");
-    secret["stringData"] =
-        json!({"tls.crt": signed.cert.pem(), "tls.key": signed.signing_key.serialize_pem()});
     plane.api.create("setup", &secret).unwrap();
     plane.api.install_crd("example.com", "v1", "Widget");
     let loopwatch = run_deployment(&plane, "hook");

@@ -9,6 +9,7 @@ use crate::{
     NEWEST,
     alerting::start_loops,
     files::{self, text},
+    image::{Images, LOOPWATCH},
     programs::{kubectl, output_of},
     support::{
         control_plane::ControlPlane, free_port, loops::NAMESPACE, process::Process, wait_until,
@@ -65,39 +66,24 @@ fn cargo_install_works() {
 #[test]
 #[ignore = "needs a release build, buildah and root; run `make test-release`"]
 fn the_last_stage_of_the_image_works_with_a_pods_login() {
-    let dir = TempDir::new().unwrap();
-    let at = dir.path().to_str().unwrap();
-    let [binary, images, state] = ["binary", "images", "state"].map(|name| format!("{at}/{name}"));
-    output_of(Command::new(files::path("scripts/build-static")).arg(&binary));
-    let storage = ["buildah", "--storage-driver=vfs", "--root", &images, "--runroot", &state];
-    let buildah = |args: &[&str]| output_of(Command::new("buildah").args(&storage[1..]).args(args));
-    let (context, source) = (format!("binary={binary}"), env!("CARGO_MANIFEST_DIR"));
-    buildah(&[
-        "build",
-        "--isolation=chroot",
-        "--pull-never",
-        "--build-context",
-        &context,
-        "--tag=loopwatch",
-        source,
-    ]);
+    let images = Images::new();
+    let binary = images.build_loopwatch();
+    let buildah = |args: &[&str]| images.buildah(args);
 
     let image: Value =
-        serde_json::from_str(&buildah(&["inspect", "--type=image", "loopwatch"])).unwrap();
+        serde_json::from_str(&buildah(&["inspect", "--type=image", LOOPWATCH])).unwrap();
     let manifest: Value = serde_json::from_str(text(&image["Manifest"])).unwrap();
     let size: u64 =
         files::items(&manifest["layers"]).iter().filter_map(|l| l["size"].as_u64()).sum();
     println!("the image has {size} bytes");
-    assert!(
-        (fs::metadata(format!("{binary}/loopwatch")).unwrap().len()..25_000_000).contains(&size)
-    );
+    assert!((fs::metadata(binary).unwrap().len()..25_000_000).contains(&size));
     let config = &image["OCIv1"]["config"];
     assert_eq!(config["User"], "65532:65532");
 
-    let container = buildah(&["from", "--pull-never", "loopwatch"]);
+    let container = buildah(&["from", "--pull-never", LOOPWATCH]);
     let plane = ControlPlane::start(NEWEST);
     kubectl(&plane, &["apply", "-k", "manifests"]);
-    let account = dir.path().join("account");
+    let account = plane.file("account");
     fs::create_dir(&account).unwrap();
     let token = kubectl(&plane, &["create", "token", "loopwatch", "--namespace=loopwatch"]);
     fs::write(account.join("token"), token.trim()).unwrap();
@@ -106,12 +92,13 @@ fn the_last_stage_of_the_image_works_with_a_pods_login() {
     let run = [
         "run",
         "--isolation=chroot",
-        &format!("--volume={at}/account:/var/run/secrets/kubernetes.io/serviceaccount:ro"),
+        &format!("--volume={}:/var/run/secrets/kubernetes.io/serviceaccount:ro", account.display()),
         "--env=KUBERNETES_SERVICE_HOST=127.0.0.1",
         &format!("--env=KUBERNETES_SERVICE_PORT={}", plane.url.rsplit(':').next().unwrap()),
         container.trim(),
         "--",
         text(&config["Entrypoint"][0]),
     ];
-    finds_a_loop(&plane, &[&storage[..], &run].concat());
+    let launcher = images.launcher();
+    finds_a_loop(&plane, &Vec::from_iter(launcher.iter().map(String::as_str).chain(run)));
 }

@@ -41,6 +41,12 @@ impl ControlPlane {
     }
 
     pub(crate) fn start_with(version: &str, more_server_flags: &str) -> Self {
+        // Without its controller, this plugin refuses every pod.
+        let flags = format!("--disable-admission-plugins=ServiceAccount {more_server_flags}");
+        Self::start_with_every_plugin(version, &flags)
+    }
+
+    pub(crate) fn start_with_every_plugin(version: &str, more_server_flags: &str) -> Self {
         let bin = provide(&["control-plane", version]);
         let dir = TempDir::with_prefix("loopwatch-").unwrap();
         let at = dir.path().display().to_string();
@@ -67,7 +73,7 @@ impl ControlPlane {
              --secure-port={port} --tls-cert-file={at}/serving.crt --tls-private-key-file={at}/serving.key \
              --cert-dir={at}/certs --endpoint-reconciler-type=none --token-auth-file={at}/users.csv \
              --authorization-mode=RBAC --service-cluster-ip-range=10.96.0.0/16 \
-             --disable-admission-plugins=ServiceAccount --service-account-issuer=https://localhost \
+             --service-account-issuer=https://localhost \
              --service-account-key-file={at}/accounts.key --service-account-signing-key-file={at}/accounts.key {} \
              {more_server_flags}",
             if minor < 20 { "--insecure-port=0" } else { "" },
@@ -116,8 +122,9 @@ impl ControlPlane {
         let flags = flags(&format!(
             "--kubeconfig={} --controllers={controllers} --leader-elect=false \
              --secure-port=0 --horizontal-pod-autoscaler-sync-period=1s --kube-api-qps=200 \
-             --horizontal-pod-autoscaler-downscale-stabilization=0s {}",
+             --horizontal-pod-autoscaler-downscale-stabilization=0s --root-ca-file={} {}",
             self.file("admin.kubeconfig").display(),
+            self.file("serving.crt").display(),
             if self.minor < 22 { "--port=0" } else { "" },
         ));
         self.controllers = Some(Process::start(

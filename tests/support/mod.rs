@@ -42,7 +42,8 @@ pub(crate) fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-/// What every local server presents.
+/// What every local server presents. A pod knows the API server by the last address.
 static CERTIFICATE: LazyLock<CertifiedKey<KeyPair>> = LazyLock::new(|| {
-    rcgen::generate_simple_self_signed(["127.0.0.1".into(), "localhost".into()]).unwrap()
+    let names = ["127.0.0.1", "localhost", "10.96.0.1"];
+    rcgen::generate_simple_self_signed(names.map(String::from)).unwrap()
 });
