@@ -69,11 +69,13 @@ impl Transport {
         if request.extensions().get::<IsWatch>().is_none() {
             return Ok(self.requests.request(request).await?.map(Answer::new));
         }
+        let (head, body) = request.into_parts();
         if let Some(shared) = &self.shared_watches
-            && let Some(place) = shared.place_for(request.uri()).await?
+            && let Some(response) = shared.send(Request::from_parts(head.clone(), ())).await?
         {
-            return place.send(request.map(drop)).await;
+            return Ok(response);
         }
+        let request = Request::from_parts(head, body);
         Ok(self.single_watches.request(request).await?.map(Answer::new))
     }
 }

@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use axum::body::{Body, Bytes};
 use futures::{FutureExt, stream};
 use h2::{
-    Ping, PingPong,
+    Ping, PingPong, Reason,
     client::{Builder, SendRequest},
 };
 use http::{Request, Response, Uri};
@@ -26,6 +26,7 @@ const CONNECTION_WINDOW: u32 = 8 << 20;
 /// New watches would go on being sent down a connection that hangs.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
+const ATTEMPTS: usize = 3;
 
 pub(super) struct Multiplexer {
     dialer: Dialer,
@@ -36,7 +37,7 @@ pub(super) struct Multiplexer {
 
 /// A connection, or the right to one stream on it.
 #[derive(Clone)]
-pub(super) struct Place {
+struct Place {
     sender: SendRequest<Bytes>,
     holders: Arc<()>,
 }
@@ -47,7 +48,22 @@ impl Multiplexer {
     }
 
     /// `None` if the server does not speak HTTP/2.
-    pub(super) async fn place_for(&self, server: &Uri) -> Result<Option<Place>, BoxError> {
+    pub(super) async fn send(
+        &self,
+        request: Request<()>,
+    ) -> Result<Option<Response<Body>>, BoxError> {
+        for _ in 0..ATTEMPTS {
+            let Some(place) = self.place_for(request.uri()).await? else { return Ok(None) };
+            match place.send(request.clone()).await {
+                // It crossed the server's notice that the connection takes no more streams.
+                Err(error) if error.is_go_away() && error.reason() == Some(Reason::NO_ERROR) => {}
+                answer => return Ok(Some(answer?)),
+            }
+        }
+        Err("the server keeps turning away new watches".into())
+    }
+
+    async fn place_for(&self, server: &Uri) -> Result<Option<Place>, BoxError> {
         let mut guard = self.connections.lock().await;
         let Some(connections) = &mut *guard else { return Ok(None) };
         connections.retain(Place::is_open);
@@ -98,7 +114,7 @@ impl Place {
         Arc::strong_count(&self.holders) <= self.sender.current_max_send_streams()
     }
 
-    pub(super) async fn send(self, request: Request<()>) -> Result<Response<Body>, BoxError> {
+    async fn send(self, request: Request<()>) -> Result<Response<Body>, h2::Error> {
         let Self { sender, holders } = self;
         let (response, _) = sender.ready().await?.send_request(request, true)?;
         Ok(response.await?.map(|mut answer| {
