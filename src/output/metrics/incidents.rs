@@ -2,9 +2,10 @@
 
 use std::{fmt, sync::Arc};
 
-use prometheus_client::encoding::MetricEncoder;
-
-use super::{Family, Number, catalog::*};
+use super::{
+    catalog::*,
+    family::{Family, Number, Printer},
+};
 use crate::{
     core::incident::{Incident, Ranking},
     model::{finding::Finding, harm::Toll, object::ObjectId},
@@ -13,7 +14,7 @@ use crate::{
 const MAX_INCIDENTS: usize = 200;
 
 /// `findings` has those of one object together. Several of one pattern give one series, the gravest.
-pub(super) fn encode_harms(findings: &[Finding], family: &mut MetricEncoder<'_>) -> fmt::Result {
+pub(super) fn encode_harms(findings: &[Finding], family: &mut Printer<'_>) -> fmt::Result {
     for of_object in findings.chunk_by(|a, b| a.diagnosis.object == b.diagnosis.object) {
         for finding in of_object {
             let (pattern, ObjectId { kind, namespace, name, .. }) =
@@ -22,11 +23,7 @@ pub(super) fn encode_harms(findings: &[Finding], family: &mut MetricEncoder<'_>)
             if alike.max_by_key(|it| it.harm()).is_some_and(|gravest| gravest.id == finding.id) {
                 let incident = &finding.incident.to_string();
                 let values = [incident, pattern.name(), &kind.group, &kind.name, namespace, name];
-                FINDING_HARM.encode(
-                    family,
-                    &values,
-                    Number::Count(finding.harm().grade().into()),
-                )?;
+                family.print(&values, Number::Count(finding.harm().grade().into()))?;
             }
         }
     }

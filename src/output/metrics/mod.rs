@@ -2,20 +2,25 @@
 //! gone as soon as its finding, object or resource is.
 
 mod catalog;
+mod family;
 mod incidents;
 mod silences;
+#[cfg(test)]
+mod tests;
 
 use std::{fmt, sync::Arc, thread};
 
-use foldhash::HashSet;
 use prometheus_client::{
     collector::Collector,
-    encoding::{DescriptorEncoder, EncodeMetric, MetricEncoder, text},
-    metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge},
+    encoding::{DescriptorEncoder, text},
+    metrics::MetricType,
     registry::Registry,
 };
 
-use self::catalog::*;
+use self::{
+    catalog::*,
+    family::{Family, Number},
+};
 use crate::{
     core::{
         coverage::{Coverage, Health},
@@ -30,56 +35,6 @@ use crate::{
 };
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
-
-const MAX_LABEL_BYTES: usize = 512;
-
-#[derive(Clone, Copy, Debug)]
-enum Number {
-    Count(u64),
-    Measure(f64),
-}
-
-#[derive(Debug)]
-struct Family {
-    metric: &'static Metric,
-    series: Vec<(Vec<Arc<str>>, Number)>,
-}
-
-impl Metric {
-    fn with(&'static self, series: impl IntoIterator<Item = (Vec<Arc<str>>, u64)>) -> Family {
-        let series = series.into_iter().map(|(labels, count)| (labels, Number::Count(count)));
-        Family { metric: self, series: series.collect() }
-    }
-
-    fn with_measures(&'static self, series: impl Iterator<Item = (Vec<Arc<str>>, f64)>) -> Family {
-        let series = series.map(|(labels, measure)| (labels, Number::Measure(measure)));
-        Family { metric: self, series: series.collect() }
-    }
-
-    fn describe<'a>(
-        &self,
-        encoder: &'a mut DescriptorEncoder<'_>,
-    ) -> Result<MetricEncoder<'a>, fmt::Error> {
-        encoder.encode_descriptor(self.name, self.help, None, self.kind)
-    }
-
-    fn encode(
-        &self,
-        family: &mut MetricEncoder<'_>,
-        values: &[&str],
-        number: Number,
-    ) -> fmt::Result {
-        let values =
-            values.iter().map(|value| &value[..value.floor_char_boundary(MAX_LABEL_BYTES)]);
-        let labels: Vec<_> = self.labels.iter().copied().zip(values).collect();
-        let encoder = family.encode_family(&labels)?;
-        match (self.kind, number) {
-            (MetricType::Counter, Number::Count(count)) => ConstCounter::new(count).encode(encoder),
-            (_, Number::Count(count)) => ConstGauge::new(count).encode(encoder),
-            (_, Number::Measure(measure)) => ConstGauge::new(measure).encode(encoder),
-        }
-    }
-}
 
 /// The metrics at one moment. Taking it is quick; the slower encoding can run on another thread.
 #[derive(Debug)]
@@ -139,8 +94,6 @@ impl Snapshot {
     /// The series that a storm has many of. Returns how many are left out.
     fn encode_by_object(&self, encoder: &mut DescriptorEncoder<'_>) -> Result<usize, fmt::Error> {
         let mut family = FINDING.describe(encoder)?;
-        // Findings can differ in their account alone, which is no label.
-        let mut unnamed = HashSet::default();
         for Finding { diagnosis, .. } in &self.findings {
             let ObjectId { kind, namespace, name, .. } = &diagnosis.object;
             let managers = diagnosis.managers.join(",");
@@ -148,9 +101,7 @@ impl Snapshot {
             let (pattern, cause) = (diagnosis.pattern.name(), diagnosis.cause_code());
             let values =
                 [pattern, &kind.group, &kind.name, namespace, name, &managers, &field, cause];
-            if !diagnosis.pattern.is_unstored() || unnamed.insert(values.map(str::to_owned)) {
-                FINDING.encode(&mut family, &values, Number::Count(1))?;
-            }
+            family.print(&values, Number::Count(1))?;
         }
         incidents::encode_harms(&self.findings, &mut FINDING_HARM.describe(encoder)?)?;
         let mut family = OBJECT_WRITES.describe(encoder)?;
@@ -160,7 +111,7 @@ impl Snapshot {
             let ObjectId { kind, namespace, name, .. } = &count.object;
             for (manager, writes) in &count.writes.counts {
                 let values = [&*kind.group, &kind.name, namespace, name, manager];
-                OBJECT_WRITES.encode(&mut family, &values, Number::Count(*writes))?;
+                family.print(&values, Number::Count(*writes))?;
             }
         }
         Ok(busiest.series_left_out)
@@ -234,15 +185,7 @@ impl Collector for Snapshot {
         ];
         let dropped =
             SERIES_DROPPED.with(dropped.map(|(metric, count)| (vec![metric.into()], count as u64)));
-        for Family { metric, series } in
-            self.families.iter().chain(&ranked).chain(&silences).chain([&dropped])
-        {
-            let mut family = metric.describe(&mut encoder)?;
-            for (values, number) in series {
-                let values: Vec<&str> = values.iter().map(|value| &**value).collect();
-                metric.encode(&mut family, &values, *number)?;
-            }
-        }
-        Ok(())
+        let mut families = self.families.iter().chain(&ranked).chain(&silences).chain([&dropped]);
+        families.try_for_each(|family| family.print(&mut encoder))
     }
 }
