@@ -71,12 +71,6 @@ impl Clock {
         Self { started_at: jiff::Timestamp::now().into(), started: Instant::now() }
     }
 
-    /// The engine's time cannot run backwards, so it would stand still until the clock caught up.
-    pub(super) fn start_no_earlier_than(earliest: Time) -> Self {
-        let clock = Self::start();
-        Self { started_at: clock.started_at.max(earliest), ..clock }
-    }
-
     pub(super) fn now(self) -> Time {
         self.started_at.plus(self.started.elapsed())
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{config_file::ConfigError, engine_thread::EngineGone, state::Unwritable};
+use super::{config_file::ConfigError, engine_thread::EngineGone, state::StateError};
 use crate::{
     output::coverage::NothingPermitted,
     source::{
@@ -28,7 +28,7 @@ pub(crate) enum LiveError {
     #[error(transparent)]
     Permission(#[from] NothingPermitted),
     #[error(transparent)]
-    StateFile(#[from] Unwritable),
+    StateFile(#[from] StateError),
     #[error(transparent)]
     Engine(#[from] EngineGone),
     #[error("no kind could be watched, so there is nothing to report")]

@@ -2,20 +2,20 @@
 //! outcomes to the log, to Events and to the state file.
 
 mod feeds;
+mod restart;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use self::feeds::Feeds;
 use super::{
     driver::Driver,
     live::{Clock, LookUps},
-    state::{StateFile, Unwritable},
+    state::StateFile,
 };
 use crate::{
     core::{
         coverage::{Coverage, Unannounced},
         engine::Outcome,
-        state::Memory,
         view::View,
     },
     model::{
@@ -60,6 +60,8 @@ pub(super) struct Watchdog {
     clock: Clock,
     state_file: Option<StateFile>,
     has_unsaved_state: bool,
+    /// What a report says about the state that it took over.
+    resumption: Option<String>,
     unannounced: Unannounced,
     feeds: Feeds,
     warnings: Warnings,
@@ -84,51 +86,10 @@ impl Watchdog {
             clock: Clock::start(),
             state_file: None,
             has_unsaved_state: false,
+            resumption: None,
             unannounced: Unannounced::default(),
             feeds: Feeds::default(),
             warnings: Warnings::default(),
-        }
-    }
-
-    pub(super) fn keep_state_in(&mut self, path: PathBuf) -> Result<(), Unwritable> {
-        let (state_file, memory) = StateFile::open(path)?;
-        self.state_file = Some(state_file);
-        if let Some(memory) = memory {
-            self.resume(memory);
-        }
-        Ok(())
-    }
-
-    fn resume(&mut self, memory: Memory) {
-        let saved_at = memory.now;
-        self.clock = Clock::start_no_earlier_than(saved_at);
-        let (restored, unwanted) = self.driver.restore(memory, &self.coverage.namespaces);
-        let view = self.driver.view();
-        let kinds = view.findings().map(|finding| finding.diagnosis.watched_kind().clone());
-        self.unannounced = Unannounced::new(kinds, self.clock.now(), view.timing());
-        let open = counted(restored.len(), "open finding");
-        let dropped = format!(", and without {unwanted} that the config or -n now leaves out");
-        tracing::info!(
-            "resuming from the state of {saved_at}, with {open}{}",
-            if unwanted > 0 { &dropped } else { "" }
-        );
-        // The log of the process before is gone, or soon will be.
-        for outcome in restored {
-            if let Some(Line::Opened(finding)) = self.pass_on(outcome).pop() {
-                Line::Reminder(finding).log(self.driver.view().severities());
-            }
-        }
-    }
-
-    pub(super) fn save_state_when_due(&mut self) {
-        if let Some(state_file) = self.state_file.as_mut().filter(|_| self.has_unsaved_state) {
-            self.has_unsaved_state = !state_file.save_when_due(self.driver.view());
-        }
-    }
-
-    pub(super) fn save_state(&mut self) {
-        if let Some(state_file) = &mut self.state_file {
-            state_file.save_now(self.driver.view());
         }
     }
 
@@ -309,7 +270,8 @@ impl Watchdog {
     }
 
     pub(super) fn metrics(&self) -> Snapshot {
-        Snapshot::take(self.driver.view(), &self.coverage, self.clock.now())
+        let failed_saves = self.state_file.as_ref().map_or(0, |file| file.failures);
+        Snapshot::take(self.driver.view(), &self.coverage, failed_saves, self.clock.now())
     }
 
     /// `when` is the time that it covers, such as "over 2m".
@@ -320,6 +282,7 @@ impl Watchdog {
         let basis = format!("{writes} to {resources} {}, {when}", self.coverage.namespaces);
         let mut draft = self.driver.report(basis);
         (draft.rest.gaps, draft.rest.now) = (gaps::of(&self.coverage), Some(self.clock.now()));
+        draft.rest.notes.extend(self.resumption.clone());
         draft
     }
 

@@ -1,6 +1,8 @@
 //! The file that `--state-file` names: a line with the format's version, then gzipped CBOR.
 
 mod form;
+mod lock;
+mod redate;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -17,7 +19,11 @@ use std::{
 
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
 
-use crate::core::{state::Memory, view::View};
+pub(super) use self::redate::no_later_than;
+use crate::{
+    core::{state::Memory, view::View},
+    model::time::Time,
+};
 
 const MAGIC: &str = "loopwatch-state ";
 const VERSION: u32 = 2;
@@ -26,14 +32,19 @@ const MAX_BYTES: u64 = 1 << 30;
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 /// The pause after a save is this many times as long as the save, which bounds its share of the CPU.
 const REST: u32 = 100;
+/// For a process that is still making its last save.
+const HANDOVER: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "cannot write the state file {path}: {source}. Give --state-file a file in a writable folder"
-)]
-pub(crate) struct Unwritable {
-    path: PathBuf,
-    source: io::Error,
+pub(crate) enum StateError {
+    #[error(
+        "cannot write the state file {path}: {source}. Give --state-file a file in a writable folder"
+    )]
+    Unwritable { path: PathBuf, source: io::Error },
+    #[error(
+        "another loopwatch is using the state file {0}. Stop it, or give each its own --state-file"
+    )]
+    InUse(PathBuf),
 }
 
 pub(crate) struct StateFile {
@@ -42,17 +53,21 @@ pub(crate) struct StateFile {
     saving: Option<JoinHandle<io::Result<Duration>>>,
     next_save: Instant,
     is_failing: bool,
+    pub(crate) failures: u64,
+    _lock: Option<fs::File>,
 }
 
 impl StateFile {
     /// Also returns what the file held. One of an earlier format is saved in today's at once.
-    pub(crate) fn open(path: PathBuf) -> Result<(Self, Option<Memory>), Unwritable> {
-        let unwritable = |source| Unwritable { path: path.clone(), source };
+    pub(crate) fn open(path: PathBuf) -> Result<(Self, Option<Memory>), StateError> {
+        let unwritable = |source| StateError::Unwritable { path: path.clone(), source };
         if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
             return Err(unwritable(io::Error::other("it is not a regular file")));
         }
+        let _lock = lock::take(&path, HANDOVER)?;
         let memory = match read(&path) {
-            Ok(memory) => Some(memory),
+            // A process that ended before it had seen anything leaves a file without a time.
+            Ok(memory) => Some(memory).filter(|memory| memory.now != Time::default()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(problem) => {
                 let mut names = (1..).map(|n| path.with_added_extension(format!("unusable-{n}")));
@@ -65,8 +80,14 @@ impl StateFile {
                 None
             }
         };
-        let mut file =
-            Self { path: path.clone(), saving: None, next_save: Instant::now(), is_failing: false };
+        let mut file = Self {
+            path: path.clone(),
+            saving: None,
+            next_save: Instant::now(),
+            is_failing: false,
+            failures: 0,
+            _lock,
+        };
         match write(&path, memory.as_ref().unwrap_or(&Memory::default())) {
             // A wrong path should stop the start, not surface at the next restart. A full disk may pass.
             Err(error) if !is_lack_of_room(&error) => return Err(unwritable(error)),
@@ -75,12 +96,15 @@ impl StateFile {
         Ok((file, memory))
     }
 
-    /// Starts a save on another thread, unless it is too soon after the last. Returns whether it did.
-    pub(crate) fn save_when_due(&mut self, engine: View<'_>) -> bool {
+    /// Starts a save on another thread if there is news or the last one failed, unless it is too
+    /// soon after that. Returns whether it did.
+    pub(crate) fn save_when_due(&mut self, engine: View<'_>, has_news: bool) -> bool {
         if self.saving.as_ref().is_some_and(JoinHandle::is_finished) {
             self.finish_saving();
         }
-        let is_due = self.saving.is_none() && Instant::now() >= self.next_save;
+        let is_due = (has_news || self.is_failing)
+            && self.saving.is_none()
+            && Instant::now() >= self.next_save;
         if is_due {
             self.start_saving(engine);
         }
@@ -99,18 +123,21 @@ impl StateFile {
     }
 
     fn finish_saving(&mut self) {
-        if let Some(Ok(result)) = self.saving.take().map(JoinHandle::join) {
-            self.note(result);
+        if let Some(ended) = self.saving.take().map(JoinHandle::join) {
+            self.note(ended.unwrap_or_else(|_| Err(io::Error::other("an internal error"))));
         }
     }
 
     fn note(&mut self, result: io::Result<Duration>) {
-        if let Some(error) = result.as_ref().err().filter(|_| !self.is_failing) {
-            tracing::warn!(
-                "cannot save the state file {}: {error}. The last one stays; retrying",
-                self.path.display()
-            );
+        let path = self.path.display();
+        match (&result, self.is_failing) {
+            (Err(error), false) => tracing::warn!(
+                "cannot save the state file {path}: {error}. The last one stays; retrying"
+            ),
+            (Ok(_), true) => tracing::info!("the state file {path} is being saved again"),
+            _ => {}
         }
+        self.failures += u64::from(result.is_err());
         self.is_failing = result.is_err();
         self.next_save = Instant::now() + SHORTEST_INTERVAL.max(REST * result.unwrap_or_default());
     }

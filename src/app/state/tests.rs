@@ -1,12 +1,17 @@
 //! A state file of each format opens whole, and one that cannot be used is set aside.
 
-use std::{collections::BTreeMap, fs, io::Read};
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Read,
+    time::{Duration, Instant},
+};
 
 use ciborium::Value;
 use flate2::read::GzDecoder;
 use serde_json::json;
 
-use super::{MAGIC, StateFile, decode, encode};
+use super::{MAGIC, StateError, StateFile, decode, encode, lock, no_later_than};
 use crate::{
     core::{
         engine::{Engine, Outcome},
@@ -36,13 +41,14 @@ const VERSION_1_MIDWAY: &[u8] = include_bytes!("../../../tests/state/version-1-m
 const VERSION_2: &[u8] = include_bytes!("../../../tests/state/version-2");
 const VERSION_2_MIDWAY: &[u8] = include_bytes!("../../../tests/state/version-2-midway");
 
-/// What the file held, and the folder's files afterwards.
+/// What the file held, and the folder's files afterwards, but for the lock.
 fn open(content: &[u8]) -> (Option<Memory>, BTreeMap<String, Vec<u8>>) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("state");
     fs::write(&path, content).unwrap();
     let (_, memory) = StateFile::open(path).unwrap();
     let files = fs::read_dir(folder.path()).unwrap().map(Result::unwrap);
+    let files = files.filter(|file| file.file_name() != "state.lock");
     let files =
         files.map(|file| (file.file_name().into_string().unwrap(), fs::read(file.path()).unwrap()));
     (memory, files.collect())
@@ -56,7 +62,11 @@ fn memory_in(content: &[u8]) -> Memory {
 fn leaves(file: &[u8], except_under: &[&str]) -> BTreeMap<String, usize> {
     let mut bytes = Vec::new();
     GzDecoder::new(&file[MAGIC.len() + 2..]).read_to_end(&mut bytes).unwrap();
-    let (mut rest, mut values, mut leaves) = (&bytes[..], Vec::new(), BTreeMap::new());
+    leaves_of_records(&bytes, except_under)
+}
+
+fn leaves_of_records(bytes: &[u8], except_under: &[&str]) -> BTreeMap<String, usize> {
+    let (mut rest, mut values, mut leaves) = (bytes, Vec::new(), BTreeMap::new());
     while !rest.is_empty() {
         values.push(ciborium::from_reader(&mut rest).unwrap());
     }
@@ -138,6 +148,44 @@ fn assert_saved_whole(memory: Memory, parts: &[&str]) {
     let [before, after] = [Some(memory), decode(&bytes)].map(|memory| format!("{memory:?}"));
     assert_eq!(before, after);
     assert_eq!(parts.iter().find(|part| !after.contains(*part)), None);
+    assert_moves_back_whole(decode(&bytes).unwrap());
+}
+
+/// It knows a time by its size, so it notices one that is added to the format and not moved.
+#[track_caller]
+fn assert_moves_back_whole(memory: Memory) {
+    const BACK: u64 = 400 * 86_400;
+    let leaves = |memory: &Memory, moved_by: u64| {
+        let mut bytes = Vec::new();
+        encode(memory, &mut bytes).unwrap();
+        let moved = |leaf: String| match leaf.trim_matches(|c: char| !c.is_ascii_digit()).parse() {
+            Ok(time @ 1_000_000_000_000..2_000_000_000_000_u64) if leaf.starts_with("integer") => {
+                (time - 1_000 * moved_by).to_string()
+            }
+            _ => leaf,
+        };
+        let leaves = leaves_of_records(&bytes, &[]).into_iter();
+        BTreeMap::from_iter(leaves.map(|(leaf, count)| (moved(leaf), count)))
+    };
+    let of_server = |memory: &mut Memory| {
+        let sizings = memory.sizings.iter_mut().map(|(_, sizing)| std::sync::Arc::make_mut(sizing));
+        Vec::from_iter(sizings.map(|it| (it.last_scaled_at.take(), std::mem::take(&mut it.events))))
+    };
+    let mut bytes = Vec::new();
+    encode(&memory, &mut bytes).unwrap();
+    let mut after = no_later_than(memory.now.minus(seconds(BACK)), memory);
+    let mut before = decode(&bytes).unwrap();
+    assert_eq!(of_server(&mut before), of_server(&mut after));
+    assert_eq!(leaves(&before, BACK), leaves(&after, 0));
+}
+
+#[test]
+fn a_state_from_the_future_moves_back_whole_and_any_other_stays() {
+    for file in [VERSION_2, VERSION_2_MIDWAY] {
+        assert_moves_back_whole(memory_in(file));
+        let later = memory_in(file).now.plus(seconds(1));
+        assert_eq!(no_later_than(later, memory_in(file)), memory_in(file));
+    }
 }
 
 #[test]
@@ -238,4 +286,49 @@ fn a_damaged_or_newer_file_is_set_aside() {
             assert_eq!((memory, &*files["state.unusable-1"], files.len()), (None, content, 2));
         }
     }
+}
+
+#[test]
+fn the_file_of_a_process_that_saw_nothing_opens_and_is_no_state_to_resume() {
+    let (_, files) = open(b"");
+    let (memory, files) = open(&files["state"]);
+    assert_eq!((memory, files.len()), (None, 1));
+}
+
+#[test]
+fn a_file_is_for_one_process_at_a_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state");
+    let (mut first, _) = StateFile::open(path.clone()).unwrap();
+    first.save_now(Engine::default().view());
+    assert!(matches!(lock::take(&path, Duration::ZERO), Err(StateError::InUse(_))));
+    assert!(StateFile::open(folder.path().join("other")).is_ok());
+
+    let successor = std::thread::spawn(move || lock::take(&path, Duration::from_mins(10)));
+    drop(first);
+    assert!(successor.join().unwrap().unwrap().is_some());
+}
+
+#[test]
+fn a_file_that_cannot_be_locked_is_used_all_the_same() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("state.lock")).unwrap();
+    assert!(StateFile::open(folder.path().join("state")).is_ok());
+}
+
+#[test]
+fn a_failed_save_is_counted_and_tried_again_without_any_news() {
+    let (folder, engine) = (tempfile::tempdir().unwrap(), Engine::default());
+    let (mut file, _) = StateFile::open(folder.path().join("state")).unwrap();
+    let mut try_to_save = |has_news| {
+        file.next_save = Instant::now();
+        let has_tried = file.save_when_due(engine.view(), has_news);
+        file.finish_saving();
+        (has_tried, file.failures)
+    };
+    let draft = folder.path().join("state.new");
+    fs::create_dir(&draft).unwrap();
+    assert_eq!([false, true, false].map(&mut try_to_save), [(false, 0), (true, 1), (true, 2)]);
+    fs::remove_dir(&draft).unwrap();
+    assert_eq!([false, false].map(try_to_save), [(true, 2), (false, 2)]);
 }

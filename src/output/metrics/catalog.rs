@@ -141,6 +141,18 @@ pub(super) const LIMIT_REACHED: Metric = Metric {
     labels: &["limit"],
     help: "Times that a limit kept a write from being examined in full, or dropped evidence or a finding.",
 };
+pub(super) const SAVE_FAILURES: Metric = Metric {
+    name: "loopwatch_state_save_failures",
+    kind: MetricType::Counter,
+    labels: &[],
+    help: "Saves of the state file that failed.",
+};
+pub(super) const LOG_LINES_DROPPED: Metric = Metric {
+    name: "loopwatch_log_lines_dropped",
+    kind: MetricType::Counter,
+    labels: &[],
+    help: "Log lines that were dropped because nothing read them in time.",
+};
 pub(super) const BUILD_INFO: Metric = Metric {
     name: "loopwatch_build_info",
     kind: MetricType::Gauge,

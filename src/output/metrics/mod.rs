@@ -50,11 +50,18 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    pub(crate) fn take(engine: View<'_>, coverage: &Coverage, now: Time) -> Self {
+    pub(crate) fn take(
+        engine: View<'_>,
+        coverage: &Coverage,
+        failed_saves: u64,
+        now: Time,
+    ) -> Self {
         let mut families = vec![
             LIMIT_REACHED.with(
                 engine.limits_reached().map(|(limit, count)| (vec![limit.label().into()], count)),
             ),
+            SAVE_FAILURES.with([(Vec::new(), failed_saves)]),
+            LOG_LINES_DROPPED.with([(Vec::new(), 0)]),
             BUILD_INFO.with([(vec![env!("CARGO_PKG_VERSION").into()], 1)]),
         ];
         families.extend(by_resource(engine, coverage));

@@ -25,7 +25,7 @@ fn scrape(names: &[&str], coverage: &Coverage) -> String {
         now = Time::parse(event["time"].as_str().unwrap()).unwrap();
         engine.observe(now, Observation::Written(&Document::parse(&text, None).unwrap()));
     }
-    Snapshot::take(engine.view(), coverage, now).encode().unwrap()
+    Snapshot::take(engine.view(), coverage, 0, now).encode().unwrap()
 }
 
 /// The labels of each of its series.
