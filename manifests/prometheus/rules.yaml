@@ -335,3 +335,14 @@ groups:
         max by (cluster, namespace, service) (increase(loopwatch_limit_reached_total{limit="memory"}[1h])) > 0
       labels:
         severity: info
+    - alert: LoopwatchNotSaving
+      annotations:
+        description: A restart would lose the findings and the evidence since the last
+          save. loopwatch's log says why.
+        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchnotsaving
+        summary: loopwatch cannot save its state file.
+      expr: |
+        max by (cluster, namespace, service) (rate(loopwatch_state_save_failures_total[5m])) > 0
+      for: 15m
+      labels:
+        severity: info

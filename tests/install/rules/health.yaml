@@ -139,3 +139,21 @@ tests:
               description: Update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
               runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
       - {eval_time: 23m, alertname: LoopwatchForbidden}
+
+  - name: saves that keep failing on any replica are reported, and one that failed is not
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_state_save_failures_total{cluster="eu", instance="a"}', values: 0+0x10 60+60x20 1260+0x20}
+      - {series: 'loopwatch_state_save_failures_total{cluster="eu", instance="b"}', values: 0+0x50}
+      - {series: 'loopwatch_state_save_failures_total{cluster="us", instance="c"}', values: 0+0x10 1+0x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: LoopwatchNotSaving}
+      - eval_time: 30m
+        alertname: LoopwatchNotSaving
+        exp_alerts:
+          - exp_labels: {severity: info, cluster: eu}
+            exp_annotations:
+              summary: loopwatch cannot save its state file.
+              description: A restart would lose the findings and the evidence since the last save. loopwatch's log says why.
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchnotsaving
+      - {eval_time: 40m, alertname: LoopwatchNotSaving}

@@ -91,3 +91,14 @@
   annotations:
     summary: loopwatch has reached its budget for evidence.
     description: Update loops in the namespaces that change the most may go unreported.
+
+# A failed save is tried again each second, so the counter grows for as long as the fault lasts.
+- alert: LoopwatchNotSaving
+  expr: |
+    max by ({{ $install }}) (rate(loopwatch_state_save_failures_total[5m])) > 0
+  for: 15m
+  labels:
+    severity: {{ quote $severity.droppingEvidence }}
+  annotations:
+    summary: loopwatch cannot save its state file.
+    description: A restart would lose the findings and the evidence since the last save. loopwatch's log says why.
