@@ -61,17 +61,37 @@ pub(super) fn ticks() -> Interval {
 
 /// The wall clock at the start plus the time since, so a clock that is set has no effect.
 #[derive(Clone, Copy)]
-pub(super) struct Clock {
-    started_at: Time,
-    started: Instant,
+pub(super) enum Clock {
+    Running {
+        started_at: Time,
+        started: Instant,
+    },
+    #[cfg(test)]
+    Stopped {
+        own: Time,
+        wall: Time,
+    },
 }
 
 impl Clock {
     pub(super) fn start() -> Self {
-        Self { started_at: jiff::Timestamp::now().into(), started: Instant::now() }
+        Self::Running { started_at: jiff::Timestamp::now().into(), started: Instant::now() }
     }
 
     pub(super) fn now(self) -> Time {
-        self.started_at.plus(self.started.elapsed())
+        match self {
+            Self::Running { started_at, started } => started_at.plus(started.elapsed()),
+            #[cfg(test)]
+            Self::Stopped { own, .. } => own,
+        }
+    }
+
+    /// What the system's clock says, which may have been set since the start.
+    pub(super) fn wall(self) -> Time {
+        match self {
+            Self::Running { .. } => jiff::Timestamp::now().into(),
+            #[cfg(test)]
+            Self::Stopped { wall, .. } => wall,
+        }
     }
 }

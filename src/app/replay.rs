@@ -16,7 +16,7 @@ use crate::{
         text::counted,
         time::{Time, roughly},
     },
-    output::{console::complain, gaps::Gap, report::Report, silences::Warnings},
+    output::{console::complain, gaps::Gap, omissions, report::Report, silences::Warnings},
     source::log::{Damage, Log, Order, Played, Player, Record},
 };
 
@@ -123,6 +123,7 @@ fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
     let basis = format!("{} over {}", counted(played.events, "event"), roughly(last.since(first)));
     let mut report = replay.driver.report(basis).ranked();
     report.gaps = gaps(played).into_iter().map(Gap::by_design).collect();
+    omissions::add_all(&mut report, replay.driver.view());
     report.notes.splice(..0, remarks(played));
     if replay.shows_stand_ins {
         complain(

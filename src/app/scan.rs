@@ -205,7 +205,9 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
                 return Ok(outcome);
             }
         }
-        Ok(Err(child.stop(self.stopped_by.unwrap_or_default()).await))
+        let failure = child.stop(self.stopped_by.unwrap_or_default()).await;
+        self.engine.ask(Watchdog::excuse_late_tick).await?;
+        Ok(Err(failure))
     }
 
     async fn watch_for(&mut self, duration: Duration) -> Result<(), LiveError> {

@@ -2,11 +2,14 @@
 //! outcomes to the log, to Events and to the state file.
 
 mod feeds;
+mod lapses;
 mod restart;
+#[cfg(test)]
+pub(super) mod tests;
 
 use std::sync::Arc;
 
-use self::feeds::Feeds;
+use self::{feeds::Feeds, lapses::Lapses};
 use super::{
     driver::Driver,
     live::{Clock, LookUps},
@@ -64,6 +67,7 @@ pub(super) struct Watchdog {
     resumption: Option<String>,
     unannounced: Unannounced,
     feeds: Feeds,
+    lapses: Lapses,
     warnings: Warnings,
 }
 
@@ -89,6 +93,7 @@ impl Watchdog {
             resumption: None,
             unannounced: Unannounced::default(),
             feeds: Feeds::default(),
+            lapses: Lapses::default(),
             warnings: Warnings::default(),
         }
     }
@@ -247,6 +252,7 @@ impl Watchdog {
     pub(super) fn tick(&mut self) -> Result<(), NothingPermitted> {
         self.check_feeds();
         self.observe(Observation::Tick);
+        self.check_lapses();
         let now = self.clock.now();
         if self.coverage.is_ready() {
             for kind in self.unannounced.give_up(now) {
@@ -276,13 +282,15 @@ impl Watchdog {
 
     /// `when` is the time that it covers, such as "over 2m".
     pub(super) fn report(&self, when: &str) -> Draft {
-        let writes = self.driver.view().load().total();
-        let (writes, resources) =
-            (counted(writes as usize, "write"), counted(self.coverage.resources_up(), "resource"));
-        let basis = format!("{writes} to {resources} {}, {when}", self.coverage.namespaces);
+        let writes = counted(self.driver.view().load().total() as usize, "write");
+        let resources = match self.coverage.resources_seen() {
+            0 => String::new(),
+            seen => format!(" to {}", counted(seen, "resource")),
+        };
+        let basis = format!("{writes}{resources} {}, {when}", self.coverage.namespaces);
         let mut draft = self.driver.report(basis);
         (draft.rest.gaps, draft.rest.now) = (gaps::of(&self.coverage), Some(self.clock.now()));
-        draft.rest.notes.extend(self.resumption.clone());
+        self.add_lapses_to(&mut draft.rest);
         draft
     }
 

@@ -3,12 +3,15 @@
 mod family;
 mod incident;
 mod request;
+mod sight;
 mod silence;
 #[cfg(test)]
 mod tests;
 mod trail;
 
 use std::{sync::Arc, time::Duration};
+
+use foldhash::HashSet;
 
 use super::{
     diagnose::{self, Context, Intent},
@@ -35,7 +38,7 @@ use crate::model::{
     scope::Scope,
     silence::Silenced,
     time::Time,
-    verdict::{Lack, Verdict},
+    verdict::{Gap, Lack, Verdict},
     writer::Writer,
 };
 
@@ -74,6 +77,8 @@ pub(crate) struct Engine {
     state: State,
     ticked_at: Time,
     forgot_at: Time,
+    /// Those whose first list is done.
+    listed_kinds: HashSet<Arc<Kind>>,
     lineage: Lineage,
     outcomes: Vec<Outcome>,
 }
@@ -129,6 +134,9 @@ impl Engine {
 
     /// Time never runs backwards: an earlier `at` counts as the latest time seen.
     pub(crate) fn observe(&mut self, at: Time, observation: Observation<'_>) -> Vec<Outcome> {
+        if let Observation::Listed(object) | Observation::Added(object) = observation {
+            self.look_for_missed_change(object, at);
+        }
         self.pass_time(at, matches!(observation, Observation::Tick));
         let State { now, store, evidence, findings, wishes, .. } = &mut self.state;
         match observation {
@@ -143,7 +151,10 @@ impl Engine {
             Observation::NamespaceGone(id) => drop(store.silences.remove(id)),
             Observation::Listing(kind) => store.objects.begin_list(kind),
             Observation::Listed(object) => self.listed(object),
-            Observation::Synced(kind) => self.sweep(kind),
+            Observation::Synced(kind) => {
+                self.listed_kinds.insert(kind.clone());
+                self.state.missed_changes += self.sweep(kind);
+            }
             Observation::Blind(kind) => {
                 if store.objects.is_watched(kind) {
                     findings.discount(UNNOTICED_HANG, *now, |sight| sight == Sight::Watch(kind));
@@ -153,6 +164,7 @@ impl Engine {
             Observation::Dropped(kind) => {
                 store.objects.begin_list(kind);
                 self.sweep(kind);
+                self.listed_kinds.remove(kind);
                 self.state.load.forget_kind(kind);
             }
             Observation::Unwatched(kind) => {
@@ -283,8 +295,9 @@ impl Engine {
         let autoscalers = state.store.index.hpas_of(&object.id).count();
         let mut judgements =
             rule::judge(fact, object, autoscalers, &mut state.evidence, &self.config);
-        if judgements.is_empty() {
-            return;
+        let Some(last) = judgements.last() else { return };
+        if let Verdict::Unknown(Gap::Limit(limit)) = last.verdict {
+            state.count_beyond(limit, &object.id);
         }
 
         for repeat in judgements.iter_mut().filter_map(|judgement| judgement.repeat.as_mut()) {
@@ -378,15 +391,19 @@ impl Engine {
         let now = at.max(self.state.now);
         self.state.now = now;
         if is_tick || now.since(self.ticked_at) >= TICK {
-            // While its kind is blind, what is known of an HPA may be long out of date.
-            let is_watched =
-                |scope: &&Scope| self.state.store.objects.is_watched(&scope.object().kind);
-            let mut ailing = Vec::from_iter(self.state.ailing_hpas().filter(is_watched).cloned());
+            let passed = now.since(std::mem::replace(&mut self.ticked_at, now));
+            let was_stalled = self.is_live && passed >= STALL;
+            let mut ailing = Vec::from_iter(self.state.ailing_hpas().cloned());
             ailing.sort_unstable();
             for scope in ailing {
-                self.judge_hpa(&scope, None);
+                // While its kind is blind, what is known of an HPA may be long out of date.
+                if was_stalled || !self.state.store.objects.is_watched(&scope.object().kind) {
+                    self.discount_symptom(&scope, passed, now);
+                } else {
+                    self.judge_hpa(&scope, None);
+                }
             }
-            self.close_stopped();
+            self.close_stopped(passed, was_stalled);
             self.outcomes
                 .extend(self.state.store.silences.due(now).into_iter().map(Outcome::Warning));
         }
@@ -397,10 +414,8 @@ impl Engine {
         }
     }
 
-    fn close_stopped(&mut self) {
+    fn close_stopped(&mut self, passed: Duration, was_stalled: bool) {
         let State { now, findings, heard_at, store: Store { objects, .. }, .. } = &mut self.state;
-        let passed = now.since(std::mem::replace(&mut self.ticked_at, *now));
-        let was_stalled = self.is_live && passed >= STALL;
         let is_blind =
             |sight: Sight<'_>| matches!(sight, Sight::Watch(kind) if !objects.is_watched(kind));
         findings.discount(passed, *now, |sight| was_stalled || is_blind(sight));
@@ -418,23 +433,6 @@ impl Engine {
         if silence > SILENCE {
             findings.discount(silence, *now, |sight| sight == Sight::Feed(feed));
         }
-    }
-
-    /// Forgets the objects that a finished list left out.
-    fn sweep(&mut self, kind: &Arc<Kind>) {
-        let state = &mut self.state;
-        let mut gone = state.store.objects.finish_list(kind);
-        // After a restart, there are findings about objects that were never listed.
-        // A family without an owner goes by a prefix, which no list has.
-        let diagnoses = state.findings.iter().map(|finding| &finding.diagnosis);
-        let with_findings = diagnoses
-            .filter(|found| found.members.as_ref() != Some(kind))
-            .map(|found| &found.object);
-        let restored = with_findings.chain(state.evidence.sizings.keys().map(Scope::object));
-        gone.extend(
-            restored.filter(|id| id.kind == *kind && !state.store.objects.contains(id)).cloned(),
-        );
-        gone.iter().for_each(|id| self.gone(id));
     }
 
     fn gone(&mut self, id: &ObjectId) {

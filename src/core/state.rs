@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{
     budget,
-    fact::{Deed, Fact, Load, Write},
+    fact::{Fact, Load},
     finding::{Closed, Findings, Open},
     incident::Incidents,
     rule::{self, Judgement},
@@ -44,6 +44,10 @@ pub(super) struct State {
     /// The objects that have had the labels and the name which the wishes ask for. Only a report can ask.
     pub(super) selected: HashSet<ObjectId>,
     pub(super) limits_reached: [u64; Limit::ALL.len()],
+    /// The object that last ran into each limit, where one is to blame.
+    pub(super) last_beyond: [Option<ObjectId>; Limit::ALL.len()],
+    /// The objects that a later list has found changed, new or gone.
+    pub(super) missed_changes: u64,
     pub(super) heard_at: [Option<Time>; Feed::ALL.len()],
 }
 
@@ -155,9 +159,11 @@ impl State {
 
     pub(super) fn count(&mut self, object: &ObjectId, fact: &Fact) {
         self.load.count(object.clone(), &fact.writer, fact.extent(), fact.at);
-        if let Deed::Changed(Write { beyond: Some(limit), .. }) = fact.deed {
-            self.limits_reached[limit as usize] += 1;
-        }
+    }
+
+    pub(super) fn count_beyond(&mut self, limit: Limit, object: &ObjectId) {
+        self.limits_reached[limit as usize] += 1;
+        self.last_beyond[limit as usize] = Some(object.clone());
     }
 
     /// Lets go of the counts and verdicts of a deleted object.

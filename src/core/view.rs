@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
+    coverage::Omission,
     fact::Load,
     incident::Storms,
     rule::{self, Judgement},
@@ -108,6 +109,26 @@ impl<'a> View<'a> {
             Limit::Findings => (limit, self.state.findings.refusals),
             _ => (limit, self.state.limits_reached[limit as usize]),
         })
+    }
+
+    /// An object that has run into the limit, if one is to blame.
+    pub(crate) fn example_beyond(self, limit: Limit) -> Option<&'a ObjectId> {
+        match limit {
+            Limit::Findings => self.state.findings.crowded_out.keys().map(Scope::object).min(),
+            _ => self.state.last_beyond[limit as usize].as_ref(),
+        }
+    }
+
+    /// The objects that a later list has found changed, new or gone.
+    pub(crate) fn missed_changes(self) -> u64 {
+        self.state.missed_changes
+    }
+
+    /// What the engine itself has left out, each with its total.
+    pub(crate) fn omissions(self) -> impl Iterator<Item = (Omission, u64)> {
+        let limits = self.limits_reached().map(|(limit, count)| (Omission::Limit(limit), count));
+        let all = limits.into_iter().chain([(Omission::MissedChanges, self.missed_changes())]);
+        all.filter(|(_, total)| *total > 0)
     }
 
     /// Whether a feed has been heard lately.

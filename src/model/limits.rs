@@ -26,6 +26,10 @@ pub(crate) const FINDINGS: usize = 20_000;
 pub(crate) const FINDINGS_ASSURED: usize = 100;
 /// The accounts whose requests a live run remembers, counting each once for each object.
 pub(crate) const SENDERS: usize = 50_000;
+/// The clients whose unstored writes to one object are followed, and likewise its streaks of refusals.
+pub(crate) const CLIENTS: usize = 8;
+/// The kinds of member that are followed under one owner.
+pub(crate) const MEMBER_KINDS: usize = 8;
 /// All kept text and evidence together.
 pub(crate) const EVIDENCE_BYTES: usize = 192 << 20;
 
@@ -39,10 +43,11 @@ pub(crate) enum Limit {
     Findings,
     Memory,
     Senders,
+    Kinds,
 }
 
 impl Limit {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Size,
         Self::Nesting,
         Self::Managers,
@@ -50,6 +55,7 @@ impl Limit {
         Self::Findings,
         Self::Memory,
         Self::Senders,
+        Self::Kinds,
     ];
 
     pub(crate) fn label(self) -> &'static str {
@@ -61,6 +67,7 @@ impl Limit {
             Self::Findings => "findings",
             Self::Memory => "memory",
             Self::Senders => "senders",
+            Self::Kinds => "kinds",
         }
     }
 }

@@ -74,21 +74,25 @@ pub(crate) fn log_feed(feed: Feed, notice: &FeedNotice) {
             tracing::warn!("{} Check the API server's audit flags and policy", silence(feed))
         }
         (FeedNotice::Lost(loss, count), _) => {
-            let why = match loss {
-                Loss::Overload => "they came faster than they could be examined",
-                Loss::TooLarge if feed == Feed::Audit => {
-                    "they were over the size limit. Lower --audit-webhook-batch-max-size"
-                }
-                Loss::TooLarge => "they were over the size limit",
-                Loss::Unreadable => "they were not what an API server sends, or were cut off",
-                Loss::Unfiltered => {
-                    "they were real writes or dry runs. The webhook needs its matchConditions, and Kubernetes 1.28"
-                }
-                Loss::Handshake => {
-                    "the TLS handshake failed. Check the caBundle, the certificate's name and --client-ca-file"
-                }
-            };
+            let why = why_lost(feed, *loss);
             tracing::warn!("dropped {} from {noun}: {why}", counted(*count as usize, "message"));
+        }
+    }
+}
+
+pub(super) fn why_lost(feed: Feed, loss: Loss) -> &'static str {
+    match loss {
+        Loss::Overload => "they came faster than they could be examined",
+        Loss::TooLarge if feed == Feed::Audit => {
+            "they were over the size limit. Lower --audit-webhook-batch-max-size"
+        }
+        Loss::TooLarge => "they were over the size limit",
+        Loss::Unreadable => "they were not what an API server sends, or were cut off",
+        Loss::Unfiltered => {
+            "they were real writes or dry runs. The webhook needs its matchConditions, and Kubernetes 1.28"
+        }
+        Loss::Handshake => {
+            "the TLS handshake failed. Check the caBundle, the certificate's name and --client-ca-file"
         }
     }
 }

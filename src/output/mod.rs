@@ -14,6 +14,7 @@ mod log_queue;
 pub(crate) mod logging;
 pub(crate) mod manual;
 pub(crate) mod metrics;
+pub(crate) mod omissions;
 pub(crate) mod page;
 pub(crate) mod redact;
 pub(crate) mod report;

@@ -75,7 +75,7 @@ pub(crate) struct Report {
     pub(crate) gaps: Vec<Gap>,
     /// What else may have been missed, or is left out, in sentences.
     pub(crate) notes: Vec<String>,
-    /// Those of the notes that a reader of the exit code alone should hear of.
+    /// Those of the gaps and notes that a reader of the exit code alone should hear of.
     pub(crate) warnings: Vec<String>,
     /// What it was asked to look at and could not, in sentences.
     pub(crate) unseen: Vec<String>,

@@ -34,9 +34,11 @@ pub(crate) fn a_jump_neither_closes_a_finding_nor_holds_it_open(cluster: &Cluste
     ];
     let mut stage = setup.with_finding();
 
-    for days in [400, -400] {
+    for (days, side) in [(400, "ahead of"), (-400, "behind")] {
         set_clock(days);
         wait_until("the clock to jump", || days_off(&stage) == Some(days));
+        let warning = format!("The system clock is 400d {side} loopwatch's own");
+        wait_until("the jump to be logged", || stage.logged(&warning) == 1);
         let writes = stage.writes_by("left");
         wait_until("the fight to go on", || stage.writes_by("left") >= writes + 3);
         assert_eq!((stage.total("loopwatch_finding"), stage.closings()), (1, 0));

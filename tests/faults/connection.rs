@@ -106,6 +106,8 @@ pub(crate) fn an_expired_version_leads_to_a_list_that_counts_no_writes(cluster: 
         assert_eq!((stage.total("loopwatch_finding"), stage.closings()), (0, 1));
         stage.expect_sight();
         assert_eq!(stage.total("loopwatch_writes_total"), writes + 1);
+        assert_eq!(stage.total("loopwatch_missed_changes_total"), 4);
+        wait_until("the log", || stage.logged("Writes were missed") == 1);
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) fn an_unreadable_object_costs_only_itself(cluster: &Cluster) {
         stage.widgets.write("helm", "odd", "s3cret-2");
         stage.expect_sight();
         assert_eq!(stage.total("loopwatch_unreadable_objects_total"), unreadable);
+        wait_until("the log", || stage.logged("could not be read") == usize::from(unreadable > 0));
         assert_eq!(stage.writes_by("helm"), u64::from(unreadable == 0));
         assert_eq!((stage.watch_failures(), stage.logged("s3cret")), (0, 0));
     }

@@ -98,7 +98,17 @@ fn input_that_is_no_recording_is_an_error() {
 fn a_watch_that_starts_over_adds_no_writes() {
     let mut widget = Object::widget(json!({}));
     beats(8, 60.0).for_each(|(_, at)| widget.apply(at, "syncer", json!({})));
-    assert_eq!(findings_in(&recording(&[&widget]).replace("MODIFIED", "ADDED")).len(), 0);
+    let report = replay(recording(&[&widget]).replace("MODIFIED", "ADDED")).report();
+    assert_eq!(report["findings"], json!([]));
+    assert!(
+        report["notes"][1]
+            .as_str()
+            .unwrap()
+            .starts_with("Writes were missed while a watch was interrupted: lists found 8 objects")
+    );
+
+    let unchanged = recording(&[&Object::widget(json!({}))]).repeat(2);
+    assert_eq!(replay(unchanged).report()["notes"].as_array().unwrap().len(), 1);
 }
 
 #[test]

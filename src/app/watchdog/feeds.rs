@@ -9,7 +9,6 @@ use crate::{
         feed::{Feed, Loss},
         object::Kind,
         observation::Observation,
-        time::Time,
     },
     output::coverage,
     source::{
@@ -29,7 +28,7 @@ fn is_too_long(names: &[&str]) -> bool {
 
 #[derive(Default)]
 pub(super) struct Feeds {
-    tally: Arc<Tally>,
+    pub(super) tally: Arc<Tally>,
     probe: Option<Probe>,
     seen: Seen,
 }
@@ -49,7 +48,7 @@ impl Watchdog {
 
     pub(in crate::app) fn take(&mut self, Delivery { feed, requests }: Delivery) {
         // The requests are dated by the wall clock, which may have been set since the start.
-        let (now, wall) = (self.clock.now(), Time::from(jiff::Timestamp::now()));
+        let (now, wall) = (self.clock.now(), self.clock.wall());
         for mut record in requests {
             let kind = self.kind_of(feed, &record);
             let Some(kind) = kind.filter(|_| !self.feeds.seen.is_copy(&record)) else { continue };

@@ -3,6 +3,7 @@
 //! An outage hits every watch at once, so changes are gathered and told together.
 
 mod feeds;
+mod omissions;
 mod requests;
 mod unannounced;
 
@@ -13,6 +14,7 @@ use std::{
 };
 
 pub(crate) use feeds::{Fed, FeedNotice};
+pub(crate) use omissions::{Omission, Omissions, Omitted};
 pub(crate) use unannounced::Unannounced;
 
 use crate::model::{
@@ -93,6 +95,9 @@ pub(crate) struct Coverage {
     pub(crate) silent_groups: BTreeSet<String>,
     /// Those that are turned on.
     pub(crate) feeds: Vec<Fed>,
+    pub(crate) omissions: Omissions,
+    /// Of all kinds, including those that are no longer watched.
+    pub(crate) unreadable_in_all: u64,
     /// The resources without a watch for which a write was refused, each with its plural.
     only_refused: Vec<(Arc<Kind>, String)>,
     /// `None` if nothing is wanted that is not watched.
@@ -112,7 +117,12 @@ impl Coverage {
         self.watched.values()
     }
 
-    pub(crate) fn resources_up(&self) -> usize {
+    /// Those whose writes have been seen, though they may not be now.
+    pub(crate) fn resources_seen(&self) -> usize {
+        self.watched().filter(|watched| watched.has_been_up).count()
+    }
+
+    fn resources_up(&self) -> usize {
         self.watched().filter(|watched| watched.health == Health::Up).count()
     }
 
@@ -242,6 +252,7 @@ impl Coverage {
     }
 
     pub(crate) fn unreadable(&mut self, kind: &Kind) {
+        self.unreadable_in_all += 1;
         if let Some(watched) = self.watched.get_mut(kind) {
             watched.unreadable += 1;
         }

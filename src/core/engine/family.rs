@@ -4,12 +4,13 @@ use super::{Engine, State};
 use crate::{
     core::{
         diagnose::{self, Context},
-        fact::{Deed, Fact},
+        fact::{Deed, Fact, Stage},
         finding::Proof,
         rule::{self, Household},
     },
     model::{
         finding::{Ending, Finding},
+        limits::Limit,
         object::Document,
         pattern::Pattern,
         scope::Scope,
@@ -34,6 +35,14 @@ impl Engine {
             asked_for: store.objects.largest_count(&family.head),
             left_lying: store.members.lying_in(&family),
         };
+        let is_crowded = stage == Stage::Born
+            && evidence.get(&Scope::Family(family.head.clone())).is_some_and(|signals| {
+                rule::crowds_out_a_kind(
+                    signals,
+                    &family.kind,
+                    now.minus(self.config.timing.horizon()),
+                )
+            });
         let judgement =
             rule::judge_passage(passage, member, &household, evidence, *now, &self.config);
 
@@ -43,6 +52,9 @@ impl Engine {
         let (head, scope) = (owners.last()?, Scope::of(owners.last()?));
         self.follow(&scope, fact, member, Some(&stage));
         self.state.select(head, member);
+        if is_crowded {
+            self.state.count_beyond(Limit::Kinds, &family.head);
+        }
         let (judgement, State { now, store, evidence, findings, .. }) =
             (judgement?, &mut self.state);
         // What a deleted owner leaves behind goes on for a moment.

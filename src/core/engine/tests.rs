@@ -94,6 +94,21 @@ fn the_first_write_to_a_listed_object_is_counted_under_its_writer() {
 }
 
 #[test]
+fn a_later_list_counts_each_object_that_is_changed_new_or_gone() {
+    let mut bench = Bench::new();
+    let missed =
+        [&[(1, 0), (2, 0)][..], &[(1, 0), (2, 0)], &[(1, 1), (2, 0)], &[(1, 1)], &[(1, 1), (3, 0)]]
+            .map(|objects| {
+                let text = |(name, n): &(usize, i64)| {
+                    version(*n, "syncer", "x").replace(r#""a""#, &format!(r#""{name}""#))
+                };
+                bench.list(60, &Vec::from_iter(objects.iter().map(text)));
+                bench.engine.view().missed_changes()
+            });
+    assert_eq!(missed, [0, 0, 1, 2, 3]);
+}
+
+#[test]
 fn time_spent_blind_closes_nothing() {
     let mut bench = Bench::looping();
     bench.observe(370, Observation::Blind(&bench.kind.clone()));

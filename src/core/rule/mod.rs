@@ -5,6 +5,7 @@
 
 mod change;
 mod churn;
+mod crowding;
 mod fight;
 mod flapping;
 mod growth;
@@ -22,6 +23,8 @@ mod takeover;
 pub(crate) mod thresholds;
 
 pub(crate) use change::is_worth_keeping;
+use crowding::Crowding;
+pub(crate) use crowding::crowds_out_a_kind;
 pub(crate) use hpa::{Step, explain_size, follow_hpa, judge_hpa, symptom};
 pub(crate) use lull::{STOPPED, has_stopped, lapse};
 pub(crate) use pace::is_even;
@@ -64,7 +67,7 @@ pub(crate) fn rank(pattern: Pattern) -> usize {
 }
 
 /// Adds a fact to its scope's signals, and judges each field that it touched. `autoscalers` is
-/// how many target the object.
+/// how many target the object. If a limit was in the way, the last judgement says so.
 pub(crate) fn judge(
     fact: Fact,
     object: &Document<'_>,
@@ -93,12 +96,14 @@ pub(crate) fn judge(
         Deed::Changed(ref write) if write.revises() => spawn::asked(&object.id, evidence, at),
         _ => {}
     }
-    let beyond = if let Deed::Changed(write) = &deed { write.beyond } else { None };
+    let mut beyond = if let Deed::Changed(write) = &deed { write.beyond } else { None };
     let outright = evidence.get(&scope).is_none().then(|| outright(&deed, &cx)).flatten();
     let mut judgements = outright.unwrap_or_else(|| {
         let cx = Context { heartbeats: &change::heartbeats_of(&object.id, config), ..cx };
         evidence.update(&scope, |signals| {
+            let crowding = Crowding::before(signals, &cx);
             let judgements = measured(deed, object, autoscalers, signals, &cx);
+            beyond = beyond.or(crowding.limit_met(signals, at));
             judgements
                 .iter()
                 .filter(|judgement| judgement.restarts)

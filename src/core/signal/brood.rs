@@ -16,6 +16,7 @@ use super::{
 use crate::{
     core::fact::{End, Family},
     model::{
+        limits,
         noise::{Noise, without_times},
         object::{Document, Kind, Part},
         shown::Shown,
@@ -24,8 +25,7 @@ use crate::{
     },
 };
 
-/// The kinds of member that are followed under one owner.
-const MAX_KINDS: usize = 8;
+const MAX_KINDS: usize = limits::MEMBER_KINDS;
 /// Members that come or go within this time are one round.
 const ROUND: Duration = Duration::from_secs(1);
 

@@ -6,9 +6,9 @@ use super::{
     regulars,
     series::{Lens, Series},
 };
-use crate::model::{finding::Mark, time::Time, writer::Writer};
+use crate::model::{finding::Mark, limits, time::Time, writer::Writer};
 
-const MAX_OTHER_CLIENTS: usize = 7;
+const MAX_OTHER_CLIENTS: usize = limits::CLIENTS - 1;
 
 pub(crate) struct Idling {
     /// Of all writers together.

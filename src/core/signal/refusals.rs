@@ -7,6 +7,7 @@ use crate::{
     core::fact::Attempt,
     model::{
         finding::Mark,
+        limits,
         refusal::{Ground, Refusal},
         request::Verb,
         time::Time,
@@ -14,7 +15,7 @@ use crate::{
     },
 };
 
-const MAX_STREAKS: usize = 8;
+const MAX_STREAKS: usize = limits::CLIENTS;
 const MAX_ROUNDS: usize = 16;
 /// Retries within this time are one round, or a burst would hide the beat of the bursts.
 const ROUND: Duration = Duration::from_millis(900);

@@ -42,6 +42,11 @@ impl Objects {
         self.get(&object.id).is_some_and(|record| record.is_of(object))
     }
 
+    /// Whether this is the version that is known. `None` if nothing is known by its name.
+    pub(crate) fn is_current(&self, object: &Document<'_>) -> Option<bool> {
+        self.get(&object.id).map(|record| record.is_at(object))
+    }
+
     pub(crate) fn count(&self, kind: &Kind) -> usize {
         self.kinds.get(kind).map_or(0, |of_kind| of_kind.records.len())
     }

@@ -141,6 +141,18 @@ pub(super) const LIMIT_REACHED: Metric = Metric {
     labels: &["limit"],
     help: "Times that a limit kept a write from being examined in full, or dropped evidence or a finding.",
 };
+pub(super) const MISSED_CHANGES: Metric = Metric {
+    name: "loopwatch_missed_changes",
+    kind: MetricType::Counter,
+    labels: &[],
+    help: "Objects that a list after an interruption found changed, new or gone.",
+};
+pub(super) const PAUSED: Metric = Metric {
+    name: "loopwatch_paused_seconds",
+    kind: MetricType::Counter,
+    labels: &[],
+    help: "Time for which the process was frozen or starved.",
+};
 pub(super) const SAVE_FAILURES: Metric = Metric {
     name: "loopwatch_state_save_failures",
     kind: MetricType::Counter,

@@ -23,7 +23,7 @@ use self::{
 };
 use crate::{
     core::{
-        coverage::{Coverage, Health},
+        coverage::{Coverage, Health, Omission},
         fact::{Busiest, ObjectCount},
         incident::Ranking,
         view::View,
@@ -60,6 +60,8 @@ impl Snapshot {
             LIMIT_REACHED.with(
                 engine.limits_reached().map(|(limit, count)| (vec![limit.label().into()], count)),
             ),
+            MISSED_CHANGES.with([(Vec::new(), engine.missed_changes())]),
+            PAUSED.with([(Vec::new(), coverage.omissions.total(Omission::Pause) / 1_000)]),
             SAVE_FAILURES.with([(Vec::new(), failed_saves)]),
             LOG_LINES_DROPPED.with([(Vec::new(), 0)]),
             BUILD_INFO.with([(vec![env!("CARGO_PKG_VERSION").into()], 1)]),

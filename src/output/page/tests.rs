@@ -253,10 +253,10 @@ fn skipped_records_and_disorder_are_faults_of_the_report() {
     let clean = recording(&[&fight("a", ["x", "y"], &[(4, 24)])]);
     let gaps = |input: String| data_of(&replayed(&input, None), &[])["gaps"].take();
     assert_eq!(gaps(clean.clone()), json!([]));
-    let found = gaps(format!("{clean}{{broken\n{clean}"));
+    let found = gaps(format!("{clean}{{broken\n{}", clean.split_once('\n').unwrap().1));
     let expected = [
-        "1 of 23 records could not be read.",
-        "Time goes back by 22s in the input, so findings may be wrong or missing.",
+        "1 of 22 records could not be read.",
+        "Time goes back by 18s in the input, so findings may be wrong or missing.",
     ];
     assert_eq!(column(&found, "text"), expected);
     assert_eq!(column(&found, "isFault"), [true; 2]);

@@ -1,0 +1,61 @@
+//! What follows when writes may have gone unseen: they are counted, and the time proves nothing.
+
+use std::{sync::Arc, time::Duration};
+
+use super::Engine;
+use crate::model::{
+    object::{Document, Kind},
+    scope::Scope,
+    time::Time,
+};
+
+impl Engine {
+    /// For an object that is listed, before the time up to `at` has passed.
+    pub(super) fn look_for_missed_change(&mut self, object: &Document<'_>, at: Time) {
+        let is_current = self.state.store.objects.is_current(object);
+        if is_current.unwrap_or_else(|| !self.listed_kinds.contains(&object.id.kind)) {
+            return;
+        }
+        self.state.missed_changes += 1;
+        // A recording does not say when its watch broke, so it may have been right after the last event.
+        if !self.is_live
+            && at > self.state.now
+            && !self.state.store.objects.is_blind(&object.id.kind)
+        {
+            for scope in Vec::from_iter(self.state.ailing_hpas().cloned()) {
+                self.discount_symptom(&scope, at.since(self.state.now), at);
+            }
+        }
+    }
+
+    /// An HPA may have recovered while it was not seen, so that time does not count toward a finding.
+    pub(super) fn discount_symptom(&mut self, scope: &Scope, unseen: Duration, now: Time) {
+        let is_proven =
+            self.state.findings.on(scope.object()).any(|it| !it.diagnosis.pattern.is_loop());
+        if let Some(sizing) = self.state.evidence.sizings.get_mut(scope).filter(|_| !is_proven) {
+            let sizing = Arc::make_mut(sizing);
+            for since in sizing.failing_since.iter_mut().chain(&mut sizing.oversized_since) {
+                *since = since.plus(unseen).min(now);
+            }
+        }
+    }
+
+    /// Forgets the objects that a finished list left out. Returns how many had been listed before.
+    pub(super) fn sweep(&mut self, kind: &Arc<Kind>) -> u64 {
+        let state = &mut self.state;
+        let mut gone = state.store.objects.finish_list(kind);
+        let vanished = gone.len() as u64;
+        // After a restart, there are findings about objects that were never listed.
+        // A family without an owner goes by a prefix, which no list has.
+        let diagnoses = state.findings.iter().map(|finding| &finding.diagnosis);
+        let with_findings = diagnoses
+            .filter(|found| found.members.as_ref() != Some(kind))
+            .map(|found| &found.object);
+        let restored = with_findings.chain(state.evidence.sizings.keys().map(Scope::object));
+        gone.extend(
+            restored.filter(|id| id.kind == *kind && !state.store.objects.contains(id)).cloned(),
+        );
+        gone.iter().for_each(|id| self.gone(id));
+        vanished
+    }
+}

@@ -1,0 +1,106 @@
+//! Says what was dropped or missed, in the same words in the log and in a report.
+
+use std::time::Duration;
+
+use super::{coverage::why_lost, gaps::Gap, report::Report};
+use crate::{
+    core::{
+        coverage::{Omission, Omissions, Omitted},
+        view::View,
+    },
+    model::{
+        feed::Loss,
+        limits::{self, Limit},
+        text::counted,
+        time::roughly,
+    },
+};
+
+pub(crate) fn log(omission: Omission, total: u64, engine: View<'_>) {
+    tracing::warn!("{}", sentence(omission, total, engine));
+}
+
+/// For a report on all that the engine has seen.
+pub(crate) fn add_all(report: &mut Report, engine: View<'_>) {
+    engine.omissions().for_each(|(omission, total)| add(report, omission, total, engine));
+}
+
+/// What is too long ago to bear on any proof is only a note, or a page would warn for months.
+pub(crate) fn add_live(report: &mut Report, omissions: &Omissions, engine: View<'_>) {
+    for &Omitted { omission, total, last_at, .. } in omissions.iter() {
+        let lasts = omission == Omission::Limit(Limit::Findings) && engine.crowded_out() > 0;
+        if lasts || engine.now().since(last_at) <= engine.timing().horizon() {
+            add(report, omission, total, engine);
+        } else {
+            report.notes.push(format!(
+                "{} That last happened at {last_at}.",
+                sentence(omission, total, engine)
+            ));
+        }
+    }
+}
+
+fn add(report: &mut Report, omission: Omission, total: u64, engine: View<'_>) {
+    let sentence = sentence(omission, total, engine);
+    // These cost the evidence on any object. The others cost only the object or caller behind them.
+    let is_fault = matches!(
+        omission,
+        Omission::Limit(Limit::Findings | Limit::Memory)
+            | Omission::Dropped(_, Loss::Overload | Loss::TooLarge)
+    );
+    if is_fault || omission == Omission::Pause {
+        report.warnings.push(sentence.clone());
+    }
+    report.gaps.push(if is_fault { Gap::fault(sentence, None) } else { Gap::by_design(sentence) });
+}
+
+fn sentence(omission: Omission, total: u64, engine: View<'_>) -> String {
+    let count = |noun| counted(total as usize, noun);
+    match omission {
+        Omission::Limit(limit) => beyond(limit, total as usize, engine),
+        Omission::Unreadable => {
+            format!(
+                "{} could not be read, so a loop there may be missing.",
+                count("object version")
+            )
+        }
+        Omission::Dropped(feed, loss) => {
+            format!(
+                "It dropped {} from {}: {}.",
+                count("message"),
+                feed.noun(),
+                why_lost(feed, loss)
+            )
+        }
+        Omission::MissedChanges => format!(
+            "Writes were missed while a watch was interrupted: lists found {} changed, new or gone. A loop may be proven late or not at all.",
+            count("object")
+        ),
+        Omission::Pause => format!(
+            "loopwatch was paused for {} in all, so writes were seen late or missed, and a loop may be proven late or not at all.",
+            roughly(Duration::from_millis(total))
+        ),
+    }
+}
+
+fn beyond(limit: Limit, total: usize, engine: View<'_>) -> String {
+    let count = |noun| counted(total, noun);
+    let effect = match limit {
+        Limit::Size | Limit::Nesting | Limit::Fields => {
+            format!("kept {} from being searched in full", count("write"))
+        }
+        Limit::Managers => format!("left {} without a known writer", count("write")),
+        Limit::Findings => format!(
+            "({} in all, {} in one namespace, {} on one object) held back a finding on {}",
+            limits::FINDINGS,
+            limits::FINDINGS / 4 * 3,
+            limits::FINDINGS_PER_OBJECT,
+            count("object")
+        ),
+        Limit::Memory => format!("dropped the evidence on {}", count("object")),
+        Limit::Senders => format!("dropped evidence on requests {}", count("time")),
+        Limit::Kinds => format!("dropped evidence on an owner's members {}", count("time")),
+    };
+    let example = engine.example_beyond(limit).map(|object| format!(", as on {object}"));
+    format!("The limit on {} {effect}{}.", limit.label(), example.unwrap_or_default())
+}
