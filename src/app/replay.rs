@@ -1,11 +1,10 @@
 //! `loopwatch replay`: runs recordings and audit logs through the engine, and reports.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+mod input;
 
+use std::{io, path::PathBuf};
+
+use self::input::Input;
 use super::driver::Driver;
 use crate::{
     core::engine::Outcome,
@@ -17,13 +16,8 @@ use crate::{
         time::{Time, roughly},
     },
     output::{console::complain, gaps::Gap, omissions, report::Report, silences::Warnings},
-    source::log::{Damage, Log, Order, Played, Player, Record},
+    source::log::{Order, Played, Player},
 };
-
-/// The damaged records of one file that are named before the rest are only counted.
-const MAX_WARNINGS: usize = 10;
-/// Requests that overlap can be logged in either order, but not this far apart.
-const LONGEST_STEP_BACK: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ReplayError {
@@ -51,46 +45,26 @@ pub(crate) fn replay(
         shows_values,
         shows_stand_ins: false,
     };
+    let open = |path| {
+        Input::open(path, order).map_err(|source| ReplayError::Open { path: path.into(), source })
+    };
     let mut inputs: Vec<_> =
-        files.iter().map(|path| Input::open(path, order)).collect::<Result<_, _>>()?;
+        files.iter().map(|path| open(path.as_path())).collect::<Result<_, _>>()?;
     while let Some(input) =
-        inputs.iter_mut().filter(|input| input.next.is_some()).min_by_key(|input| input.next_time())
+        inputs.iter_mut().filter(|input| input.has_more()).min_by_key(|input| input.next_time())
     {
-        if let Some((line, Err(damage))) = input.next.take().map(|(line, record)| {
-            (line, player.play(record, |at, observation| replay.observe(at, observation)))
-        }) {
-            input.warn(line, &damage);
-        }
-        input.advance();
+        input.play_next(&mut player, |at, observation| replay.observe(at, observation));
         player.is_recording_over =
-            !inputs.iter().any(|input| input.is_recording && input.next.is_some());
+            !inputs.iter().any(|input| input.is_recording && input.has_more());
     }
     // One of several rotated files may well be empty.
-    if let Some(input) =
-        inputs.first().filter(|_| inputs.iter().all(|input| input.damaged == input.records))
-    {
+    if let Some(input) = inputs.first().filter(|_| inputs.iter().all(Input::is_empty)) {
         return Err(ReplayError::NoEvents(input.path.into()));
     }
     inputs.iter().for_each(Input::finish);
     let mut report = finish(replay, &player.played)?;
-    report.gaps.splice(..0, flaws(&inputs).map(|sentence| Gap::fault(sentence, None)));
+    input::add_flaws(&inputs, &mut report);
     Ok(report)
-}
-
-/// Whoever is sent a report has not seen the warnings about its input.
-fn flaws(inputs: &[Input<'_>]) -> impl Iterator<Item = String> {
-    let (damaged, records) =
-        inputs.iter().fold((0, 0), |sums, input| (sums.0 + input.damaged, sums.1 + input.records));
-    let skipped = (damaged > 0)
-        .then(|| format!("{damaged} of {} could not be read.", counted(records, "record")));
-    let step_back = inputs.iter().filter_map(|input| input.step_back).map(|(_, back)| back).max();
-    let disorder = step_back.map(|back| {
-        format!(
-            "Time goes back by {} in the input, so findings may be wrong or missing.",
-            roughly(back)
-        )
-    });
-    skipped.into_iter().chain(disorder)
 }
 
 struct Replay {
@@ -183,84 +157,4 @@ fn remarks(played @ Played { refused, clusters, .. }: &Played) -> Vec<String> {
         }),
     ];
     notes.into_iter().flatten().collect()
-}
-
-/// One file, read one record ahead.
-struct Input<'a> {
-    path: &'a Path,
-    log: Log,
-    next: Option<(usize, Record)>,
-    is_recording: bool,
-    records: usize,
-    damaged: usize,
-    latest: Time,
-    /// The first line that is well before an earlier one in time, and by how much.
-    step_back: Option<(usize, Duration)>,
-}
-
-impl<'a> Input<'a> {
-    fn open(path: &'a Path, order: Order) -> Result<Self, ReplayError> {
-        let log = Log::open(path, order)
-            .map_err(|source| ReplayError::Open { path: path.into(), source })?;
-        let mut input = Self {
-            path,
-            log,
-            next: None,
-            is_recording: false,
-            records: 0,
-            damaged: 0,
-            latest: Time::default(),
-            step_back: None,
-        };
-        input.advance();
-        Ok(input)
-    }
-
-    fn next_time(&self) -> Option<Time> {
-        self.next.as_ref().and_then(|(_, record)| record.turn())
-    }
-
-    fn advance(&mut self) {
-        while self.next.is_none()
-            && let Some((line, record)) = self.log.next()
-        {
-            self.records += 1;
-            self.next = record
-                .inspect_err(|damage| self.warn(line, damage))
-                .ok()
-                .map(|record| (line, record));
-        }
-        self.is_recording |= matches!(self.next, Some((_, Record::Watch(_))));
-        if let Some(((line, _), at)) = self.next.as_ref().zip(self.next_time()) {
-            let back = self.latest.since(at);
-            self.step_back = self.step_back.or((back > LONGEST_STEP_BACK).then_some((*line, back)));
-            self.latest = self.latest.max(at);
-        }
-    }
-
-    fn warn(&mut self, line: usize, damage: &Damage) {
-        self.damaged += 1;
-        if self.damaged <= MAX_WARNINGS {
-            complain("warning", format!("{}:{line}: {damage}", self.path.display()));
-        }
-    }
-
-    fn finish(&self) {
-        let path = self.path.display();
-        if let Some((line, back)) = self.step_back {
-            let back = roughly(back);
-            complain(
-                "warning",
-                format!(
-                    "{path}:{line}: time goes back by {back}, as it does where logs were joined, so \
-                     findings may be wrong or missing. Run it again with --sort"
-                ),
-            );
-        }
-        if self.damaged == self.records {
-            complain("warning", format!("{path} holds no events"));
-        } else if self.damaged > MAX_WARNINGS {
-            complain("warning", format!("{path}: {} records were skipped in all", self.damaged));
-        }
-    }
 }

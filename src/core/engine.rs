@@ -149,7 +149,10 @@ impl Engine {
             Observation::Catalog(served) => store.silences.check_kinds(&self.config.ignore, served),
             Observation::Namespace(namespace) => self.read_silence(namespace),
             Observation::NamespaceGone(id) => drop(store.silences.remove(id)),
-            Observation::Listing(kind) => store.objects.begin_list(kind),
+            Observation::Listing(kind) => {
+                store.objects.begin_list(kind);
+                self.state.has_relisted |= self.listed_kinds.contains(kind);
+            }
             Observation::Listed(object) => self.listed(object),
             Observation::Synced(kind) => {
                 self.listed_kinds.insert(kind.clone());
@@ -174,8 +177,15 @@ impl Engine {
                 self.closed(closed);
                 self.sweep(kind);
             }
+            Observation::Seam => self.forget_logged_versions(),
+            Observation::Retold => self.state.forget_evidence(),
+            Observation::Rejoined(object) if store.objects.contains(&object.id) => {
+                self.listed(object)
+            }
             Observation::Added(object) if store.objects.knows(object) => self.listed(object),
-            Observation::Added(object) | Observation::Written(object) => {
+            Observation::Added(object)
+            | Observation::Rejoined(object)
+            | Observation::Written(object) => {
                 let circumstances = store.circumstances(&object.id, *now);
                 self.written(object, &circumstances, None);
             }

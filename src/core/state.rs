@@ -48,6 +48,8 @@ pub(super) struct State {
     pub(super) last_beyond: [Option<ObjectId>; Limit::ALL.len()],
     /// The objects that a later list has found changed, new or gone.
     pub(super) missed_changes: u64,
+    /// A watch has started over with a list.
+    pub(super) has_relisted: bool,
     pub(super) heard_at: [Option<Time>; Feed::ALL.len()],
 }
 
@@ -176,6 +178,18 @@ impl State {
             self.notes.forget(&Scope::of(&object.id));
         } else {
             self.load.retire_object(&object.id);
+        }
+    }
+
+    /// Open findings stay.
+    pub(super) fn forget_evidence(&mut self) {
+        self.evidence.retain(|_, _| false);
+        self.candidates.keep(|_| false);
+        self.trails.keep(|_| false);
+        let now = self.now;
+        for sizing in self.evidence.sizings.values_mut().filter(|it| rule::symptom(it).is_some()) {
+            let Sizing { failing_since, oversized_since, .. } = Arc::make_mut(sizing);
+            failing_since.iter_mut().chain(oversized_since).for_each(|since| *since = now);
         }
     }
 

@@ -124,6 +124,10 @@ impl<'a> View<'a> {
         self.state.missed_changes
     }
 
+    pub(crate) fn has_relisted(self) -> bool {
+        self.state.has_relisted
+    }
+
     /// What the engine itself has left out, each with its total.
     pub(crate) fn omissions(self) -> impl Iterator<Item = (Omission, u64)> {
         let limits = self.limits_reached().map(|(limit, count)| (Omission::Limit(limit), count));

@@ -22,6 +22,7 @@ mod recordings;
 mod scene;
 mod settings;
 mod silences;
+mod timeline;
 mod unstored;
 mod why;
 mod writers;

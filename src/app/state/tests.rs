@@ -24,7 +24,7 @@ use crate::{
         observation::Observation,
         query::Wishes,
     },
-    source::log::{Log, Order, Player},
+    source::log::{Log, Order, Player, Timeline},
     testing::{
         scene::{
             IMMUTABLE, Litter, Object, beats, hpa, lifetime, log_of, recording, refused, request,
@@ -127,9 +127,12 @@ fn memory_after(log: &str) -> Memory {
     let (mut player, mut engine) = (Player::default(), engine.keeping_closed(10));
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, log).unwrap();
-    for (_, record) in Log::open(file.path(), Order::Unknown).unwrap() {
+    let mut timeline = Timeline::of(Log::open(file.path(), Order::Unknown).unwrap());
+    while let Some(cue) = timeline.next() {
         player
-            .play(record.unwrap(), |at, observation| drop(engine.observe(at, observation)))
+            .play(cue.unwrap(), &mut timeline, |at, observation| {
+                drop(engine.observe(at, observation))
+            })
             .unwrap();
     }
     let mut memory = engine.view().memory();

@@ -254,10 +254,8 @@ fn skipped_records_and_disorder_are_faults_of_the_report() {
     let gaps = |input: String| data_of(&replayed(&input, None), &[])["gaps"].take();
     assert_eq!(gaps(clean.clone()), json!([]));
     let found = gaps(format!("{clean}{{broken\n{}", clean.split_once('\n').unwrap().1));
-    let expected = [
-        "1 of 22 records could not be read.",
-        "Time goes back by 18s in the input, so findings may be wrong or missing.",
-    ];
-    assert_eq!(column(&found, "text"), expected);
+    assert_eq!(found[0]["text"], "1 of 22 records could not be read.");
+    let step_back = "At line 13 of the input, time goes back by 18s. The rest is shifted";
+    assert!(found[1]["text"].as_str().unwrap().starts_with(step_back), "{found}");
     assert_eq!(column(&found, "isFault"), [true; 2]);
 }

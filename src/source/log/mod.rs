@@ -1,13 +1,17 @@
 //! Reads what was logged earlier: recordings, the output of `kubectl get -w`, and audit logs.
 //!
-//! It streams, so it holds one record at a time.
+//! It streams, so it holds a few records at a time.
 
 pub(super) mod audit;
+mod flaws;
 mod gke;
 mod kinds;
 mod player;
+mod seam;
 mod splitter;
 mod spool;
+mod stamps;
+mod timeline;
 mod watch_event;
 
 use std::{
@@ -20,8 +24,10 @@ use serde::Deserialize;
 use serde_json::{error::Category, value::RawValue};
 
 pub(crate) use self::{
+    flaws::{Flaw, Flawed},
     kinds::guess_kind,
     player::{Played, Player},
+    timeline::{Cue, Timeline},
     watch_event::WatchEvent,
 };
 use self::{

@@ -5,8 +5,9 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use foldhash::HashSet;
 
 use super::{
-    Damage, Record,
+    Cue, Damage, Record, Timeline,
     kinds::KindNames,
+    stamps::newest_in,
     watch_event::{EventType, WatchEvent},
 };
 use crate::{
@@ -43,11 +44,13 @@ pub(crate) struct Played {
 }
 
 impl Played {
-    /// Whether an object arrived just as it was written, and not with the first events.
-    fn is_fresh(&self, arrived_at: Option<Time>, written_at: Option<Time>) -> bool {
-        let times = arrived_at.zip(written_at).zip(self.span);
+    /// Whether an object arrived just as it was written, and not with the first events. `at` is
+    /// when it is played.
+    fn is_fresh(&self, event: &WatchEvent, object: &Document<'_>, at: Time) -> bool {
+        let times = event.at.zip(newest_in(object)).zip(self.span);
         times.is_some_and(|((arrived_at, written_at), (first, _))| {
-            arrived_at.distance(written_at) <= MOMENT && arrived_at.since(first) > MOMENT
+            written_at.distance(arrived_at).min(written_at.distance(at)) <= MOMENT
+                && at.since(first) > MOMENT
         })
     }
 
@@ -78,12 +81,17 @@ pub(crate) struct Player {
 impl Player {
     pub(crate) fn play(
         &mut self,
-        record: Record,
-        observe: impl FnMut(Time, Observation<'_>),
+        Cue { line, record, at, follows_seam, .. }: Cue,
+        timeline: &mut Timeline,
+        mut observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
+        if let Some(at) = at.filter(|_| follows_seam) {
+            timeline.seams.begin(at);
+            observe(at, Observation::Seam);
+        }
         match record {
-            Record::Watch(event) => self.play_event(&event, observe)?,
-            Record::Audit(record) => self.play_request(*record, observe)?,
+            Record::Watch(event) => self.play_event(&event, line, at, timeline, observe)?,
+            Record::Audit(record) => self.play_request(*record, at, observe)?,
             Record::Other => {}
         }
         self.played.events += 1;
@@ -93,14 +101,16 @@ impl Player {
     fn play_event(
         &mut self,
         event: &WatchEvent,
+        line: usize,
+        at: Option<Time>,
+        timeline: &mut Timeline,
         mut observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
         let (object, played) = (Document::parse(event.object.get(), None)?, &mut self.played);
         played.watch_events += 1;
         played.untimed += usize::from(event.at.is_none());
         played.with_managed_fields += usize::from(!object.entries.is_empty());
-        let written_at = object.entries.iter().filter_map(|entry| entry.time()).max();
-        let at = played.date(event.at.or(written_at));
+        let at = played.date(at);
         if let Some(server) = event.server {
             observe(at, Observation::Server(server));
         }
@@ -111,11 +121,19 @@ impl Player {
         if event.kind != EventType::Added {
             self.changing_kinds.insert(object.id.kind.clone());
         }
+        let seams = &mut timeline.seams;
+        if seams.begins_to_repeat(&object, event.kind) {
+            observe(at, Observation::Retold);
+        }
+        let is_first_since_seam = seams.meet(&object, event.kind);
         let observation = match event.kind {
             _ if &*object.id.kind.name == "Event" => Observation::HpaEvent(&object),
+            EventType::Modified if is_first_since_seam => Observation::Rejoined(&object),
+            // The log that follows begins with its own list.
+            EventType::Added if seams.is_within(MOMENT, at) => Observation::Listed(&object),
             EventType::Added
                 if self.changing_kinds.contains(&object.id.kind)
-                    || played.is_fresh(event.at, written_at) =>
+                    || played.is_fresh(event, &object, at) =>
             {
                 Observation::Added(&object)
             }
@@ -123,6 +141,8 @@ impl Player {
             EventType::Modified => Observation::Written(&object),
             EventType::Deleted => Observation::Deleted(&object),
         };
+        let is_write = matches!(observation, Observation::Added(_) | Observation::Written(_));
+        timeline.check_drift(line, &object, event.at.filter(|_| is_write).and(Some(at)));
         observe(at, observation);
         Ok(())
     }
@@ -130,11 +150,13 @@ impl Player {
     fn play_request(
         &mut self,
         mut record: RequestRecord,
+        at: Option<Time>,
         mut observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
         if self.seen.is_copy(&record) {
             return Ok(());
         }
+        record.at = at.unwrap_or(record.at);
         let (kind, played) = (self.kinds.of(&record), &mut self.played);
         played.has_gaps |= record.has_gaps;
         played.clusters.extend(record.cluster.clone());
