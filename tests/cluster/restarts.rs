@@ -79,6 +79,10 @@ fn findings_and_half_a_proof_survive_a_kill() {
     );
     (0..2).for_each(|_| cycle(&half));
     wait_until("the fifth cycle to complete the proof", || names(&second) == ["half", "open"]);
+    let mut rival = Loopwatch::spawn(&plane.file("admin.kubeconfig"), &args);
+    wait_until("a second process to give up", || rival.process.exit_status().is_some());
+    assert_eq!(rival.process.exit_status().unwrap().code(), Some(2));
+    assert_eq!(rival.log_lines("another loopwatch is using the state file").len(), 1);
     drop(second);
 
     let as_guest = plane.kubeconfig("guest", json!({"token": "guest"}));
