@@ -89,6 +89,9 @@ impl Driver {
         if view.load().has_dropped_objects() {
             report.notes.push("Too many objects were written to follow them all, so the counts by object cover those that were busy lately.".into());
         }
+        if view.has_relisted() && view.missed_changes() == 0 {
+            report.notes.push("A watch had to list again. It found no change, but would not show an object that came and went.".into());
+        }
         report.notes.extend(report.warnings.iter().cloned());
         report.silences = silences::sorted(view.silences());
         let found = findings.iter().chain(&others).map(|finding| &finding.diagnosis.object);

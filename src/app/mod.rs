@@ -16,4 +16,6 @@ pub(crate) mod scan;
 mod server;
 mod signals;
 mod state;
+#[cfg(test)]
+mod tests;
 mod watchdog;

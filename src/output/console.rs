@@ -20,5 +20,7 @@ pub(crate) fn print(
 
 /// Writes one line to standard error. If even that fails, there is no one left to tell.
 pub(crate) fn complain(severity: &str, message: impl ToString) {
-    writeln!(io::stderr(), "{severity}: {}", printable(&message.to_string())).ok();
+    let line = format!("{severity}: {}", printable(&message.to_string()));
+    // The test harness captures only this macro.
+    if cfg!(test) { eprintln!("{line}") } else { _ = writeln!(io::stderr(), "{line}") }
 }

@@ -1,5 +1,6 @@
 //! Shared by the unit tests.
 
+pub(crate) mod mishaps;
 #[expect(dead_code, reason = "`tests/replay` uses the rest")]
 pub(crate) mod scene;
 

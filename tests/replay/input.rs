@@ -108,7 +108,7 @@ fn a_watch_that_starts_over_adds_no_writes() {
     );
 
     let unchanged = recording(&[&Object::widget(json!({}))]).repeat(2);
-    assert_eq!(replay(unchanged).report()["notes"].as_array().unwrap().len(), 1);
+    assert!(replay(unchanged).report()["notes"][1].as_str().unwrap().contains("found no change"));
 }
 
 #[test]

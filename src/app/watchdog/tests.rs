@@ -19,6 +19,7 @@ use crate::{
     },
     output::json,
     testing::{
+        mishaps::time_of,
         scene::{Object, beats, failing, lifetime, recording},
         seconds,
     },
@@ -43,10 +44,6 @@ fn process() -> (Watchdog, mpsc::UnboundedReceiver<Box<Hpa>>) {
     let driver = Driver::live(Config::default(), Wishes::default(), MAX_CLOSED);
     let outlets = Outlets::default();
     (Watchdog::new(driver, Namespaces::default(), outlets, LookUps { hpas, inquiries }), look_ups)
-}
-
-pub(in crate::app) fn time_of(event: &Value) -> Time {
-    Time::parse(event["time"].as_str().unwrap()).unwrap()
 }
 
 impl Rig {
@@ -108,6 +105,11 @@ impl Rig {
         }
     }
 
+    /// The system's clock at the last start, plus the time since.
+    pub(in crate::app) fn own_time(&self) -> Time {
+        Time::from_millis(self.now.millis() + self.own_offset)
+    }
+
     pub(in crate::app) fn set_clock(&mut self, by_millis: i64) {
         self.wall_offset += by_millis;
         self.skip_to(self.now);
@@ -143,7 +145,7 @@ impl Rig {
         });
     }
 
-    fn play(&mut self, events: &[Value]) {
+    pub(in crate::app) fn play(&mut self, events: &[Value]) {
         for event in events {
             self.run_until(time_of(event));
             self.deliver(event);
@@ -248,7 +250,7 @@ fn an_outage_keeps_its_resources_in_the_footnote_and_its_missed_writes_after_rec
     let footnote = rig.report()["notes"][0].to_string();
     assert!(footnote.contains("in 2 writes to 1 resource in all namespaces"), "{footnote}");
     rig.list(&events[2..3]);
-    rig.assert_notes(&[]);
+    rig.assert_notes(&["A watch had to list again. It found no change"]);
 
     rig.lose_watches();
     rig.list(&events[5..6]);

@@ -1,0 +1,169 @@
+//! Clock jumps, restarts, pauses and dropped watches, mixed into every recording, live and in a
+//! replay. They invent no loop, and lose none without the report saying so.
+
+use std::{collections::BTreeSet, fs, io::Read, ops::Range};
+
+use flate2::read::MultiGzDecoder;
+use serde_json::{Map, Value, json};
+
+use super::watchdog::tests::Rig;
+use crate::testing::{
+    mishaps::{self, Mishap, first_list, list_after, recorded, time_of},
+    report_on,
+    scene::lines,
+};
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings");
+const SEEDS: Range<u64> = 0..4;
+
+type Plan = [(Mishap, Range<usize>)];
+
+fn recordings() -> impl Iterator<Item = (String, Vec<Value>)> {
+    let cases = fs::read_to_string(format!("{FOLDER}/expected.json")).unwrap();
+    serde_json::from_str::<Map<_, _>>(&cases).unwrap().into_iter().map(|(name, _)| {
+        let (file, mut text) = (fs::File::open(format!("{FOLDER}/{name}.jsonl.gz")), String::new());
+        MultiGzDecoder::new(file.unwrap()).read_to_string(&mut text).unwrap();
+        let mut events: Vec<Value> =
+            text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        // A list leaves no trace in a recording unless something exists, as in any real namespace.
+        let metadata =
+            json!({"namespace": "shop", "name": "kube-root-ca.crt", "resourceVersion": "1"});
+        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+        events.insert(0, json!({"time": events[0]["time"], "type": "ADDED", "object": object}));
+        (name, events)
+    })
+}
+
+fn replayed(events: &[Value], plan: &Plan) -> Value {
+    report_on(&recorded(events, plan), None)
+}
+
+fn watched(events: &[Value], plan: &Plan) -> Value {
+    let (mut rig, mut done) = (Rig::start(events), first_list(events));
+    rig.list(&events[..done]);
+    for (mishap, range) in plan {
+        rig.play(&events[done..range.start]);
+        let (affected, end) = (&events[range.clone()], time_of(&events[range.end - 1]));
+        match *mishap {
+            Mishap::Stray(by) | Mishap::ClockSet(by) => {
+                rig.set_clock(by);
+                rig.play(affected);
+                rig.set_clock(if *mishap == Mishap::Stray(by) { -by } else { 0 });
+            }
+            Mishap::DroppedWatch => {
+                rig.lose_watches();
+                rig.run_until(end);
+                rig.list(&list_after(&events[..range.end]));
+            }
+            Mishap::Restart(by) => {
+                rig.set_clock(by);
+                rig.restart(end);
+                rig.list(&list_after(&events[..range.end]));
+            }
+            Mishap::Pause => {
+                rig.skip_to(end);
+                affected.iter().for_each(|event| rig.deliver(event));
+            }
+        }
+        done = range.end;
+    }
+    rig.play(&events[done..]);
+    let report = rig.report();
+    let dates = items(&report["findings"]).flat_map(|it| [&it["opened_at"], &it["last_write_at"]]);
+    assert!(
+        dates.filter_map(Value::as_str).all(|date| *date <= *rig.own_time().to_string()),
+        "{plan:?}"
+    );
+    report
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().unwrap().iter()
+}
+
+/// Each loop as its pattern and object, and once more with each writer that is blamed for it.
+fn loops_in(report: &Value) -> BTreeSet<String> {
+    let claims = |finding: &Value| {
+        let about = format!(
+            "{} {} {}",
+            finding["pattern"], finding["object"]["kind"], finding["object"]["name"]
+        );
+        let blamed = Vec::from_iter(items(&finding["managers"]).map(|by| format!("{about} {by}")));
+        blamed.into_iter().chain([about])
+    };
+    items(&report["findings"]).flat_map(claims).collect()
+}
+
+/// Whether the report owns up to this kind of mishap.
+fn admits(report: &Value, mishap: Mishap) -> bool {
+    let says = |words: &str| report["notes"].to_string().contains(words);
+    let doubts_a_time = says("At line");
+    let has_relisted = says("Writes were missed") || says("had to list again");
+    match mishap {
+        Mishap::Stray(_) | Mishap::ClockSet(_) => doubts_a_time,
+        Mishap::DroppedWatch => has_relisted,
+        Mishap::Restart(by) => says("It resumed") || has_relisted || (by != 0 && doubts_a_time),
+        Mishap::Pause => says("loopwatch was paused") || doubts_a_time,
+    }
+}
+
+/// Whether a stretch between the mishaps is enough for a loopwatch that starts there.
+fn leaves_a_proof(events: &[Value], plan: &Plan) -> bool {
+    let starts = [first_list(events)].into_iter().chain(plan.iter().map(|(_, range)| range.end));
+    let ends = plan.iter().map(|(_, range)| range.start).chain([events.len()]);
+    starts.zip(ends).any(|(start, end)| {
+        let stretch = lines(&list_after(&events[..start])) + &lines(&events[start..end]);
+        !loops_in(&report_on(&stretch, None)).is_empty()
+    })
+}
+
+/// After mishaps that are all `is_harmless`, every loop must still be found.
+fn check(play: fn(&[Value], &Plan) -> Value, is_harmless: fn(&(Mishap, Range<usize>)) -> bool) {
+    let (mut wrongs, mut has_owed, mut has_lost) = (Vec::new(), false, false);
+    for (name, events) in recordings() {
+        let undisturbed = play(&events, &[]);
+        let truth = loops_in(&undisturbed);
+        assert_eq!(truth.is_empty(), name.starts_with("quiet"), "{name}");
+        // Or any loss would be excused.
+        let excuses = [Mishap::Restart(1), Mishap::Pause].map(|it| admits(&undisturbed, it));
+        assert!(truth.is_empty() || excuses == [false; 2], "{name}");
+        for seed in SEEDS {
+            let plan = mishaps::plan(&name, seed, &events);
+            let report = play(&events, &plan);
+            let found = loops_in(&report);
+            let is_lost = found.is_empty() && !truth.is_empty();
+            has_lost |= is_lost;
+            has_owed = has_owed || leaves_a_proof(&events, &plan);
+            let wrong = if !found.is_subset(&truth) {
+                "invents a loop"
+            } else if is_lost && (plan.iter().all(is_harmless) || leaves_a_proof(&events, &plan)) {
+                "loses a loop of which enough is left"
+            } else if is_lost && !plan.iter().any(|(mishap, _)| admits(&report, *mishap)) {
+                "loses a loop without saying so"
+            } else {
+                continue;
+            };
+            wrongs.push(format!("{name}, seed {seed}, {wrong}: {plan:?} gives {found:?}"));
+        }
+    }
+    assert!(wrongs.is_empty(), "{}", wrongs.join("\n"));
+    assert!(has_owed && has_lost, "the mishaps are too mild or too harsh to test anything");
+}
+
+#[test]
+fn a_live_run_neither_invents_a_loop_nor_loses_one_silently() {
+    check(watched, |(mishap, missed)| match mishap {
+        Mishap::Stray(_) | Mishap::ClockSet(..0) => true,
+        Mishap::Restart(..=0) => missed.is_empty(),
+        _ => false,
+    });
+}
+
+#[test]
+fn a_replay_neither_invents_a_loop_nor_loses_one_silently() {
+    check(replayed, |(mishap, missed)| match mishap {
+        Mishap::Stray(by) => by.abs() > 86_400_000,
+        Mishap::Restart(0) => missed.is_empty(),
+        _ => false,
+    });
+}

@@ -1,0 +1,119 @@
+//! Seeded disturbances of a recording, and what a recorder would have written through them.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::model::time::Time;
+
+const MINUTE: i64 = 60_000;
+const JUMPS: [i64; 6] = [
+    -400 * 1_440 * MINUTE,
+    -60 * MINUTE,
+    -7 * MINUTE,
+    7 * MINUTE,
+    60 * MINUTE,
+    400 * 1_440 * MINUTE,
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mishap {
+    /// The clock is off by so many milliseconds for one event,
+    Stray(i64),
+    /// or from then on.
+    ClockSet(i64),
+    /// The events are missed, and a list follows.
+    DroppedWatch,
+    /// Likewise, and the clock is set meanwhile.
+    Restart(i64),
+    /// The events arrive together with the last of them.
+    Pause,
+}
+
+/// In order, each with the events that it affects. There is an event before and after each.
+pub(crate) type Plan = Vec<(Mishap, Range<usize>)>;
+
+pub(crate) fn time_of(event: &Value) -> Time {
+    Time::parse(event["time"].as_str().unwrap()).unwrap()
+}
+
+/// The events of the list with which a recording begins.
+pub(crate) fn first_list(events: &[Value]) -> usize {
+    events.iter().take_while(|event| event["type"] == "ADDED").count()
+}
+
+/// One to three mishaps.
+pub(crate) fn plan(name: &str, seed: u64, events: &[Value]) -> Plan {
+    let mut state = seed;
+    let mut below = |bound: usize| {
+        state = xxh3_64_with_seed(name.as_bytes(), state);
+        state as usize % bound
+    };
+    let (mut plan, mut from) = (Plan::new(), first_list(events) + 1);
+    for left in (1..=1 + below(3)).rev() {
+        let Some(room) = (events.len() - 1).checked_sub(from).filter(|room| *room > 0) else {
+            break;
+        };
+        let start = from + below(room.div_ceil(left));
+        let (jump, most) =
+            (JUMPS[below(JUMPS.len())], (events.len() - 1 - start).min(events.len() / 3));
+        let (mishap, length) = match below(6) {
+            0 => (Mishap::Stray(jump), 1),
+            1 => (Mishap::ClockSet(jump), 1),
+            2 => (Mishap::DroppedWatch, 1 + below(most)),
+            3 => (Mishap::Restart(0), below(most)),
+            4 => (Mishap::Restart(jump), below(most)),
+            _ => (Mishap::Pause, 1 + below(most)),
+        };
+        plan.push((mishap, start..start + length));
+        from = start + length + 1;
+    }
+    plan
+}
+
+/// What a list gives right after these events.
+pub(crate) fn list_after(events: &[Value]) -> Vec<Value> {
+    let mut existing = BTreeMap::new();
+    for event in events {
+        let (kind, name) = (&event["object"]["kind"], &event["object"]["metadata"]["name"]);
+        existing.insert(format!("{kind}{name}"), event);
+    }
+    let listed = |event: &Value| {
+        let mut event = event.clone();
+        (event["type"], event["time"]) = ("ADDED".into(), events[events.len() - 1]["time"].clone());
+        event
+    };
+    existing.into_values().filter(|event| event["type"] != "DELETED").map(listed).collect()
+}
+
+/// By a recorder that goes by the system's clock.
+pub(crate) fn recorded(events: &[Value], plan: &[(Mishap, Range<usize>)]) -> String {
+    let mut lines = String::new();
+    let mut write = |events: &[Value], at: Option<Time>, offset: i64| {
+        for mut event in events.iter().cloned() {
+            let at = Time::from_millis(at.unwrap_or(time_of(&event)).millis() + offset);
+            event["time"] = format!("{at:#}").into();
+            lines += &format!("{event}\n");
+        }
+    };
+    let (mut done, mut offset) = (0, 0);
+    for (mishap, range) in plan {
+        write(&events[done..range.start], None, offset);
+        let affected = &events[range.clone()];
+        if let Mishap::ClockSet(by) | Mishap::Restart(by) = mishap {
+            offset += by;
+        }
+        match mishap {
+            Mishap::Stray(by) => write(affected, None, offset + by),
+            Mishap::ClockSet(_) => write(affected, None, offset),
+            Mishap::DroppedWatch | Mishap::Restart(_) => {
+                write(&list_after(&events[..range.end]), None, offset)
+            }
+            Mishap::Pause => write(affected, affected.last().map(time_of), offset),
+        }
+        done = range.end;
+    }
+    write(&events[done..], None, offset);
+    lines
+}
