@@ -181,9 +181,9 @@ impl Stage {
 
     /// Much cheaper than [`Loopwatch::sum`], which matters with so many tests polling.
     fn total_with(&self, metric: &str, label: &str) -> u64 {
-        let (metrics, start) = (self.loopwatch.get("/metrics").unwrap(), format!("{metric}{{"));
-        let series =
-            metrics.lines().filter(|line| line.starts_with(&start) && line.contains(label));
+        let metrics = self.loopwatch.get("/metrics").unwrap();
+        let is_its = |line: &str| line.split(['{', ' ']).next() == Some(metric);
+        let series = metrics.lines().filter(|line| is_its(line) && line.contains(label));
         series.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
     }
 
