@@ -92,7 +92,7 @@ pub(super) fn why_lost(feed: Feed, loss: Loss) -> &'static str {
             "they were real writes or dry runs. The webhook needs its matchConditions, and Kubernetes 1.28"
         }
         Loss::Handshake => {
-            "the TLS handshake failed. Check the caBundle, the certificate's name and --client-ca-file"
+            "the TLS handshake failed, or the caller gave up on it. If it lasts, check the caBundle, the certificate's name and --client-ca-file"
         }
     }
 }

@@ -121,3 +121,10 @@ fn fields_clients_and_kinds_that_crowd_each_other_out_are_said_to() {
         recording(&Vec::from_iter(&Vec::from_iter(objects)))
     });
 }
+
+#[test]
+fn every_damaged_record_is_counted_also_where_the_log_is_sorted() {
+    let input = recording(&[&Object::widget(json!({}))]) + &"junk\n".repeat(1_500);
+    let report = crate::loopwatch(&["replay", "--sort", "-"], input.as_bytes()).stdout;
+    assert!(report.contains("1500 of 1501 records could not be read"), "{report}");
+}

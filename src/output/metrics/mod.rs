@@ -63,7 +63,7 @@ impl Snapshot {
             MISSED_CHANGES.with([(Vec::new(), engine.missed_changes())]),
             PAUSED.with([(Vec::new(), coverage.omissions.total(Omission::Pause) / 1_000)]),
             SAVE_FAILURES.with([(Vec::new(), failed_saves)]),
-            LOG_LINES_DROPPED.with([(Vec::new(), 0)]),
+            LOG_LINES_DROPPED.with([(Vec::new(), super::logging::dropped_lines())]),
             BUILD_INFO.with([(vec![env!("CARGO_PKG_VERSION").into()], 1)]),
         ];
         families.extend(by_resource(engine, coverage));

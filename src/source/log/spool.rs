@@ -10,7 +10,7 @@ use std::{
     os::unix::fs::FileExt,
 };
 
-use super::splitter::Piece;
+use super::{Damage, splitter::Piece};
 use crate::model::time::Time;
 
 /// The damaged records that are remembered to be reported.
@@ -21,6 +21,8 @@ pub(super) struct Spool {
     /// The next to be read comes last.
     places: Vec<Place>,
     damaged: Vec<Piece>,
+    /// The others, which are too many to be named and are only counted.
+    more_damaged: usize,
 }
 
 struct Place {
@@ -37,10 +39,13 @@ impl Spool {
     ) -> io::Result<Self> {
         let mut out = BufWriter::new(tempfile::tempfile()?);
         let (mut places, mut damaged, mut offset) = (Vec::new(), Vec::new(), 0);
-        let (mut last, mut steps_forward) = (None, 0_i64);
+        let (mut last, mut steps_forward, mut more_damaged) = (None, 0_i64, 0);
         for piece in pieces {
             let Ok(text) = &piece.text else {
-                damaged.extend((damaged.len() < MAX_DAMAGED).then_some(piece));
+                match damaged.len() < MAX_DAMAGED {
+                    true => damaged.push(piece),
+                    false => more_damaged += 1,
+                }
                 continue;
             };
             let at = time_of(text).or(last);
@@ -57,7 +62,7 @@ impl Spool {
             (Reverse(place.at), direction * i128::from(place.offset))
         });
         damaged.reverse();
-        Ok(Self { file: out.into_inner()?, places, damaged })
+        Ok(Self { file: out.into_inner()?, places, damaged, more_damaged })
     }
 }
 
@@ -65,7 +70,11 @@ impl Iterator for Spool {
     type Item = Piece;
 
     fn next(&mut self) -> Option<Piece> {
-        self.damaged.pop().or_else(|| {
+        let unnamed = || {
+            self.more_damaged = self.more_damaged.checked_sub(1)?;
+            Some(Piece { line: 0, text: Err(Damage::NotJson) })
+        };
+        self.damaged.pop().or_else(unnamed).or_else(|| {
             let Place { offset, length, line, .. } = self.places.pop()?;
             let mut text = vec![0; length as usize];
             let read =

@@ -92,9 +92,12 @@ impl Place {
         let mut pings = connection.ping_pong().ok_or("the connection cannot be checked")?;
         // The server's settings, which say how many streams it takes, come before its answer.
         tokio::select! {
-            ended = &mut connection => return Err(ended.err().map_or("the connection was closed".into(), Into::into)),
-            pong = pings.ping(Ping::opaque()) => drop(pong?),
-        }
+            ended = &mut connection => {
+                ended?;
+                return Err("the connection was closed".into());
+            }
+            pong = pings.ping(Ping::opaque()) => pong?,
+        };
         // Dropping the connection ends its streams, whose watches then reopen on another.
         tokio::spawn(async {
             tokio::select! {
