@@ -15,7 +15,8 @@ use super::{
 use crate::model::limits;
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-const USUAL_PARTS: usize = 16;
+/// With more, their list would no longer be one of the allocator's small, quick blocks.
+const USUAL_PARTS: usize = 14;
 
 /// Why an object cannot be used. It never quotes the object, which may hold secrets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
