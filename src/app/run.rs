@@ -25,7 +25,7 @@ use crate::{
     source::{
         cluster::{Cluster, Login, Pace, Selection, send_events},
         feed::{self, FeedFlags, Follower, Outlet},
-        files,
+        files::Share,
     },
 };
 
@@ -42,7 +42,8 @@ pub(crate) struct Run {
     pub(crate) feeds: FeedFlags,
 }
 
-async fn listen(flag: &'static str, address: &str) -> Result<TcpListener, LiveError> {
+async fn listen(flag: &'static str, address: &str, share: Share) -> Result<TcpListener, LiveError> {
+    share.reserve();
     let listener =
         match address.strip_prefix(':').and_then(|port| port.parse().ok()) {
             // The IPv6 wildcard takes IPv4 too, where the host has IPv6 at all.
@@ -64,7 +65,7 @@ async fn start_feeds(flags: &FeedFlags, outlet: Outlet) -> Result<(), LiveError>
         (Feed::Audit, "--audit-listen", &flags.audit_listen),
     ] {
         let Some(address) = address else { continue };
-        let socket = listen(flag, address).await?;
+        let socket = listen(flag, address, Share::Feed).await?;
         let address = socket.local_addr()?;
         tracing::info!("listening for {} on {address}", feed.noun());
         if tls.is_none() && !address.ip().is_loopback() {
@@ -79,16 +80,15 @@ async fn start_feeds(flags: &FeedFlags, outlet: Outlet) -> Result<(), LiveError>
 
 impl Run {
     pub(crate) fn execute(self, config: Config) -> Result<(), LiveError> {
-        files::raise_limit();
         block_on(self.watch(config))?
     }
 
     async fn watch(self, config: Config) -> Result<(), LiveError> {
         let Self { state_file, emit_events, login, selection, feeds, .. } = self;
         let mut stop = pin!(stop_signal(LONGEST_STOP)?);
-        let metrics = listen("--listen", &self.listen).await?;
+        let metrics = listen("--listen", &self.listen, Share::Server).await?;
         let page = OptionFuture::from(
-            self.ui_listen.as_ref().map(|address| listen("--ui-listen", address)),
+            self.ui_listen.as_ref().map(|address| listen("--ui-listen", address, Share::Server)),
         );
         let page = page.await.transpose()?;
 

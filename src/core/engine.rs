@@ -177,7 +177,6 @@ impl Engine {
                 self.closed(closed);
                 self.sweep(kind);
             }
-            Observation::Seam => self.forget_logged_versions(),
             Observation::Retold => self.state.forget_evidence(),
             Observation::Rejoined(object) if store.objects.contains(&object.id) => {
                 self.listed(object)

@@ -35,8 +35,6 @@ pub(crate) enum Observation<'a> {
     Unwatched(&'a Arc<Kind>),
     /// A recording adds an object, which is new unless its watch has started over.
     Added(&'a Document<'a>),
-    /// A log's time went back here, so what follows may not be what happened next.
-    Seam,
     /// An object's first version after a seam. It is no write, unless the object is new.
     Rejoined(&'a Document<'a>),
     /// A log goes over writes that it has had before, which must not add up to a proof.

@@ -1,34 +1,64 @@
 //! Shares out the files that the process may have open, so that no use of them starves the probes.
 
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicU64, Ordering},
+};
+
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// Who opens connections. An eighth of the limit is left for all else.
+/// The limit that the process started with, and the one that it then has. The soft limit is often
+/// 1,024 only for the sake of programs that use `select`.
+static LIMITS: LazyLock<[Rlimit; 2]> = LazyLock::new(|| {
+    let original = getrlimit(Resource::Nofile);
+    // macOS refuses an unlimited one. Where both are refused, the shares are of the limit as it is.
+    let raise = |current| setrlimit(Resource::Nofile, Rlimit { current, ..original });
+    let fallback = original.current.max(Some(10_240));
+    raise(original.maximum).or_else(|_| raise(fallback)).ok();
+    [original, getrlimit(Resource::Nofile)]
+});
+
+/// In thirty-seconds of the limit, as are the other shares. An eighth is left for all else.
+static LEFT_FOR_WATCHES: AtomicU64 = AtomicU64::new(24);
+
+/// Who opens connections.
 #[derive(Clone, Copy)]
 pub(crate) enum Share {
     Watches,
     Requests,
-    /// Each of the two.
+    /// A port for the admission webhook or the audit log.
     Feed,
-    /// Each of the two: the probes with the metrics, and the page.
+    /// A port for the probes and the metrics, or for the page.
     Server,
 }
 
 impl Share {
-    pub(crate) fn connections(self) -> usize {
-        let (thirty_seconds, most) = match self {
-            Self::Watches => (14, 1 << 20),
+    /// And the most connections that are of use.
+    fn size(self) -> (u64, u64) {
+        match self {
+            Self::Watches => (LEFT_FOR_WATCHES.load(Ordering::Relaxed), 1 << 20),
             Self::Requests => (4, 1 << 10),
             Self::Feed => (4, 512),
             Self::Server => (1, 32),
-        };
-        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        (limit / 32 * thirty_seconds).clamp(2, most) as usize
+        }
+    }
+
+    /// For each port, before the first watch opens.
+    pub(crate) fn reserve(self) {
+        LEFT_FOR_WATCHES.fetch_sub(self.size().0, Ordering::Relaxed);
+    }
+
+    pub(crate) fn connections(self) -> usize {
+        let (thirty_seconds, most) = self.size();
+        (LIMITS[1].current.unwrap_or(u64::MAX) / 32 * thirty_seconds).clamp(2, most) as usize
     }
 }
 
-/// The soft limit is often 1,024 only for the sake of programs that use `select`.
-pub(crate) fn raise_limit() {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    // Where that is refused, the shares are those of the limit as it is.
-    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
+/// For starting a user's command, which inherits the limit.
+pub(crate) fn under_original_limit<T>(start: impl FnOnce() -> T) -> T {
+    let [original, raised] = *LIMITS;
+    setrlimit(Resource::Nofile, original).ok();
+    let started = start();
+    setrlimit(Resource::Nofile, raised).ok();
+    started
 }

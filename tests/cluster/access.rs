@@ -146,6 +146,7 @@ fn it_logs_in_through_a_plugin_an_oidc_token_and_a_proxy() {
     for kubeconfig in [
         plane.kubeconfig("plugin", plugin(&format!("echo '{credential}'"))),
         plane.kubeconfig("oidc", oidc),
+        with_cluster_setting(&plane, "server", plane.url.replace("//", "//me:unused@")),
     ] {
         Loopwatch::spawn(&kubeconfig, &["--resources", "hpa"]).wait_until_ready();
     }

@@ -16,11 +16,10 @@ const FILES: usize = 256;
 
 /// Runs a command of loopwatch's after these lines of shell.
 fn after(plane: &ControlPlane, setup: &str, args: &[&str]) -> Process {
-    let login = format!("--kubeconfig={}", plane.file("admin.kubeconfig").display());
-    let script = format!(r#"cd "$0"; {setup}; exec "$@""#);
+    let script = format!(r#"cd "$0"; export KUBECONFIG=admin.kubeconfig; {setup}; exec "$@""#);
     let (folder, log) = (plane.file(""), plane.file(&format!("{}.log", free_port())));
     let launch = ["-c", &script, folder.to_str().unwrap(), env!("CARGO_BIN_EXE_loopwatch")];
-    Process::start(Path::new("sh"), launch.iter().chain(args).chain([&&*login]), log)
+    Process::start(Path::new("sh"), launch.iter().chain(args), log)
 }
 
 fn run_after(plane: &ControlPlane, setup: &str, flags: &[&str]) -> Loopwatch {
@@ -40,7 +39,8 @@ fn expect_sight(plane: &ControlPlane, loopwatch: &Loopwatch, manager: &str) {
 
 #[test]
 fn more_watches_than_files_share_connections_or_else_say_what_they_lack() {
-    let plane = ControlPlane::start(NEWEST);
+    // It closes connections at random, as EKS does.
+    let plane = ControlPlane::start_with(NEWEST, "--goaway-chance=0.01");
     plane.api.create_namespace(NAMESPACE);
     // Each kind has a watch in each namespace, which is far cheaper to set up than as many CRDs.
     let mut flags = Vec::from_iter((1..FILES / 4).map(|n| format!("--namespace=team-{n}")));
@@ -50,10 +50,13 @@ fn more_watches_than_files_share_connections_or_else_say_what_they_lack() {
     ]);
     let flags = Vec::from_iter(flags.iter().map(String::as_str));
 
-    let sharing = run_after(&plane, &format!("ulimit -n {FILES}"), &flags);
+    let verbose = [&flags[..], &["--log-level=debug"]].concat();
+    let sharing = run_after(&plane, &format!("ulimit -n {FILES}"), &verbose);
     wait_until("every kind", || sharing.sum("loopwatch_watch_up", &[]) == 6);
     expect_sight(&plane, &sharing, "shared");
-    assert_eq!(sharing.log_lines("cannot watch"), [""; 0]);
+    // A server that has just started may ask a watch to wait.
+    let failures = sharing.log_lines("failed");
+    assert!(failures.iter().all(|line| line.contains("status 429")), "{failures:?}");
     drop(sharing);
 
     let starved = run_after(&plane, &format!("ulimit -n {FILES}; export DISABLE_HTTP2=1"), &flags);
@@ -61,8 +64,15 @@ fn more_watches_than_files_share_connections_or_else_say_what_they_lack() {
     assert!(starved.get("/livez").is_some() && starved.sum("loopwatch_watch_up", &[]) < 6);
     drop(starved);
 
-    let raised = run_after(&plane, &format!("ulimit -Sn {FILES}; export DISABLE_HTTP2=1"), &flags);
-    wait_until("every kind", || raised.sum("loopwatch_watch_up", &[]) == 6);
+    let scan = [&["scan", "--for=1s"], &flags[..], &["--", "sh", "-c", "echo limit $(ulimit -Sn)"]];
+    let mut raised =
+        after(&plane, &format!("ulimit -Sn {FILES}; export DISABLE_HTTP2=1"), &scan.concat());
+    wait_until("the report", || raised.exit_status().is_some());
+    let output = raised.log();
+    assert!(
+        output.contains("to 6 resources") && output.contains(&format!("limit {FILES}\n")),
+        "{output}"
+    );
 }
 
 #[test]

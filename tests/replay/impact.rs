@@ -181,3 +181,14 @@ fn a_fast_loop_that_is_read_in_batches_keeps_its_count_and_its_period() {
         }
     }
 }
+
+#[test]
+fn a_loop_that_speeds_up_has_its_new_period() {
+    let mut widget = Object::widget(json!({}));
+    let times = beats(40, 5.0).map(|(_, at)| at).chain(beats(200, 0.02).map(|(_, at)| 201.0 + at));
+    for (at, side) in times.zip(["left", "right"].into_iter().cycle()) {
+        widget.update(at, side, json!({"spec": {"mode": side}}));
+    }
+    let period = expect(&[&widget], "fight", &["left", "right"])["period_seconds"].as_f64();
+    assert!((0.036..0.044).contains(&period.unwrap()), "{period:?}");
+}

@@ -132,15 +132,29 @@ fn the_backlog_of_a_paused_recorder_is_a_note() {
 }
 
 #[test]
-fn an_audit_log_is_mended_too_but_its_batches_are_left_in_their_order() {
+fn an_audit_logs_strays_are_mended_but_its_servers_and_batches_keep_their_times() {
     let writes = |period| {
         let write = |(n, at)| request(at, ["left", "right"][n % 2], "update", n, n % 2);
         Vec::from_iter(beats(24, period).map(write))
     };
     let clean = writes(60.0);
     assert_found(&moved(&clean, 2..3, HOUR), 120, "away from those around it");
-    assert_found(&moved(&clean, 4..24, -HOUR), 120, "The rest is shifted");
-    assert_found(&[&clean[20..], &clean[..20]].concat(), 120, "The rest is shifted");
+    let swapped = replay(&[&clean[20..], &clean[..20]].concat());
+    assert!(swapped.report()["notes"].to_string().contains("run it again with --sort"));
+
+    // A collector takes two minutes from each of two servers in turn. The loop talks to one.
+    let two_minutes = |from: f64| {
+        let looping = beats(4, 30.0).map(move |(_, at)| request(from + at, "a", "update", 7, 1));
+        let others = beats(12, 10.0).map(move |(n, at)| {
+            let mut refused = request(from + at, "b", "update", 7, 1);
+            refused["objectRef"]["name"] = format!("other-{from}-{n}").into();
+            refused["responseStatus"]["code"] = 409.into();
+            refused
+        });
+        looping.chain(others)
+    };
+    let collected = Vec::from_iter(beats(10, 120.0).flat_map(|(_, from)| two_minutes(from)));
+    assert_found(&collected, 30, "time goes back by");
 
     let resent = Vec::from_iter(beats(24, 10.0).map(|(_, at)| request(at, "a", "update", 7, 1)));
     let in_batches =
@@ -186,4 +200,13 @@ fn every_form_of_the_report_says_what_was_done() {
         let report = loopwatch(&["replay", "-o", form, "-"], input.as_bytes()).stdout;
         assert!(report.contains("At line 10 of the input, time goes back by 59m."), "{form}");
     }
+}
+
+#[test]
+fn a_recording_that_begins_after_an_audit_log_has_missed_nothing() {
+    let logged = request(0.0, "a", "update", 7, 1);
+    let listed =
+        json!({"time": timestamp(60.0), "type": "ADDED", "object": logged["responseObject"]});
+    let notes = replay(&[logged, listed]).report()["notes"].to_string();
+    assert!(!notes.contains("list"), "{notes}");
 }

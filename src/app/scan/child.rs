@@ -11,6 +11,8 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::{process, time::timeout};
 
+use crate::source::files::under_original_limit;
+
 /// How long it gets to clean up once it has been asked to stop.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -38,13 +40,12 @@ impl Command {
         if leads_a_group {
             command.process_group(0);
         }
-        let process = command
+        command
             .args(arguments)
             .envs(kubeconfig.and_then(|path| Some(("KUBECONFIG", std::path::absolute(path).ok()?))))
             .stdout(if self.keeps_off_stdout { io::stderr().into() } else { Stdio::inherit() })
-            .kill_on_drop(true)
-            .spawn();
-        match process {
+            .kill_on_drop(true);
+        match under_original_limit(|| command.spawn()) {
             Ok(process) => Ok(Child { process, name, leads_a_group }),
             Err(error) => Err(format!("The command {name} could not be started: {error}.")),
         }

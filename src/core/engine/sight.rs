@@ -12,6 +12,10 @@ use crate::model::{
 impl Engine {
     /// For an object that is listed, before the time up to `at` has passed.
     pub(super) fn look_for_missed_change(&mut self, object: &Document<'_>, at: Time) {
+        // An audit log can show an object before a recording's first list does.
+        if self.state.store.requests.of(&object.id).is_some_and(|known| !known.is_watched) {
+            return;
+        }
         let is_current = self.state.store.objects.is_current(object);
         self.state.has_relisted |= is_current.is_some();
         if is_current.unwrap_or_else(|| !self.listed_kinds.contains(&object.id.kind)) {
@@ -38,14 +42,6 @@ impl Engine {
             for since in sizing.failing_since.iter_mut().chain(&mut sizing.oversized_since) {
                 *since = since.plus(unseen).min(now);
             }
-        }
-    }
-
-    /// The next version that an audit log shows of an object is then compared with none.
-    pub(super) fn forget_logged_versions(&mut self) {
-        let store = &mut self.state.store;
-        for id in store.requests.forget(|_, _| true) {
-            store.objects.remove(&id);
         }
     }
 

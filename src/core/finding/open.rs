@@ -128,14 +128,25 @@ pub(super) fn period_of(beat: &Beat, trace: &Trace) -> Duration {
     match trace.nature {
         Nature::Refused { per_round, .. } => beat.period().div_f64(per_round as f64),
         Nature::Waste(_) => beat.period(),
-        // Such gaps are mostly those between batches, so only the whole run shows the period.
-        _ if beat.period() <= 2 * BATCH_INTERVAL && trace.count > 1 => {
-            let run = trace.beat.start(1).since(trace.began_at);
-            Duration::from_millis(run.as_millis() as u64 / (trace.count - 1) as u64)
-                .min(3 * BATCH_INTERVAL)
+        _ if beat.period() <= 2 * BATCH_INTERVAL => {
+            period_across_batches(trace).unwrap_or(beat.period())
         }
         _ => beat.period(),
     }
+}
+
+/// A fast loop's gaps are mostly those between batches. The mean of its whole run is the most exact,
+/// as far as its latest repeats, whose times can each be off by a batch, agree with that.
+fn period_across_batches(Trace { beat, count, began_at, .. }: &Trace) -> Option<Duration> {
+    const PAUSE: Duration = Duration::from_secs(1);
+    let gaps =
+        beat.times().windows(2).rev().take_while(|pair| pair[1].since(pair[0]) <= PAUSE).count();
+    let (last, gaps_in_run) = (beat.start(1), count.checked_sub(1)?);
+    let mean = last.since(*began_at).checked_div(gaps_in_run.try_into().ok()?)?;
+    let span = last.since(beat.start(gaps + 1));
+    let [least, most] = [span.saturating_sub(BATCH_INTERVAL), span + BATCH_INTERVAL]
+        .map(|span| span.checked_div(gaps as u32));
+    Some(Duration::from_millis(mean.clamp(least?, most?).as_millis() as u64))
 }
 
 /// A run is measured from its first repeat, and the writes that led up to that are a part of it.

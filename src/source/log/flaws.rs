@@ -13,11 +13,11 @@ const MOST_HOLES: usize = 3;
 pub(crate) enum Flaw {
     /// Far from the times around it. It was dated between them.
     Stray,
-    /// A lasting one. The rest was shifted to follow on.
+    /// A lasting one in a recording. The rest was shifted to follow on.
     StepBack,
     /// Forward, while the server's clock went on evenly. The rest was shifted back.
     Jump,
-    /// Requests in overlapping batches. They were left as they are.
+    /// Requests in overlapping batches, or from several servers. They were left as they are.
     Disorder,
     /// Nothing tells it from a quiet time, so it was left as it is.
     Hole,

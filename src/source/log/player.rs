@@ -83,11 +83,10 @@ impl Player {
         &mut self,
         Cue { line, record, at, follows_seam, .. }: Cue,
         timeline: &mut Timeline,
-        mut observe: impl FnMut(Time, Observation<'_>),
+        observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
         if let Some(at) = at.filter(|_| follows_seam) {
             timeline.seams.begin(at);
-            observe(at, Observation::Seam);
         }
         match record {
             Record::Watch(event) => self.play_event(&event, line, at, timeline, observe)?,

@@ -67,6 +67,8 @@ pub(crate) struct Timeline {
     latest: Option<Time>,
     /// The record that had the latest time was a firm one.
     is_latest_firm: bool,
+    /// It has shown to be of several API servers, so no time in it is a stray.
+    is_mixed: bool,
     dater: Dater,
     server_clock: ServerClock,
     pub(super) seams: Seams,
@@ -81,6 +83,7 @@ impl Timeline {
             shift: 0,
             latest: None,
             is_latest_firm: false,
+            is_mixed: false,
             dater: Dater::default(),
             server_clock: ServerClock::default(),
             seams: Seams::default(),
@@ -133,12 +136,16 @@ impl Timeline {
         let (at, line, slack) = (next.at?, next.line, next.slack());
         let Some(latest) = self.latest else { return self.mend_first(at, slack) };
         let back = latest.since(at);
-        if at.distance(latest) <= slack || (at < latest && !next.is_firm) {
+        if at.distance(latest) <= slack || (at < latest && !next.is_firm) || self.is_mixed {
             if back > SLACK && next.is_firm {
                 self.flaws.note(Flaw::Disorder, line, back);
             }
         } else if let Some((strays, room)) = self.excursion(at, latest, slack) {
             self.redate(strays, latest, room);
+        } else if at < latest && next.is_request() {
+            // Most likely it is another API server's. Its times are right, and a shift would spoil them.
+            self.is_mixed = true;
+            self.flaws.note(Flaw::Disorder, line, back);
         } else if at < latest {
             self.flaws.note(Flaw::StepBack, line, back);
             self.shift_the_rest(at, latest);
