@@ -92,7 +92,7 @@ fn writes_that_are_in_a_log_again_do_not_add_up_to_a_loop() {
     for events in [fight(7), events_in(&recording(&[&recreated])), unstored] {
         let run = replay(&[&events[..]; 4].concat());
         assert_eq!(run.findings(), [] as [Value; 0]);
-        assert!(run.stderr.contains("(and likewise at 2 other lines)"), "{}", run.stderr);
+        assert!(run.stderr.contains("time goes back by"), "{}", run.stderr);
     }
 }
 
