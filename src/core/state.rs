@@ -188,8 +188,7 @@ impl State {
         self.trails.keep(|_| false);
         let now = self.now;
         for sizing in self.evidence.sizings.values_mut().filter(|it| rule::symptom(it).is_some()) {
-            let Sizing { failing_since, oversized_since, .. } = Arc::make_mut(sizing);
-            failing_since.iter_mut().chain(oversized_since).for_each(|since| *since = now);
+            Arc::make_mut(sizing).move_onsets(|_| now);
         }
     }
 

@@ -38,10 +38,7 @@ impl Engine {
         let is_proven =
             self.state.findings.on(scope.object()).any(|it| !it.diagnosis.pattern.is_loop());
         if let Some(sizing) = self.state.evidence.sizings.get_mut(scope).filter(|_| !is_proven) {
-            let sizing = Arc::make_mut(sizing);
-            for since in sizing.failing_since.iter_mut().chain(&mut sizing.oversized_since) {
-                *since = since.plus(unseen).min(now);
-            }
+            Arc::make_mut(sizing).move_onsets(|since| since.plus(unseen).min(now));
         }
     }
 

@@ -50,6 +50,13 @@ impl Reading {
 }
 
 impl Sizing {
+    /// Moves the times since which it has been failing or oversized.
+    pub(crate) fn move_onsets(&mut self, moved: impl Fn(Time) -> Time) {
+        for since in self.failing_since.iter_mut().chain(&mut self.oversized_since) {
+            *since = moved(*since);
+        }
+    }
+
     pub(crate) fn of(hpa: &Hpa, uid: &str) -> Self {
         let mut sizing = Self { uid: uid.into(), ..Self::default() };
         sizing.remember(hpa);

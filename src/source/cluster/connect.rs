@@ -80,8 +80,9 @@ impl Cluster {
         }
         let agent = HeaderValue::from_static(concat!("loopwatch/", env!("CARGO_PKG_VERSION")));
         config.headers.push((USER_AGENT, agent));
+        config.cluster_url = without_login(config.cluster_url);
         let url = &config.cluster_url;
-        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next());
+        let host = url.authority().map(|authority| authority.as_str());
         let address =
             format!("{}://{}", url.scheme_str().unwrap_or("https"), host.unwrap_or_default());
 
@@ -99,6 +100,13 @@ impl Cluster {
     pub(crate) fn minor_version(&self) -> Option<u32> {
         self.version.split('.').nth(1)?.parse().ok()
     }
+}
+
+/// HTTP/1.1 does not send a login that stands in the URL, HTTP/2 forbids it, and no message may show it.
+fn without_login(url: http::Uri) -> http::Uri {
+    let mut parts = url.into_parts();
+    parts.authority = parts.authority.and_then(|it| it.as_str().rsplit('@').next()?.parse().ok());
+    http::Uri::from_parts(parts).unwrap_or_default()
 }
 
 pub(super) fn explain(address: &str, failure: Failure) -> ConnectError {

@@ -108,7 +108,7 @@ pub(crate) struct Log {
     order: Order,
     /// The rest of a log that may be in any order, sorted.
     spool: Option<Spool>,
-    /// The last record was an audit event, so the next is likely to be a line as a server writes it.
+    /// The last record was no watch event, so the next may be an audit event as a server writes it.
     is_in_audit_log: bool,
 }
 

@@ -52,7 +52,6 @@ impl Multiplexer {
         &self,
         request: Request<()>,
     ) -> Result<Option<Response<Body>>, BoxError> {
-        let request = without_login_in_url(request)?;
         for _ in 0..ATTEMPTS {
             let Some(place) = self.place_for(request.uri()).await? else { return Ok(None) };
             match place.send(request.clone()).await {
@@ -132,16 +131,6 @@ impl Place {
             }))
         }))
     }
-}
-
-/// HTTP/1.1 leaves it out by itself, and HTTP/2 forbids it.
-fn without_login_in_url(mut request: Request<()>) -> Result<Request<()>, http::Error> {
-    let mut url = request.uri().clone().into_parts();
-    if let Some((_, host)) = request.uri().authority().and_then(|it| it.as_str().rsplit_once('@')) {
-        url.authority = Some(host.parse()?);
-        *request.uri_mut() = Uri::from_parts(url)?;
-    }
-    Ok(request)
 }
 
 async fn until_silent(mut pings: PingPong) {
