@@ -224,3 +224,17 @@ fn each_rule_has_a_test_beside_it_and_a_row_in_the_manual() {
     let rows = Regex::new(r"(?m)^\| `([a-z-]+)` \|").unwrap();
     assert_eq!(BTreeSet::from_iter(rows.captures_iter(manual).map(|row| row[1].to_owned())), rules);
 }
+
+/// kube-runtime's watcher is what the project is built on. No speed is worth a loop of our own.
+#[test]
+fn kube_runtimes_watcher_streams_the_objects() {
+    let files_with = |pattern: &str| {
+        let pattern = Regex::new(pattern).unwrap();
+        Vec::from_iter(sources().iter().filter(|it| pattern.is_match(&it.code)).map(File::name))
+    };
+    let calls_it = r"(?s)use kube::\{[^;]*\bruntime::watcher\b.*[^.\w]watcher\(self\.api";
+    assert_eq!(files_with(calls_it), ["source::cluster::collection"]);
+    // No other file can open a watch, and this one reads none but the watcher's.
+    assert_eq!(files_with(r"\bWatchParams\b|watch=true"), ["source::cluster::collection"]);
+    assert_eq!(files_with(r"\bWatchEvent::|\brequest_events\b"), [""; 0]);
+}

@@ -7,6 +7,7 @@ use tokio::{
     time::{Interval, MissedTickBehavior, interval},
 };
 
+use super::runtime::spawn_essential;
 use crate::{
     model::{hpa::Hpa, identity::Inquiry, time::Time, watch::News},
     source::cluster::{Cluster, Pace, Selection, StartError, Supervisor, Survey, trace_writers},
@@ -42,13 +43,13 @@ impl Channels {
         selection: Selection,
         pace: Pace,
     ) -> Result<(), StartError> {
-        tokio::spawn(Survey::new(cluster.clone()).serve(self.hpas, self.tell.clone()));
-        tokio::spawn(trace_writers(
+        spawn_essential(Survey::new(cluster.clone()).serve(self.hpas, self.tell.clone()));
+        spawn_essential(trace_writers(
             Survey::new(cluster.clone()),
             self.inquiries,
             self.tell.clone(),
         ));
-        tokio::spawn(Supervisor::discover(cluster, selection).await?.run(pace, self.tell));
+        spawn_essential(Supervisor::discover(cluster, selection).await?.run(pace, self.tell));
         Ok(())
     }
 }

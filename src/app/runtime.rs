@@ -1,8 +1,11 @@
 //! The thread that runs a command's requests, watches and servers.
 
-use std::io;
+use std::{io, panic::AssertUnwindSafe, process};
 
+use futures::FutureExt;
 use tokio::runtime::Builder;
+
+use crate::{model::watch::Failure, output::console::complain};
 
 pub(super) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
@@ -10,4 +13,14 @@ pub(super) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     Ok(result)
+}
+
+/// For a task without which loopwatch would go on looking healthy, and miss loops.
+pub(super) fn spawn_essential(task: impl Future + Send + 'static) {
+    tokio::spawn(async {
+        if AssertUnwindSafe(task).catch_unwind().await.is_err() {
+            complain("error", Failure::Panicked);
+            process::exit(2);
+        }
+    });
 }

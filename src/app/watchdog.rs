@@ -128,7 +128,7 @@ impl Watchdog {
                     self.observe(Observation::HpaEvent(&event));
                 }
             }
-            Event::Failed(Failure::Forbidden) if !self.misses_hpa_events => {
+            event if event.tells_of_refusal() && !self.misses_hpa_events => {
                 self.misses_hpa_events = true;
                 tracing::info!(
                     "without permission to list and watch events, findings about HPAs are less certain"
@@ -180,7 +180,9 @@ impl Watchdog {
                     self.observe(Observation::Deleted(&object));
                 }
             }
-            Event::Synced => self.observe(Observation::Synced(kind)),
+            Event::Synced { forbidden_in } => {
+                self.observe(Observation::Synced(kind, &forbidden_in))
+            }
             Event::Failed(_) => self.observe(Observation::Blind(kind)),
             Event::Dropped => self.observe(Observation::Dropped(kind)),
         }

@@ -45,8 +45,6 @@ use crate::model::{
 const TICK: Duration = Duration::from_secs(1);
 /// A live engine that hears nothing for this long, not even a tick, was frozen or not running.
 const STALL: Duration = Duration::from_secs(3);
-/// A watch can have hung for this long before its failure shows.
-const UNNOTICED_HANG: Duration = Duration::from_secs(70);
 const FORGETTING_INTERVAL: Duration = Duration::from_mins(10);
 
 #[derive(Debug)]
@@ -154,19 +152,18 @@ impl Engine {
                 self.state.has_relisted |= self.listed_kinds.contains(kind);
             }
             Observation::Listed(object) => self.listed(object),
-            Observation::Synced(kind) => {
+            Observation::Synced(kind, forbidden_in) => {
+                self.discount_hang(kind, |namespace| forbidden_in.iter().any(|it| it == namespace));
                 self.listed_kinds.insert(kind.clone());
-                self.state.missed_changes += self.sweep(kind);
+                self.state.missed_changes += self.sweep(kind, forbidden_in);
             }
             Observation::Blind(kind) => {
-                if store.objects.is_watched(kind) {
-                    findings.discount(UNNOTICED_HANG, *now, |sight| sight == Sight::Watch(kind));
-                }
-                store.objects.go_blind(kind);
+                self.discount_hang(kind, |_| true);
+                self.state.store.objects.go_blind(kind);
             }
             Observation::Dropped(kind) => {
                 store.objects.begin_list(kind);
-                self.sweep(kind);
+                self.sweep(kind, &[]);
                 self.listed_kinds.remove(kind);
                 self.state.load.forget_kind(kind);
             }
@@ -175,7 +172,7 @@ impl Engine {
                     finding.diagnosis.watched_kind() == kind
                 });
                 self.closed(closed);
-                self.sweep(kind);
+                self.sweep(kind, &[]);
             }
             Observation::Retold => self.state.forget_evidence(),
             Observation::Rejoined(object) if store.objects.contains(&object.id) => {
@@ -406,7 +403,8 @@ impl Engine {
             ailing.sort_unstable();
             for scope in ailing {
                 // While its kind is blind, what is known of an HPA may be long out of date.
-                if was_stalled || !self.state.store.objects.is_watched(&scope.object().kind) {
+                let ObjectId { kind, namespace, .. } = scope.object();
+                if was_stalled || !self.state.store.objects.is_watched(kind, namespace) {
                     self.discount_symptom(&scope, passed, now);
                 } else {
                     self.judge_hpa(&scope, None);
@@ -425,8 +423,7 @@ impl Engine {
 
     fn close_stopped(&mut self, passed: Duration, was_stalled: bool) {
         let State { now, findings, heard_at, store: Store { objects, .. }, .. } = &mut self.state;
-        let is_blind =
-            |sight: Sight<'_>| matches!(sight, Sight::Watch(kind) if !objects.is_watched(kind));
+        let is_blind = |sight: Sight<'_>| matches!(sight, Sight::Watch(kind, namespace) if !objects.is_watched(kind, namespace));
         findings.discount(passed, *now, |sight| was_stalled || is_blind(sight));
         let stopped = findings.close_stopped(*now, &self.config.timing, |sight| match sight {
             // Nothing tells a dead feed from a quiet one, but that it is heard again.

@@ -196,7 +196,7 @@ impl<'a> View<'a> {
         let mut others = Vec::from_iter(open.map(|found| {
             FieldVerdict::uncounted(found.fields.first(), Verdict::Loop(found.pattern))
         }));
-        if store.objects.is_blind(&object.kind) {
+        if store.objects.is_blind(object) {
             others.push(FieldVerdict::uncounted(None, Verdict::Unknown(Gap::Blind)));
         } else if let Some(size) = self.judge_size(&scope) {
             others.push(FieldVerdict::uncounted(size.field.as_ref(), size.verdict));

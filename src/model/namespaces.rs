@@ -5,7 +5,7 @@ use std::fmt;
 use super::text::and_list;
 
 /// Empty means all.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Namespaces(Vec<String>);
 
 impl Namespaces {

@@ -25,8 +25,9 @@ pub(crate) enum Observation<'a> {
     Listing(&'a Arc<Kind>),
     /// An object as it already was. Whatever happened to it meanwhile is not counted as a write.
     Listed(&'a Document<'a>),
-    /// The list is done: the objects that it left out are gone.
-    Synced(&'a Arc<Kind>),
+    /// The list is done: the objects that it left out are gone. Only in these namespaces, which are
+    /// forbidden, does the kind stay blind.
+    Synced(&'a Arc<Kind>, &'a [String]),
     /// Writes to a kind may go unseen from now on.
     Blind(&'a Arc<Kind>),
     /// The cluster no longer serves a kind.

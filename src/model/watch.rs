@@ -40,19 +40,33 @@ pub(crate) enum News {
 
 #[derive(Debug)]
 pub(crate) enum Event {
-    /// A watch is about to start. `expected` says that it is a fault if it is not permitted.
+    /// A watch is about to start. Either flag makes it a fault if that is not permitted.
     Announced {
-        expected: bool,
+        named: bool,
+        /// Before a restart.
+        was_watched: bool,
     },
     Listing,
     Listed(ObjectText),
     /// Every change is being passed on: after a list, or after a short gap without one.
-    Synced,
+    Synced {
+        /// The namespaces for which that does not hold.
+        forbidden_in: Vec<String>,
+    },
     Written(ObjectText),
     Deleted(ObjectText),
     Failed(Failure),
     /// The cluster no longer serves the resource.
     Dropped,
+}
+
+impl Event {
+    pub(crate) fn tells_of_refusal(&self) -> bool {
+        match self {
+            Self::Synced { forbidden_in } => !forbidden_in.is_empty(),
+            event => matches!(event, Self::Failed(Failure::Forbidden)),
+        }
+    }
 }
 
 /// What a login can and cannot watch at one moment.
@@ -152,6 +166,12 @@ pub(crate) enum Failure {
          Raise `ulimit -n`, or watch less"
     )]
     OutOfFiles,
+    #[error("the list never ends, as the server hands out one continue token after another")]
+    EndlessList,
+    #[error("loopwatch panicked. Please report this bug, with the lines above from its log")]
+    Panicked,
+    #[error("the credential plugin {program} is not installed. {hint}")]
+    NoPlugin { program: String, hint: String },
     #[error("{0}")]
     Credentials(String),
     #[error("{0}")]

@@ -124,6 +124,14 @@ fn log_health(health: &Health, resources: &[Arc<Resource>], coverage: &Coverage)
         Health::Down(Failure::Forbidden) => {
             tracing::warn!("cannot watch {names}: permission denied. To allow it, {}", grant())
         }
+        Health::ForbiddenIn { namespaces, is_fault: false } => tracing::info!(
+            "watching {names}, but not permitted to {namespaces}. To include them there, {}",
+            grant()
+        ),
+        Health::ForbiddenIn { namespaces, is_fault: true } => tracing::warn!(
+            "cannot watch {names} {namespaces}: permission denied. The other namespaces are watched. To allow it, {}",
+            grant()
+        ),
         Health::Down(failure) => tracing::warn!("cannot watch {names}: {failure}. Retrying"),
     }
 }
@@ -163,19 +171,21 @@ fn nothing_permitted(mut resources: Vec<Arc<Resource>>, coverage: &Coverage) -> 
 
 /// Why the [shortfall](Coverage::shortfall) cannot be seen, in sentences.
 pub(crate) fn shortfall(coverage: &Coverage, wants_custom_kinds: bool) -> Vec<String> {
-    let mut by_reason: BTreeMap<Option<String>, Vec<_>> = BTreeMap::new();
+    // Without a reason, it is a refusal.
+    let mut by_reason: BTreeMap<(Option<String>, String), Vec<_>> = BTreeMap::new();
     for watched in coverage.shortfall(wants_custom_kinds) {
-        let reason = match &watched.health {
-            health if health.is_refused() => None,
-            Health::Down(failure) => Some(failure.to_string()),
-            _ => Some("the list has not finished".into()),
+        let (reason, place) = match &watched.health {
+            Health::ForbiddenIn { namespaces, .. } => (None, format!(" {namespaces}")),
+            health if health.is_refused() => (None, String::new()),
+            Health::Down(failure) => (Some(failure.to_string()), String::new()),
+            _ => (Some("the list has not finished".into()), String::new()),
         };
-        by_reason.entry(reason).or_default().push(watched.resource.clone());
+        by_reason.entry((reason, place)).or_default().push(watched.resource.clone());
     }
-    let sentence = |(reason, resources): (Option<String>, Vec<_>)| match reason {
+    let sentence = |((reason, place), resources): (_, Vec<_>)| match reason {
         Some(reason) => format!("Could not watch {}: {reason}.", names(&resources)),
         None => format!(
-            "This login may not watch {}. Choose what counts with --resources or --exclude-resources, or {}",
+            "This login may not watch {}{place}. Choose what counts with --resources or --exclude-resources, or {}",
             names(&resources),
             grant(&resources, coverage)
         ),

@@ -87,12 +87,17 @@ fn unwatched(alike: &[&Watched]) -> Option<Gap> {
             (unseen(&names(&resources), &reason), true)
         }
         Health::Down(failure) => (unseen(&names(&resources), &failure.to_string()), true),
+        Health::ForbiddenIn { namespaces, is_fault } => {
+            let there = format!("{} {namespaces}", names(&resources));
+            (unseen(&there, &Failure::Forbidden.to_string()), *is_fault)
+        }
         Health::NotPermitted => {
             let others = counted(resources.len(), "other resource");
             (format!("This login may not watch {others}; `loopwatch check` names them."), false)
         }
     };
-    let unnamed = resources.iter().filter(|_| !is_fault || resources.len() > MAX_NAMED);
+    let is_counted = alike[0].health == Health::NotPermitted || resources.len() > MAX_NAMED;
+    let unnamed = resources.iter().filter(|_| is_counted);
     Some(Gap {
         sentence,
         since: alike.iter().map(|watched| watched.unseen_since).min(),
@@ -143,9 +148,12 @@ mod tests {
         let coverage = &mut Coverage::default();
         assert_eq!(told(coverage), [("Nothing is watched yet.".into(), None)]);
         for name in ["a", "b", "c"] {
-            tell(coverage, 0, name, Event::Announced { expected: false });
-            let outcome =
-                if name == "a" { Event::Failed(Failure::Forbidden) } else { Event::Synced };
+            tell(coverage, 0, name, Event::Announced { named: false, was_watched: false });
+            let outcome = if name == "a" {
+                Event::Failed(Failure::Forbidden)
+            } else {
+                Event::Synced { forbidden_in: Vec::new() }
+            };
             tell(coverage, 1, name, outcome);
         }
         coverage.hear(&News::Discovered, at(1));
@@ -161,10 +169,28 @@ mod tests {
         assert_eq!(gaps[0], (outage.into(), Some(at(50))));
         assert_eq!((gaps.len(), &of(coverage)[1].resources), (2, &vec!["a".to_owned()]));
 
-        ["b", "c"].into_iter().for_each(|name| tell(coverage, 100, name, Event::Synced));
+        ["b", "c"]
+            .into_iter()
+            .for_each(|name| tell(coverage, 100, name, Event::Synced { forbidden_in: Vec::new() }));
         tell(coverage, 200, "c", Event::Failed(Failure::Forbidden));
         let refused = "Loops in c cannot be seen now: permission denied.";
         assert_eq!(told(coverage)[0], (refused.into(), Some(at(200))));
+    }
+
+    #[test]
+    fn a_forbidden_namespace_is_named_and_is_a_fault_once_it_has_been_watched() {
+        let coverage = &mut Coverage::default();
+        coverage.hear(&News::Discovered, at(0));
+        tell(coverage, 0, "pods", Event::Announced { named: false, was_watched: true });
+        let gaps = [&["b"][..], &["a", "b"], &["b"], &[], &["b"]].map(|names| {
+            let forbidden_in = names.iter().map(ToString::to_string).collect();
+            tell(coverage, 1, "pods", Event::Synced { forbidden_in });
+            of(coverage).pop()
+        });
+        let faults = gaps.each_ref().map(|gap| gap.as_ref().map(|gap| gap.is_fault));
+        assert_eq!(faults, [Some(false), Some(true), Some(false), None, Some(true)]);
+        let sentence = "Loops in pods in namespace b cannot be seen now: permission denied.";
+        assert_eq!(gaps[0].as_ref().unwrap().sentence, sentence);
     }
 
     #[test]

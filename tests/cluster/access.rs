@@ -5,6 +5,7 @@ use std::{
     io::{self, BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
     path::{Path, PathBuf},
+    process::Command,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -40,9 +41,15 @@ fn error_of(kubeconfig: &Path, args: &[&str]) -> String {
 }
 
 fn with_cluster_setting(plane: &ControlPlane, key: &str, value: String) -> PathBuf {
-    let path = plane.kubeconfig(key, json!({"token": "admin"}));
+    with_cluster(plane, key, json!({key: value}))
+}
+
+fn with_cluster(plane: &ControlPlane, name: &str, settings: Value) -> PathBuf {
+    let path = plane.kubeconfig(name, json!({"token": "admin"}));
     let mut kubeconfig: Value = serde_json::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
-    kubeconfig["clusters"][0]["cluster"][key] = value.into();
+    for (key, value) in settings.as_object().unwrap() {
+        kubeconfig["clusters"][0]["cluster"][key] = value.clone();
+    }
     fs::write(&path, kubeconfig.to_string()).unwrap();
     path
 }
@@ -58,7 +65,24 @@ fn each_failure_to_start_gets_one_message_that_says_what_to_do() {
     let broken = plane.file("broken.kubeconfig");
     fs::write(&broken, "users:\n- user: {token: s3cret}\n  name: [\n").unwrap();
     let closed_port = format!("https://127.0.0.1:{}", free_port());
-    let cases: [(PathBuf, &[&str], &str); 10] = [
+    let absent =
+        json!({"exec": {"command": "no-such-plugin", "installHint": "Install it\nwith brew."}});
+    let cases: [(PathBuf, &[&str], &str); 13] = [
+        (
+            plane.kubeconfig("absent", absent),
+            &[],
+            "plugin no-such-plugin is not installed. Install it with brew.",
+        ),
+        (
+            with_cluster(&plane, "bare", json!({"server": "127.0.0.1:6443"})),
+            &[],
+            "Write it as https://HOST:PORT",
+        ),
+        (
+            with_cluster_setting(&plane, "proxy-url", "ftp://me:s3cret@127.0.0.1".into()),
+            &[],
+            "proxy-url is not the URL of",
+        ),
         (with_cluster_setting(&plane, "server", closed_port), &[], "Connection refused"),
         (
             plane.kubeconfig("wrong", json!({"token": "s3cret"})),
@@ -107,24 +131,32 @@ fn a_server_that_presents_an_authoritys_certificate_is_named_as_that() {
     assert!(message.contains("one with basicConstraints=CA:FALSE"), "{message}");
 }
 
-/// An `http` or `socks5` proxy that tunnels only to `server`. Returns its URL and its count of tunnels.
+/// An `http` or `socks5` proxy that wants a login, and tunnels only to `server`. Returns its URL and
+/// its count of tunnels.
 fn proxy_to(scheme: &'static str, server: &str) -> (String, Arc<AtomicUsize>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("{scheme}://{}", listener.local_addr().unwrap());
+    let url = format!("{scheme}://me:a%40b@{}", listener.local_addr().unwrap());
     let (server, tunnels) =
         (server.trim_start_matches("https://").to_owned(), Arc::new(AtomicUsize::new(0)));
     let count = tunnels.clone();
     thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
             if scheme == "http" {
-                BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
+                let head = BufReader::new(&client).lines().map_while(Result::ok);
+                let head = Vec::from_iter(head.take_while(|line| !line.is_empty()));
+                assert!(head.iter().any(|line| line.ends_with("Basic bWU6YUBi")), "{head:?}");
                 client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
             } else {
-                // The choice of a login, and then the request for an IPv4 address.
-                for (length, answer) in [(3, &[5, 0][..]), (10, &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])] {
-                    io::Read::read_exact(&mut client, &mut vec![0; length]).unwrap();
+                let mut exchange = |length, answer: &[u8]| {
+                    let mut request = vec![0; length];
+                    io::Read::read_exact(&mut client, &mut request).unwrap();
                     client.write_all(answer).unwrap();
-                }
+                    request
+                };
+                // The choice of a login, the login, and the request for an IPv4 address.
+                exchange(3, &[5, 2]);
+                assert_eq!(exchange(8, &[1, 0]), b"\x01\x02me\x03a@b");
+                exchange(10, &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]);
             }
             count.fetch_add(1, Ordering::Relaxed);
             let upstream = TcpStream::connect(&server).unwrap();
@@ -143,7 +175,10 @@ fn it_logs_in_through_a_plugin_an_oidc_token_and_a_proxy() {
     let plane = ControlPlane::start(NEWEST);
     let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "admin"}});
     let oidc = json!({"auth-provider": {"name": "oidc", "config": {"id-token": ID_TOKEN}}});
+    fs::write(plane.file("token"), "admin").unwrap();
     for kubeconfig in [
+        plane.kubeconfig("both", json!({"token": "stale", "tokenFile": plane.file("token")})),
+        plane.kubeconfig("no-file", json!({"token": "admin", "tokenFile": plane.file("none")})),
         plane.kubeconfig("plugin", plugin(&format!("echo '{credential}'"))),
         plane.kubeconfig("oidc", oidc),
         with_cluster_setting(&plane, "server", plane.url.replace("//", "//me:unused@")),
@@ -157,6 +192,57 @@ fn it_logs_in_through_a_plugin_an_oidc_token_and_a_proxy() {
         // The watches have a connection of their own.
         assert!(tunnels.load(Ordering::Relaxed) > 1, "{scheme}");
     }
+}
+
+/// Runs `loopwatch check` with input on a pipe, and expects it to pass.
+#[track_caller]
+fn check(kubeconfig: &Path, variables: &[(&str, &str)]) {
+    let (input, mut writer) = io::pipe().unwrap();
+    writeln!(writer, "meant for loopwatch").unwrap();
+    drop(writer);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_loopwatch"));
+    command.args(["check", "--resources=hpa", "--kubeconfig"]).arg(kubeconfig).stdin(input);
+    let output = command.env_clear().envs(variables.iter().copied()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn the_proxy_variables_mean_what_they_mean_to_kubectl() {
+    let plane = ControlPlane::start(NEWEST);
+    let (proxy, tunnels) = proxy_to("http", &plane.url);
+    let variables =
+        [("HTTPS_PROXY", proxy.trim_start_matches("http://")), ("NO_PROXY", "a.test,,")];
+    check(&plane.file("admin.kubeconfig"), &variables);
+    check(&plane.file("admin.kubeconfig"), &[("HTTPS_PROXY", "not a URL")]);
+    assert_eq!(tunnels.load(Ordering::Relaxed), 0);
+
+    // Only the proxy is told this name, and it leads to the server whatever it is told.
+    let remote = json!({"server": "https://api.invalid", "tls-server-name": "localhost"});
+    check(&with_cluster(&plane, "remote", remote), &variables);
+    assert!(tunnels.load(Ordering::Relaxed) > 0);
+}
+
+#[test]
+fn a_plugin_runs_once_for_a_login_and_gets_no_piped_input() {
+    let plane = ControlPlane::start(NEWEST);
+    let runs = plane.file("runs");
+    let script = format!(
+        r#"read -r input; echo "$input$MARK$KUBERNETES_EXEC_INFO" >>{}; echo '{{"status": {{"token": "admin"}}}}'"#,
+        runs.display()
+    );
+    let mut user = plugin(&script);
+    user["exec"]["command"] = "/bin/sh".into();
+    user["exec"]["interactiveMode"] = "IfAvailable".into();
+    user["exec"]["provideClusterInfo"] = true.into();
+    user["exec"]["env"] = json!([{"name": "MARK", "value": "run "}]);
+    check(&plane.kubeconfig("counted", user), &[]);
+
+    let runs = fs::read_to_string(runs).unwrap();
+    let request: Value =
+        serde_json::from_str(runs.strip_prefix("run ").expect(&runs)).expect(&runs);
+    assert_eq!(request["spec"]["interactive"], false);
+    assert_eq!(request["spec"]["cluster"]["server"], plane.url);
+    assert_eq!(request["spec"]["cluster"].get("proxy-url"), None);
 }
 
 pub(crate) fn permit_guest(plane: &ControlPlane, name: &str, rules: Value) {
@@ -209,4 +295,38 @@ fn a_forbidden_kind_costs_only_that_kind_and_the_logged_rule_adds_it() {
     );
     wait_until("the rule to take effect", || loopwatch.sum("loopwatch_watch_forbidden", &[]) == 0);
     assert_eq!(watch_up(&loopwatch, "deployments"), [1]);
+}
+
+#[test]
+fn a_kind_that_is_forbidden_in_one_namespace_is_watched_in_the_others() {
+    let plane = ControlPlane::start(NEWEST);
+    let rules =
+        json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list", "watch"]}]);
+    let write = |namespace: &str, value: &str| {
+        let metadata = json!({"name": "settings", "namespace": namespace});
+        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": value}});
+        plane.api.apply("deployer", &object).unwrap();
+    };
+    ["closed", "open"].into_iter().for_each(|name| plane.api.create_namespace(name));
+    permit_guest_in(&plane, "open", "maps", rules.clone());
+    let guest = plane.kubeconfig("guest", json!({"token": "guest"}));
+    let mut loopwatch = Loopwatch::spawn(&guest, &["-n", "closed,open"]);
+    loopwatch.wait_until_ready();
+    let forbidden = || loopwatch.sum("loopwatch_watch_forbidden", &[("resource", "configmaps")]);
+    let writes = || loopwatch.sum("loopwatch_writes_total", &[("manager", "deployer")]);
+
+    ["closed", "open"].into_iter().for_each(|namespace| write(namespace, "1"));
+    wait_until("the write in the open namespace", || writes() == 1);
+    assert_eq!((watch_up(&loopwatch, "configmaps"), forbidden()), (vec![1], 1));
+    let told = "INFO watching configmaps, but not permitted to in namespace closed";
+    assert_eq!(loopwatch.log_lines(told).len(), 1);
+    let named = Loopwatch::spawn(&guest, &["-n", "closed,open", "--resources", "cm"]);
+    let warning = "WARN cannot watch configmaps in namespace closed: permission denied";
+    wait_until("the warning", || named.log_lines(warning).len() == 1);
+    assert_eq!(watch_up(&named, "configmaps"), [0]);
+
+    permit_guest_in(&plane, "closed", "maps", rules);
+    wait_until("the role to take effect", || forbidden() == 0);
+    write("closed", "2");
+    wait_until("the write in the other namespace", || writes() == 2);
 }

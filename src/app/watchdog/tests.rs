@@ -74,7 +74,7 @@ impl Rig {
         self.own_offset = self.wall_offset;
         self.skip_to(self.now);
         self.watchdog.keep_state_in(self.folder.path().join("state")).unwrap();
-        self.tell(|| Event::Announced { expected: true });
+        self.tell(|| Event::Announced { named: true, was_watched: false });
         self.watchdog.hear(News::Discovered);
     }
 
@@ -133,7 +133,7 @@ impl Rig {
         for text in events.iter().map(|event| event["object"].to_string()) {
             self.watchdog.observe(Observation::Listed(&Document::parse(&text, None).unwrap()));
         }
-        self.tell(|| Event::Synced);
+        self.tell(|| Event::Synced { forbidden_in: Vec::new() });
     }
 
     pub(in crate::app) fn deliver(&mut self, event: &Value) {

@@ -38,12 +38,25 @@ pub(crate) enum Health {
     Down(Failure),
     /// The account has never been allowed to watch it, which is no fault.
     NotPermitted,
+    /// It is up in the other namespaces. It is a fault if the user named it, or it was up in one of these.
+    ForbiddenIn {
+        namespaces: Namespaces,
+        is_fault: bool,
+    },
 }
 
 impl Health {
     /// It lacks a permission, so waiting is not going to help.
     pub(crate) fn is_refused(&self) -> bool {
-        matches!(self, Self::NotPermitted | Self::Down(Failure::Forbidden))
+        matches!(
+            self,
+            Self::NotPermitted | Self::Down(Failure::Forbidden) | Self::ForbiddenIn { .. }
+        )
+    }
+
+    /// Its writes are being seen, at least in one namespace.
+    pub(crate) fn is_up(&self) -> bool {
+        matches!(self, Self::Up | Self::ForbiddenIn { .. })
     }
 }
 
@@ -55,7 +68,9 @@ pub(crate) struct Watched {
     pub(crate) unreadable: u64,
     /// The user named it, or it has been up, if only before a restart.
     expected: bool,
-    has_been_up: bool,
+    named: bool,
+    /// The namespaces in which it has never been up. `None` until it has been up in any.
+    never_up_in: Option<Vec<String>>,
     was_refused: bool,
     /// What the log last said about it.
     told: Health,
@@ -119,11 +134,11 @@ impl Coverage {
 
     /// Those whose writes have been seen, though they may not be now.
     pub(crate) fn resources_seen(&self) -> usize {
-        self.watched().filter(|watched| watched.has_been_up).count()
+        self.watched().filter(|watched| watched.never_up_in.is_some()).count()
     }
 
     fn resources_up(&self) -> usize {
-        self.watched().filter(|watched| watched.health == Health::Up).count()
+        self.watched().filter(|watched| watched.health.is_up()).count()
     }
 
     /// Start-up is over and something is being watched.
@@ -144,9 +159,13 @@ impl Coverage {
     /// been up ought to be, and with `wants_custom_kinds` those of every CRD.
     pub(crate) fn shortfall(&self, wants_custom_kinds: bool) -> impl Iterator<Item = &Watched> {
         self.watched().chain(&self.missed).filter(move |watched| {
-            // A CRD that is being removed fails before it is dropped.
-            !matches!(watched.health, Health::Up | Health::Down(Failure::NotFound))
-                && (watched.expected || (wants_custom_kinds && watched.resource.kind.is_custom()))
+            let is_wanted = wants_custom_kinds && watched.resource.kind.is_custom();
+            match watched.health {
+                // A CRD that is being removed fails before it is dropped.
+                Health::Up | Health::Down(Failure::NotFound) => false,
+                Health::ForbiddenIn { is_fault, .. } => is_fault || is_wanted,
+                _ => watched.expected || is_wanted,
+            }
         })
     }
 
@@ -202,31 +221,31 @@ impl Coverage {
     fn hear_of(&mut self, resource: &Arc<Resource>, event: &Event, now: Time) -> Option<Notice> {
         let kind = &resource.kind;
         match event {
-            Event::Announced { expected } => {
+            Event::Announced { named, was_watched } => {
                 let (health, told) = (Health::Starting, Health::Starting);
                 let new = Watched {
                     resource: resource.clone(),
                     health,
                     unseen_since: now,
                     unreadable: 0,
-                    expected: *expected,
-                    has_been_up: false,
+                    expected: *named || *was_watched,
+                    named: *named,
+                    never_up_in: None,
                     was_refused: false,
                     told,
                 };
                 self.watched.entry(kind.clone()).or_insert(new);
                 None
             }
-            Event::Synced => {
-                let watched = self.watched.get_mut(kind)?;
-                (watched.health, watched.expected, watched.has_been_up) = (Health::Up, true, true);
+            Event::Synced { forbidden_in } => {
+                self.watched.get_mut(kind)?.synced(forbidden_in, now);
                 self.changed_at.get_or_insert(now);
                 None
             }
             Event::Failed(failure) => {
                 let watched = self.watched.get_mut(kind)?;
                 watched.was_refused |= *failure == Failure::Forbidden;
-                if watched.health == Health::Up {
+                if watched.health.is_up() {
                     watched.unseen_since = now;
                 }
                 watched.health = match failure {
@@ -241,7 +260,10 @@ impl Coverage {
             Event::Dropped => {
                 let watched = self.watched.remove(kind)?;
                 let notice = watched.expected.then(|| Notice::NoLongerServed(resource.clone()));
-                if !watched.has_been_up && watched.was_refused && self.missed.len() < MAX_MISSED {
+                if watched.never_up_in.is_none()
+                    && watched.was_refused
+                    && self.missed.len() < MAX_MISSED
+                {
                     self.missed
                         .push(Watched { health: Health::Down(Failure::Forbidden), ..watched });
                 }
@@ -293,6 +315,20 @@ impl Coverage {
 }
 
 impl Watched {
+    fn synced(&mut self, forbidden_in: &[String], now: Time) {
+        if self.health == Health::Up {
+            self.unseen_since = now;
+        }
+        let never_up_in = self.never_up_in.get_or_insert_with(|| forbidden_in.into());
+        never_up_in.retain(|name| forbidden_in.contains(name));
+        let is_fault = self.named || never_up_in.len() < forbidden_in.len();
+        self.expected = true;
+        self.health = match forbidden_in {
+            [] => Health::Up,
+            names => Health::ForbiddenIn { namespaces: Namespaces::of(names), is_fault },
+        };
+    }
+
     fn is_news(&self) -> bool {
         match (&self.told, &self.health) {
             // One outage fails in many ways. Only a refusal asks for something else to be done.

@@ -27,8 +27,8 @@ impl Unannounced {
     pub(crate) fn hear(&mut self, news: &mut News, now: Time) {
         match news {
             // It was watched before the restart, so a refusal now is a fault.
-            News::Of(resource, Event::Announced { expected }) => {
-                *expected |= self.deadlines.remove(&resource.kind).is_some();
+            News::Of(resource, Event::Announced { was_watched, .. }) => {
+                *was_watched = self.deadlines.remove(&resource.kind).is_some();
             }
             News::GroupDown(group, _) => {
                 for (_, deadline) in self.deadlines.iter_mut().filter(|(k, _)| *k.group == **group)

@@ -3,11 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use super::Engine;
-use crate::model::{
-    object::{Document, Kind},
-    scope::Scope,
-    time::Time,
+use crate::{
+    core::{finding::Sight, state::State},
+    model::{
+        object::{Document, Kind, ObjectId},
+        scope::Scope,
+        time::Time,
+    },
 };
+
+/// A watch can have hung for this long before its failure shows.
+const UNNOTICED_HANG: Duration = Duration::from_secs(70);
 
 impl Engine {
     /// For an object that is listed, before the time up to `at` has passed.
@@ -23,10 +29,7 @@ impl Engine {
         }
         self.state.missed_changes += 1;
         // A recording does not say when its watch broke, so it may have been right after the last event.
-        if !self.is_live
-            && at > self.state.now
-            && !self.state.store.objects.is_blind(&object.id.kind)
-        {
+        if !self.is_live && at > self.state.now && !self.state.store.objects.is_blind(&object.id) {
             for scope in Vec::from_iter(self.state.ailing_hpas().cloned()) {
                 self.discount_symptom(&scope, at.since(self.state.now), at);
             }
@@ -42,10 +45,20 @@ impl Engine {
         }
     }
 
+    /// The watch of a kind has failed in the namespaces for which `is_affected`.
+    pub(super) fn discount_hang(&mut self, kind: &Kind, is_affected: impl Fn(&str) -> bool) {
+        let State { now, store, findings, .. } = &mut self.state;
+        findings.discount(UNNOTICED_HANG, *now, |sight| {
+            matches!(sight, Sight::Watch(watched, namespace) if *watched == *kind
+                && is_affected(namespace)
+                && store.objects.is_watched(kind, namespace))
+        });
+    }
+
     /// Forgets the objects that a finished list left out. Returns how many had been listed before.
-    pub(super) fn sweep(&mut self, kind: &Arc<Kind>) -> u64 {
+    pub(super) fn sweep(&mut self, kind: &Arc<Kind>, forbidden_in: &[String]) -> u64 {
         let state = &mut self.state;
-        let mut gone = state.store.objects.finish_list(kind);
+        let mut gone = state.store.objects.finish_list(kind, forbidden_in);
         let vanished = gone.len() as u64;
         // After a restart, there are findings about objects that were never listed.
         // A family without an owner goes by a prefix, which no list has.
@@ -54,9 +67,10 @@ impl Engine {
             .filter(|found| found.members.as_ref() != Some(kind))
             .map(|found| &found.object);
         let restored = with_findings.chain(state.evidence.sizings.keys().map(Scope::object));
-        gone.extend(
-            restored.filter(|id| id.kind == *kind && !state.store.objects.contains(id)).cloned(),
-        );
+        let objects = &state.store.objects;
+        let is_gone =
+            |id: &&ObjectId| id.kind == *kind && !objects.contains(id) && !objects.is_blind(id);
+        gone.extend(restored.filter(is_gone).cloned());
         gone.iter().for_each(|id| self.gone(id));
         vanished
     }

@@ -65,7 +65,7 @@ impl Bench {
         let kind = self.kind.clone();
         self.observe(seconds, Observation::Listing(&kind));
         texts.iter().for_each(|text| self.observe(seconds, Observation::Listed(&self.parse(text))));
-        self.observe(seconds, Observation::Synced(&kind));
+        self.observe(seconds, Observation::Synced(&kind, &[]));
     }
 
     /// Six idle writes a minute apart, the last at 360 seconds.
@@ -128,6 +128,29 @@ fn a_gap_pauses_the_quiet_time_and_takes_back_what_a_hang_may_have_hidden() {
     bench.list(1_000, &[version(360, "syncer", "x")]);
     bench.observe(2_000, Observation::Tick);
     assert_eq!(bench.closed, [(at(1_000 + 240 - (200 - 70)), Ending::Stopped)]);
+}
+
+#[test]
+fn a_finding_in_a_forbidden_namespace_waits_and_the_others_go_on() {
+    let mut bench = Bench::new();
+    let kind = bench.kind.clone();
+    let within = |namespace: &str, seconds| {
+        let place = format!(r#""namespace":"{namespace}","uid""#);
+        version(seconds, "syncer", "x").replace(r#""uid""#, &place)
+    };
+    bench.list(0, &[within("a", 0), within("b", 0)]);
+    for seconds in (1..=6).map(|n| n * 60) {
+        ["a", "b"].into_iter().for_each(|name| bench.write(seconds, &within(name, seconds)));
+    }
+    bench.observe(361, Observation::Listing(&kind));
+    bench.observe(361, Observation::Listed(&bench.parse(&within("a", 360))));
+    bench.observe(361, Observation::Synced(&kind, &["b".into()]));
+    bench.observe(5_000, Observation::Tick);
+    let endings = |bench: &Bench| Vec::from_iter(bench.closed.iter().map(|(_, ending)| *ending));
+    assert_eq!((bench.opened, endings(&bench)), (2, vec![Ending::Stopped]));
+
+    bench.list(5_001, &[within("a", 360)]);
+    assert_eq!(endings(&bench), [Ending::Stopped, Ending::Deleted]);
 }
 
 #[test]

@@ -40,7 +40,8 @@ pub(crate) struct Open {
 /// What has to work for a finding's repeats to be seen.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Sight<'a> {
-    Watch(&'a Kind),
+    /// Of a kind, in a namespace.
+    Watch(&'a Kind, &'a str),
     Feed(Feed),
 }
 
@@ -65,7 +66,11 @@ impl Open {
     }
 
     pub(super) fn sight(&self) -> Sight<'_> {
-        self.feed.map_or(Sight::Watch(self.finding.diagnosis.watched_kind()), Sight::Feed)
+        let diagnosis = &self.finding.diagnosis;
+        self.feed.map_or(
+            Sight::Watch(diagnosis.watched_kind(), &diagnosis.object.namespace),
+            Sight::Feed,
+        )
     }
 
     pub(super) fn count(&mut self, repeat: &Repeat, now: Time, feed: Option<Feed>) {

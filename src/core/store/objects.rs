@@ -19,6 +19,14 @@ use crate::{
 struct OfKind {
     records: DenseMap<ObjectId, Record>,
     blind: bool,
+    /// The namespaces to which it stays blind while the others are watched.
+    forbidden_in: Vec<String>,
+}
+
+impl OfKind {
+    fn is_blind(&self, namespace: &str) -> bool {
+        self.blind || self.forbidden_in.iter().any(|name| name == namespace)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -51,13 +59,13 @@ impl Objects {
         self.kinds.get(kind).map_or(0, |of_kind| of_kind.records.len())
     }
 
-    /// Whether every write to this kind is being seen.
-    pub(crate) fn is_watched(&self, kind: &Kind) -> bool {
-        self.kinds.get(kind).is_some_and(|of_kind| !of_kind.blind)
+    /// Whether every write to this kind is being seen in a namespace.
+    pub(crate) fn is_watched(&self, kind: &Kind, namespace: &str) -> bool {
+        self.kinds.get(kind).is_some_and(|of_kind| !of_kind.is_blind(namespace))
     }
 
-    pub(crate) fn is_blind(&self, kind: &Kind) -> bool {
-        self.kinds.get(kind).is_some_and(|of_kind| of_kind.blind)
+    pub(crate) fn is_blind(&self, id: &ObjectId) -> bool {
+        self.kinds.get(&id.kind).is_some_and(|of_kind| of_kind.is_blind(&id.namespace))
     }
 
     /// The object's controlling owner, that one's owner, and so on.
@@ -114,10 +122,17 @@ impl Objects {
     }
 
     /// Returns the objects that vanished while the kind was blind.
-    pub(crate) fn finish_list(&mut self, kind: &Arc<Kind>) -> Vec<ObjectId> {
+    pub(crate) fn finish_list(
+        &mut self,
+        kind: &Arc<Kind>,
+        forbidden_in: &[String],
+    ) -> Vec<ObjectId> {
         let of_kind = self.of(kind);
-        of_kind.blind = false;
-        of_kind.records.extract_if(.., |_, record| !record.listed).map(|(id, _)| id).collect()
+        (of_kind.blind, of_kind.forbidden_in) = (false, forbidden_in.into());
+        let is_gone = |id: &ObjectId, record: &mut Record| {
+            !record.listed && forbidden_in.iter().all(|name| **name != *id.namespace)
+        };
+        of_kind.records.extract_if(.., is_gone).map(|(id, _)| id).collect()
     }
 
     /// `None` when this version has been seen before.

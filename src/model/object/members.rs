@@ -10,8 +10,10 @@ const USUAL_MEMBERS: usize = 48;
 
 /// Where in a text its sections, labels, annotations and entries of managedFields have their members.
 /// Each node is followed by those inside it.
+#[derive(Clone)]
 pub(super) struct Split(Vec<Node>);
 
+#[derive(Clone)]
 struct Node {
     key: Range<u32>,
     value: Range<u32>,

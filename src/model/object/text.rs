@@ -1,6 +1,6 @@
 //! Objects as an API server sends them, in a watch event or in a page of a list.
 
-use std::{borrow::Cow, fmt, ops::Range};
+use std::{borrow::Cow, fmt};
 
 use super::{
     cursor::Cursor,
@@ -9,6 +9,7 @@ use super::{
 
 /// An object that is still JSON text, and has been scanned. Any JSON will do, so that one odd object
 /// never spoils a list.
+#[derive(Clone)]
 pub(crate) struct ObjectText {
     text: Box<str>,
     split: Split,
@@ -21,41 +22,8 @@ impl ObjectText {
     }
 
     pub(crate) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
-        Some(Self::within(cursor.text, cursor.split()?))
-    }
-
-    fn within(whole: &str, (place, split): (Range<usize>, Split)) -> Self {
-        Self { text: whole[place].into(), split }
-    }
-
-    /// A watch event's object, after the JSON text of its `type`.
-    pub(crate) fn of_event(line: &str) -> Option<(&str, Self)> {
-        let (mut cursor, mut change, mut object) = (Cursor::new(line), None, None);
-        cursor.members(|value, key| {
-            match key {
-                "type" => change = Some(value.value()?),
-                "object" => object = Some(Self::read(value)?),
-                _ => _ = value.value()?,
-            }
-            Some(())
-        })?;
-        cursor.is_done().then_some((change?, object?))
-    }
-
-    /// A page's items, after the JSON text of its `metadata`. Each is copied only when it is taken.
-    pub(crate) fn of_page(page: &str) -> Option<(&str, impl Iterator<Item = Self>)> {
-        let (mut cursor, mut metadata, mut items) = (Cursor::new(page), None, Vec::new());
-        cursor.members(|value, key| {
-            match key {
-                "metadata" => metadata = Some(value.value()?),
-                "items" if value.peek() != Some(b'n') => {
-                    value.items(|item| item.split().map(|object| items.push(object)))?
-                }
-                _ => _ = value.value()?,
-            }
-            Some(())
-        })?;
-        cursor.is_done().then_some((metadata?, items.into_iter().map(|it| Self::within(page, it))))
+        let (place, split) = cursor.split()?;
+        Some(Self { text: cursor.text[place].into(), split })
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -93,16 +61,7 @@ impl fmt::Debug for ObjectText {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use serde_json::{Value, json};
-
     use super::*;
-    use crate::testing::{any_json, seeded};
-
-    fn parsed(object: &ObjectText) -> Value {
-        assert_eq!(object.root().text(), object.as_str());
-        serde_json::from_str(object.as_str()).unwrap()
-    }
 
     #[test]
     fn only_the_version_in_the_metadata_counts() {
@@ -116,29 +75,6 @@ mod tests {
         for (json, expected) in cases {
             let object = ObjectText::new(json).unwrap();
             assert_eq!(object.in_metadata("resourceVersion").as_deref(), expected, "{json}");
-        }
-    }
-
-    #[test]
-    fn an_empty_page_may_have_null_for_its_items() {
-        assert_eq!(ObjectText::of_page(r#"{"items":null,"metadata":{}}"#).unwrap().1.count(), 0);
-        assert!(ObjectText::of_page(r#"{"items":7,"metadata":{}}"#).is_none());
-    }
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn events_and_pages_give_back_their_objects(items in prop::collection::vec(any_json(), 1..4)) {
-            let event = format!("{:#}\n", json!({"type": "ADDED", "object": items[0], "x": []}));
-            let (change, object) = ObjectText::of_event(&event).unwrap();
-            prop_assert_eq!((change, &parsed(&object)), (r#""ADDED""#, &items[0]));
-            let twice = event.repeat(2);
-            prop_assert!(ObjectText::of_event(&twice).is_none());
-
-            let page = json!({"kind": "List", "items": items, "metadata": {}}).to_string();
-            let (metadata, objects) = ObjectText::of_page(&page).unwrap();
-            prop_assert_eq!((metadata, Vec::from_iter(objects.map(|it| parsed(&it)))), ("{}", items));
         }
     }
 }

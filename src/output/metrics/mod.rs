@@ -140,15 +140,21 @@ fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
         let kind = &watched.resource.kind;
         let labels: Vec<Arc<str>> =
             vec![(*kind.group).into(), watched.resource.plural.as_str().into()];
+        let was_never_permitted = matches!(
+            watched.health,
+            Health::NotPermitted | Health::ForbiddenIn { is_fault: false, .. }
+        );
+        if was_never_permitted {
+            forbidden.push((labels.clone(), 1));
+        }
         if watched.health == Health::NotPermitted {
-            forbidden.push((labels, 1));
             continue;
         }
         if watched.unreadable > 0 {
             unreadable.push((labels.clone(), watched.unreadable));
         }
         objects.push((labels.clone(), engine.object_count(kind) as u64));
-        up.push((labels, u64::from(watched.health == Health::Up)));
+        up.push((labels, u64::from(watched.health == Health::Up || was_never_permitted)));
     }
     for (resource, group) in
         coverage.missing.iter().map(|name| name.split_once('.').unwrap_or((name, "")))

@@ -1,57 +1,35 @@
-//! The requests for the objects of one resource, each limited in time and size.
+//! The objects of one resource in one namespace or in all, as kube-runtime's watcher streams them.
 
-use std::time::Duration;
+#[cfg(test)]
+mod tests;
 
-use http::Request;
-use http_body_util::BodyExt;
-use kube::{
-    Client,
-    api::{ListParams, WatchParams},
-    client::Body,
-    core::{self, ListMeta},
+use std::{pin::Pin, sync::Arc, time::Duration};
+
+use futures::{
+    Stream, StreamExt,
+    stream::{BoxStream, Peekable},
 };
-use tokio::time::timeout;
+use kube::{
+    Api, Client,
+    api::{ApiResource, ListParams, WatchParams},
+    runtime::watcher,
+};
 
-use super::{changes::Changes, survey::path, transport::IsWatch};
+use super::{guard::Guard, raw_object::RawObject};
 use crate::model::{
     namespaces::Namespaces,
     object::ObjectText,
-    watch::{Failure, Resource},
+    watch::{Event, Failure, Resource},
 };
 
-/// The API server gives up on a list after 60 seconds, and says so.
-const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
-const OPENING_TIMEOUT: Duration = Duration::from_secs(20);
-/// How long after its lifetime a silent watch counts as hung.
-const GRACE: Duration = Duration::from_secs(5);
-const SMALL_PAGE_BYTES: usize = 64 << 10;
-const MAX_PAGE_BYTES: usize = 32 << 20;
+const PROBE_SECONDS: u32 = 5;
 
-/// The objects in one namespace, or in all.
 #[derive(Clone)]
 pub(super) struct Collection {
     client: Client,
-    requests: core::Request,
+    resource: ApiResource,
+    pub(super) namespace: Option<String>,
     field_selector: Option<String>,
-}
-
-/// The text of one page of a list.
-pub(super) struct Page(String);
-
-impl Page {
-    pub(super) fn read(&self) -> Result<(ListMeta, impl Iterator<Item = ObjectText>), Failure> {
-        let (metadata, items) = ObjectText::of_page(&self.0).ok_or(Failure::Garbled)?;
-        Ok((serde_json::from_str(metadata).map_err(|_| Failure::Garbled)?, items))
-    }
-}
-
-/// Finds out whether they can all be listed and watched.
-pub(super) async fn probe(collections: &[Collection]) -> Result<(), Failure> {
-    for collection in collections {
-        let (metadata, _) = collection.page(1, None).await?.read()?;
-        collection.watch(&metadata.resource_version.unwrap_or_default(), GRACE).await?;
-    }
-    Ok(())
 }
 
 impl Collection {
@@ -61,9 +39,10 @@ impl Collection {
         resource: &Resource,
         namespaces: &Namespaces,
     ) -> Vec<Self> {
-        let within = |namespace| Self {
+        let within = |namespace: Option<&String>| Self {
             client: client.clone(),
-            requests: core::Request::new(path(&resource.api_version, namespace, &resource.plural)),
+            resource: api_resource(resource),
+            namespace: namespace.cloned(),
             field_selector: None,
         };
         match resource.namespaced && !namespaces.is_all() {
@@ -76,60 +55,109 @@ impl Collection {
         Self { field_selector: Some(selector.into()), ..self }
     }
 
-    /// `token` is what the page before has given.
-    pub(super) async fn page(&self, size: u32, token: Option<String>) -> Result<Page, Failure> {
-        let request = self.requests.list(&ListParams {
-            field_selector: self.field_selector.clone(),
-            limit: Some(size),
-            continue_token: token,
-            ..ListParams::default()
-        });
-        let mut bytes = Vec::new();
-        let read = async {
-            let mut answer = self.send(request.map_err(kube::Error::BuildRequest)?).await?;
-            while let Some(frame) = answer.frame().await {
-                // Only the part that is filled takes memory, and the allocator gives all of it back.
-                // Grown step by step, it would leave twice its size behind.
-                if bytes.len() > SMALL_PAGE_BYTES {
-                    bytes.reserve_exact(MAX_PAGE_BYTES - bytes.len());
-                }
-                bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
-                if bytes.len() >= MAX_PAGE_BYTES {
-                    return Err(Failure::TooLarge);
-                }
-            }
-            Ok(())
-        };
-        timeout(PAGE_TIMEOUT, read).await.map_err(|_| Failure::TimedOut(PAGE_TIMEOUT))??;
-        // A stray byte in one value must not cost the rest. The strict check is the much faster one.
-        let lossy =
-            |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into();
-        Ok(Page(String::from_utf8(bytes).unwrap_or_else(lossy)))
+    /// Finds out whether it can be listed and watched.
+    pub(super) async fn probe(&self) -> Result<(), Failure> {
+        let api = self.api(&Guard::new(self.client.clone(), Duration::ZERO));
+        let page = api.list(&ListParams::default().limit(1)).await?;
+        let version = page.metadata.resource_version.unwrap_or_default();
+        drop(api.watch(&WatchParams::default().timeout(PROBE_SECONDS), &version).await?);
+        Ok(())
     }
 
-    /// The server is to end the watch after `lifetime`.
-    pub(super) async fn watch(
-        &self,
-        version: &str,
-        lifetime: Duration,
-    ) -> Result<Changes, Failure> {
-        let params = WatchParams {
+    /// The server is to end each watch after `lifetime`.
+    pub(super) fn watcher(&self, page_size: u32, lifetime: Duration) -> Watcher {
+        let guard = Guard::new(self.client.clone(), lifetime);
+        let config = watcher::Config {
             field_selector: self.field_selector.clone(),
+            page_size: Some(page_size),
             timeout: lifetime.as_secs().try_into().ok(),
-            ..WatchParams::default()
+            ..watcher::Config::default()
         };
-        let mut request =
-            self.requests.watch(&params, version).map_err(kube::Error::BuildRequest)?;
-        request.extensions_mut().insert(IsWatch);
-        let answer = timeout(OPENING_TIMEOUT, self.send(request)).await;
-        Ok(Changes::new(answer.map_err(|_| Failure::TimedOut(OPENING_TIMEOUT))??, lifetime + GRACE))
+        Watcher { events: watcher(self.api(&guard), config).boxed().peekable(), guard }
     }
 
-    async fn send(&self, request: Request<Vec<u8>>) -> Result<Body, Failure> {
-        let response = self.client.send(request.map(Body::from)).await?;
-        if !response.status().is_success() {
-            return Err(Failure::of_response(&response));
+    fn api(&self, guard: &Arc<Guard>) -> Api<RawObject> {
+        match &self.namespace {
+            Some(namespace) => Api::namespaced_with(guard.client(), namespace, &self.resource),
+            None => Api::all_with(guard.client(), &self.resource),
         }
-        Ok(response.into_body())
     }
+}
+
+fn api_resource(resource: &Resource) -> ApiResource {
+    ApiResource {
+        group: resource.kind.group.to_string(),
+        version: resource.api_version.rsplit('/').next().unwrap_or_default().into(),
+        api_version: resource.api_version.clone(),
+        kind: resource.kind.name.to_string(),
+        plural: resource.plural.clone(),
+    }
+}
+
+/// Finds out whether they can all be listed and watched.
+pub(super) async fn probe(collections: &[Collection]) -> Result<(), Failure> {
+    for collection in collections {
+        collection.probe().await?;
+    }
+    Ok(())
+}
+
+/// It lists once, and then watches. After a [passing](Failure::is_passing) failure of the watch it
+/// can be opened again, and goes on from where it was. Any other failure takes a new one.
+pub(super) struct Watcher {
+    events: Peekable<BoxStream<'static, watcher::Result<watcher::Event<RawObject>>>>,
+    guard: Arc<Guard>,
+}
+
+impl Watcher {
+    /// `None` once the list is complete.
+    pub(super) async fn next_listed(&mut self) -> Result<Option<ObjectText>, Failure> {
+        loop {
+            match self.events.next().await.ok_or(Failure::Garbled)?? {
+                watcher::Event::InitApply(RawObject { text, .. }) => {
+                    return self.guard.listed(&text).map(|()| Some(text));
+                }
+                watcher::Event::InitDone => return Ok(None),
+                _ => {}
+            }
+        }
+    }
+
+    /// Waits until the server has accepted the watch. A list may be allowed and the watch refused.
+    pub(super) async fn open(&mut self) -> Result<(), Failure> {
+        let failed = Pin::new(&mut self.events).next_if(Result::is_err);
+        tokio::select! {
+            biased;
+            failed = failed => failed.transpose().map(drop).map_err(|error| failure(&self.guard, error)),
+            () = self.guard.until_open() => Ok(()),
+        }
+    }
+
+    /// The writes and deletions, across renewals of the watch. It retries at once if it is read on
+    /// after a failure.
+    pub(super) fn changes(&mut self) -> impl Stream<Item = Result<Event, Failure>> + Unpin {
+        let Self { events, guard } = self;
+        events.map(|event| {
+            let event = event.map_err(|error| failure(guard, error))?;
+            guard.passed_on();
+            match event {
+                watcher::Event::Apply(object) => Ok(Event::Written(object.text)),
+                watcher::Event::Delete(object) => Ok(Event::Deleted(object.text)),
+                _ => Err(Failure::Expired),
+            }
+        })
+    }
+
+    /// For how long changes have not been coming in.
+    pub(super) fn gap(&self) -> Duration {
+        self.guard.gap()
+    }
+}
+
+fn failure(guard: &Guard, error: watcher::Error) -> Failure {
+    // This one came as an event.
+    if matches!(error, watcher::Error::WatchError(_)) {
+        guard.passed_on();
+    }
+    error.into()
 }

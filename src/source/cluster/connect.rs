@@ -3,12 +3,17 @@
 use std::{env, path::PathBuf, time::Duration};
 
 use http::{HeaderValue, header::USER_AGENT};
+use hyper_util::client::proxy::matcher::Intercept;
 use kube::{
     Client, Config,
-    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
+    config::{self, KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 
-use super::{backoff::patiently, credentials};
+use super::{
+    backoff::patiently,
+    credentials,
+    proxy::{self, UnusableProxy},
+};
 use crate::model::{text::and_list, watch::Failure};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(15);
@@ -40,6 +45,12 @@ pub(crate) enum ConnectError {
     Kubeconfig(String),
     #[error("{problem}. Pass --context with one of the kubeconfig's contexts: {known}")]
     Context { problem: String, known: String },
+    #[error("the kubeconfig's server is not an http or https URL. Write it as https://HOST:PORT")]
+    ServerUrl,
+    #[error(transparent)]
+    Proxy(#[from] UnusableProxy),
+    #[error("cannot log in to {server}: {failure}")]
+    NoPlugin { server: String, failure: Failure },
     #[error(
         "cannot log in to {server}: {failure}. Renew your credentials until `kubectl get --raw /api` works"
     )]
@@ -73,7 +84,7 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     pub(crate) async fn connect(login: &Login) -> Result<Self, ConnectError> {
-        let mut config = login.config().await?;
+        let (mut config, proxy) = login.config().await?;
         if let Some(user) = &login.impersonate {
             let auth = &mut config.auth_info;
             (auth.impersonate, auth.impersonate_groups) = (Some(user.clone()), None);
@@ -86,8 +97,8 @@ impl Cluster {
         let address =
             format!("{}://{}", url.scheme_str().unwrap_or("https"), host.unwrap_or_default());
 
-        let client = credentials::client(config).await;
-        let client = client.map_err(|error| explain(&address, error.into()))?;
+        let client = credentials::client(config, proxy).await;
+        let client = client.map_err(|failure| explain(&address, failure))?;
         let version = patiently(FIRST_ANSWER, || client.apiserver_version()).await;
         let version = version.map_err(|failure| explain(&address, failure))?.git_version;
         Ok(Self { client, address, version, acts_as: login.impersonate.clone() })
@@ -113,6 +124,7 @@ pub(super) fn explain(address: &str, failure: Failure) -> ConnectError {
     let server = address.to_owned();
     match failure {
         Failure::Unauthorized | Failure::Credentials(_) => ConnectError::Login { server, failure },
+        Failure::NoPlugin { .. } => ConnectError::NoPlugin { server, failure },
         Failure::Forbidden => ConnectError::Forbidden { server },
         // rustls has no variant for this error, only the name that its verifier gives it.
         Failure::Connection(cause) if cause.contains("CaUsedAsEndEntity") => {
@@ -127,16 +139,18 @@ impl Login {
         self.kubeconfig.as_ref()
     }
 
-    async fn config(&self) -> Result<Config, ConnectError> {
-        let Some(kubeconfig) = self.kubeconfig().map_err(unusable)? else {
+    async fn config(&self) -> Result<(Config, Option<Intercept>), ConnectError> {
+        let Some(mut kubeconfig) = self.kubeconfig().map_err(unusable)? else {
             if self.context.is_some() || env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
                 return Err(ConnectError::NoCluster);
             }
-            return Config::incluster().map_err(ConnectError::InCluster);
+            return Ok((Config::incluster().map_err(ConnectError::InCluster)?, None));
         };
         let known = and_list(kubeconfig.contexts.iter().map(|context| &context.name));
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let own_proxy = own_proxy(&kubeconfig, self.context.as_deref());
+        // Unless the cluster has a proxy, kube reads HTTPS_PROXY by rules that are not kubectl's.
+        let own_proxy = cluster_of(&mut kubeconfig, self.context.as_deref())
+            .and_then(|cluster| cluster.proxy_url.replace("unused".into()));
         let mut config =
             Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|error| {
                 let problem = match error {
@@ -145,12 +159,21 @@ impl Login {
                     }
                     KubeconfigError::CurrentContextNotSet => "no current context is set".into(),
                     KubeconfigError::LoadContext(name) => format!("there is no context \"{name}\""),
+                    KubeconfigError::ParseClusterUrl(_) => return ConnectError::ServerUrl,
                     other => return unusable(other),
                 };
                 ConnectError::Context { problem, known }
             })?;
-        config.proxy_url = own_proxy.or(config.proxy_url);
-        Ok(config)
+        if !matches!(config.cluster_url.scheme_str(), Some("http" | "https")) {
+            return Err(ConnectError::ServerUrl);
+        }
+        let variable = |name: &str| env::var(name).ok();
+        let proxy = proxy::choose(&config.cluster_url, own_proxy.as_deref(), variable)?;
+        if let Some(cluster) = config.auth_info.exec.as_mut().and_then(|exec| exec.cluster.as_mut())
+        {
+            cluster.proxy_url = own_proxy;
+        }
+        Ok((config, proxy))
     }
 
     /// Like kubectl, passes over the files in `KUBECONFIG` that do not exist.
@@ -172,13 +195,14 @@ impl Login {
     }
 }
 
-/// The cluster's `proxy-url`. kube lets `NO_PROXY` overrule it, and kubectl does not.
-fn own_proxy(kubeconfig: &Kubeconfig, context: Option<&str>) -> Option<http::Uri> {
+fn cluster_of<'a>(
+    kubeconfig: &'a mut Kubeconfig,
+    context: Option<&str>,
+) -> Option<&'a mut config::Cluster> {
     let name = context.or(kubeconfig.current_context.as_deref())?;
     let context =
         kubeconfig.contexts.iter().find(|context| context.name == name)?.context.as_ref()?;
-    let cluster = kubeconfig.clusters.iter().find(|cluster| cluster.name == context.cluster)?;
-    cluster.cluster.as_ref()?.proxy_url.as_ref()?.parse().ok()
+    kubeconfig.clusters.iter_mut().find(|cluster| cluster.name == context.cluster)?.cluster.as_mut()
 }
 
 fn unusable(error: KubeconfigError) -> ConnectError {

@@ -1,7 +1,7 @@
 //! A client whose login outlasts its credentials.
 //!
-//! kube reads a certificate once, trusts a plugin's token until its stated expiry, and reads a
-//! token file late and untrimmed. This one gets them afresh when they are due or rejected.
+//! kube reads a certificate once, and a token file late and untrimmed. This one gets them afresh
+//! when they are due or rejected.
 
 use std::{
     fs,
@@ -11,6 +11,7 @@ use std::{
 };
 
 use http::{HeaderValue, Request, Response, StatusCode, header::AUTHORIZATION};
+use hyper_util::client::proxy::matcher::Intercept;
 use jiff::Timestamp;
 use kube::{
     Client, Config,
@@ -22,39 +23,50 @@ use tokio::{
     time::Instant,
 };
 
-use super::transport;
+use super::{plugin, transport};
+use crate::model::watch::Failure;
 
 /// A plugin is not run more often than this, however many requests are rejected.
 const SHORTEST_LOGIN: Duration = Duration::from_secs(10);
 
-pub(super) async fn client(mut config: Config) -> kube::Result<Client> {
+pub(super) async fn client(
+    mut config: Config,
+    proxy: Option<Intercept>,
+) -> Result<Client, Failure> {
     let auth = &mut config.auth_info;
-    let token_file = auth.token_file.take_if(|_| auth.token.is_none());
-    let token_file = token_file.map(|path| TokenFile::open(path.into())).transpose()?;
+    // As for kubectl, a file that can be read comes before a token in the kubeconfig.
+    let token_file = match auth.token_file.take().map(|path| TokenFile::open(path.into())) {
+        Some(Err(_)) if auth.token.is_some() => None,
+        file => file.transpose()?,
+    };
     if token_file.is_some() {
-        auth.exec = None;
+        (auth.token, auth.exec) = (None, None);
     }
     let namespace = config.default_namespace.clone();
-    let client = finish(&mut log_in(&config)).await?;
+    let client = finish(&mut log_in(&config, &proxy)).await?;
     let session = Mutex::new(Session { client, number: 0 });
     let renewal = AsyncMutex::new(Renewal { began: Instant::now(), task: None });
-    let credentials = Arc::new(Credentials { config, token_file, session, renewal });
+    let credentials = Arc::new(Credentials { config, proxy, token_file, session, renewal });
     let service = tower::service_fn(move |request| credentials.clone().send(request));
     Ok(Client::new(service, namespace))
 }
 
 /// A plugin may take long, and must not hold up the probes.
-fn log_in(config: &Config) -> JoinHandle<kube::Result<Client>> {
-    let config = config.clone();
-    spawn_blocking(|| transport::client(config))
+fn log_in(config: &Config, proxy: &Option<Intercept>) -> JoinHandle<Result<Client, Failure>> {
+    let (mut config, proxy) = (config.clone(), proxy.clone());
+    spawn_blocking(|| {
+        let expiry = plugin::log_in(&mut config.auth_info)?;
+        Ok(transport::client(config, proxy)?.with_valid_until(expiry))
+    })
 }
 
-async fn finish(login: &mut JoinHandle<kube::Result<Client>>) -> kube::Result<Client> {
-    login.await.map_err(|error| kube::Error::Service(error.into()))?
+async fn finish(login: &mut JoinHandle<Result<Client, Failure>>) -> Result<Client, Failure> {
+    login.await.map_err(|_| Failure::Panicked)?
 }
 
 struct Credentials {
     config: Config,
+    proxy: Option<Intercept>,
     token_file: Option<TokenFile>,
     session: Mutex<Session>,
     renewal: AsyncMutex<Renewal>,
@@ -69,11 +81,11 @@ struct Session {
 struct Renewal {
     began: Instant,
     /// It outlives a request that gives up, so that a plugin that hangs is not started again.
-    task: Option<JoinHandle<kube::Result<Client>>>,
+    task: Option<JoinHandle<Result<Client, Failure>>>,
 }
 
 impl Credentials {
-    async fn send(self: Arc<Self>, mut request: Request<Body>) -> kube::Result<Response<Body>> {
+    async fn send(self: Arc<Self>, mut request: Request<Body>) -> Result<Response<Body>, Failure> {
         if let Some(file) = &self.token_file {
             request.headers_mut().insert(AUTHORIZATION, file.header());
         }
@@ -89,7 +101,7 @@ impl Credentials {
             && let Some(renewed) = self.successor_of(&session).await?
             && let Some(request) = again
         {
-            return renewed.client.send(request).await;
+            return Ok(renewed.client.send(request).await?);
         }
         Ok(response)
     }
@@ -99,14 +111,15 @@ impl Credentials {
     }
 
     /// `None` while it is too early to log in again.
-    async fn successor_of(&self, spent: &Session) -> kube::Result<Option<Session>> {
+    async fn successor_of(&self, spent: &Session) -> Result<Option<Session>, Failure> {
         let mut renewal = self.renewal.lock().await;
         let current = self.session();
         if current.number != spent.number {
             return Ok(Some(current));
         }
         if renewal.task.is_none() && renewal.began.elapsed() >= SHORTEST_LOGIN {
-            *renewal = Renewal { began: Instant::now(), task: Some(log_in(&self.config)) };
+            *renewal =
+                Renewal { began: Instant::now(), task: Some(log_in(&self.config, &self.proxy)) };
         }
         let Some(task) = &mut renewal.task else { return Ok(None) };
         let client = finish(task).await;

@@ -5,7 +5,7 @@
 use std::{error::Error, time::Duration};
 
 use http::{Response, header::RETRY_AFTER};
-use kube::{client::AuthError, core::Status};
+use kube::{client::AuthError, core::Status, runtime::watcher};
 
 use crate::model::watch::Failure;
 
@@ -29,11 +29,6 @@ impl Failure {
         Self::of_code(response.status().as_u16(), seconds)
     }
 
-    /// Of the status with which a watch can end.
-    pub(super) fn of_status_text(json: &str) -> Self {
-        serde_json::from_str(json).map_or(Self::Garbled, |status| Self::of_status(&status))
-    }
-
     fn of_status(status: &Status) -> Self {
         let seconds = status.details.as_ref().map(|details| details.retry_after_seconds.into());
         Self::of_code(status.code, seconds)
@@ -54,14 +49,12 @@ impl Failure {
 
     fn of_login(error: &AuthError) -> Self {
         Self::Credentials(match error {
-            AuthError::AuthExecStart(cause) => {
-                format!("the credential plugin cannot be started: {cause}")
-            }
-            AuthError::AuthExecRun { out, .. } => {
-                format!("the credential plugin failed ({})", out.status)
-            }
-            AuthError::AuthExecParse(_) | AuthError::AuthExec(_) | AuthError::ParseTokenKey(_) => {
-                "the credential plugin gave no usable ExecCredential".into()
+            // The `gcp` provider runs a command too.
+            AuthError::AuthExecRun { .. }
+            | AuthError::AuthExecParse(_)
+            | AuthError::AuthExec(_)
+            | AuthError::ParseTokenKey(_) => {
+                "the kubeconfig's auth-provider gave no usable token".into()
             }
             AuthError::InvalidBearerToken(_) => {
                 "the token has a line break or another stray character in it".into()
@@ -90,6 +83,18 @@ impl From<kube::Error> for Failure {
                     Self::Connection(chain().last().map(ToString::to_string).unwrap_or_default())
                 }
             },
+        }
+    }
+}
+
+impl From<watcher::Error> for Failure {
+    fn from(error: watcher::Error) -> Self {
+        match error {
+            watcher::Error::InitialListFailed(error)
+            | watcher::Error::WatchStartFailed(error)
+            | watcher::Error::WatchFailed(error) => error.into(),
+            watcher::Error::WatchError(status) => Self::of_status(&status),
+            watcher::Error::NoResourceVersion => Self::Garbled,
         }
     }
 }

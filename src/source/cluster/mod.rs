@@ -2,17 +2,23 @@
 
 mod backoff;
 mod census;
-mod changes;
 mod collection;
 mod connect;
 mod courier;
 mod credentials;
 mod discovery;
 mod failure;
+mod guard;
 mod namespaces;
+mod paging;
+mod plugin;
 mod probe;
+mod proxy;
+mod raw_object;
 mod records;
 mod selection;
+#[cfg(test)]
+mod stub_server;
 mod supervisor;
 mod survey;
 mod tracer;

@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     Cluster, ConnectError, Selection,
-    collection::{Collection, probe},
+    collection::Collection,
     connect,
     discovery::Catalog,
     namespaces::NamedNamespace,
@@ -202,7 +202,11 @@ impl Supervisor {
         }
         for Choice { resource, named } in chosen {
             if !self.watches.contains_key(&resource.kind) {
-                news.send(News::Of(resource.clone(), Event::Announced { expected: named })).await?;
+                news.send(News::Of(
+                    resource.clone(),
+                    Event::Announced { named, was_watched: false },
+                ))
+                .await?;
                 let task = tokio::spawn(self.watch(&resource, news, mark_stale).run());
                 self.watches.insert(resource.kind.clone(), (resource, task));
             }
@@ -255,9 +259,13 @@ impl Supervisor {
         let watched = self.watches.values().map(|(resource, _)| resource);
         let left_out = watched.filter(|resource| served.iter().all(|s| s.kind != resource.kind));
         let checks = left_out.map(|resource| async move {
-            let answer = timeout(CONFIRMATION_TIMEOUT, probe(&self.collections(resource))).await;
-            let is_gone = matches!(answer, Ok(Err(Failure::NotFound | Failure::Forbidden)));
-            (!is_gone).then(|| resource.clone())
+            for collection in self.collections(resource) {
+                let answer = timeout(CONFIRMATION_TIMEOUT, collection.probe()).await;
+                if !matches!(answer, Ok(Err(Failure::NotFound | Failure::Forbidden))) {
+                    return Some(resource.clone());
+                }
+            }
+            None
         });
         let checks = stream::iter(Vec::from_iter(checks)).buffered(PARALLEL_CONFIRMATIONS);
         checks.collect::<Vec<_>>().await.into_iter().flatten().collect()

@@ -1,8 +1,14 @@
-//! Keeps one resource watched, through any failure.
+//! Keeps one resource watched, through any failure, with a watcher for each of its collections.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+#[cfg(test)]
+mod tests;
 
-use futures::future::try_join_all;
+use std::{
+    collections::BTreeMap, convert::Infallible, future::pending, panic::AssertUnwindSafe,
+    sync::Arc, time::Duration,
+};
+
+use futures::{FutureExt, StreamExt, future::try_join_all, stream::select_all};
 use tokio::{
     sync::{Semaphore, mpsc},
     time::{Instant, sleep},
@@ -10,8 +16,7 @@ use tokio::{
 
 use super::{
     backoff::Backoff,
-    changes::{Change, Changes},
-    collection::Collection,
+    collection::{Collection, Watcher},
 };
 use crate::model::{
     object::ObjectText,
@@ -21,9 +26,7 @@ use crate::model::{
 const PAGE_SIZE: u32 = 500;
 const PARALLEL_NAMESPACES: usize = 8;
 /// What the engine is handed at once, so that it does not wake for each.
-const HANDFUL: usize = 32;
-/// A watch that ends sooner has failed. Reopening it at once could flood the server.
-const SHORTEST_RUN: Duration = Duration::from_secs(1);
+const BATCH: usize = 32;
 /// A watch that lasted this long was healthy, and its failure starts the backoff afresh.
 const HEALTHY_RUN: Duration = Duration::from_secs(30);
 /// Resuming spares a struggling server a list, but the missed writes then arrive all at once.
@@ -47,16 +50,10 @@ pub(super) struct Watch {
 /// What a watch carries from one attempt to the next.
 struct Progress {
     page_size: u32,
-    /// One for each collection, and none before a complete list.
-    places: Vec<Place>,
+    /// By the index of their collection. A forbidden one has none, and before a complete list none has.
+    watchers: BTreeMap<usize, Watcher>,
     in_sync_since: Option<Instant>,
     has_synced: bool,
-}
-
-/// How far the changes of one collection have been told.
-struct Place {
-    version: Option<String>,
-    unwatched_since: Option<Instant>,
 }
 
 impl Watch {
@@ -65,13 +62,17 @@ impl Watch {
         let mut backoff = Backoff::new();
         let mut progress = Progress {
             page_size: PAGE_SIZE,
-            places: Vec::new(),
+            watchers: BTreeMap::new(),
             in_sync_since: None,
             has_synced: false,
         };
         loop {
-            let Err(failure) = self.attempt(&mut progress).await;
-            if failure == Failure::TooLarge && progress.places.is_empty() && progress.page_size > 1
+            // A task that died would leave its kind looking healthy and quiet.
+            let attempt = AssertUnwindSafe(self.attempt(&mut progress)).catch_unwind().await;
+            let Err(failure) = attempt.unwrap_or(Err(Failure::Panicked));
+            if failure == Failure::TooLarge
+                && progress.watchers.is_empty()
+                && progress.page_size > 1
             {
                 progress.page_size = progress.page_size.div_ceil(5);
                 continue;
@@ -83,11 +84,9 @@ impl Watch {
                 self.mark_stale(&self.resource.kind.group);
             }
             let delay = backoff.after(&failure);
-            let gap =
-                |place: &mut Place| place.unwatched_since.get_or_insert(Instant::now()).elapsed();
-            let gap = progress.places.iter_mut().map(gap).max().unwrap_or_default();
+            let gap = progress.watchers.values().map(Watcher::gap).max().unwrap_or_default();
             if !failure.is_passing() || gap + delay > LONGEST_RESUMED_GAP {
-                progress.places.clear();
+                progress.watchers.clear();
             }
             self.tell(Event::Failed(failure)).await;
             sleep(delay).await;
@@ -95,88 +94,98 @@ impl Watch {
     }
 
     async fn attempt(&self, progress: &mut Progress) -> Result<Infallible, Failure> {
-        let mut list_slot = None;
-        if progress.places.is_empty() {
-            list_slot = self.list_slots.acquire().await.ok();
-            self.tell(Event::Listing).await;
-            let mut places = Vec::new();
-            for some in self.collections.chunks(PARALLEL_NAMESPACES) {
-                places.extend(try_join_all(some.iter().map(|it| self.list(it, progress))).await?);
-            }
-            progress.places = places;
-        }
-        // A list may be allowed and the watch refused.
-        let strands = self.collections.iter().zip(&progress.places);
-        let opened = try_join_all(strands.map(|(it, place)| self.open(it, place))).await?;
-        drop(list_slot);
-        (progress.in_sync_since, progress.has_synced) = (Some(Instant::now()), true);
-        self.tell(Event::Synced).await;
-        let strands = self.collections.iter().zip(&mut progress.places).zip(opened);
-        let follow = |((collection, place), changes)| self.follow(collection, place, changes);
-        try_join_all(strands.map(follow)).await?.pop().ok_or(Failure::NotFound)
-    }
-
-    async fn list(&self, collection: &Collection, progress: &Progress) -> Result<Place, Failure> {
-        let mut token = None;
         loop {
-            let page = collection.page(progress.page_size, token.clone()).await?;
-            let (metadata, objects) = page.read()?;
-            for object in objects {
-                // It may have been defined during the gap.
-                if progress.has_synced {
-                    self.note_api_change(&object);
-                }
-                self.tell(Event::Listed(object)).await;
+            let mut list_slot = None;
+            if progress.watchers.is_empty() {
+                list_slot = self.list_slots.acquire().await.ok();
+                progress.watchers = self.list_all(progress.page_size, progress.has_synced).await?;
             }
-            match metadata.continue_.filter(|next| !next.is_empty()) {
-                None => {
-                    let version = metadata.resource_version.filter(|version| !version.is_empty());
-                    return Ok(Place { version, unwatched_since: Some(Instant::now()) });
-                }
-                // A server that hands out the same token again would be listed for ever.
-                next if next == token => return Err(Failure::Garbled),
-                next => token = next,
-            }
-        }
-    }
-
-    async fn open(&self, collection: &Collection, place: &Place) -> Result<Changes, Failure> {
-        collection.watch(place.version.as_ref().ok_or(Failure::Garbled)?, self.lifetime).await
-    }
-
-    /// It is dropped when another namespace's fails, so `place` moves only with what has been told.
-    async fn follow(
-        &self,
-        collection: &Collection,
-        place: &mut Place,
-        mut changes: Changes,
-    ) -> Result<Infallible, Failure> {
-        loop {
-            let opened_at = Instant::now();
-            place.unwatched_since = None;
-            while let Some(mut batch) = changes.next().await? {
-                while !batch.is_empty() {
-                    let handful = batch.len().min(HANDFUL);
-                    // The receiver goes away only at shutdown.
-                    let room = self.news.reserve_many(handful).await.into_iter().flatten();
-                    place.version = batch[handful - 1].version();
-                    for (event, seat) in
-                        batch.drain(..handful).filter_map(Change::into_event).zip(room)
-                    {
-                        if let Event::Written(object) | Event::Deleted(object) = &event {
-                            self.note_api_change(object);
-                        }
-                        seat.send((self.label)(self.resource.clone(), event));
+            let forbidden = self.open(&mut progress.watchers).await?;
+            drop(list_slot);
+            (progress.in_sync_since, progress.has_synced) = (Some(Instant::now()), true);
+            let forbidden_in = forbidden.iter().filter_map(|it| it.namespace.clone()).collect();
+            self.tell(Event::Synced { forbidden_in }).await;
+            tokio::select! {
+                (index, failure) = self.follow(&mut progress.watchers) => {
+                    if failure != Failure::Forbidden || progress.watchers.len() == 1 {
+                        return Err(failure);
                     }
+                    progress.watchers.remove(&index);
+                }
+                () = until_permitted(&forbidden) => progress.watchers.clear(),
+            }
+        }
+    }
+
+    async fn list_all(
+        &self,
+        page_size: u32,
+        is_relist: bool,
+    ) -> Result<BTreeMap<usize, Watcher>, Failure> {
+        self.tell(Event::Listing).await;
+        let list = async |(index, collection): &(usize, &Collection)| {
+            let mut watcher = collection.watcher(page_size, self.lifetime);
+            Ok::<_, Failure>(
+                is_permitted(self.list(&mut watcher, is_relist).await)?
+                    .then_some((*index, watcher)),
+            )
+        };
+        let mut watchers = BTreeMap::new();
+        for some in Vec::from_iter(self.collections.iter().enumerate()).chunks(PARALLEL_NAMESPACES)
+        {
+            watchers.extend(try_join_all(some.iter().map(list)).await?.into_iter().flatten());
+        }
+        Ok(watchers)
+    }
+
+    async fn list(&self, watcher: &mut Watcher, is_relist: bool) -> Result<(), Failure> {
+        while let Some(object) = watcher.next_listed().await? {
+            // It may have been defined during the gap.
+            if is_relist {
+                self.note_api_change(&object);
+            }
+            self.tell(Event::Listed(object)).await;
+        }
+        Ok(())
+    }
+
+    /// Returns the collections that are forbidden, unless all are.
+    async fn open(
+        &self,
+        watchers: &mut BTreeMap<usize, Watcher>,
+    ) -> Result<Vec<&Collection>, Failure> {
+        let opening = watchers.values_mut().map(|watcher| watcher.open().map(is_permitted));
+        let mut permitted = try_join_all(opening).await?.into_iter();
+        watchers.retain(|_, _| permitted.next() == Some(true));
+        if watchers.is_empty() {
+            return Err(Failure::Forbidden);
+        }
+        let collections = self.collections.iter().enumerate();
+        Ok(collections.filter(|(index, _)| !watchers.contains_key(index)).map(|it| it.1).collect())
+    }
+
+    /// Passes on the changes until one watcher fails, and says which.
+    async fn follow(&self, watchers: &mut BTreeMap<usize, Watcher>) -> (usize, Failure) {
+        let mut changes = select_all(watchers.iter_mut().map(|(index, watcher)| {
+            watcher.changes().map(|change| change.map_err(|failure| (*index, failure)))
+        }));
+        loop {
+            let (mut batch, mut next) = (Vec::new(), Some(changes.select_next_some().await));
+            while let Some(Ok(event)) = next.take_if(|next| next.is_ok()) {
+                batch.push(event);
+                if batch.len() < BATCH {
+                    next = changes.select_next_some().now_or_never();
                 }
             }
-            place.unwatched_since = Some(Instant::now());
-            if opened_at.elapsed() < SHORTEST_RUN {
-                return Err(Failure::Connection("the watch ends as soon as it starts".into()));
+            for event in batch {
+                if let Event::Written(object) | Event::Deleted(object) = &event {
+                    self.note_api_change(object);
+                }
+                self.tell(event).await;
             }
-            // A server has only so many streams for one connection.
-            drop(changes);
-            changes = self.open(collection, place).await?;
+            if let Some(Err(failed)) = next {
+                return failed;
+            }
         }
     }
 
@@ -201,5 +210,29 @@ impl Watch {
     async fn tell(&self, event: Event) {
         // The receiver goes away only at shutdown.
         self.news.send((self.label)(self.resource.clone(), event)).await.ok();
+    }
+}
+
+/// A namespace that is forbidden must not cost the others.
+fn is_permitted(outcome: Result<(), Failure>) -> Result<bool, Failure> {
+    match outcome {
+        Err(Failure::Forbidden) => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
+/// Ends when one of these collections can be watched.
+async fn until_permitted(forbidden: &[&Collection]) {
+    if forbidden.is_empty() {
+        return pending().await;
+    }
+    let mut backoff = Backoff::new();
+    loop {
+        sleep(backoff.after(&Failure::Forbidden)).await;
+        for collection in forbidden {
+            if collection.probe().await.is_ok() {
+                return;
+            }
+        }
     }
 }

@@ -1,27 +1,32 @@
 //! Opens a connection as the kubeconfig says: through its proxy, and with its certificates.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::FutureExt;
-use http::{HeaderValue, Uri};
+use http::Uri;
 use hyper_rustls::{
     FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream,
 };
 use hyper_util::{
-    client::legacy::connect::proxy::{SocksV5, Tunnel},
+    client::{
+        legacy::connect::{
+            HttpConnector,
+            proxy::{SocksV5, Tunnel},
+        },
+        proxy::matcher::Intercept,
+    },
     rt::TokioIo,
 };
 use kube::{Config, client::ConfigExt};
-use percent_encoding::percent_decode_str;
-use tokio::time::timeout;
+use tokio::{sync::Semaphore, time::timeout};
 use tokio_rustls::rustls::{ClientConfig, pki_types::ServerName};
 use tower::{BoxError, ServiceExt, service_fn, util::BoxCloneSyncService};
 
 use super::socket::{Purpose, Socket};
-use crate::model::watch::Failure;
+use crate::{model::watch::Failure, source::files::Share};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+const SOCKS_PORT: u16 = 1080;
 
 /// The outer TLS is the API server's, and the inner one a proxy's.
 pub(super) type Wire = MaybeHttpsStream<MaybeHttpsStream<TokioIo<Socket>>>;
@@ -29,43 +34,37 @@ pub(super) type Dialer = BoxCloneSyncService<Uri, Wire, BoxError>;
 
 #[derive(Clone)]
 pub(super) struct Route {
-    proxy: Option<Proxy>,
+    proxy: Option<Intercept>,
     tls: ClientConfig,
     server_name: Option<ServerName<'static>>,
 }
 
-#[derive(Clone)]
-enum Proxy {
-    Socks(Uri),
-    Tunnel(Uri),
-}
-
 impl Route {
-    pub(super) fn of(config: &Config) -> kube::Result<Self> {
-        let proxy = config.proxy_url.clone().map(|url| match url.scheme_str() {
-            Some("socks5" | "socks5h") => Ok(Proxy::Socks(url)),
-            Some("http" | "https") => Ok(Proxy::Tunnel(url)),
-            _ => Err(kube::Error::ProxyProtocolUnsupported { proxy_url: url.into() }),
-        });
+    pub(super) fn of(config: &Config, proxy: Option<Intercept>) -> kube::Result<Self> {
         let server_name = config.tls_server_name.clone().map(ServerName::try_from).transpose();
         Ok(Self {
-            proxy: proxy.transpose()?,
+            proxy,
             tls: config.rustls_client_config()?,
             server_name: server_name.map_err(|error| kube::Error::Service(error.into()))?,
         })
     }
 
     pub(super) fn dialer(&self, purpose: Purpose, offers_http2: bool) -> Dialer {
-        let tcp = BoxCloneSyncService::new(service_fn(move |host| Socket::connect(host, purpose)));
+        let tcp = BoxCloneSyncService::new(service_fn(move |host| connect(host, purpose)));
         let to_server: BoxCloneSyncService<Uri, _, BoxError> = match &self.proxy {
             None => BoxCloneSyncService::new(tcp.map_response(MaybeHttpsStream::Http)),
-            Some(Proxy::Socks(url)) => {
-                let socks = SocksV5::new(url.clone(), tcp).map_response(MaybeHttpsStream::Http);
+            Some(proxy) if matches!(proxy.uri().scheme_str(), Some("socks5" | "socks5h")) => {
+                let mut socks = SocksV5::new(with_socks_port(proxy.uri()), tcp);
+                if let Some((user, password)) = proxy.raw_auth() {
+                    socks = socks.with_auth(user.into(), password.into());
+                }
+                let socks = socks.map_response(MaybeHttpsStream::Http);
                 BoxCloneSyncService::new(socks.map_err(BoxError::from))
             }
-            Some(Proxy::Tunnel(url)) => {
-                let tunnel = Tunnel::new(url.clone(), self.secured(tcp, false));
-                let tunnel = basic_auth(url).into_iter().fold(tunnel, Tunnel::with_auth);
+            Some(proxy) => {
+                let tunnel = Tunnel::new(proxy.uri().clone(), self.secured(tcp, false));
+                let tunnel =
+                    proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth);
                 BoxCloneSyncService::new(tunnel.map_err(BoxError::from))
             }
         };
@@ -87,10 +86,26 @@ impl Route {
     }
 }
 
-fn basic_auth(proxy: &Uri) -> Option<HeaderValue> {
-    let (login, _) = proxy.authority()?.as_str().rsplit_once('@')?;
-    let login = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(login)));
-    format!("Basic {login}").try_into().ok()
+async fn connect(host: Uri, purpose: Purpose) -> Result<TokioIo<Socket>, BoxError> {
+    static FILES: LazyLock<[Semaphore; 2]> = LazyLock::new(|| {
+        [Share::Requests, Share::Watches].map(|share| Semaphore::new(share.connections()))
+    });
+    let files = &FILES[purpose as usize];
+    let file = match purpose {
+        Purpose::Requests => files.acquire().await?,
+        // No other watch is going to end.
+        Purpose::Watches => files.try_acquire().map_err(|_| Failure::OutOfFiles)?,
+    };
+    let mut connector = HttpConnector::new();
+    connector.enforce_http(false);
+    connector.set_nodelay(true);
+    Ok(TokioIo::new(Socket::new(connector.oneshot(host).await?.into_inner(), purpose, file)))
+}
+
+/// The connector would take port 80.
+fn with_socks_port(proxy: &Uri) -> Uri {
+    let (host, port) = (proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(SOCKS_PORT));
+    format!("socks5://{host}:{port}").parse().unwrap_or_else(|_| proxy.clone())
 }
 
 #[cfg(test)]
@@ -98,10 +113,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_proxys_password_is_sent_without_its_escapes() {
-        let sent = |url: &str| basic_auth(&url.parse().unwrap());
-        let expected = format!("Basic {}", BASE64_STANDARD.encode("me:a@b+c"));
-        assert_eq!(sent("http://me:a%40b+c@localhost:3128").unwrap(), expected);
-        assert_eq!(sent("http://localhost:3128"), None);
+    fn a_socks_proxy_has_a_default_port_of_its_own() {
+        let address = |url: &str| with_socks_port(&url.parse().unwrap());
+        assert_eq!(address("socks5://proxy.test"), "socks5://proxy.test:1080/");
+        assert_eq!(address("socks5h://[::1]:80"), "socks5://[::1]:80/");
     }
 }

@@ -10,7 +10,7 @@ use std::{env, sync::Arc};
 use axum::body::Body as Answer;
 use http::{Request, Response, uri::Scheme};
 use hyper_util::{
-    client::legacy,
+    client::{legacy, proxy::matcher::Intercept},
     rt::{TokioExecutor, TokioTimer},
 };
 use kube::{
@@ -36,9 +36,9 @@ struct Transport {
     single_watches: legacy::Client<Dialer, Body>,
 }
 
-/// It may run a credential plugin, and so block.
-pub(super) fn client(config: Config) -> kube::Result<Client> {
-    let (login, route) = (config.auth_layer()?, Route::of(&config)?);
+/// It may read files, and so block.
+pub(super) fn client(config: Config, proxy: Option<Intercept>) -> kube::Result<Client> {
+    let (login, route) = (config.auth_layer()?, Route::of(&config, proxy)?);
     let pool = |purpose| {
         let mut builder = legacy::Client::builder(TokioExecutor::new());
         builder.pool_timer(TokioTimer::new()).build(route.dialer(purpose, false))
@@ -51,17 +51,12 @@ pub(super) fn client(config: Config) -> kube::Result<Client> {
         shared_watches: may_share.then(|| Multiplexer::new(route.dialer(Purpose::Watches, true))),
         single_watches: pool(Purpose::Watches),
     });
-    // Only kube's own client tells when a plugin's certificate expires.
-    let expiry = match login.is_none() && config.auth_info.exec.is_some() {
-        true => *Client::try_from(config.clone())?.valid_until(),
-        false => None,
-    };
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(login)
         .layer(config.extra_headers_layer()?)
         .service_fn(move |request| transport.clone().send(request));
-    Ok(Client::new(service, config.default_namespace).with_valid_until(expiry))
+    Ok(Client::new(service, config.default_namespace))
 }
 
 impl Transport {

@@ -1,31 +1,21 @@
-//! A TCP connection that counts against the limit on files and, if it carries only watches and is
-//! busy, is read in batches: waking up for a write costs several times what examining it does.
+//! A TCP connection. One that carries busy watches is read every 50 ms, and not as each packet
+//! arrives: waking up for a write costs several times what examining it does.
 
 use std::{
-    io::{self, Read},
-    mem, net,
+    io, mem, net,
     pin::Pin,
-    sync::LazyLock,
     task::{Context, Poll, ready},
 };
 
-use http::Uri;
-use hyper_util::{
-    client::legacy::connect::{Connected, Connection, HttpConnector},
-    rt::TokioIo,
-};
+use hyper_util::client::legacy::connect::{Connected, Connection};
 use tokio::{
     io::{AsyncRead, AsyncWrite, BufReader, ReadBuf},
     net::TcpStream,
-    sync::{Semaphore, SemaphorePermit},
-    time::{Instant, Sleep, sleep},
+    sync::SemaphorePermit,
+    time::{Sleep, sleep},
 };
-use tower::{BoxError, ServiceExt};
 
-use crate::{
-    model::{time::BATCH_INTERVAL, watch::Failure},
-    source::files::Share,
-};
+use crate::model::time::BATCH_INTERVAL;
 
 /// A batch of this size is worth a wake-up, and a pause after it would only slow the server.
 const FULL_BATCH_BYTES: usize = 256 << 10;
@@ -39,56 +29,35 @@ pub(super) enum Purpose {
 }
 
 pub(super) struct Socket {
-    stream: BufReader<Batched>,
-    _file: SemaphorePermit<'static>,
-}
-
-impl Socket {
-    pub(super) async fn connect(host: Uri, purpose: Purpose) -> Result<TokioIo<Self>, BoxError> {
-        static FILES: LazyLock<[Semaphore; 2]> = LazyLock::new(|| {
-            [Share::Requests, Share::Watches].map(|share| Semaphore::new(share.connections()))
-        });
-        let files = &FILES[purpose as usize];
-        let _file = match purpose {
-            Purpose::Requests => files.acquire().await?,
-            // No other watch is going to end.
-            Purpose::Watches => files.try_acquire().map_err(|_| Failure::OutOfFiles)?,
-        };
-        let mut connector = HttpConnector::new();
-        connector.enforce_http(false);
-        connector.set_nodelay(true);
-        let stream = Batched::new(connector.oneshot(host).await?.into_inner(), purpose);
-        Ok(TokioIo::new(Self { stream: BufReader::with_capacity(BUFFER_BYTES, stream), _file }))
-    }
-}
-
-struct Batched {
     state: State,
     purpose: Purpose,
-    next_batch: Pin<Box<Sleep>>,
-    /// What has been read since there last was nothing to read.
     batch_bytes: usize,
-    /// When the batch before was read, unless something has been sent since, which awaits an answer.
-    last_batch_at: Option<Instant>,
+    /// Nothing has been sent since the last batch, so no answer is awaited.
+    may_pause: bool,
+    _file: SemaphorePermit<'static>,
 }
 
 enum State {
     /// Whatever arrives wakes the thread.
-    Listening(TcpStream),
+    Listening(BufReader<TcpStream>),
     /// The runtime does not know the socket, so what arrives waits in the kernel.
-    Gathering(net::TcpStream),
+    Paused(net::TcpStream, Pin<Box<Sleep>>),
     Lost,
 }
 
-impl Batched {
-    fn new(stream: TcpStream, purpose: Purpose) -> Self {
-        let (state, next_batch) = (State::Listening(stream), Box::pin(sleep(BATCH_INTERVAL)));
-        Self { state, purpose, next_batch, batch_bytes: 0, last_batch_at: None }
+impl Socket {
+    pub(super) fn new(
+        stream: TcpStream,
+        purpose: Purpose,
+        _file: SemaphorePermit<'static>,
+    ) -> Self {
+        Self { state: listening(stream), purpose, batch_bytes: 0, may_pause: false, _file }
     }
 
-    fn listen(&mut self) -> io::Result<Pin<&mut TcpStream>> {
+    /// Ends any pause.
+    fn stream(&mut self) -> io::Result<Pin<&mut BufReader<TcpStream>>> {
         self.state = match mem::replace(&mut self.state, State::Lost) {
-            State::Gathering(stream) => State::Listening(TcpStream::from_std(stream)?),
+            State::Paused(stream, _) => listening(TcpStream::from_std(stream)?),
             other => other,
         };
         match &mut self.state {
@@ -96,64 +65,10 @@ impl Batched {
             _ => Err(io::ErrorKind::NotConnected.into()),
         }
     }
-
-    fn gather(&mut self) -> io::Result<()> {
-        self.next_batch.as_mut().reset(Instant::now() + BATCH_INTERVAL);
-        self.state = match mem::replace(&mut self.state, State::Lost) {
-            State::Listening(stream) => State::Gathering(stream.into_std()?),
-            other => other,
-        };
-        Ok(())
-    }
-
-    /// Ends a batch, and returns whether to let the next one gather.
-    fn is_busy(&mut self) -> bool {
-        let bytes = mem::take(&mut self.batch_bytes);
-        if bytes == 0 || self.purpose != Purpose::Watches {
-            return false;
-        }
-        let before = self.last_batch_at.replace(Instant::now());
-        let is_gathering = matches!(self.state, State::Gathering(_));
-        bytes < FULL_BATCH_BYTES
-            && (is_gathering || before.is_some_and(|at| at.elapsed() < BATCH_INTERVAL))
-    }
-
-    fn poll_read(&mut self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        loop {
-            let (filled, was_gathering) =
-                (buf.filled().len(), matches!(self.state, State::Gathering(_)));
-            let read = match &mut self.state {
-                State::Gathering(stream) => {
-                    ready!(self.next_batch.as_mut().poll(cx));
-                    match stream.read(buf.initialize_unfilled()) {
-                        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Poll::Pending,
-                        read => Poll::Ready(read.map(|bytes| buf.advance(bytes))),
-                    }
-                }
-                _ => self.listen()?.poll_read(cx, buf),
-            };
-            if read.is_ready() {
-                self.batch_bytes += buf.filled().len() - filled;
-                return read;
-            } else if self.is_busy() {
-                self.gather()?;
-            } else if was_gathering {
-                self.listen()?;
-            } else {
-                return Poll::Pending;
-            }
-        }
-    }
 }
 
-impl AsyncRead for Batched {
-    fn poll_read(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        self.get_mut().poll_read(cx, buf)
-    }
+fn listening(stream: TcpStream) -> State {
+    State::Listening(BufReader::with_capacity(BUFFER_BYTES, stream))
 }
 
 impl AsyncRead for Socket {
@@ -162,7 +77,23 @@ impl AsyncRead for Socket {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buf)
+        if let State::Paused(_, timer) = &mut self.state {
+            ready!(timer.as_mut().poll(cx));
+        }
+        let filled = buf.filled().len();
+        let read = self.stream()?.poll_read(cx, buf);
+        self.batch_bytes += buf.filled().len() - filled;
+        if read.is_pending()
+            && (1..FULL_BATCH_BYTES).contains(&mem::take(&mut self.batch_bytes))
+            && self.purpose == Purpose::Watches
+            && mem::replace(&mut self.may_pause, true)
+            && let State::Listening(stream) = mem::replace(&mut self.state, State::Lost)
+        {
+            let timer = Box::pin(sleep(BATCH_INTERVAL));
+            self.state = State::Paused(stream.into_inner().into_std()?, timer);
+            return self.poll_read(cx, buf);
+        }
+        read
     }
 }
 
@@ -172,13 +103,12 @@ impl AsyncWrite for Socket {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let stream = self.stream.get_mut();
-        stream.last_batch_at = None;
-        if matches!(stream.state, State::Gathering(_)) {
+        self.may_pause = false;
+        if let State::Paused(..) = self.state {
             // One task reads and writes, and its read is waiting for the timer.
             cx.waker().wake_by_ref();
         }
-        stream.listen()?.poll_write(cx, bytes)
+        self.stream()?.poll_write(cx, bytes)
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -186,7 +116,7 @@ impl AsyncWrite for Socket {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.stream.get_mut().listen()?.poll_shutdown(cx)
+        self.stream()?.poll_shutdown(cx)
     }
 }
 
@@ -198,18 +128,23 @@ impl Connection for Socket {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
+    use std::{io::Write, net::TcpListener};
 
     use futures::FutureExt;
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        sync::Semaphore,
+    };
 
     use super::*;
 
-    /// After each of these steps, whether the socket is left to gather.
-    async fn gathers(purpose: Purpose) -> Vec<bool> {
-        let listener = net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
-        let mut socket = Socket::connect(url, purpose).await.unwrap().into_inner();
+    static FILES: Semaphore = Semaphore::const_new(1);
+
+    /// After each of these steps, whether the socket waits for its timer.
+    async fn pauses(purpose: Purpose) -> Vec<bool> {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let mut socket = Socket::new(stream, purpose, FILES.try_acquire().unwrap());
         let (mut server, _) = listener.accept().unwrap();
         server.set_nodelay(true).unwrap();
         tokio::time::pause();
@@ -231,7 +166,7 @@ mod tests {
                 }
             }
             assert!(socket.read_u8().now_or_never().is_none());
-            states.push(matches!(socket.stream.get_ref().state, State::Gathering(_)));
+            states.push(matches!(socket.state, State::Paused(..)));
         }
         tokio::time::resume();
         states
@@ -239,7 +174,7 @@ mod tests {
 
     #[tokio::test]
     async fn only_a_busy_watch_that_awaits_no_answer_is_read_in_batches() {
-        assert_eq!(gathers(Purpose::Watches).await, [false, true, true, false, false, true, false]);
-        assert_eq!(gathers(Purpose::Requests).await, [false; 7]);
+        assert_eq!(pauses(Purpose::Watches).await, [false, true, true, false, false, true, false]);
+        assert_eq!(pauses(Purpose::Requests).await, [false; 7]);
     }
 }

@@ -1,0 +1,218 @@
+//! The client that one of kube-runtime's watchers sends its requests through.
+//!
+//! The watcher puts no limit on the time or the size of an answer, and it reconnects without a
+//! word, so that a hung watch would look healthy. The guard turns each of these into a failure.
+
+use std::{
+    mem,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use axum::body::{Body, Bytes};
+use futures::stream;
+use http::{Request, Response};
+use http_body_util::{BodyExt, Limited};
+use kube::{Client, client::Body as KubeBody};
+use memchr::{memmem, memrchr};
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout},
+};
+
+use super::{paging::Paging, raw_object::NO_VERSION, transport::IsWatch};
+use crate::model::{object::ObjectText, watch::Failure};
+
+/// The API server gives up on a list after 60 seconds, and says so.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
+const OPENING_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long after its lifetime the watcher gives up a silent watch.
+const IDLE_MARGIN: Duration = Duration::from_secs(5);
+/// A watch that ends sooner has failed. Reopening it at once could flood the server.
+const SHORTEST_RUN: Duration = Duration::from_secs(1);
+const MAX_PAGE_BYTES: usize = 32 << 20;
+/// Well above the largest object that an API server accepts.
+pub(super) const MAX_EVENT_BYTES: usize = 16 << 20;
+/// An event's type is within this much of its start.
+const HEAD_BYTES: usize = 32;
+
+pub(super) struct Guard {
+    client: Client,
+    /// The server ends a watch before it has been silent for this long.
+    patience: Duration,
+    state: Mutex<State>,
+    opened: Notify,
+}
+
+struct State {
+    paging: Paging,
+    watch: Watch,
+    /// The events that the watcher has been given and has not passed on.
+    pending_events: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Watch {
+    Open { since: Instant },
+    Closed { since: Instant },
+}
+
+impl Guard {
+    pub(super) fn new(client: Client, lifetime: Duration) -> Arc<Self> {
+        let watch = Watch::Closed { since: Instant::now() };
+        let state = Mutex::new(State { paging: Paging::new(), watch, pending_events: 0 });
+        Arc::new(Self { client, patience: lifetime + IDLE_MARGIN, state, opened: Notify::new() })
+    }
+
+    pub(super) fn client(self: &Arc<Self>) -> Client {
+        let guard = self.clone();
+        Client::new(tower::service_fn(move |request| guard.clone().answer(request)), "")
+    }
+
+    pub(super) fn listed(&self, object: &ObjectText) -> Result<(), Failure> {
+        self.state().paging.listed(object)
+    }
+
+    pub(super) fn passed_on(&self) {
+        let mut state = self.state();
+        state.pending_events = state.pending_events.saturating_sub(1);
+    }
+
+    pub(super) async fn until_open(&self) {
+        while matches!(self.state().watch, Watch::Closed { .. }) {
+            self.opened.notified().await;
+        }
+    }
+
+    /// For how long changes have not been coming in.
+    pub(super) fn gap(&self) -> Duration {
+        match self.state().watch {
+            Watch::Open { .. } => Duration::ZERO,
+            Watch::Closed { since } => since.elapsed(),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn answer(
+        self: Arc<Self>,
+        request: Request<KubeBody>,
+    ) -> Result<Response<Body>, Failure> {
+        let query = request.uri().query().unwrap_or_default();
+        let has = |key, value| {
+            form_urlencoded::parse(query.as_bytes()).any(|pair| pair.0 == key && pair.1 == value)
+        };
+        if has("resourceVersion", NO_VERSION) {
+            Err(Failure::Garbled)
+        } else if has("watch", "true") {
+            self.watch(request).await.map(Response::new)
+        } else {
+            self.state().paging.requested(query)?;
+            let page = timeout(PAGE_TIMEOUT, self.page(request)).await;
+            page.map_err(|_| Failure::TimedOut(PAGE_TIMEOUT))?.map(Response::new)
+        }
+    }
+
+    async fn page(&self, request: Request<KubeBody>) -> Result<Body, Failure> {
+        let page = Limited::new(self.send(request).await?, MAX_PAGE_BYTES).collect().await;
+        let page = page.map_err(|error| match error.downcast::<kube::Error>() {
+            Ok(error) => Failure::from(*error),
+            Err(_) => Failure::TooLarge,
+        })?;
+        self.state().watch = Watch::Closed { since: Instant::now() };
+        Ok(valid_utf8(page.to_bytes()).into())
+    }
+
+    async fn watch(self: Arc<Self>, mut request: Request<KubeBody>) -> Result<Body, Failure> {
+        // The last one has not ended, so the watcher has given it up.
+        if matches!(self.state().watch, Watch::Open { .. }) {
+            return Err(Failure::Hung);
+        }
+        request.extensions_mut().insert(IsWatch);
+        let answer = timeout(OPENING_TIMEOUT, self.send(request)).await;
+        let answer = answer.map_err(|_| Failure::TimedOut(OPENING_TIMEOUT))??;
+        self.state().watch = Watch::Open { since: Instant::now() };
+        self.opened.notify_one();
+        let lines = Lines { guard: self, answer, unfinished: Vec::new(), heard_at: Instant::now() };
+        Ok(Body::from_stream(stream::try_unfold(lines, async |mut lines| {
+            Ok::<_, Failure>(lines.next().await?.map(|text| (text, lines)))
+        })))
+    }
+
+    /// kube's own errors lack the header `Retry-After`.
+    async fn send(&self, request: Request<KubeBody>) -> Result<KubeBody, Failure> {
+        let response = self.client.send(request).await?;
+        if !response.status().is_success() {
+            return Err(Failure::of_response(&response));
+        }
+        Ok(response.into_body())
+    }
+
+    /// The server, or something on the way, closed the watch. Reopening shows whether that is a fault.
+    fn closed(&self) -> Result<(), Failure> {
+        match mem::replace(&mut self.state().watch, Watch::Closed { since: Instant::now() }) {
+            Watch::Open { since } if since.elapsed() < SHORTEST_RUN => {
+                Err(Failure::Connection("the watch ends as soon as it starts".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The answer to a watch, in pieces that hold only whole lines.
+struct Lines {
+    guard: Arc<Guard>,
+    answer: KubeBody,
+    unfinished: Vec<u8>,
+    heard_at: Instant,
+}
+
+impl Lines {
+    async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
+        // kube passes over a line whose JSON breaks off.
+        if self.guard.state().pending_events > 0 {
+            return Err(Failure::Garbled);
+        }
+        loop {
+            let frame = self.answer.frame().await;
+            // The process was frozen. All at once, the slow changes since could look like a loop.
+            if mem::replace(&mut self.heard_at, Instant::now()).elapsed() > self.guard.patience {
+                return Err(Failure::Expired);
+            }
+            let Some(data) = frame.and_then(|frame| frame.ok()?.into_data().ok()) else {
+                return self.guard.closed().map(|()| None);
+            };
+            let (end, rest) = data.split_at(memrchr(b'\n', &data).map_or(0, |last| last + 1));
+            if !end.is_empty() {
+                let mut lines = mem::replace(&mut self.unfinished, rest.into());
+                lines.extend_from_slice(end);
+                self.guard.state().pending_events = count_events(&lines);
+                return Ok(Some(valid_utf8(lines.into())));
+            }
+            self.unfinished.extend_from_slice(rest);
+            if self.unfinished.len() > MAX_EVENT_BYTES {
+                return Err(Failure::TooLarge);
+            }
+        }
+    }
+}
+
+/// The watcher keeps bookmarks to itself.
+fn count_events(lines: &[u8]) -> usize {
+    let mut start = 0;
+    let line = |end: usize| lines[mem::replace(&mut start, end)..end].trim_ascii();
+    let is_bookmark =
+        |line: &[u8]| memmem::find(&line[..line.len().min(HEAD_BYTES)], br#""BOOKMARK""#).is_some();
+    let lines = memchr::memchr_iter(b'\n', lines).map(line);
+    lines.filter(|line| !line.is_empty() && !is_bookmark(line)).count()
+}
+
+/// A stray byte in one value must not cost the rest. The strict check is the much faster one.
+fn valid_utf8(bytes: Bytes) -> Bytes {
+    match str::from_utf8(&bytes) {
+        Ok(_) => bytes,
+        Err(_) => String::from_utf8_lossy(&bytes).into_owned().into(),
+    }
+}
