@@ -110,7 +110,7 @@ fn sources() -> Vec<File> {
     let root = concat!(env!("CARGO_MANIFEST_DIR"), "/src/");
     let paths =
         WalkDir::new(root).into_iter().map(|entry| entry.unwrap().path().display().to_string());
-    let paths = paths.filter(|path| path.ends_with(".rs") && !path.ends_with("/tests.rs"));
+    let paths = paths.filter(|path| path.ends_with(".rs") && !path.ends_with("tests.rs"));
     let files = paths.map(|path| {
         let mut file = File::new(&path[root.len()..], &fs::read_to_string(&path).unwrap());
         file.tests += &fs::read_to_string(path.replace(".rs", "/tests.rs")).unwrap_or_default();

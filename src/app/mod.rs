@@ -13,6 +13,8 @@ pub(crate) mod replay;
 pub(crate) mod run;
 mod runtime;
 pub(crate) mod scan;
+#[cfg(test)]
+mod secrecy_tests;
 mod server;
 mod signals;
 mod state;

@@ -26,7 +26,7 @@ use crate::{
 };
 
 const REVEALS: &str = "values are replaced, but the recording still shows names, labels, keys, managers, \
-                       images, counts, times, and the length and line breaks of each value";
+                       images, counts, states, times, and the length and line breaks of each value";
 
 /// For the reader to take the line that is being written.
 const LONGEST_STOP: Duration = Duration::from_secs(5);

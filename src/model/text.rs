@@ -1,10 +1,6 @@
 //! Wording, and keeping text from a cluster harmless in a terminal, a log or a shell.
 
-use std::{borrow::Cow, sync::LazyLock};
-
-use regex::Regex;
-
-const MAX_MESSAGE_BYTES: usize = 600;
+use std::borrow::Cow;
 
 /// Whether the character could start a new line, drive a terminal or reorder the text around it.
 pub(crate) fn is_unprintable(c: char) -> bool {
@@ -22,21 +18,6 @@ pub(crate) fn printable(text: &str) -> String {
         }
     }
     safe
-}
-
-/// A controller's error message, shortened, and without the URL logins, query strings and
-/// password settings that a metrics adapter may have quoted in it.
-pub(crate) fn without_credentials(message: &str) -> String {
-    static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(concat!(
-            r#"(://)[^ "]*(@)|(://[^ "?]*\?)[^ "]+|([ "][^ ":]+:)[^ "]+(@tcp)|"#,
-            r#"((?i-u:password|pwd|secret|token|key|signature)"?(?:=|: ?")"?|(?i-u:bearer|basic) )[^ ;,"]+"#,
-        ))
-        .expect("the pattern is valid")
-    });
-    let mut message = CREDENTIAL.replace_all(message, "$1$3$4$6***$2$5").into_owned();
-    message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-    message
 }
 
 /// Cuts it off after so many bytes, and marks that.
@@ -103,24 +84,6 @@ mod tests {
     #[test]
     fn control_and_direction_characters_are_escaped() {
         assert_eq!(printable("a\nb\x1b[2J\u{202e}é"), r"a\nb\u{1b}[2J\u{202e}é");
-    }
-
-    #[test]
-    fn credentials_in_an_error_message_are_masked() {
-        let cases = [
-            ("dial amqp://user:p@ss@mq:5672/ failed", "dial amqp://***@mq:5672/ failed"),
-            (r#"Get "https://api/q?apikey=s3": EOF"#, r#"Get "https://api/q?***": EOF"#),
-            (
-                "host=db Password=s3;AccountKey=s3 port=1",
-                "host=db Password=***;AccountKey=*** port=1",
-            ),
-            (r#"sent {"token":"s3"} as Bearer s3"#, r#"sent {"token":"***"} as Bearer ***"#),
-            ("open root:s3@tcp(db)/x", "open root:***@tcp(db)/x"),
-            ("missing request for cpu in container a", "missing request for cpu in container a"),
-        ];
-        for (message, expected) in cases {
-            assert_eq!(without_credentials(message), expected);
-        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Makes an object fit for a bug report: every value that is not known to be harmless is replaced.
+//! Makes an object fit for a bug report: every value that is not [harmless](is_harmless) is replaced.
 //!
 //! A replacement keeps what the patterns look at: which values are equal, their length, the order
 //! of their lines, and whether two differ only in times, numbers or random tokens. It is keyed
@@ -6,61 +6,19 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
-    sync::LazyLock,
+    sync::Arc,
 };
 
 use foldhash::HashMap;
-use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::model::{
+    harmless::is_harmless,
     noise::{Noise, is_epoch_near, split_noise},
-    object::{LAST_APPLIED, Path, Segment},
-    shown::Shown,
+    object::{Kind, LAST_APPLIED, Path, Segment},
     shuffle::BREAKS,
     time::Time,
 };
-
-/// Fields that hold only names, references and states, with everything inside them.
-const HARMLESS_TREES: &[&[&str]] = &[
-    &["apiVersion"],
-    &["kind"],
-    &["count"],
-    &["involvedObject"],
-    &["reason"],
-    &["reportingComponent"],
-    &["type"],
-    &["aggregationRule"],
-    &["spec", "behavior"],
-    &["spec", "metrics"],
-    &["spec", "scaleTargetRef"],
-    &["spec", "selector"],
-    &["spec", "template", "metadata", "labels"],
-    &["spec", "idleReplicaCount"],
-    &["spec", "targetCPUUtilizationPercentage"],
-    &["status", "currentMetrics"],
-];
-/// The names by which list items are told apart.
-const ITEM_NAMES: &[&str] =
-    &["containerName", "containerPort", "mountPath", "name", "protocol", "topologyKey", "type"];
-/// Annotations that say who declares an object, or describe an HPA.
-const HARMLESS_ANNOTATIONS: &[&str] = &[
-    "argocd.argoproj.io/hook",
-    "argocd.argoproj.io/tracking-id",
-    "autoscaling.alpha.kubernetes.io/behavior",
-    "autoscaling.alpha.kubernetes.io/current-metrics",
-    "autoscaling.alpha.kubernetes.io/metrics",
-    "helm.sh/hook",
-    "loopwatch/ignore",
-    "meta.helm.sh/",
-    "pipecd.dev/application",
-    "pipecd.dev/managed-by",
-];
-/// The HPA controller's own sentences, which hold only names.
-static HARMLESS_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^New size: [0-9]+; reason: [^;]*$|^[a-zA-Z :']+ missing request for [a-zA-Z0-9 .-]+$|^[a-zA-Z :'.]+ "[a-z0-9.-]+" not found$"#)
-        .expect("the pattern is valid")
-});
 
 const LETTERS: &[u8] = b"ghijklmnopqrstuvwxyzGHIJKLMNOPQRSTUVWXYZ";
 /// A replacement with fewer random characters than this could match another by chance.
@@ -70,17 +28,21 @@ const MAX_ATTEMPTS: u32 = 500;
 #[derive(Default)]
 pub(crate) struct Redactor {
     key: RandomState,
+    /// Of the object at hand.
+    kind: Arc<Kind>,
     /// For each short replacement in use, the value that it stands for. Both are hashes.
     taken: HashMap<u64, u64>,
 }
 
 impl Redactor {
     pub(crate) fn redact(&mut self, object: &mut Value, now: Time) {
+        let text = |key: &str| object[key].as_str().unwrap_or_default();
+        self.kind = Kind::from_api_version(text("apiVersion"), text("kind"));
         self.value(&Path::default(), object, now);
     }
 
     fn value(&mut self, path: &Path, value: &mut Value, now: Time) {
-        if is_harmless(path, value) || is_epoch_near(value, now) {
+        if is_harmless(&self.kind, path, value) || is_epoch_near(value, now) {
             return;
         }
         match value {
@@ -124,10 +86,13 @@ impl Redactor {
 
     /// An annotation whose JSON loopwatch reads keeps its structure.
     fn embedded(&mut self, path: &Path, text: &str, now: Time) -> Option<String> {
+        let of_hpa = path.last_name().strip_prefix("autoscaling.alpha.kubernetes.io/");
         let inner_path = match path.last_name() {
             _ if !path.starts_with(&["metadata", "annotations"]) => return None,
             LAST_APPLIED => Path::default(),
-            "autoscaling.alpha.kubernetes.io/conditions" => Path::of(&["status", "conditions"]),
+            _ if of_hpa == Some("conditions") => Path::of(&["status", "conditions"]),
+            _ if of_hpa == Some("current-metrics") => Path::of(&["status", "currentMetrics"]),
+            _ if let Some(field @ ("metrics" | "behavior")) = of_hpa => Path::of(&["spec", field]),
             _ if text.contains("\"renewTime\"") => Path::of(&["data"]),
             _ => return None,
         };
@@ -218,38 +183,6 @@ impl Redactor {
         };
         (0..MAX_ATTEMPTS).map(draw).find(is_free).unwrap_or_else(|| draw(0))
     }
-}
-
-fn is_harmless(path: &Path, value: &Value) -> bool {
-    let name = path.last_name();
-    if path.starts_with(&["metadata", "annotations"]) {
-        return HARMLESS_ANNOTATIONS.iter().any(|prefix| name.starts_with(prefix))
-            || is_shown(path, value);
-    } else if path.starts_with(&["metadata"]) {
-        return !value.is_object() && !value.is_array();
-    } else if path.is_opaque() {
-        return false;
-    }
-    let in_list_item = {
-        let mut upward = path.segments().rev();
-        matches!((upward.next(), upward.next()), (Some(Segment::Field(_)), Some(Segment::Index(_))))
-    };
-    let is_trigger_type =
-        path.starts_with(&["spec", "triggers"]) && matches!(name, "type" | "metricType");
-    let is_taint = in_list_item
-        && name == "key"
-        && matches!(path.parent().last_name(), "taints" | "tolerations");
-    let is_scalar = !value.is_object() && !value.is_array();
-    HARMLESS_TREES.iter().any(|tree| path.starts_with(tree))
-        || (is_scalar
-            && (is_trigger_type || is_taint || (in_list_item && ITEM_NAMES.contains(&name))))
-        || (path.is_status() && value.is_number())
-        || (name == "message" && value.as_str().is_some_and(|text| HARMLESS_MESSAGE.is_match(text)))
-        || is_shown(path, value)
-}
-
-fn is_shown(path: &Path, value: &Value) -> bool {
-    !value.is_object() && !value.is_array() && matches!(Shown::of(path, value), Shown::Plain(_))
 }
 
 #[cfg(test)]

@@ -96,7 +96,13 @@ pub(crate) fn edit(path: &str, before: Value, after: Value) -> Edit {
         _ => Effect::Replaced,
     };
     let path = Path::of(&Vec::from_iter(path.split('.')));
-    Edit::of(Change { path, effect, before, after }, at(1_800_000_000), &(0..0), false)
+    Edit::of(
+        &Kind::new("example.com", "Widget"),
+        Change { path, effect, before, after },
+        at(1_800_000_000),
+        &(0..0),
+        false,
+    )
 }
 
 /// As a Deployment.

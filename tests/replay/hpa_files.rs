@@ -190,16 +190,18 @@ fn the_table_has_kubectls_columns_and_keeps_hostile_text_as_text() {
 }
 
 #[test]
-fn a_credential_in_the_controllers_complaint_is_masked() {
+fn a_credential_in_the_controllers_complaint_is_hidden() {
     let (mut hpa, mut event) = (hpa(0, 2, 2), rescale(1.0, 0, "", 1));
-    let complaint = "dial amqp://guest:hunter2@mq failed";
+    let complaint =
+        "unable to get metrics for resource cpu: dial guest:hunter2@mq:5672: connection refused";
     hpa["status"]["currentMetrics"] = Value::Null;
     hpa["status"]["conditions"] =
         conditions("SucceededGetScale", "FailedGetResourceMetric", "DesiredWithinRange");
     (hpa["status"]["conditions"][1]["message"], event["message"]) =
         (complaint.into(), complaint.into());
     let output = run(&[hpa, event], &[]).stdout;
-    assert!(output.contains("amqp://***@mq") && !output.contains("hunter2"), "{output}");
+    let shown = "for resource cpu: (hidden text that says: connection refused)";
+    assert!(output.contains(shown) && !output.contains("hunter2"), "{output}");
 }
 
 #[test]

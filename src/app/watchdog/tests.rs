@@ -1,7 +1,8 @@
 //! A watchdog with a clock that the test moves, through outages, pauses and restarts.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, fs, io::Read, time::Duration};
 
+use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::mpsc;
@@ -17,7 +18,7 @@ use crate::{
         query::Wishes,
         time::Time,
     },
-    output::json,
+    output::{events, json},
     testing::{
         mishaps::time_of,
         scene::{Object, beats, failing, lifetime, recording},
@@ -155,6 +156,34 @@ impl Rig {
     pub(in crate::app) fn report(&mut self) -> Value {
         self.run_until(self.now);
         json::report(&self.watchdog.live_report().ranked())
+    }
+
+    pub(in crate::app) fn view(&self) -> View<'_> {
+        self.watchdog.view()
+    }
+
+    /// The state file, and what `run` logs, sends and serves, each after its name.
+    pub(in crate::app) fn outputs(&mut self) -> Vec<(&'static str, String)> {
+        self.watchdog.save_state();
+        let file = fs::read(self.folder.path().join("state")).unwrap();
+        let mut state = Vec::new();
+        GzDecoder::new(file.splitn(2, |byte| *byte == b'\n').nth(1).unwrap())
+            .read_to_end(&mut state)
+            .unwrap();
+        let view = self.watchdog.view();
+        let events = view.findings().map(|finding| json!(events::event_for(finding)).to_string());
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let subscriber = tracing_subscriber::fmt().json().with_writer(log.reopen().unwrap());
+        tracing::subscriber::with_default(subscriber.finish(), || {
+            view.findings().for_each(|it| Line::Opened(it.clone()).log(view.severities()));
+        });
+        vec![
+            ("state file", String::from_utf8_lossy(&state).into()),
+            ("Events", events.collect()),
+            ("log", fs::read_to_string(log.path()).unwrap()),
+            ("metrics", self.watchdog.metrics().encode().unwrap()),
+            ("live report", self.report().to_string()),
+        ]
     }
 
     /// All but the first, which gives the number of findings.

@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::model::{
+    harmless::is_item_name,
     limits,
     object::{Path, Segment},
     shuffle::is_shuffle,
@@ -132,10 +133,7 @@ impl ItemKey {
 
     fn identifies(self, items: &[Value]) -> bool {
         let mut seen = HashSet::default();
-        items
-            .iter()
-            .map(|item| self.of(item))
-            .all(|id| (id.is_string() || id.is_u64()) && seen.insert(id))
+        items.iter().map(|item| self.of(item)).all(|id| is_item_name(id) && seen.insert(id))
     }
 }
 
@@ -243,6 +241,12 @@ mod tests {
             json!({"values": {"users": [{"name": "secret", "on": false}]}}),
             &["Replaced values.users[0].on"],
         );
+    }
+
+    #[test]
+    fn a_url_is_no_name_for_an_item() {
+        let remotes = |on| json!({"remotes": [{"name": "https://me:s3cret@git.test", "on": on}]});
+        check(remotes(true), remotes(false), &["Replaced remotes[0].on"]);
     }
 
     #[test]

@@ -164,7 +164,7 @@ pub(super) fn measure(
     let edit = |change| {
         let is_excused =
             cleared(EXCUSES, &change, cx).map(|excuse| judgements.push(excuse)).is_some();
-        Edit::of(change, cx.at, versions, is_excused)
+        Edit::of(&cx.object.kind, change, cx.at, versions, is_excused)
     };
     changes.into_iter().take(limits::FIELDS).map(edit).collect()
 }

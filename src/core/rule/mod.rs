@@ -40,10 +40,11 @@ use super::{
 };
 use crate::model::{
     config::Config,
-    object::{Document, Standing},
+    object::Document,
     pattern::Pattern,
     request::Known,
     scope::Scope,
+    standing::Standing,
     verdict::{Gap, Verdict},
 };
 

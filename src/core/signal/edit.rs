@@ -1,6 +1,6 @@
 //! What a change amounts to: real news, or only another time, number or random token.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use foldhash::HashSet;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use crate::{
     core::fact::{Change, Effect},
     model::{
         noise::{Noise, counts_up, has_a_time, is_epoch_near, is_timestamp, without_times},
-        object::{Path, Quantity},
+        object::{Kind, Path, Quantity},
         shown::Shown,
         shuffle::{BREAKS, is_shuffle},
         time::Time,
@@ -23,6 +23,7 @@ const NO_COINCIDENCE: u64 = 1_000;
 /// A change to one field, measured.
 #[derive(Debug)]
 pub(crate) struct Edit {
+    kind: Arc<Kind>,
     pub(crate) change: Change,
     /// The change's own, or a reorder where only the times in a text hid one.
     pub(crate) effect: Effect,
@@ -34,11 +35,18 @@ pub(crate) struct Edit {
 }
 
 impl Edit {
-    pub(crate) fn of(change: Change, at: Time, versions: &Range<u64>, is_excused: bool) -> Self {
+    pub(crate) fn of(
+        kind: &Arc<Kind>,
+        change: Change,
+        at: Time,
+        versions: &Range<u64>,
+        is_excused: bool,
+    ) -> Self {
         let number = change.after.as_u64().filter(|number| *number >= NO_COINCIDENCE);
         let is_own_version =
             !versions.is_empty() && as_version(&change).or(number) == Some(versions.start);
         Self {
+            kind: kind.clone(),
             effect: effect(&change),
             is_own_version,
             difference: if is_own_version || holds_a_version(&change, versions) {
@@ -53,6 +61,10 @@ impl Edit {
 
     pub(crate) fn path(&self) -> &Path {
         &self.change.path
+    }
+
+    pub(super) fn new_value(&self) -> Shown {
+        Shown::of(&self.kind, self.path(), &self.change.after)
     }
 
     /// Whether this is a count or a measure in a status: `3`, `"250m"`, `"2/3"`, `"40% done"`.
@@ -205,8 +217,8 @@ pub(super) fn short_hash(text: &str) -> u32 {
 }
 
 /// The values before and after. Times inside a hidden one count only if nothing else has changed.
-pub(crate) fn shown_values(Change { path, before, after, .. }: &Change) -> [Shown; 2] {
-    let [old, new] = [before, after].map(|value| Shown::of(path, value));
+pub(crate) fn shown_values(kind: &Kind, Change { path, before, after, .. }: &Change) -> [Shown; 2] {
+    let [old, new] = [before, after].map(|value| Shown::of(kind, path, value));
     if old.hidden_bytes().or(new.hidden_bytes()).is_none() {
         return [old, new];
     }
@@ -263,7 +275,7 @@ mod tests {
         ] {
             let change = edit("status.seen", 1.into(), number.into()).change;
             assert_eq!(
-                Edit::of(change, at(1_800_000_000), &versions, false).difference,
+                Edit::of(&Arc::default(), change, at(1_800_000_000), &versions, false).difference,
                 expected,
                 "{number}"
             );

@@ -38,7 +38,7 @@ impl FreshValues {
         if series.events.iter().any(|(_, earlier)| earlier.value == value) {
             series.clear();
         }
-        let shown = Shown::of(edit.path(), after);
+        let shown = edit.new_value();
         let bytes = shown.hidden_bytes().unwrap_or(0);
         let nature =
             Nature::Fresh { difference: edit.difference, is_dated: edit.holds_a_time(), bytes };

@@ -28,7 +28,7 @@ impl Turn {
         Self {
             writer: writer.clone(),
             value: fingerprint(after),
-            shown: Shown::of(edit.path(), after),
+            shown: edit.new_value(),
             is_excused: edit.is_excused,
         }
     }

@@ -6,7 +6,7 @@ use super::{
     Side, Trace,
     series::{Lens, Series},
 };
-use crate::model::{finding::Mark, object::Path, shown::Shown, time::Time, writer::Writer};
+use crate::model::{finding::Mark, shown::Shown, time::Time, writer::Writer};
 
 /// A change of `spec.replicas`.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,9 +49,8 @@ impl ScaleDowns {
     }
 
     pub(crate) fn measure(&mut self, down: &Rescaling, up: &Rescaling, lens: Lens) -> Trace {
-        let replicas = Path::of(&["spec", "replicas"]);
         let turns = [down, up].map(|turn| {
-            Mark::new(turn.at, &turn.writer, Some(Shown::of(&replicas, &turn.to.into())))
+            Mark::new(turn.at, &turn.writer, Some(Shown::Plain(turn.to.to_string().into())))
         });
         self.undone.push(up.at, turns.clone(), lens);
         Trace {

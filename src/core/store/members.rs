@@ -10,7 +10,8 @@ use crate::{
     core::fact::{Deed, End, Extent, Fact, Family, Passage, Stage},
     model::{
         limits,
-        object::{Document, ObjectId, Standing},
+        object::{Document, ObjectId},
+        standing::Standing,
         time::Time,
         writer::Writer,
     },

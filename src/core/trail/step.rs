@@ -135,7 +135,8 @@ impl<'a> Step<'a> {
     }
 
     fn describe_change(&self, change: &Change) -> FieldChange {
-        let values = (change.effect != Effect::Unspecified).then(|| shown_values(change));
+        let values = (change.effect != Effect::Unspecified)
+            .then(|| shown_values(&self.object.id.kind, change));
         let hides = values.iter().flatten().any(|value| value.hidden_bytes().is_some());
         FieldChange {
             field: shortened(change.path.to_string(), MAX_FIELD_BYTES).into(),

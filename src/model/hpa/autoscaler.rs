@@ -8,9 +8,10 @@ use super::{
     text_of, time_of,
 };
 use crate::model::{
+    harmless::known_part,
     limits,
     object::{Kind, ObjectId, Quantity},
-    text::{and_list, without_credentials},
+    text::and_list,
     time::Time,
 };
 
@@ -269,7 +270,7 @@ impl Condition {
             condition["status"] == "True" || condition["status"] == true,
         );
         let failed = !holds && kind != "ScalingLimited";
-        let message = condition["message"].as_str().filter(|_| failed).map(without_credentials);
+        let message = condition["message"].as_str().filter(|_| failed).map(known_part);
         Self {
             kind,
             holds,

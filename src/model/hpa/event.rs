@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{count_of, text_of, time_of};
 use crate::model::{
+    harmless::known_part,
     object::{Kind, ObjectId},
-    text::without_credentials,
     time::Time,
 };
 
@@ -61,9 +61,7 @@ impl HpaEvent {
             ),
             name: text_of(&event["metadata"]["name"]),
             reason: text_of(&event["reason"]),
-            message: without_credentials(
-                message.trim_start_matches("(combined from similar events): "),
-            ),
+            message: known_part(message.trim_start_matches("(combined from similar events): ")),
             count: count_of(field(&["/count", "/deprecatedCount", "/series/count"])).unwrap_or(1),
             first_at: time_of(field(&["/firstTimestamp", "/deprecatedFirstTimestamp"]))
                 .unwrap_or(last_at),

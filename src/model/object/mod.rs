@@ -10,7 +10,6 @@ mod members;
 mod path;
 mod quantity;
 mod relations;
-mod standing;
 mod text;
 
 pub(crate) use cursor::Cursor;
@@ -20,5 +19,4 @@ pub(crate) use id::{Kind, ObjectId};
 pub(crate) use managed_fields::{Entry, Operation};
 pub(crate) use path::{Path, Segment};
 pub(crate) use quantity::{Quantity, whole_number};
-pub(crate) use standing::Standing;
 pub(crate) use text::ObjectText;

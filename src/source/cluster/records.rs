@@ -11,6 +11,7 @@ use tokio::time::sleep;
 
 use super::survey::{Survey, is_path_step, path};
 use crate::model::{
+    harmless::is_image,
     identity::{Account, Binding, Permissions, Role, Workload},
     limits,
 };
@@ -76,8 +77,12 @@ struct Container {
 impl Holder {
     fn found(&self, kind: &str, namespace: &str) -> Found {
         let pod = self.spec.template.as_ref().map_or(&self.spec, |template| &template.spec);
-        let images =
-            pod.containers.iter().take(MAX_IMAGES).map(|it| limits::name(&it.image).into());
+        let images = pod
+            .containers
+            .iter()
+            .filter(|it| is_image(&it.image))
+            .take(MAX_IMAGES)
+            .map(|it| limits::name(&it.image).into());
         Found {
             workload: Workload {
                 kind: kind.into(),

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Document;
+use super::{
+    harmless::is_harmless,
+    object::{Document, Path},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Standing {
@@ -13,7 +16,7 @@ pub(crate) enum Standing {
     Waiting,
     Working,
     Done,
-    /// With the reason, if that is one word.
+    /// With its reason.
     Failed(Option<Arc<str>>),
 }
 
@@ -25,16 +28,15 @@ struct Condition {
     reason: String,
 }
 
-/// Some controllers put a whole error message where a reason belongs.
-fn one_word(reason: &str) -> Option<Arc<str>> {
-    const MAX_BYTES: usize = 64;
-    let is_word = reason.starts_with(|c: char| c.is_ascii_uppercase())
-        && reason.len() <= MAX_BYTES
-        && reason.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '/'));
-    is_word.then(|| reason.into())
-}
+const OF_STATUS: &[&str] = &["status", "reason"];
+const OF_CONDITION: &[&str] = &["status", "conditions", "reason"];
 
 impl Document<'_> {
+    fn reason(&self, field: &[&str], reason: &str) -> Option<Arc<str>> {
+        let may_show = is_harmless(&self.id.kind, &Path::of(field), &reason.into());
+        (!reason.is_empty()).then(|| if may_show { reason } else { "a hidden reason" }.into())
+    }
+
     fn conditions(&self, status: &str) -> Vec<Condition> {
         let mut conditions: Vec<Condition> = self.get("status", "conditions").unwrap_or_default();
         conditions.retain(|condition| condition.status == status);
@@ -51,7 +53,9 @@ impl Document<'_> {
         let phase = word("phase").or_else(|| word("state")).or_else(nested).unwrap_or_default();
         match &*phase.to_lowercase() {
             "failed" | "error" => {
-                return Standing::Failed(word("reason").and_then(|reason| one_word(&reason)));
+                return Standing::Failed(
+                    word("reason").and_then(|reason| self.reason(OF_STATUS, &reason)),
+                );
             }
             "succeeded" | "completed" | "complete" | "successful" => return Standing::Done,
             "running" | "active" | "bound" | "ready" => return Standing::Working,
@@ -63,7 +67,7 @@ impl Document<'_> {
             conditions.iter().find(|condition| types.contains(&&*condition.r#type))
         };
         if let Some(failed) = holding(&["Failed"]) {
-            Standing::Failed(one_word(&failed.reason))
+            Standing::Failed(self.reason(OF_CONDITION, &failed.reason))
         } else if holding(&["Complete", "Completed", "Succeeded"]).is_some() {
             Standing::Done
         } else if holding(&["Ready", "Available"]).is_some()
@@ -85,7 +89,7 @@ impl Document<'_> {
             // Ready only sums up the others.
             self.conditions("False").into_iter().min_by_key(|condition| condition.r#type == "Ready")
         };
-        one_word(&condition?.reason)
+        self.reason(OF_CONDITION, &condition?.reason)
     }
 
     /// The condition which says that its controller fails, such as `Ready=False (TargetMissing)`.
@@ -99,7 +103,7 @@ impl Document<'_> {
             let mut conditions = self.conditions(status).into_iter();
             let Condition { r#type, reason, .. } =
                 conditions.find(|condition| types.contains(&&*condition.r#type))?;
-            let reason = one_word(&reason).map(|reason| format!(" ({reason})"));
+            let reason = self.reason(OF_CONDITION, &reason).map(|reason| format!(" ({reason})"));
             Some(format!("{type}={status}{}", reason.unwrap_or_default()))
         })
     }
@@ -123,16 +127,16 @@ mod tests {
     use crate::testing::document;
 
     #[test]
-    fn phases_and_conditions_give_the_standing_and_only_a_word_is_a_reason() {
+    fn phases_and_conditions_give_the_standing_and_a_reason_is_shown_only_on_proof() {
         let condition = |kind, status| json!({"conditions": [{"type": kind, "status": status, "reason": "Quota"}]});
         for (status, expected) in [
             (
-                json!({"phase": "Failed", "reason": "OutOfcpu"}),
-                Standing::Failed(Some("OutOfcpu".into())),
+                json!({"phase": "Failed", "reason": "QuotaExceeded"}),
+                Standing::Failed(Some("QuotaExceeded".into())),
             ),
             (
-                json!({"state": "error", "reason": "Login with hunter2 failed"}),
-                Standing::Failed(None),
+                json!({"state": "error", "reason": "Hunter2"}),
+                Standing::Failed(Some("a hidden reason".into())),
             ),
             (condition("Failed", "True"), Standing::Failed(Some("Quota".into()))),
             (condition("Complete", "True"), Standing::Done),
