@@ -15,6 +15,7 @@ use crate::{
         observation::Observation, query::Wishes, text::counted, time::Time,
     },
     output::{
+        gaps,
         report::{Draft, Report, Why},
         silences,
     },
@@ -96,6 +97,9 @@ impl Driver {
         report.silences = silences::sorted(view.silences());
         let found = findings.iter().chain(&others).map(|finding| &finding.diagnosis.object);
         report.why = view.is_asked_why().then(|| self.why(&found.collect(), &mut report.notes));
+        if report.why.is_some() {
+            report.notes.extend(gaps::blind_spots(view));
+        }
         Draft { findings, severities: view.severities().clone(), rest: report }
     }
 

@@ -1,6 +1,7 @@
 //! `loopwatch scan`: watches for a while, or around a command, then reports.
 
 mod child;
+mod overtime;
 mod reach;
 
 use std::{pin::pin, time::Duration};
@@ -9,7 +10,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::{Instant, Interval};
 
 pub(crate) use self::child::Command;
-use self::reach::Reach;
+use self::{
+    overtime::{DEFAULT_LENGTH, Overtime},
+    reach::Reach,
+};
 use super::{
     driver::Driver,
     engine_thread::EngineThread,
@@ -41,7 +45,8 @@ const LONGEST_INQUIRY: Duration = Duration::from_secs(15);
 const LONGEST_STOP: Duration = Duration::from_secs(40);
 
 pub(crate) struct Scan {
-    pub(crate) duration: Duration,
+    /// Without one, it takes [`DEFAULT_LENGTH`] and any [`Overtime`].
+    pub(crate) duration: Option<Duration>,
     pub(crate) command: Option<Command>,
     pub(crate) wishes: Wishes,
     pub(crate) login: Login,
@@ -128,9 +133,12 @@ impl Scan {
             Some(command) => vigil.run(&command, &login).await?.err(),
             None => None,
         };
-        vigil.watch_for(if is_gate { duration.max(SHORTEST_AFTERMATH) } else { duration }).await?;
+        let length = duration.unwrap_or(DEFAULT_LENGTH);
+        vigil.watch_for(if is_gate { length.max(SHORTEST_AFTERMATH) } else { length }).await?;
+        let awaited_proofs = duration.is_none() && vigil.wait_for_hot_candidates().await?;
+        vigil.bar.finish_and_clear();
         let cut_short = vigil.stopped_by.filter(|_| is_gate);
-        let mut report = vigil.report(&cluster, timing).await?;
+        let mut report = vigil.report(&cluster, timing, awaited_proofs).await?;
         report.failure =
             failure.or(cut_short.map(|signal| format!("The scan was cut short by {signal}.")));
         Ok(report)
@@ -226,11 +234,30 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
                 counted(status.findings, "finding")
             ));
         }
-        self.bar.finish_and_clear();
         Ok(())
     }
 
-    async fn report(mut self, cluster: &Cluster, timing: Timing) -> Result<Report, LiveError> {
+    /// Returns whether it was left to run its course.
+    async fn wait_for_hot_candidates(&mut self) -> Result<bool, LiveError> {
+        let mut overtime = self.engine.ask(|watchdog| Overtime::start(watchdog.view())).await?;
+        while self.began.is_some() && self.tick().await?.is_some() {
+            let undecided;
+            let update = |watchdog: &mut Watchdog| (overtime.update(watchdog.view()), overtime);
+            (undecided, overtime) = self.engine.ask(update).await?;
+            if undecided == 0 {
+                return Ok(true);
+            }
+            self.bar.set_message(format!("still judging {}", counted(undecided, "hot object")));
+        }
+        Ok(false)
+    }
+
+    async fn report(
+        mut self,
+        cluster: &Cluster,
+        timing: Timing,
+        awaited_proofs: bool,
+    ) -> Result<Report, LiveError> {
         let deadline = Instant::now() + LONGEST_INQUIRY;
         while self.status().await?.open_inquiries > 0 && Instant::now() < deadline {
             self.ticks.tick().await;
@@ -245,6 +272,7 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
                 None => false,
             },
             timing,
+            awaited_proofs,
         };
         Ok(self.engine.ask(move |watchdog| reach.report(watchdog)).await?)
     }

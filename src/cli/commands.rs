@@ -77,8 +77,9 @@ pub(super) struct Scan {
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     /// How long to watch, or to go on after the command, such as 90s or 1h. Ctrl-C reports sooner
-    #[arg(long = "for", value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
-    duration: Duration,
+    /// [default: 2m, and then until what repeats every few seconds is judged]
+    #[arg(long = "for", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    duration: Option<Duration>,
     /// Also say why the busiest objects have no finding, or give every verdict on one object,
     /// such as deploy/web or deploy/shop/web
     #[arg(long, value_name = "KIND/NAME")]
@@ -268,8 +269,9 @@ impl Listing {
     pub(super) fn silences(self, config: Config) -> Finished {
         let Self { output, login, selection } = self;
         let (duration, wishes) = (Duration::ZERO, Wishes::default());
-        let report = app::scan::Scan { duration, command: None, wishes, login, selection }
-            .execute(config)?;
+        let report =
+            app::scan::Scan { duration: Some(duration), command: None, wishes, login, selection }
+                .execute(config)?;
         print(|out| match output {
             ListFormat::Text => silences::write_table(out, &report.silences),
             ListFormat::Json => writeln!(out, "{}", json::to_text(&json::silences_in(&report))),

@@ -135,6 +135,15 @@ impl<'a> View<'a> {
         all.filter(|(_, total)| *total > 0)
     }
 
+    /// Without one, a refused write is never seen, and an unstored one only through the webhook.
+    pub(crate) fn has_audit_log(self) -> bool {
+        self.state.store.requests.has_audit_log
+    }
+
+    pub(crate) fn has_watched(self, kind: &Kind) -> bool {
+        self.state.store.objects.has_kind(kind)
+    }
+
     /// Whether a feed has been heard lately.
     pub(crate) fn hears(self, feed: Feed) -> bool {
         self.state.heard_at[feed as usize].is_some_and(|at| self.state.now.since(at) <= SILENCE)
@@ -208,7 +217,8 @@ impl<'a> View<'a> {
         let mut verdicts = notes.on(&scope, candidates.of(&scope), others, *now, self.timing());
         if verdicts.is_empty() {
             let verdict = match writes {
-                0 => Verdict::Healthy(NO_WRITE),
+                0 if self.has_audit_log() => Verdict::Healthy(NO_WRITE),
+                0 => Verdict::Unknown(Gap::NoAuditLog),
                 1 | 2 => Verdict::Healthy(NO_REPEAT),
                 _ => Verdict::Unknown(Gap::NothingEarlier),
             };

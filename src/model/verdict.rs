@@ -64,6 +64,8 @@ pub(crate) enum Gap {
     NoBody,
     /// There was no earlier value or life to compare with, or it was no longer kept.
     NothingEarlier,
+    /// No write was stored, and one that is refused or not stored causes no watch event.
+    NoAuditLog,
     /// The watch of its kind is down.
     Blind,
 }

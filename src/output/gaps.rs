@@ -4,8 +4,13 @@ use std::{mem::discriminant, sync::Arc};
 
 use super::coverage::{MAX_NAMED, names, silence};
 use crate::{
-    core::coverage::{Coverage, Health, Watched},
+    core::{
+        coverage::{Coverage, Health, Watched},
+        view::View,
+    },
     model::{
+        feed::Feed,
+        object::Kind,
         text::{and_list, counted},
         time::Time,
         watch::{Failure, Resource},
@@ -52,6 +57,22 @@ pub(crate) fn of(coverage: &Coverage) -> Vec<Gap> {
     gaps.extend(silent.map(|fed| Gap::fault(silence(fed.feed), Some(fed.silent_since))));
     gaps.sort_by_key(|gap| !gap.is_fault);
     gaps
+}
+
+/// What no finding can be about, though nothing has failed.
+pub(crate) fn blind_spots(view: View<'_>) -> Vec<String> {
+    if view.has_audit_log() {
+        return Vec::new();
+    }
+    let requests = match view.hears(Feed::Admission) {
+        true => "Writes that the server refuses were not seen; that takes an audit log.",
+        false => {
+            "Writes that the server refuses or does not store were not seen; that takes an audit log."
+        }
+    };
+    let secrets = "Secrets were not watched; --resources '*,secrets' adds them.";
+    let has_secrets = view.has_watched(&Kind::new("", "Secret"));
+    [requests].into_iter().chain((!has_secrets).then_some(secrets)).map(Into::into).collect()
 }
 
 /// Failures of one sort go together, though their words may differ.
@@ -119,11 +140,7 @@ mod tests {
     use super::*;
     use crate::{
         core::coverage::Fed,
-        model::{
-            feed::Feed,
-            object::Kind,
-            watch::{Event, News},
-        },
+        model::watch::{Event, News},
         testing::at,
     };
 

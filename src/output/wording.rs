@@ -135,6 +135,10 @@ pub(super) fn reason(FieldVerdict { field, verdict, writes, lately }: &FieldVerd
                 "{subject} was not compared with the time before, which is too long ago or no longer kept"
             )
         }
+        Verdict::Unknown(Gap::NoAuditLog) => {
+            "no write to it was stored; an audit log would show any that are refused or not stored"
+                .into()
+        }
         Verdict::Unknown(Gap::Blind) => "its kind cannot be watched now".into(),
         Verdict::Unknown(Gap::NoBody) => {
             format!(

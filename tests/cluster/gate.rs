@@ -9,6 +9,7 @@ use crate::{
     access::permit_guest_in,
     config_map, hurried,
     support::{
+        api::path_of,
         control_plane::ControlPlane,
         eventually,
         loops::{Actor, NAMESPACE},
@@ -268,4 +269,25 @@ fn namespaces_filters_and_severity_choose_what_fails() {
             });
         }
     });
+}
+
+#[test]
+fn the_default_scan_finds_a_status_that_is_stamped_every_second() {
+    let plane = ControlPlane::start(NEWEST);
+    plane.api.create_namespace(NAMESPACE);
+    plane.api.install_crd("example.com", "v1", "Widget");
+    let metadata = json!({"name": "clock", "namespace": NAMESPACE});
+    let mut widget =
+        json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata});
+    let (api, path) = (plane.api.clone(), path_of(&plane.api.create("helm", &widget).unwrap()));
+    let _stamper = Actor::every(Duration::from_secs(1), move || {
+        widget["status"] = json!({"checkedAt": jiff::Timestamp::now()});
+        let status = format!("{path}/status?fieldManager=operator");
+        api.send("PATCH", &status, "application/merge-patch+json", &widget).unwrap();
+    });
+    let run = run_to_end(&plane.file("admin.kubeconfig"), &["scan", "-n", NAMESPACE, "-o", "json"]);
+    assert_eq!((run.code, names_in(&run)), (1, vec![format!("{NAMESPACE}/clock")]));
+    for blind_spot in ["refuses or does not store were not seen", "Secrets were not watched"] {
+        assert_eq!(run.stdout.matches(blind_spot).count(), 1, "{}", run.stdout);
+    }
 }

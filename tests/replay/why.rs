@@ -109,7 +109,12 @@ fn a_named_object_gets_a_verdict_whatever_became_of_it() {
         }))
     };
     let of = |object: &Object| verdicts(&recording(&[object]));
-    assert_eq!(of(&fight(json!({}), 0)), ["healthy: it has not been written"]);
+    assert_eq!(
+        of(&fight(json!({}), 0)),
+        [
+            "unknown: no write to it was stored; an audit log would show any that are refused or not stored"
+        ]
+    );
     assert_eq!(of(&fight(json!({}), 12)), ["loop: fight in spec.mode, which has a finding"]);
     assert_eq!(
         of(&fight(annotation("loopwatch/ignore", "fight"), 12)),
@@ -227,4 +232,18 @@ fn a_deleted_object_is_marked_and_in_time_forgotten() {
         &recording(&[&web, &other]),
         "3  Deployment shop/web, deleted",
     );
+}
+
+#[test]
+fn an_object_without_a_stored_write_is_healthy_only_beside_an_audit_log() {
+    let (quiet, args) = (Object::widget(json!({})), ["replay", "--why", "widget/thing", "-"]);
+    let alone = loopwatch(&args, recording(&[&quiet]).as_bytes()).stdout;
+    for line in
+        ["unknown: no write to it was stored", "refuses or does not store", "Secrets were not"]
+    {
+        assert!(alone.contains(line), "{alone}");
+    }
+    let with_log = recording(&[&quiet]) + &lines(&[request(1.0, "helm", "patch", 2, 2)]);
+    let with_log = loopwatch(&args, with_log.as_bytes()).stdout;
+    assert!(with_log.contains("(no-write)") && !with_log.contains("not seen"), "{with_log}");
 }

@@ -25,6 +25,8 @@ pub(super) struct Reach {
     /// The login has its permissions from bindings in the namespaces, so they exist.
     pub(super) has_local_role: bool,
     pub(super) timing: Timing,
+    /// It went on until it could judge whatever was hot.
+    pub(super) awaited_proofs: bool,
 }
 
 /// If a namespace is in doubt, a resource that is watched in it.
@@ -42,6 +44,9 @@ impl Reach {
             report
                 .notes
                 .push("Cluster-scoped kinds are watched only with -A, or when named.".into());
+        }
+        if report.why.is_none() {
+            report.notes.extend(gaps::blind_spots(watchdog.view()));
         }
         report.notes.push(self.slowest_loop());
         report
@@ -77,7 +82,7 @@ impl Reach {
                 roughly(timing.burst)
             );
         }
-        let misses_status = watched <= timing.status_burst + timing.hot;
+        let misses_status = !self.awaited_proofs && watched <= timing.status_burst + timing.hot;
         format!(
             "It may have missed a loop that repeats less often than every {}, or every {} for churn, growth, flapping and spawn{}.",
             roughly(watched / thresholds::FEW as u32),

@@ -340,13 +340,13 @@ fn the_object_that_is_asked_about_keeps_its_verdicts_among_any_number_of_busier_
 }
 
 #[test]
-fn an_object_of_a_blind_kind_is_not_called_healthy() {
+fn an_object_whose_writes_may_be_out_of_sight_is_not_called_healthy() {
     let mut bench = Bench::new();
     let text = version(0, "creator", "x");
     let id = bench.parse(&text).id;
     bench.list(0, &[text]);
     let verdict = |bench: &Bench| bench.engine.view().verdicts_on(&id).verdicts[0].verdict;
-    assert!(matches!(verdict(&bench), Verdict::Healthy(reason) if reason.rule == "no-write"));
+    assert_eq!(verdict(&bench), Verdict::Unknown(Gap::NoAuditLog));
     bench.observe(1, Observation::Blind(&bench.kind.clone()));
     assert_eq!(verdict(&bench), Verdict::Unknown(Gap::Blind));
 }

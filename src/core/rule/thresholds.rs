@@ -17,7 +17,7 @@ pub(super) const CONTESTED_SCALE_DOWNS: usize = FEW - 1;
 /// For a value that gains new entries. A list of the last twenty or so has stopped growing by then,
 pub(super) const FULL_LIST: usize = 32;
 /// and so has a window of a hundred samples.
-pub(super) const FULL_WINDOW: usize = 110;
+pub(crate) const FULL_WINDOW: usize = 110;
 /// Growth by this many bytes at a time soon meets a size limit, so it gets no such patience.
 pub(super) const LARGE_STEP: i64 = 16 << 10;
 
@@ -29,7 +29,7 @@ pub(super) const FIRST_OF_MANY: usize = 3;
 // What counts as a beat.
 
 /// A writer that wakes itself is fast but not regular, so its average may be this much above `hot`.
-pub(super) const HOT_SLACK: f64 = 1.1;
+pub(crate) const HOT_SLACK: f64 = 1.1;
 /// A few irregular gaps look even by chance. After irregular ones, it takes this many more,
 pub(super) const EXTRA_GAPS: usize = 4;
 /// or gaps that are this many times more even than `steadyWithin` asks.

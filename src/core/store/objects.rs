@@ -55,6 +55,10 @@ impl Objects {
         self.get(&object.id).map(|record| record.is_at(object))
     }
 
+    pub(crate) fn has_kind(&self, kind: &Kind) -> bool {
+        self.kinds.contains_key(kind)
+    }
+
     pub(crate) fn count(&self, kind: &Kind) -> usize {
         self.kinds.get(kind).map_or(0, |of_kind| of_kind.records.len())
     }

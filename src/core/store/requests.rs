@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use crate::{
     core::fact::{Fate, Requests},
     model::{
+        feed::Feed,
         limits,
         object::ObjectId,
         request::{Manager, Request},
@@ -21,6 +22,8 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
+    /// A request has come from one.
+    pub(crate) has_audit_log: bool,
     by_object: HashMap<ObjectId, Requests>,
     senders: usize,
     /// The one manager name of each service account, or `None` if it has several. Any other account
@@ -33,6 +36,7 @@ pub(crate) struct Ledger {
 impl Ledger {
     /// Returns the request's sender and fate.
     pub(crate) fn take(&mut self, request: &Request<'_>, is_watched: bool) -> (Writer, Fate) {
+        self.has_audit_log |= request.feed == Feed::Audit;
         let account = limits::name(request.user);
         if let Manager::Stated(name) | Manager::OfClient(name) = request.manager
             && account.starts_with("system:serviceaccount:")
