@@ -31,7 +31,7 @@ const TIME_LIMIT: Duration = Duration::from_mins(1);
 const PROGRAMME: &str = "\
 Scripted clients now act under the real tools' names, much faster than the tools do:
   1. Flux applies the unchanged HPA worker.
-  2. KEDA sends the metrics of keda-hpa-api in an order that the server does not keep.
+  2. KEDA sends cpu before memory for keda-hpa-api, an order that the server does not keep.
   3. PipeCD runs kubectl apply on the HPA web, which is never in sync.
   4. Argo CD resets the replicas of search, and the real HPA controller scales it back.
   5. A node evicts each pod of uploads, and the real ReplicaSet controller makes another.

@@ -120,17 +120,22 @@ pub(crate) fn flux(plane: &ControlPlane, pause: Duration) -> Actor {
     Actor::every(pause, move || drop(api.apply("kustomize-controller", &manifest).unwrap()))
 }
 
-/// The HPA that KEDA derives from a new ScaledObject with a cpu trigger and then another.
+/// The HPA that KEDA derives from a new ScaledObject with a cpu, a memory and an external trigger.
+/// KEDA sorts the metrics by type, so the external one comes first, and cpu stays before memory.
 pub(crate) fn keda_hpa(plane: &ControlPlane, name: &str) -> Value {
+    let usage = |of| json!({"type": of, "metricType": "Utilization", "metadata": {"value": "50"}});
+    let queue = json!({"type": "prometheus", "metadata": {"serverAddress": "http://prometheus:9090", "query": "queue", "threshold": "10"}});
     let scaled_object = json!({
         "apiVersion": "keda.sh/v1alpha1",
         "kind": "ScaledObject",
         "metadata": {"name": name, "namespace": NAMESPACE},
-        "spec": {"scaleTargetRef": {"name": name}, "triggers": [{"type": "cpu"}, {"type": "prometheus"}]},
+        "spec": {"scaleTargetRef": {"name": name}, "triggers": [usage("cpu"), usage("memory"), queue]},
     });
     let uid = &plane.api.create("helm", &scaled_object).unwrap()["metadata"]["uid"];
-    let mut hpa =
-        hpa(plane, &format!("keda-hpa-{name}"), name, &[cpu_metric(), queue_metric("10")]);
+    let mut memory = cpu_metric();
+    memory["resource"]["name"] = "memory".into();
+    let metrics = [queue_metric("10"), cpu_metric(), memory];
+    let mut hpa = hpa(plane, &format!("keda-hpa-{name}"), name, &metrics);
     hpa["metadata"]["ownerReferences"] = json!([{"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "name": name, "uid": uid, "controller": true}]);
     plane.api.create("keda", &hpa).unwrap();
     hpa
