@@ -15,9 +15,11 @@ use crate::{findings_in, properties::KNOWN, recordings::unzipped, scene::*};
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/field");
 
 /// Keys whose meaning Kubernetes' API conventions fix, and the marks by which tools declare objects.
-const MEANINGFUL: &str = r"^(conditions|type|status|phase|reason|message|lastTransitionTime|replicas|name|kind|metadata|spec|uid|namespace|triggers)$|kubernetes\.io/|fluxcd\.io/name";
+const MEANINGFUL: &str = r"^(conditions|type|status|phase|reason|message|lastTransitionTime|replicas|name|kind|metadata|spec|uid|namespace|triggers)$|kubernetes\.io/|fluxcd\.io/name|argoproj\.io/tracking-id";
 /// Its cause is read from a ScaledObject, and the server keeps the key of its annotation.
 const BY_KEDA: &str = "keda-metric-order";
+/// The built-in heartbeats know Argo CD's Applications by their kind.
+const ARGO_CD: &str = "argoproj.io/";
 const AUDIT: &str = "-audit";
 
 fn cases() -> Map<String, Value> {
@@ -141,7 +143,10 @@ fn varied(name: &str, seed: usize, stretch: f64) -> String {
     let (mut chosen, mut fixed) = (BTreeSet::new(), BTreeSet::new());
     for object in events.iter().map(|event| &event["object"]) {
         let version = object["apiVersion"].as_str().unwrap();
-        let is_custom = version.contains('.') && !version.contains(".k8s.io") && name != BY_KEDA;
+        let is_custom = version.contains('.')
+            && !version.contains(".k8s.io")
+            && name != BY_KEDA
+            && !(version.starts_with(ARGO_CD) && object["kind"] == "Application");
         chosen.extend(object["kind"].as_str().filter(|_| is_custom));
         chosen.extend(version.split('/').next().filter(|_| is_custom));
         [&object["metadata"]["annotations"], &object["data"]]

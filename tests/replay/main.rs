@@ -5,6 +5,7 @@ mod causes;
 mod exports;
 mod families;
 mod field;
+mod fixes;
 mod healthy;
 mod hpa_files;
 mod hpa_findings;

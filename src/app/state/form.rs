@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::schema::{self, Record};
 use crate::{
     core::{
+        diagnose::{ADVICE_REVISION, withdraw_harmful_fixes},
         fact::Attempt,
         finding::{Attendance, Open},
         incident::own_incident,
@@ -154,7 +155,7 @@ macro_rules! by_variant {
 
 by_field! {
     Cause { code, certain, evidence, fix }
-    Fix { action, setting, risk }
+    Fix { action, setting, command, risk }
     Signals {
         last_seen, revisions, idle, unstored, turns, scale_downs, shuffles, gains, fresh_values,
         lives, declarers, broods, others_unstored, among_unstored, refusals
@@ -335,6 +336,7 @@ impl Form<Finding> for schema::Finding {
             fields: Form::of(&diagnosis.fields),
             story: diagnosis.story.clone(),
             causes: Form::of(&diagnosis.causes),
+            advice_revision: ADVICE_REVISION,
             repeats: finding.repeats,
             period: finding.period,
             marks: finding.marks.iter().map(Form::of).collect(),
@@ -356,7 +358,7 @@ impl Form<Finding> for schema::Finding {
     }
 
     fn open(self) -> Option<Finding> {
-        let diagnosis = Diagnosis {
+        let mut diagnosis = Diagnosis {
             pattern: self.pattern.open()?,
             object: self.object.open()?,
             members: self.members.open()?,
@@ -370,6 +372,9 @@ impl Form<Finding> for schema::Finding {
             story: self.story,
             causes: self.causes.open()?,
         };
+        if self.advice_revision < ADVICE_REVISION {
+            withdraw_harmful_fixes(&mut diagnosis);
+        }
         let (opened_at, last_repeat_at) = (self.opened_at.open()?, self.last_repeat_at.open()?);
         let toll = match self.toll {
             Some(toll) => toll.open()?,

@@ -38,6 +38,9 @@ pub(super) struct Finding {
     pub(super) fields: Vec<Path>,
     pub(super) story: String,
     pub(super) causes: Vec<Cause>,
+    /// Of the rules that made its fixes.
+    #[serde(default)]
+    pub(super) advice_revision: u32,
     pub(super) repeats: usize,
     pub(super) period: Duration,
     pub(super) marks: Vec<Mark>,
@@ -192,6 +195,8 @@ pub(super) struct Cause {
 pub(super) struct Fix {
     pub(super) action: String,
     pub(super) setting: Option<Value>,
+    #[serde(default)]
+    pub(super) command: Option<String>,
     pub(super) risk: String,
 }
 

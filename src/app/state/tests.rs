@@ -121,6 +121,23 @@ fn what_is_saved_opens_as_it_was() {
     }
 }
 
+#[test]
+fn a_harmful_fix_from_before_the_advice_had_revisions_is_not_shown_again() {
+    let mut log = String::new();
+    let sample = include_bytes!("../../../tests/field/argo-real-helm-checksum.jsonl.gz");
+    GzDecoder::new(&sample[..]).read_to_string(&mut log).unwrap();
+    let mut bytes = Vec::new();
+    encode(&memory_after(&log), &mut bytes).unwrap();
+    let action = |bytes: &[u8]| {
+        decode(bytes).unwrap().findings[0].finding.diagnosis.causes[0].fix.action.clone()
+    };
+    assert!(action(&bytes).starts_with("Leave the checksum"));
+    // Under another name, the revision is as good as missing.
+    let key = memchr::memmem::find(&bytes, b"advice_revision").unwrap();
+    bytes[key] = b'_';
+    assert!(action(&bytes).starts_with("An earlier version"));
+}
+
 /// What an engine knows after this recording or log, but for the measurements that are not saved.
 fn memory_after(log: &str) -> Memory {
     let engine = Engine::new(Config::default(), Wishes::default());

@@ -157,6 +157,7 @@ fn finding(Open { finding, beats, quiet_from }: Open) -> Record {
         schema::Cause { code: public_name(&code), certain, evidence, fix }
     };
     Record::Finding(Box::new(schema::Finding {
+        advice_revision: 0,
         id,
         pattern: public_name(&diagnosis.pattern),
         object: diagnosis.object,

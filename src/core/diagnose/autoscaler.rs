@@ -73,10 +73,11 @@ pub(crate) fn diagnose_hpa(
 
 fn unexplained(hpa: &Hpa) -> Cause {
     let [namespace, name] = [&hpa.id.namespace, &hpa.id.name].map(|word| shell_word(word));
+    let command = format!("loopwatch hpa -n {namespace} -- {name}");
     Cause {
         code: Code::Unexplained,
         certain: false,
         evidence: "Its pods and Events show no reason. The controller may run with another tolerance, or not at all.".into(),
-        fix: Fix::new(format!("Run `loopwatch hpa -n {namespace} -- {name}`, and check kube-controller-manager's log and flags"), "none"),
+        fix: Fix::new(format!("Run `{command}`, and check kube-controller-manager's log and flags"), "none").with_command(command),
     }
 }

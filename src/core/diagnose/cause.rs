@@ -1,6 +1,8 @@
 //! The causes of loops. To add one, give it a code, add a line to the table and write its test.
 
-use super::{Case, contested, fresh, refused, restless, scaling, spawned, unchanged, unstored};
+use super::{
+    Case, contested, fresh, metric_order, refused, restless, scaling, spawned, unchanged, unstored,
+};
 use crate::model::{
     cause::{Cause, Code},
     pattern::Pattern::{
@@ -14,7 +16,7 @@ type Test = fn(&Case<'_>) -> Option<Grounds>;
 /// Where several fit equally well, the earlier one is named first.
 const CAUSES: &[(Code, &[Pattern], Test)] = &[
     (Code::FailingCondition, &[Silent], unstored::failing_condition),
-    (Code::HpaMetricOrder, &[Noop, Silent], unchanged::metric_order),
+    (Code::HpaMetricOrder, &[Noop, Silent], metric_order::metric_order),
     (Code::HpaDryRunDrift, &[Noop, Silent], unchanged::dry_run_drift),
     (Code::EmptyValue, &[Noop, Silent], unchanged::empty_value),
     (Code::StringData, &[Noop, Silent], unchanged::string_data),

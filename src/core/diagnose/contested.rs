@@ -1,5 +1,7 @@
 //! Causes of a `fight` over any field but the replica count.
 
+use serde_json::json;
+
 use super::{
     Case,
     cause::{Fit, Grounds},
@@ -10,30 +12,63 @@ use crate::{
         object::Path,
         shown::Shown,
         text::and_list,
-        tool::Fix,
+        tool::{Conflict, Declared, Fix},
         writer::{CONTROLLER_MANAGER, Role, Writer},
     },
 };
 
 /// Fields that are meant to be filled in after an object is applied.
 const INJECTED_FIELDS: &[&str] = &["caBundle"];
+/// AKS adds expressions to each webhook's namespaceSelector under this name.
+const AKS_ENFORCER: &str = "admissionsenforcer";
 /// Managers whose job is to fill in other writers' objects.
 const INJECTORS: &[&str] =
-    &["cert-manager-cainjector", "cainjector", "pilot-discovery", "admissionsenforcer"];
+    &["cert-manager-cainjector", "cainjector", "pilot-discovery", AKS_ENFORCER];
+
+pub(super) fn is_injected(field: &Path) -> bool {
+    INJECTED_FIELDS.contains(&field.last_name())
+}
 
 impl Case<'_> {
+    /// What makes the writing tool leave the field to the other writer, if anything does.
+    pub(super) fn release(&self, field: &Path) -> Option<Fix> {
+        let source = self.writing_source()?;
+        let is_tool = |name: &str| source.writes_as(name, self.object);
+        let is_with_kubectl = self.writers().any(|writer| {
+            !writer.used_scale_subresource()
+                && writer.name().is_some_and(|name| name.starts_with("kubectl") && !is_tool(name))
+        });
+        let removes = self.eraser().and_then(Writer::name).is_some_and(|name| is_tool(name));
+        let declared = match (removes, self.is_left_to_others(field)) {
+            (true, is_left) if is_with_kubectl || !is_left => Declared::Nothing,
+            (_, true) => Declared::Placeholder,
+            // Without the manifest's checksum, a new configuration would restart no pod.
+            _ if self.is_about_a_checksum() => return None,
+            _ => Declared::Value,
+        };
+        source.release(self.object, field, Conflict { declared, is_with_kubectl })
+    }
+
+    fn is_left_to_others(&self, field: &Path) -> bool {
+        is_injected(field)
+            || (field.starts_with(&["rules"]) && self.tree.get("aggregationRule").is_some())
+    }
+
+    /// Where the object comes from before anything is filled in, to follow "in" or "to".
+    fn declaration(&self) -> String {
+        let place = self.writing_source().or(self.sources.first());
+        match (place, self.eraser().and_then(Writer::name)) {
+            (Some(source), _) => format!("what {source} declares"),
+            (None, Some(eraser)) => format!("what {eraser} sends"),
+            (None, None) => "the manifest".into(),
+        }
+    }
+
     /// The tool's own setting, or else the edit that takes the field out of the writer's hands.
     fn give_up(&self, field: &Path, risk: &str) -> Fix {
-        self.release().unwrap_or_else(|| {
-            let place = self.writing_source().or(self.sources.first());
-            let place = match (place, self.eraser().and_then(Writer::name)) {
-                (Some(source), _) => format!("what {source} declares"),
-                (None, Some(eraser)) => format!("what {eraser} sends"),
-                (None, None) => "the manifest".into(),
-            };
-            let is_left_to_others =
-                INJECTED_FIELDS.contains(&field.last_name()) || field.starts_with(&["rules"]);
-            if is_left_to_others && self.eraser().is_none() {
+        self.release(field).unwrap_or_else(|| {
+            let place = self.declaration();
+            if self.is_left_to_others(field) && self.eraser().is_none() {
                 return Fix::new(format!("Remove {field} from {place}"), risk);
             }
             // The field may hold entries of the declarer's own, which must stay.
@@ -68,14 +103,17 @@ impl Case<'_> {
             (None, [suspect]) => format!("the writer that removes it, probably {suspect},"),
             (None, _) => "the writer that removes it, which the audit log names,".into(),
         };
-        let fix = self.release().filter(|_| eraser.is(Role::GitOps)).unwrap_or_else(|| {
-            Fix::new(
-                format!(
-                    "Make {name} patch only its own {what}s, or have {keeper} skip this object"
-                ),
-                format!("whatever relies on {keeper}'s {what} stops working if you turn that off"),
-            )
-        });
+        let fix =
+            self.release(self.field()?).filter(|_| eraser.is(Role::GitOps)).unwrap_or_else(|| {
+                Fix::new(
+                    format!(
+                        "Make {name} patch only its own {what}s, or have {keeper} skip this object"
+                    ),
+                    format!(
+                        "whatever relies on {keeper}'s {what} stops working if you turn that off"
+                    ),
+                )
+            });
         // A removal without a trace may be the keeper's own.
         Fit::certain_if(eraser.name().is_some() || !self.suspects.is_empty())
             .because(format!("One writer drops the {what} that {keeper} keeps putting back."), fix)
@@ -103,12 +141,12 @@ pub(super) fn declared_twice(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn aggregated_rules(case: &Case<'_>) -> Option<Grounds> {
-    let field = case.field().filter(|field| field.starts_with(&["rules"]))?;
+    case.field().filter(|field| field.starts_with(&["rules"]))?;
     case.tree.get("aggregationRule")?;
     Fit::Certain.because(
         "The control plane fills in the rules of a ClusterRole that has an aggregationRule.",
         case.give_up(
-            field,
+            &Path::of(&["rules"]),
             "the role grants nothing for the moment until its rules are filled in again",
         ),
     )
@@ -118,16 +156,28 @@ pub(super) fn injected_field(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field().filter(|field| !field.is_status())?;
     let is_injector =
         |writer: &Writer| writer.name().is_some_and(|name| INJECTORS.contains(&&**name));
-    let known_field =
-        INJECTED_FIELDS.contains(&field.last_name()) && case.writers().any(|w| w.is(Role::GitOps));
+    let known_field = is_injected(field) && case.writers().any(|w| w.is(Role::GitOps));
     let injector = case
         .names_where(is_injector)
         .or_else(|| case.names_where(|writer| known_field && writer.is(Role::Controller)))?;
     case.writers().find(|writer| !is_injector(writer))?;
+    let fix = if injector == AKS_ENFORCER {
+        satisfy_aks(case, field)
+    } else {
+        case.give_up(field, &format!("the field is empty until {injector} fills it in again"))
+    };
     Fit::Certain.because(
         format!("{injector} fills in this field, and another writer keeps resetting it."),
-        case.give_up(field, &format!("the field is empty until {injector} fills it in again")),
+        fix,
     )
+}
+
+fn satisfy_aks(case: &Case<'_>, field: &Path) -> Fix {
+    Fix::new(
+        format!("Add what {AKS_ENFORCER} puts into {field} to {}. Or else turn the enforcer off there, with", case.declaration()),
+        "with the annotation, the webhook also sees kube-system and AKS's own namespaces, and can block them when it fails",
+    )
+    .with(json!({"metadata": {"annotations": {"admissions.enforcer/disabled": "true"}}}))
 }
 
 pub(super) fn erased_annotation(case: &Case<'_>) -> Option<Grounds> {
@@ -209,7 +259,7 @@ pub(super) fn contested_field(case: &Case<'_>) -> Option<Grounds> {
             ),
         );
     }
-    let fix = case.release().unwrap_or_else(|| {
+    let fix = case.release(field).unwrap_or_else(|| {
         Fix::new(
             format!("Decide which writer owns {field}, and stop the other from setting it or give both the same value"),
             "the value of the writer that gives way no longer applies",

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::{
     Case,
     cause::{Fit, Grounds},
+    checksum,
 };
 use crate::{
     core::signal::{Difference, Nature},
     model::{
         object::{Entry, Path},
-        tool::{Fix, Tool},
+        tool::{Conflict, Declared, Fix, Tool},
         writer::Role,
     },
 };
@@ -20,6 +21,9 @@ const RECORD_BYTES: usize = 200;
 const RECORD_WORDS: &[&str] = &["applied", "checksum", "handled", "hash", "observed"];
 const OR_A_HEARTBEAT: &str =
     "If the field is meant as a sign of life, add it to loopwatch's heartbeats";
+pub(super) const PIN_THE_ONE_IN_USE: &str = "if the value is a credential, pin the one in use, or its \
+    clients are locked out; but never pin one that expires, such as a certificate or a copy of a \
+    rotated token";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Content {
@@ -79,6 +83,11 @@ impl Case<'_> {
         self.object.trouble().filter(|_| self.object.entries.iter().any(reports))
     }
 
+    /// Whether the writer has no manifest to pin a value in.
+    pub(super) fn is_a_programs_doing(&self) -> bool {
+        self.writing_source().is_none() && self.writers().all(|writer| writer.is(Role::Controller))
+    }
+
     fn may_be_a_credential(&self, field: &Path) -> bool {
         !field.names().any(|name| name == "metadata")
             && (self.object.id.kind.is_secret() || field.is_opaque() || field.is_private())
@@ -126,6 +135,7 @@ pub(super) fn frequent_restart(case: &Case<'_>) -> Option<Grounds> {
 pub(super) fn retry_record(case: &Case<'_>) -> Option<Grounds> {
     case.field_with(&[Content::Retries])?;
     let who = case.who();
+    let command = case.kubectl("describe", "");
     let seen = match case.own_trouble() {
         Some(reason) => format!("keeps dating a note of its own while it reports {reason}"),
         None => "keeps updating a count and a time in a note of its own".into(),
@@ -133,9 +143,10 @@ pub(super) fn retry_record(case: &Case<'_>) -> Option<Grounds> {
     Fit::Possible.because(
         format!("{who} {seen}, as when it records the retries of something that fails."),
         Fix::new(
-            format!("Read the error in {} or in {who}'s log, and repair what fails. Give the retries a back-off or a limit", case.kubectl("describe", "")),
+            format!("Read the error in `{command}` or in {who}'s log, and repair what fails. Give the retries a back-off or a limit"),
             "with a limit, the work stays undone until someone retries it",
-        ),
+        )
+        .with_command(command),
     )
 }
 
@@ -159,20 +170,28 @@ pub(super) fn own_record(case: &Case<'_>) -> Option<Grounds> {
         );
     }
     case.field_with(&[Content::Record])?;
+    let command = case.kubectl("get", " --watch -o yaml");
     Fit::Possible.because(
         format!("This looks like {who}'s record of what it applied. It is new on every write, so {who} sees a difference that its write does not remove."),
         Fix::new(
-            format!("Compare two versions of the record from {}, decoded if need be. Make {who} ignore the field that differs, or keep it stable", case.kubectl("get", " --watch -o yaml")),
+            format!("Compare two versions of the record from `{command}`, decoded if need be. Make {who} ignore the field that differs, or keep it stable"),
             format!("none; do not fix or remove the record itself, as {who} needs it to see real changes"),
-        ),
+        )
+        .with_command(command),
     )
 }
 
 pub(super) fn generated_value(case: &Case<'_>) -> Option<Grounds> {
+    if case.field_with(&[Content::Random, Content::Number]).is_some() && case.is_about_a_checksum()
+    {
+        return checksum::changing_input(case);
+    }
     let (field, content) = case.field_with(&[Content::Clock, Content::Random])?;
-    let is_a_programs =
-        case.writing_source().is_none() && case.writers().all(|writer| writer.is(Role::Controller));
-    let fix = if is_a_programs { keep(case, field, content) } else { pin(case, field, content) };
+    let fix = if case.is_a_programs_doing() {
+        keep(case, field, content)
+    } else {
+        pin(case, field, content)
+    };
     let what = match content {
         Content::Clock => "Only a time in it is new on every write, so it comes from the clock.",
         _ => "The value is new on every write, as when a template uses a random value.",
@@ -202,15 +221,13 @@ fn keep(case: &Case<'_>, field: &Path, content: Content) -> Fix {
 }
 
 fn pin(case: &Case<'_>, field: &Path, content: Content) -> Fix {
-    let is_argo = case.writing_source().is_some_and(|source| source.tool == Tool::ArgoCd);
-    if let Some(fix) = case.release().filter(|_| is_argo) {
-        return Fix {
-            action: format!("Give {field} a fixed value, or else: {}", fix.action),
-            ..fix
-        };
+    let argo_cd = case.writing_source().filter(|source| source.tool == Tool::ArgoCd);
+    let conflict = Conflict { declared: Declared::Generated, ..Conflict::default() };
+    if let Some(fix) = argo_cd.and_then(|source| source.release(case.object, field, conflict)) {
+        return fix;
     }
     let risk = if content == Content::Random && case.may_be_a_credential(field) {
-        "if the value is a credential, pin the one in use, or its clients are locked out; but never pin one that expires, such as a certificate or a copy of a rotated token"
+        PIN_THE_ONE_IN_USE
     } else {
         risk_of_standing_still(field)
     };
@@ -232,11 +249,13 @@ fn risk_of_standing_still(field: &Path) -> &'static str {
 }
 
 pub(super) fn unexplained(case: &Case<'_>) -> Option<Grounds> {
+    let command = case.kubectl("get", " --watch -o yaml");
     Fit::Fallback.because(
         format!("Only a number in it changes, and nothing shows what that stands for.{}", case.restart_note()),
         Fix::new(
-            format!("Watch the values with {}, and read {}'s log at those times. If they are meant to move this fast, add the field to loopwatch's heartbeats", case.kubectl("get", " --watch -o yaml"), case.who()),
+            format!("Watch the values with `{command}`, and read {}'s log at those times. If they are meant to move this fast, add the field to loopwatch's heartbeats", case.who()),
             "a heartbeat hides the field even if it loops",
-        ),
+        )
+        .with_command(command),
     )
 }

@@ -2,11 +2,13 @@
 
 mod autoscaler;
 mod cause;
+mod checksum;
 mod contested;
 mod fresh;
 mod inquiry;
 mod intent;
 mod manifest;
+mod metric_order;
 mod refused;
 mod restless;
 mod scaling;
@@ -14,6 +16,7 @@ mod spawned;
 mod story;
 mod unchanged;
 mod unstored;
+mod withdrawn;
 
 use std::sync::Arc;
 
@@ -23,6 +26,7 @@ pub(crate) use intent::Intent;
 pub(crate) use manifest::compare_manifest;
 use serde_json::Value;
 pub(crate) use spawned::diagnose_family;
+pub(crate) use withdrawn::{ADVICE_REVISION, withdraw_harmful_fixes};
 
 use super::{
     fact::Requests,
@@ -36,7 +40,7 @@ use crate::model::{
     object::{Document, Operation, Path},
     pattern::Pattern,
     text::{and_list, shell_word},
-    tool::{Fix, Source, Tool},
+    tool::{Source, Tool},
     writer::{Role, Writer},
 };
 
@@ -229,7 +233,7 @@ impl<'a> Case<'a> {
             None => id.kind.name.to_string(),
         };
         let object = shell_word(&format!("{}/{}", resource.to_lowercase(), id.name));
-        format!("`kubectl {verb}{}{flags} -- {object}`", self.namespace_flag())
+        format!("kubectl {verb}{}{flags} -- {object}", self.namespace_flag())
     }
 
     fn namespace_flag(&self) -> String {
@@ -278,10 +282,5 @@ impl<'a> Case<'a> {
             Some(source) => format!("the manifest of {source}"),
             None => format!("what {} sends", self.who()),
         }
-    }
-
-    /// The setting with which the writing tool leaves the field alone, if it has one.
-    fn release(&self) -> Option<Fix> {
-        self.writing_source()?.release(self.object, self.field()?)
     }
 }

@@ -92,6 +92,8 @@ fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
         fields => and_list(fields.iter().map(ToString::to_string)),
     };
     let takes_effect = "the write then takes effect, so check that it is wanted";
+    let command = command(case, refusal.ground);
+    let see = command.as_deref().unwrap_or_default();
     let (meaning, action, risk) = match refusal.ground {
         Ground::Stale if case.writers().all(|writer| writer.is(Role::BuiltIn)) => (
             format!("{who} sends a resourceVersion that is no longer the current one, far more often than its writes go through."),
@@ -130,7 +132,7 @@ fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
         ),
         Ground::Quota => (
             "A ResourceQuota of the namespace does not allow it.".into(),
-            format!("See `kubectl describe resourcequota{}`. Raise the quota, free some of it, or set lower requests and limits", case.namespace_flag()),
+            format!("See `{see}`. Raise the quota, free some of it, or set lower requests and limits"),
             "a higher quota lets the whole namespace use more",
         ),
         Ground::Denied => (
@@ -140,16 +142,14 @@ fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
         ),
         Ground::WebhookDown => (
             "A webhook that must see the write does not answer.".into(),
-            "Repair the webhook's service. If it was uninstalled, delete its entry, which `kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations` shows".into(),
+            format!("Repair the webhook's service. If it was uninstalled, delete its entry, which `{see}` shows"),
             "without the entry, writes are no longer checked or changed by it",
         ),
         Ground::Permission => (
             "The account lacks a permission that the write needs.".into(),
             format!(
-                "If {who} is meant to {} this object, bind a role that allows it; `kubectl auth can-i --list{} --as={}` shows what it has. Otherwise turn that off in {who}",
+                "If {who} is meant to {} this object, bind a role that allows it; `{see}` shows what it has. Otherwise turn that off in {who}",
                 verb.name(),
-                case.namespace_flag(),
-                shell_word(case.writers().find_map(|writer| writer.account()).map_or("ACCOUNT", |account| account)),
             ),
             "the account can then do the same to every object that the rule covers",
         ),
@@ -169,5 +169,22 @@ fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
             takes_effect,
         ),
     };
-    (meaning, Fix::new(action, risk))
+    (meaning, Fix { command, ..Fix::new(action, risk) })
+}
+
+/// Shows what stands in the write's way.
+fn command(case: &Case<'_>, ground: Ground) -> Option<String> {
+    let namespace = case.namespace_flag();
+    let account = case.writers().find_map(|writer| writer.account());
+    Some(match ground {
+        Ground::Quota => format!("kubectl describe resourcequota{namespace}"),
+        Ground::WebhookDown => {
+            "kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations".into()
+        }
+        Ground::Permission => {
+            let account = shell_word(account.map_or("ACCOUNT", |account| account));
+            format!("kubectl auth can-i --list{namespace} --as={account}")
+        }
+        _ => return None,
+    })
 }

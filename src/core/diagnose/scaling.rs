@@ -29,7 +29,7 @@ fn declares_replicas(writer: &Writer) -> bool {
 }
 
 pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Grounds> {
-    case.field().filter(|field| field.is_replicas())?;
+    let field = case.field().filter(|field| field.is_replicas())?;
     let hpas = case.hpas();
     let scaler = match hpas.first() {
         Some(hpa) => hpa.describe(),
@@ -46,7 +46,7 @@ pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Grounds> {
         (resets && case.managers.is_empty()).then_some(())?;
         (Fit::Possible, "the last applied manifest".into())
     };
-    let fix = match case.release() {
+    let fix = match case.release(field) {
         Some(fix) => Fix { risk: format!("{}; {DROP_TO_ONE}", fix.risk), ..fix },
         None if case.object.controller().is_some() => Fix::new(
             format!(

@@ -82,28 +82,34 @@ impl Case<'_> {
     }
 
     fn placement(&self, otherwise: &str) -> Fix {
-        let (mut action, mut risk) = match self.is_pinned() {
+        let (action, risk) = match self.is_pinned() {
             true => (
-                "The pods are created with spec.nodeName, so each lands on the same node. Use a node selector or an affinity instead".to_owned(),
-                "the pod stays Pending until a node has room".to_owned(),
+                "The pods are created with spec.nodeName, so each lands on the same node. Use a node selector or an affinity instead",
+                "the pod stays Pending until a node has room",
             ),
-            false => (otherwise.to_owned(), "a change to the template replaces every pod".to_owned()),
+            false => (otherwise, "a change to the template replaces every pod"),
         };
-        if self.waste().is_some_and(|waste| waste.left_lying >= FEW) {
-            action += &format!(
-                ". Then `kubectl delete pods{} --field-selector=status.phase=Failed` clears them away",
-                self.namespace_flag()
-            );
-            risk += ", and that command deletes every failed pod in the namespace, with its logs";
+        if self.waste().is_none_or(|waste| waste.left_lying < FEW) {
+            return Fix::new(action, risk);
         }
-        Fix::new(action, risk)
+        let command = format!(
+            "kubectl delete pods{} --field-selector=status.phase=Failed",
+            self.namespace_flag()
+        );
+        Fix::new(
+            format!("{action}. Then `{command}` clears them away"),
+            format!(
+                "{risk}, and that command deletes every failed pod in the namespace, with its logs"
+            ),
+        )
+        .with_command(command)
     }
 }
 
 pub(super) fn evicted_pods(case: &Case<'_>) -> Option<Grounds> {
     case.refusal().filter(|reason| *reason == "Evicted")?;
     case.fit().because(
-        format!("The pods are evicted soon after they are made, and {} makes others. {} says what ran short.", case.creator(), case.kubectl("describe", "")),
+        format!("The pods are evicted soon after they are made, and {} makes others. `{}` says what ran short.", case.creator(), case.kubectl("describe", "")),
         case.placement("If the pod went over a limit of its own, such as ephemeral storage, raise that. If the node is under pressure, relieve it, and take away any toleration that lets the pods onto it"),
     )
 }
@@ -113,7 +119,7 @@ pub(super) fn rejected_pods(case: &Case<'_>) -> Option<Grounds> {
         *reason != "Evicted" && case.waste().is_some_and(|waste| !waste.has_worked)
     })?;
     case.fit().because(
-        format!("The node fails the pods with {reason}, and {} makes others. {} has the node's message.", case.creator(), case.kubectl("describe", "")),
+        format!("The node fails the pods with {reason}, and {} makes others. `{}` has the node's message.", case.creator(), case.kubectl("describe", "")),
         case.placement("Give the node what the message asks for, or keep the pods off such nodes with a selector, or take that setting out of the template"),
     )
 }
@@ -122,7 +128,7 @@ pub(super) fn failed_members(case: &Case<'_>) -> Option<Grounds> {
     matches!(case.end()?, End::Failed(_)).then_some(())?;
     Fit::Fallback.because(
         format!(
-            "Each one fails soon after it is made, and {} makes another. {} or its log says why.",
+            "Each one fails soon after it is made, and {} makes another. `{}` or its log says why.",
             case.creator(),
             case.kubectl("describe", "")
         ),
@@ -141,9 +147,10 @@ pub(super) fn orphaned_members(case: &Case<'_>) -> Option<Grounds> {
     let risk =
         "the orphans go on running, and may be serving; delete them once the owner's own are ready";
     let Some(label) = label else {
+        let command = case.kubectl("get", " --show-labels");
         return Fit::Possible.because(
             "Each loses its owner reference, though no label of its changed after its creation. A mutating webhook that changes a selected label has this effect.",
-            Fix::new(format!("Compare the labels in {} with the owner's selector, and exempt them from the webhook that changes one", case.kubectl("get", " --show-labels")), risk),
+            Fix::new(format!("Compare the labels in `{command}` with the owner's selector, and exempt them from the webhook that changes one"), risk).with_command(command),
         );
     };
     let who = case

@@ -11,7 +11,7 @@ use super::{
     intent::{self, Mismatch},
 };
 use crate::{
-    core::store::Trigger,
+    core::store::ScaledObject,
     model::{
         limits,
         object::{Entry, LAST_APPLIED, Operation, Path, Segment},
@@ -48,7 +48,7 @@ impl Case<'_> {
 
     /// Whether the writer sends a manifest that loopwatch cannot see.
     pub(super) fn has_hidden_manifest(&self) -> bool {
-        self.mismatches().is_none() && self.triggers().is_none()
+        self.mismatches().is_none() && self.scaled_object().is_none()
     }
 
     /// Whether an audit log hides how the writer spells things, or what the server makes of them.
@@ -58,17 +58,17 @@ impl Case<'_> {
     }
 
     /// Whether an audit log gives only the object's name.
-    fn is_bare(&self) -> bool {
+    pub(super) fn is_bare(&self) -> bool {
         self.object.parts.is_empty() && self.context.intent.is_none()
     }
 
-    /// The triggers from which KEDA builds this HPA, if KEDA is the writer.
-    fn triggers(&self) -> Option<&[Trigger]> {
+    /// What KEDA builds this HPA from, if KEDA is the writer.
+    pub(super) fn scaled_object(&self) -> Option<&ScaledObject> {
         self.writing_source().filter(|source| source.tool == Tool::Keda)?;
-        Some(&self.context.index.scaled_object(&self.object.controller()?)?.triggers)
+        self.context.index.scaled_object(&self.object.controller()?)
     }
 
-    fn may_be_stored_as_v1(&self) -> bool {
+    pub(super) fn may_be_stored_as_v1(&self) -> bool {
         self.object.id.kind.is_hpa() && self.context.index.server.stores_hpas_as_v1 != Some(false)
     }
 
@@ -86,7 +86,7 @@ impl Case<'_> {
                 self.namespace_flag()
             ),
             None => format!(
-                "comparing {} with {} settles it",
+                "comparing {} with `{}` settles it",
                 self.manifest(),
                 self.kubectl("get", " -o yaml")
             ),
@@ -96,42 +96,6 @@ impl Case<'_> {
 
 pub(super) fn listed(paths: &[Path]) -> String {
     and_list(super::distinct(paths.iter().take(MAX_LISTED).map(Path::to_string).collect()))
-}
-
-pub(super) fn metric_order(case: &Case<'_>) -> Option<Grounds> {
-    if !case.may_be_stored_as_v1() || !(intent::has_cpu_last(&case.tree) || case.is_bare()) {
-        return None;
-    }
-    let cpu_comes_early =
-        match (case.triggers().filter(|_| case.context.intent.is_none()), case.mismatches()) {
-            (Some(triggers), _) => {
-                Some(triggers.iter().rev().skip(1).any(|t| *t == Trigger::CpuUtilization))
-            }
-            (_, Some(mismatches)) => Some(mismatches.contains(&Mismatch::MetricOrder)),
-            _ => None,
-        };
-    let action = match case.writing_source().filter(|source| source.tool == Tool::Keda) {
-        Some(source) => format!("List the cpu trigger last in {source}"),
-        None => format!("List the CPU metric last in {}", case.manifest()),
-    };
-    let fix = Fix::new(
-        format!("{action}, or upgrade to Kubernetes 1.27 or later"),
-        "none, the order of metrics does not affect scaling",
-    );
-    match cpu_comes_early {
-        Some(true) => Fit::Certain.because(
-            "The CPU metric is sent before another metric, and the server stores it last.",
-            fix,
-        ),
-        Some(false) => None,
-        None => Fit::Possible.because(
-            format!(
-                "The server stores the CPU metric last, wherever it was sent; {}.",
-                case.how_to_check()
-            ),
-            fix,
-        ),
-    }
 }
 
 pub(super) fn dry_run_drift(case: &Case<'_>) -> Option<Grounds> {

@@ -116,13 +116,15 @@ pub(super) fn failing_condition(case: &Case<'_>) -> Option<Grounds> {
     let Nature::Unstored { attempt, backs_off } = case.nature() else { return None };
     let failure = case.object.failure().filter(|_| attempt.target == Target::Status)?;
     let who = case.who();
+    let command = case.kubectl("describe", "");
     let pace = if *backs_off { "It backs off, so these are" } else { "These may be" };
     Fit::certain_if(*backs_off).because(
         format!("{who} sends the status with {failure} again and again. {pace} the retries of what fails."),
         Fix::new(
-            format!("Read the condition's message in {}, and repair what it names", case.kubectl("describe", "")),
+            format!("Read the condition's message in `{command}`, and repair what it names"),
             "the controller then goes ahead with what it could not do",
-        ),
+        )
+        .with_command(command),
     )
 }
 

@@ -217,7 +217,8 @@ pub(super) fn metric_unavailable(case: &Case<'_>) -> Option<Grounds> {
                 case.hpa.place()
             ),
             RESUMES,
-        ),
+        )
+        .with_command(check),
     })
 }
 

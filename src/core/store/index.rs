@@ -37,12 +37,18 @@ impl Scaler {
 #[derive(Debug)]
 pub(crate) struct ScaledObject {
     pub(crate) triggers: Vec<Trigger>,
+    /// It combines its external metrics into one, with `scalingModifiers`.
+    pub(crate) has_modifiers: bool,
     pub(crate) idle_replicas: Option<i64>,
 }
 
+/// By the metric that KEDA makes of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trigger {
     CpuUtilization,
+    /// Any other of the type `Resource`.
+    Resource,
+    /// `External`, or `ContainerResource`.
     Other,
 }
 
@@ -68,8 +74,10 @@ impl Index {
             self.add_hpa(object);
         } else if object.id.kind.is_scaled_object() {
             let triggers: Vec<Value> = object.get("spec", "triggers").unwrap_or_default();
+            let advanced: Value = object.get("spec", "advanced").unwrap_or_default();
             let scaled_object = ScaledObject {
                 triggers: triggers.iter().take(limits::FIELDS).map(Trigger::of).collect(),
+                has_modifiers: is_set(&advanced["scalingModifiers"]["target"]),
                 idle_replicas: object.get("spec", "idleReplicaCount"),
             };
             self.scaled_objects.insert(object.id.clone(), scaled_object);
@@ -124,6 +132,15 @@ impl Trigger {
     fn of(trigger: &Value) -> Self {
         let by_value = [&trigger["metricType"], &trigger["metadata"]["type"]]
             .contains(&&"AverageValue".into());
-        if trigger["type"] == "cpu" && !by_value { Self::CpuUtilization } else { Self::Other }
+        match trigger["type"].as_str() {
+            _ if is_set(&trigger["metadata"]["containerName"]) => Self::Other,
+            Some("cpu") if !by_value => Self::CpuUtilization,
+            Some("cpu" | "memory") => Self::Resource,
+            _ => Self::Other,
+        }
     }
+}
+
+fn is_set(setting: &Value) -> bool {
+    setting.as_str().is_some_and(|text| !text.is_empty())
 }

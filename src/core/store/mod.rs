@@ -11,7 +11,7 @@ mod silences;
 
 pub(crate) use heads::{Head, Heads};
 pub(crate) use hpas::{Hpas, StoredHpa};
-pub(crate) use index::{Index, Scaler, Trigger};
+pub(crate) use index::{Index, ScaledObject, Scaler, Trigger};
 pub(crate) use members::Members;
 pub(crate) use objects::Objects;
 use requests::Ledger;

@@ -15,7 +15,7 @@ use crate::model::{
     object::{Document, Path},
     selector::selector_of,
     time::Time,
-    tool::{Fix, Source},
+    tool::{Conflict, Fix, Source},
     writer::Role,
 };
 
@@ -62,7 +62,7 @@ impl Target {
                 declarer.and_then(|entry| Some((entry.manager.to_string(), entry.time()?)));
             target.release = Source::all_of(&object, &[])
                 .first()
-                .and_then(|source| source.release(&object, &replicas));
+                .and_then(|source| source.release(&object, &replicas, Conflict::default()));
         }
         target
     }

@@ -169,6 +169,11 @@ impl Path {
         Some(self.steps_in(object)?.iter().map(escape).collect())
     }
 
+    /// What `object` has in this field.
+    pub(crate) fn value_in<'a>(&self, object: &'a Value) -> Option<&'a Value> {
+        object.pointer(&self.pointer_in(object)?).filter(|value| !value.is_null())
+    }
+
     /// A jq path expression, which unlike a pointer survives a change in a list's order.
     pub(crate) fn jq(&self) -> String {
         let mut stages = Vec::new();

@@ -4,8 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::Source;
-use crate::model::object::{Document, Path};
+use crate::model::text::is_unprintable;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Fix {
@@ -13,12 +12,15 @@ pub(crate) struct Fix {
     pub(crate) action: String,
     /// A fragment of the resource that `action` names, ready to paste.
     pub(crate) setting: Option<Value>,
+    /// The one shell command that `action` names, ready to run. It is kept apart because text from
+    /// the cluster can look like a command in a sentence.
+    pub(crate) command: Option<String>,
     pub(crate) risk: String,
 }
 
 impl Fix {
     pub(crate) fn new(action: impl Into<String>, risk: impl Into<String>) -> Self {
-        Self { action: action.into(), setting: None, risk: risk.into() }
+        Self { action: action.into(), setting: None, command: None, risk: risk.into() }
     }
 
     /// The action as a sentence, or as the introduction to the setting.
@@ -28,14 +30,28 @@ impl Fix {
 
     /// The setting as a block of YAML, or nothing.
     pub(crate) fn yaml(&self) -> String {
-        self.setting
-            .as_ref()
-            .and_then(|setting| serde_saphyr::to_string(setting).ok())
-            .unwrap_or_default()
+        let Some(setting) = &self.setting else { return String::new() };
+        let needs_escape = |c: char| c != '\n' && is_unprintable(c);
+        match serde_saphyr::to_string(setting) {
+            Ok(yaml) if !yaml.contains(needs_escape) => yaml,
+            // An output would escape it in a way that YAML lacks. JSON is YAML with every text quoted.
+            _ => {
+                let escaped = |c: char| match needs_escape(c) {
+                    true => format!("\\u{:04x}", u32::from(c)),
+                    false => c.into(),
+                };
+                format!("{setting:#}\n").chars().map(escaped).collect()
+            }
+        }
     }
 
     pub(crate) fn with(self, setting: Value) -> Self {
         Self { setting: Some(setting), ..self }
+    }
+
+    /// Each word from the cluster must have gone through `shell_word`.
+    pub(crate) fn with_command(self, command: impl Into<String>) -> Self {
+        Self { command: Some(command.into()), ..self }
     }
 }
 
@@ -47,11 +63,4 @@ impl fmt::Display for Fix {
             None => write!(f, "{}. Risk: {}.", self.action, self.risk),
         }
     }
-}
-
-/// A field that a source declares and should leave alone.
-pub(crate) struct Field<'a> {
-    pub(super) source: &'a Source,
-    pub(super) object: &'a Document<'a>,
-    pub(super) path: &'a Path,
 }

@@ -1,12 +1,19 @@
 //! The tools that declare objects: how to recognise each, and how to say a fix in its terms.
 
+mod argo_cd;
+mod field;
 mod fix;
+mod flux;
+mod pipecd;
 mod role;
 mod table;
 
 use std::fmt;
 
-pub(crate) use fix::{Field, Fix};
+pub(crate) use argo_cd::frozen_by_respect;
+use field::Field;
+pub(crate) use field::{Conflict, Declared};
+pub(crate) use fix::Fix;
 pub(crate) use role::{is_built_in, is_default_name, says_little};
 use table::PROFILES;
 
@@ -184,9 +191,15 @@ impl Source {
         self.profile()?.managers.first().copied()
     }
 
-    /// The setting that makes this source's tool leave a field alone, if it has one.
-    pub(crate) fn release(&self, object: &Document<'_>, path: &Path) -> Option<Fix> {
-        (self.profile()?.release?)(&Field { source: self, object, path })
+    /// What makes this source's tool leave a field alone, if anything does.
+    pub(crate) fn release(
+        &self,
+        object: &Document<'_>,
+        path: &Path,
+        conflict: Conflict,
+    ) -> Option<Fix> {
+        let release = self.profile()?.release?;
+        release(&Field { source: self, object, tree: object.tree(), path, conflict })
     }
 }
 

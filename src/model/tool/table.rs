@@ -1,12 +1,7 @@
 //! The known tools. To add one, add a [`Tool`] and its entry in [`PROFILES`].
 
-use serde_json::{Value, json};
-
-use super::{Field, Fix, Name, Profile, Tool};
-use crate::model::{
-    object::{Document, Segment},
-    writer::Role,
-};
+use super::{Name, Profile, Tool, argo_cd, flux, pipecd};
+use crate::model::{object::Document, writer::Role};
 
 const ARGO_CD: &[&str] = &["argocd-controller", "argocd-application-controller"];
 
@@ -17,14 +12,7 @@ pub(super) const PROFILES: &[Profile] = &[
         runs_kubectl: false,
         role: Role::GitOps,
         declares: |object| flux_labels(object, "kustomize"),
-        release: Some(|field| {
-            let action = format!(
-                "Remove {} from the manifest in {}, or with kustomize-controller 1.9 or later add to it",
-                field.path, field.source,
-            );
-            let fix = Fix::new(action, "Git no longer corrects this field");
-            Some(fix.with(json!({"spec": {"ignore": [flux_rule(field)?]}})))
-        }),
+        release: Some(flux::release_from_kustomization),
     },
     Profile {
         tool: Tool::FluxHelmRelease,
@@ -32,12 +20,7 @@ pub(super) const PROFILES: &[Profile] = &[
         runs_kubectl: false,
         role: Role::GitOps,
         declares: |object| flux_labels(object, "helm"),
-        release: Some(|field| {
-            let risk =
-                "drift in this field goes uncorrected, and each upgrade may still set it once";
-            let fix = Fix::new(format!("In {}, add", field.source), risk);
-            Some(fix.with(json!({"spec": {"driftDetection": {"ignore": [flux_rule(field)?]}}})))
-        }),
+        release: Some(flux::release_from_helm_release),
     },
     Profile {
         tool: Tool::ArgoCd,
@@ -45,27 +28,7 @@ pub(super) const PROFILES: &[Profile] = &[
         runs_kubectl: false,
         role: Role::GitOps,
         declares: argo_application,
-        release: Some(|field| {
-            let mut rule = target(field, str::to_owned);
-            let is_in_list =
-                !field.path.segments().all(|segment| matches!(segment, Segment::Field(_)));
-            if is_in_list {
-                rule["jqPathExpressions"] = json!([field.path.jq()]);
-            } else {
-                rule["jsonPointers"] = json!([field.path.pointer_in(&Value::Null)?]);
-            }
-            if is_in_list && field.object.id.kind.is_custom() {
-                let risk = "each sync still resets the field once. Do not have syncs respect ignored differences here: \
-                            in a custom resource that keeps the whole live list, so new images would no longer be applied";
-                let fix = Fix::new(format!("In {}, add", field.source), risk);
-                return Some(fix.with(json!({"spec": {"ignoreDifferences": [rule]}})));
-            }
-            let risk = "Git then sets this field only when the object is created";
-            Some(Fix::new(format!("In {}, add", field.source), risk).with(json!({"spec": {
-                "ignoreDifferences": [rule],
-                "syncPolicy": {"syncOptions": ["RespectIgnoreDifferences=true"]},
-            }})))
-        }),
+        release: Some(argo_cd::release),
     },
     Profile {
         tool: Tool::PipeCd,
@@ -76,17 +39,7 @@ pub(super) const PROFILES: &[Profile] = &[
             object.annotation("pipecd.dev/managed-by").filter(|by| by == "piped")?;
             Some(Name { namespace: None, name: object.annotation("pipecd.dev/application")? })
         },
-        release: Some(|field| {
-            let Document { id, api_version, .. } = field.object;
-            // PipeCD joins a path with dots, and has no way to write a key that has one.
-            let steps = field.path.steps_in(&field.object.tree())?;
-            let path = (!steps.iter().any(|step| step.contains('.'))).then(|| steps.join("."))?;
-            let namespace = if id.namespace.is_empty() { "default" } else { &id.namespace };
-            let entry = format!("{api_version}:{}:{namespace}:{}#{path}", id.kind.name, id.name);
-            let action = format!("In the app.pipecd.yaml of {}, add", field.source);
-            let fix = Fix::new(action, "each deployment still applies the field once");
-            Some(fix.with(json!({"spec": {"driftDetection": {"ignoreFields": [entry]}}})))
-        }),
+        release: Some(pipecd::release),
     },
     Profile {
         tool: Tool::Keda,
@@ -122,26 +75,6 @@ pub(super) const PROFILES: &[Profile] = &[
 fn flux_labels(object: &Document<'_>, controller: &str) -> Option<Name> {
     let label = |key| object.label(&format!("{controller}.toolkit.fluxcd.io/{key}"));
     Some(Name { namespace: label("namespace"), name: label("name")? })
-}
-
-/// Flux reads a target's values as regular expressions.
-fn flux_rule(field: &Field<'_>) -> Option<Value> {
-    let target = target(field, |text| regex::escape(text).replace(r"\-", "-"));
-    Some(json!({"paths": [field.path.pointer_in(&field.object.tree())?], "target": target}))
-}
-
-fn target(field: &Field<'_>, quote: fn(&str) -> String) -> Value {
-    let id = &field.object.id;
-    let keys = [
-        ("group", &*id.kind.group),
-        ("kind", &id.kind.name),
-        ("namespace", &id.namespace),
-        ("name", &id.name),
-    ];
-    keys.into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(key, value)| (key, quote(value)))
-        .collect()
 }
 
 fn argo_application(object: &Document<'_>) -> Option<Name> {
