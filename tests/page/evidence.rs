@@ -90,6 +90,35 @@ fn each_time_is_named_with_its_zone_and_age_and_the_fix_can_be_copied() {
 }
 
 #[test]
+fn only_a_file_or_one_command_can_be_copied() {
+    let evictions = Report::of_sample("field/evicted-pods");
+    let widget = Object::named("example.com/v1", "Widget", "a; echo $HOME");
+    let level = |n: usize, _| json!({"spec": {"level": 3 * n}});
+    let hostile = Report::replaying(&scene::steadily(widget, "`echo b`", 2.0, level));
+    let in_words = Report::of_sample("recordings/env-shuffled");
+    each(&users(), |user| {
+        let copied_from = |report: &Report| {
+            user.open(report);
+            assert_eq!(user.texts(".cause button"), ["Copy command"]);
+            user.activates(".cause button", "Copy command");
+            user.sees("[role=status]", "Copied");
+            user.check_legibility();
+            user.value_of("navigator.clipboard.readText()")
+        };
+        assert_eq!(
+            copied_from(&evictions),
+            "kubectl delete pods -n evict --field-selector=status.phase=Failed"
+        );
+        assert_eq!(
+            copied_from(&hostile),
+            "kubectl get -n shop --watch -o yaml -- 'widget.v1.example.com/a; echo $HOME'"
+        );
+        user.open(&in_words);
+        assert!(user.text(".cause").contains("Sort ") && user.texts(".cause button").is_empty());
+    });
+}
+
+#[test]
 fn a_family_has_its_births_and_ends() {
     let report = Report::replaying(&Litter::every(20.0, 30).play(|pod, n, at| {
         if n < 29 {

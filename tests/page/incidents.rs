@@ -163,7 +163,7 @@ fn a_storm_counts_each_object_once_and_gives_each_member_in_full() {
         user.activates("summary", "shop/map-129");
         user.sees(".member .diff", "right: updated, 2026-12-01 10:22:12.920 GMT+1");
         assert_eq!(user.texts(".member .lane"), ["left", "right"]);
-        assert!(user.text(".member .cause").contains("Copy fix"));
+        assert!(user.text(".member .cause").contains("Decide which writer owns data.url"));
         user.check_legibility();
 
         user.activates("a", "Link to this finding");

@@ -91,14 +91,14 @@ fn what_is_being_read_stays_when_its_incident_grows_or_another_has_its_labels() 
     each(alerted, |user| user.open(format!("{}#find/pattern=fight", cluster.page())));
     each(&users, |user| {
         user.sees(".title", "fight on ConfigMap shop/shop-first");
-        user.tabs_to("button", "Copy fix");
+        user.tabs_to("button", "Copy link");
     });
     for (name, counts) in [("other-map", "2 open incidents"), ("shop-second", "3 findings")] {
         cluster.start_fight(name);
         each(&users, |user| {
             user.sees(".counts", counts);
             assert!(user.text(".title").ends_with("fight on ConfigMap shop/shop-first"));
-            assert_eq!(user.text("button:focus"), "Copy fix");
+            assert_eq!(user.text("button:focus"), "Copy link");
         });
     }
     each(&users, |user| {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod causes;
+mod copying;
 mod exports;
 mod families;
 mod field;

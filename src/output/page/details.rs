@@ -50,6 +50,7 @@ fn cause(cause: &Cause) -> Value {
         "evidence": cause.evidence,
         "instruction": cause.fix.instruction(),
         "setting": Vec::from_iter(cause.fix.yaml().lines()),
+        "command": cause.fix.command,
         "risk": format!("{}.", cause.fix.risk),
     })
 }

@@ -102,6 +102,8 @@ interface Cause {
   instruction: string;
   /** Lines of YAML. */
   setting: string[];
+  /** One shell command. */
+  command: string | null;
   risk: string;
 }
 

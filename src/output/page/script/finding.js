@@ -69,12 +69,12 @@ function lifeOf({ id }, { identities, ending, before, timesBefore }) {
  * @param {string} key
  * @param {Cause} cause
  */
-function causeAndFix(key, { heading, code, evidence, instruction, setting, risk }) {
-  // Words are copied into a ticket, where the risk has to go along.
-  const fix =
-    setting.length > 0
-      ? snippet(key, "Copy fix", `${setting.join("\n")}\n`)
-      : copyButton(key, "Copy fix", `${instruction} Risk: ${risk}`);
+function causeAndFix(key, { heading, code, evidence, instruction, setting, command, risk }) {
+  // What is copied gets pasted into a file or a shell, so a sentence has no button.
+  const fix = [
+    setting.length > 0 && snippet(key, "Copy fix", `${setting.join("\n")}\n`),
+    command && snippet(`${key} command`, "Copy command", command),
+  ];
   const rows = definitions([
     [heading, [h("code", {}, code), " ", evidence]],
     ["Fix", [h("p", {}, instruction), fix]],
