@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::model::{
     cause::Code,
+    harmless::is_item_name,
     object::{Path, Quantity, Segment, tree_of},
     request::{Answer, Known, Request, Target, Verb},
 };
@@ -212,7 +213,7 @@ fn walk(path: &Path, sent: &Value, stored: &Value, found: &mut Vec<Mismatch>) {
                 stored_items.iter().rev().map(|stored| (&stored["name"], stored)).collect();
             for (index, item) in items.iter().enumerate() {
                 let name = &item["name"];
-                let (segment, twin) = if name.is_string() && !path.is_opaque() {
+                let (segment, twin) = if name.is_string() && is_item_name(name) && !path.is_opaque() {
                     let twin = by_name.get(name).copied();
                     (Segment::Item { key: "name".into(), value: name.clone() }, twin)
                 } else {

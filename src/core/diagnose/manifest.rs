@@ -49,7 +49,7 @@ pub(crate) fn compare_manifest(
         let mut causes = causes(&case);
         causes
             .iter_mut()
-            .for_each(|cause| add_fragment(cause, &mismatches, &case.tree, repeat.field.as_ref()));
+            .for_each(|cause| add_fragment(cause, &mismatches, &case));
         let fields = repeat.field.clone().map_or_else(
             || mismatches.iter().filter_map(Mismatch::rewritten_field).collect(),
             |field| vec![field],
@@ -125,29 +125,31 @@ fn contested(
 }
 
 /// Gives the fix the corrected part of the manifest, in which null stands for what is to go.
-fn add_fragment(cause: &mut Cause, mismatches: &[Mismatch], stored: &Value, field: Option<&Path>) {
+fn add_fragment(cause: &mut Cause, mismatches: &[Mismatch], case: &Case<'_>) {
     let code = cause.code;
+    // Another kind's metrics can hold credentials.
+    let is_hpa = case.object.id.kind.is_hpa();
     let mut fragment = json!({});
     let mut put = |path: &Path, value: Value| *place_of(&mut fragment, path) = value;
     for mismatch in mismatches {
         match (code, mismatch) {
             (Code::QuantityForm, Mismatch::QuantityForm { path, stored, .. })
-                if !path.starts_with(&["spec", "metrics"]) =>
+                if !(is_hpa && path.starts_with(&["spec", "metrics"])) =>
             {
                 put(path, stored.as_str().into());
             }
             // The list is replaced as a whole.
             (Code::HpaMetricOrder, Mismatch::MetricOrder)
             | (Code::HpaTargetType, Mismatch::TargetType { .. })
-            | (Code::QuantityForm, Mismatch::QuantityForm { .. }) => {
-                put(&Path::of(&["spec", "metrics"]), stored["spec"]["metrics"].clone())
+            | (Code::QuantityForm, Mismatch::QuantityForm { .. }) if is_hpa => {
+                put(&Path::of(&["spec", "metrics"]), case.tree["spec"]["metrics"].clone())
             }
             (Code::EmptyValue, Mismatch::EmptyValue(path)) => put(path, Value::Null),
             (Code::StatusInManifest, Mismatch::Status) => put(&Path::of(&["status"]), Value::Null),
             _ => {}
         }
     }
-    if let Some(field) = field.filter(|_| code != Code::DeclaredTwice) {
+    if let Some(field) = case.field().filter(|_| code != Code::DeclaredTwice) {
         put(field, Value::Null);
     }
     if cause.fix.setting.is_none() && fragment != json!({}) {

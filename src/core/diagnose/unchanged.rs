@@ -13,6 +13,7 @@ use super::{
 use crate::{
     core::store::ScaledObject,
     model::{
+        harmless::is_harmless,
         limits,
         object::{Entry, LAST_APPLIED, Operation, Path, Segment},
         request::Target,
@@ -184,6 +185,7 @@ pub(super) fn quantity_form(case: &Case<'_>) -> Option<Grounds> {
     if case.object.id.kind.is_core() {
         whole_amounts(&Path::of(&["spec"]), &case.tree["spec"], &mut amounts);
     }
+    amounts.retain(|(path, text)| is_harmless(&case.object.id.kind, path, &(*text).into()));
     let (path, stored) = amounts.into_iter().take(limits::FIELDS).find(is_own)?;
     Fit::Possible.because(
         format!("{path} is stored as {stored}, which is what the server makes of {stored}000m or {stored}.0; {}.", case.how_to_check()),
