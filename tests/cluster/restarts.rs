@@ -1,8 +1,12 @@
 //! With `--state-file`, findings and evidence outlive the process.
 
-use std::{fs, io::Read, time::Duration};
+use std::{
+    fs,
+    io::{Read, Write},
+    time::Duration,
+};
 
-use flate2::read::GzDecoder;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::json;
 
 use crate::{
@@ -100,4 +104,33 @@ fn findings_and_half_a_proof_survive_a_kill() {
         names(&elsewhere).is_empty()
     });
     assert_eq!(elsewhere.log_lines("shop/open: its kind is no longer watched").len(), 1);
+}
+
+#[test]
+fn a_finding_with_an_unknown_cause_is_named_in_the_log_and_the_others_come_back() {
+    let plane = ControlPlane::start(NEWEST);
+    let released = include_bytes!("../state/version-2");
+    let (header, body) = released.split_at(b"loopwatch-state 2\n".len());
+    let mut content = Vec::new();
+    GzDecoder::new(body).read_to_end(&mut content).unwrap();
+    let cause = memchr::memmem::find(&content, b"evicted-pods").unwrap();
+    content[cause] = b'?';
+    let mut newer = GzEncoder::new(header.to_vec(), Compression::fast());
+    newer.write_all(&content).unwrap();
+    let (state, newer) = (plane.file("state"), newer.finish().unwrap());
+    fs::write(&state, &newer).unwrap();
+
+    let loopwatch = Loopwatch::start(&plane, &["--state-file", state.to_str().unwrap()]);
+    let told = [
+        "resuming without 1 open finding (on Deployment ",
+        "state.backup-1",
+        "with 23 open findings",
+    ];
+    assert_eq!(
+        told.map(|words| loopwatch.log_lines(words).len()),
+        [1; 3],
+        "{}",
+        loopwatch.process.log()
+    );
+    assert_eq!(fs::read(plane.file("state.backup-1")).unwrap(), newer);
 }

@@ -83,6 +83,11 @@ pub(super) fn add_to(memory: &mut Memory, record: Record) -> Option<()> {
     Some(())
 }
 
+/// `None` for the same reason.
+pub(super) fn closed_finding(saved: schema::Finding) -> Option<Finding> {
+    saved.open()
+}
+
 /// The form in which a `T` is saved.
 trait Form<T>: Sized {
     fn of(value: &T) -> Self;

@@ -2,6 +2,7 @@
 
 mod form;
 mod lock;
+mod records;
 mod redate;
 mod schema;
 #[cfg(test)]
@@ -19,10 +20,11 @@ use std::{
 
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
 
+use self::records::LeftOut;
 pub(super) use self::redate::no_later_than;
 use crate::{
     core::{state::Memory, view::View},
-    model::time::Time,
+    model::{text::printable, time::Time},
 };
 
 const MAGIC: &str = "loopwatch-state ";
@@ -66,13 +68,21 @@ impl StateFile {
         }
         let _lock = lock::take(&path, HANDOVER)?;
         let memory = match read(&path) {
-            // A process that ended before it had seen anything leaves a file without a time.
-            Ok(memory) => Some(memory).filter(|memory| memory.now != Time::default()),
+            Ok((memory, left_out)) => {
+                if !left_out.is_empty() {
+                    let backup = set_aside(&path, "backup").map_err(unwritable)?;
+                    tracing::warn!(
+                        "resuming without {}: this loopwatch does not know their pattern, cause or form, so a newer release may have written them. The whole state file is kept as {}",
+                        printable(&left_out.to_string()),
+                        backup.display()
+                    );
+                }
+                // A process that ended before it had seen anything leaves a file without a time.
+                Some(memory).filter(|memory| memory.now != Time::default())
+            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(problem) => {
-                let mut names = (1..).map(|n| path.with_added_extension(format!("unusable-{n}")));
-                let aside = names.find(|name| !name.exists()).unwrap_or_default();
-                fs::rename(&path, &aside).map_err(unwritable)?;
+                let aside = set_aside(&path, "unusable").map_err(unwritable)?;
                 tracing::warn!(
                     "starting afresh, because the state file cannot be used: {problem}. It is now {}",
                     aside.display()
@@ -148,7 +158,14 @@ fn is_lack_of_room(error: &io::Error) -> bool {
     matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge)
 }
 
-fn read(path: &Path) -> io::Result<Memory> {
+/// Renames the file, which takes no room on a full disk. Returns its new name, `PATH.LABEL-N`.
+fn set_aside(path: &Path, label: &str) -> io::Result<PathBuf> {
+    let mut names = (1..).map(|n| path.with_added_extension(format!("{label}-{n}")));
+    let aside = names.find(|name| !name.exists()).unwrap_or_default();
+    fs::rename(path, &aside).map(|()| aside)
+}
+
+fn read(path: &Path) -> io::Result<(Memory, LeftOut)> {
     let mut file = io::BufReader::new(fs::File::open(path)?);
     let mut header = Vec::new();
     file.by_ref().take(64).read_until(b'\n', &mut header)?;
@@ -156,8 +173,8 @@ fn read(path: &Path) -> io::Result<Memory> {
         .strip_prefix(MAGIC)
         .and_then(|version| version.trim().parse::<u32>().ok());
     let decode = match version {
-        Some(1) => migrate_from_1,
-        Some(VERSION) => decode,
+        Some(1) => records::decode_version_1,
+        Some(VERSION) => records::decode,
         Some(version @ VERSION..) => {
             return Err(io::Error::other(format!(
                 "its format {version} is from a newer loopwatch"
@@ -172,23 +189,6 @@ fn read(path: &Path) -> io::Result<Memory> {
         .read_to_end(&mut bytes)
         .map_err(|_| io::Error::other("it is damaged"))?;
     decode(&bytes).ok_or_else(|| io::Error::other("its content is not loopwatch's state"))
-}
-
-fn decode(mut bytes: &[u8]) -> Option<Memory> {
-    let mut memory = Memory::default();
-    loop {
-        form::add_to(&mut memory, ciborium::from_reader(&mut bytes).ok()?)?;
-        if bytes.is_empty() {
-            return Some(memory);
-        }
-    }
-}
-
-fn migrate_from_1(bytes: &[u8]) -> Option<Memory> {
-    let (old, mut memory) =
-        (ciborium::from_reader::<version_1::Memory, _>(bytes).ok()?, Memory::default());
-    old.migrate().into_iter().try_for_each(|record| form::add_to(&mut memory, record))?;
-    Some(memory)
 }
 
 fn encode(memory: &Memory, mut out: impl Write) -> io::Result<()> {

@@ -11,13 +11,7 @@ use serde_json::Value;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Record {
-    Saved {
-        at: i64,
-        findings_opened: u64,
-        /// They have no kind of record of their own, which a build without it would refuse.
-        #[serde(default)]
-        closed: Vec<Finding>,
-    },
+    Saved { at: i64, findings_opened: u64, closed: Vec<Finding> },
     Finding(Box<Finding>),
     Signals(Scope, Box<Signals>),
     Sizing(Scope, Box<Sizing>),
@@ -48,27 +42,19 @@ pub(super) struct Finding {
     pub(super) last_repeat_at: i64,
     pub(super) beat: Vec<i64>,
     pub(super) quiet_from: i64,
-    /// Without it, the finding is in that of its writers and its cause.
-    #[serde(default)]
+    /// Format 1 has none, and the finding is then in that of its writers and its cause.
     pub(super) incident: Option<u64>,
-    #[serde(default)]
     pub(super) members: Option<Kind>,
-    #[serde(default)]
     pub(super) left_lying: usize,
-    #[serde(default)]
     pub(super) feed: Option<Feed>,
-    #[serde(default)]
     pub(super) history: History,
-    /// Without it, the load is assumed from the period.
-    #[serde(default)]
+    /// Format 1 has none, and the load is then assumed from the period.
     pub(super) toll: Option<Toll>,
-    #[serde(default)]
     pub(super) identities: Vec<Identity>,
-    #[serde(default)]
     pub(super) restarts: Vec<ObjectId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) course: Option<Course>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) closed: Option<(i64, Ending)>,
 }
 
@@ -114,7 +100,7 @@ pub(super) struct Written {
     pub(super) writer: Writer,
     pub(super) action: Action,
     pub(super) member: Option<Arc<str>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) fate: Option<Fate>,
     pub(super) changes: Vec<FieldChange>,
     pub(super) changes_left_out: usize,
@@ -225,13 +211,9 @@ pub(super) struct Signals {
     pub(super) fresh_values: PerField<FreshValue>,
     pub(super) lives: Lives,
     pub(super) declarers: Vec<(Source, i64)>,
-    #[serde(default)]
     pub(super) broods: Vec<Brood>,
-    #[serde(default)]
     pub(super) others_unstored: Vec<Series<Writer>>,
-    #[serde(default)]
     pub(super) among_unstored: Series<Writer>,
-    #[serde(default)]
     pub(super) refusals: Vec<Streak>,
 }
 
@@ -315,7 +297,6 @@ pub(super) struct Series<T> {
     pub(super) events: VecDeque<(i64, T)>,
     pub(super) dropped_since: i64,
     pub(super) dropped: usize,
-    #[serde(default)]
     pub(super) dropped_pause: Duration,
 }
 
@@ -364,6 +345,7 @@ pub(super) struct FreshValue {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Lives {
     pub(super) deletion: Option<Mark>,
+    /// Format 1 lacks it.
     #[serde(default)]
     pub(super) was_done: bool,
     pub(super) creations: Series<Creation>,
@@ -388,7 +370,6 @@ pub(super) struct Sizing {
     pub(super) climbed_at: i64,
     pub(super) last_rise: Option<String>,
     pub(super) events: Vec<HpaEvent>,
-    #[serde(default)]
     pub(super) course: Course,
 }
 
@@ -445,7 +426,7 @@ pub(super) enum Writer {
         name: Arc<str>,
         role: Role,
         through_scale: bool,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         account: Option<Arc<str>>,
     },
     Account {
@@ -472,7 +453,7 @@ pub(super) enum Shown {
     Plain(Arc<str>),
     Hidden {
         bytes: usize,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         print: Option<u32>,
     },
 }

@@ -3,15 +3,16 @@
 use std::{
     collections::BTreeMap,
     fs,
-    io::Read,
+    io::{Read, Write},
     time::{Duration, Instant},
 };
 
 use ciborium::Value;
-use flate2::read::GzDecoder;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use proptest::prelude::*;
 use serde_json::json;
 
-use super::{MAGIC, StateError, StateFile, decode, encode, lock, no_later_than};
+use super::{MAGIC, StateError, StateFile, encode, lock, no_later_than, records};
 use crate::{
     core::{
         engine::{Engine, Outcome},
@@ -29,17 +30,24 @@ use crate::{
         scene::{
             IMMUTABLE, Litter, Object, beats, hpa, lifetime, log_of, recording, refused, request,
         },
-        seconds,
+        seconds, seeded,
     },
 };
 
-/// Written by release 0.1.0 from the sample recordings.
+/// Each was saved by the release of its format, after the sample recordings and in the middle of
+/// proofs. The second also has families, refusals and a closed finding.
 const VERSION_1: &[u8] = include_bytes!("../../../tests/state/version-1");
-/// The same, in the middle of proofs, and with the kinds of evidence that those recordings lack.
-const VERSION_1_MIDWAY: &[u8] = include_bytes!("../../../tests/state/version-1-midway");
-/// The same two in format 2.
 const VERSION_2: &[u8] = include_bytes!("../../../tests/state/version-2");
-const VERSION_2_MIDWAY: &[u8] = include_bytes!("../../../tests/state/version-2-midway");
+
+fn decode(bytes: &[u8]) -> Option<Memory> {
+    records::decode(bytes).filter(|(_, left_out)| left_out.is_empty()).map(|(memory, _)| memory)
+}
+
+fn content(file: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    GzDecoder::new(&file[MAGIC.len() + 2..]).read_to_end(&mut bytes).unwrap();
+    bytes
+}
 
 /// What the file held, and the folder's files afterwards, but for the lock.
 fn open(content: &[u8]) -> (Option<Memory>, BTreeMap<String, Vec<u8>>) {
@@ -60,9 +68,7 @@ fn memory_in(content: &[u8]) -> Memory {
 
 /// How often each text, number and flag is in a file, read without any schema.
 fn leaves(file: &[u8], except_under: &[&str]) -> BTreeMap<String, usize> {
-    let mut bytes = Vec::new();
-    GzDecoder::new(&file[MAGIC.len() + 2..]).read_to_end(&mut bytes).unwrap();
-    leaves_of_records(&bytes, except_under)
+    leaves_of_records(&content(file), except_under)
 }
 
 fn leaves_of_records(bytes: &[u8], except_under: &[&str]) -> BTreeMap<String, usize> {
@@ -89,32 +95,98 @@ fn leaves_of_records(bytes: &[u8], except_under: &[&str]) -> BTreeMap<String, us
 
 #[test]
 fn everything_in_a_file_of_format_1_is_saved_again_in_format_2() {
-    for (old, findings) in [(VERSION_1, 21), (VERSION_1_MIDWAY, 2)] {
-        let (memory, files) = open(old);
-        assert_eq!((memory.unwrap().findings.len(), files.len()), (findings, 1));
-        assert!(files["state"].starts_with(b"loopwatch-state 2\n"));
-        let after = leaves(&files["state"], &[]);
-        // What an HPA says of itself comes back with its list, and whether a creation was prompt
-        // follows from its time.
-        for left_out in [&["autoscalers", "prompt"][..], &["hpa", "api_version", "prompt"]] {
-            let before = leaves(old, left_out);
-            assert!(before.len() > 50);
-            for (leaf, count) in before {
-                assert!(after.get(&leaf) >= Some(&count), "{leaf} was there {count} times");
-            }
+    let (memory, files) = open(VERSION_1);
+    assert_eq!((memory.unwrap().findings.len(), files.len()), (21, 1));
+    assert!(files["state"].starts_with(b"loopwatch-state 2\n"));
+    let after = leaves(&files["state"], &[]);
+    // What an HPA says of itself comes back with its list, and whether a creation was prompt
+    // follows from its time.
+    for left_out in [&["autoscalers", "prompt"][..], &["hpa", "api_version", "prompt"]] {
+        let before = leaves(VERSION_1, left_out);
+        assert!(before.len() > 50);
+        for (leaf, count) in before {
+            assert!(after.get(&leaf) >= Some(&count), "{leaf} was there {count} times");
         }
     }
 }
 
 #[test]
-fn each_format_gives_the_same_memory() {
-    assert_eq!(memory_in(VERSION_2), memory_in(VERSION_1));
-    assert_eq!(memory_in(VERSION_2_MIDWAY), memory_in(VERSION_1_MIDWAY));
+fn everything_in_a_file_of_format_2_is_saved_again() {
+    let (memory, files) = open(VERSION_2);
+    let memory = memory.unwrap();
+    assert_eq!((memory.findings.len(), memory.closed.len(), files.len()), (24, 1, 1));
+    let after = leaves(&files["state"], &[]);
+    for (leaf, count) in leaves(VERSION_2, &[]) {
+        assert!(after.get(&leaf) >= Some(&count), "{leaf} was there {count} times");
+    }
+}
+
+/// The file with a word that no release knows in place of this one, at most so many times.
+fn with_unknown(file: &[u8], word: &str, times: usize) -> Vec<u8> {
+    let mut bytes = content(file);
+    // CBOR has a short text's length before it.
+    let text = [&[0x60 + word.len() as u8], word.as_bytes()].concat();
+    for start in Vec::from_iter(memchr::memmem::find_iter(&bytes, &text).take(times)) {
+        bytes[start + 1] = b'?';
+    }
+    let mut out = GzEncoder::new(file[..MAGIC.len() + 2].to_vec(), Compression::fast());
+    out.write_all(&bytes).unwrap();
+    out.finish().unwrap()
+}
+
+#[test]
+fn what_a_newer_release_wrote_costs_only_its_record_and_the_file_is_kept() {
+    for (file, word, times, lost, told) in [
+        (VERSION_2, "evicted-pods", 1, (1, 0), "1 open finding (on Deployment"),
+        (VERSION_2, "runaway", 1, (1, 0), "1 open finding (on HorizontalPodAutoscaler"),
+        (VERSION_2, "Stopped", 1, (0, 1), "1 closed finding"),
+        (VERSION_2, "replicas-in-manifest", 1, (0, 1), "1 closed finding"),
+        (VERSION_2, "Sizing", 1, (0, 0), "1 record of evidence"),
+        (VERSION_2, "Audit", usize::MAX, (2, 0), "2 open findings (on "),
+        (
+            VERSION_1,
+            "Runaway",
+            1,
+            (1, 0),
+            "1 open finding (on HorizontalPodAutoscaler shop/climbing)",
+        ),
+    ] {
+        let (whole, newer) = (memory_in(file), with_unknown(file, word, times));
+        let (memory, files) = open(&newer);
+        let memory = memory.unwrap();
+        let missing = (
+            whole.findings.len() - memory.findings.len(),
+            whole.closed.len() - memory.closed.len(),
+        );
+        assert_eq!(missing, lost, "{word}");
+        assert!(memory.findings.iter().all(|finding| whole.findings.contains(finding)));
+        assert_eq!(files["state.backup-1"], newer);
+        let (again, files) = open(&files["state"]);
+        assert_eq!((again, files.len()), (Some(memory), 1));
+
+        let decode = if file == VERSION_1 { records::decode_version_1 } else { records::decode };
+        let left_out = decode(&content(&newer)).unwrap().1.to_string();
+        assert!(left_out.starts_with(told), "{word}: {left_out}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 32, ..seeded() })]
+
+    #[test]
+    fn no_finding_is_lost_without_a_word(place in any::<prop::sample::Index>(), byte in any::<u8>()) {
+        let mut bytes = content(VERSION_2);
+        let (whole, _) = records::decode(&bytes).unwrap();
+        *place.get_mut(&mut bytes) = byte;
+        if let Some((memory, left_out)) = records::decode(&bytes) {
+            prop_assert!(memory.findings.len() == whole.findings.len() || !left_out.is_empty());
+        }
+    }
 }
 
 #[test]
 fn what_is_saved_opens_as_it_was() {
-    for memory in [memory_in(VERSION_1), memory_in(VERSION_1_MIDWAY), Memory::default()] {
+    for memory in [memory_in(VERSION_1), memory_in(VERSION_2), Memory::default()] {
         let mut bytes = Vec::new();
         encode(&memory, &mut bytes).unwrap();
         assert_eq!(decode(&bytes), Some(memory));
@@ -201,7 +273,7 @@ fn assert_moves_back_whole(memory: Memory) {
 
 #[test]
 fn a_state_from_the_future_moves_back_whole_and_any_other_stays() {
-    for file in [VERSION_2, VERSION_2_MIDWAY] {
+    for file in [VERSION_1, VERSION_2] {
         assert_moves_back_whole(memory_in(file));
         let later = memory_in(file).now.plus(seconds(1));
         assert_eq!(no_later_than(later, memory_in(file)), memory_in(file));
@@ -235,34 +307,29 @@ fn the_course_of_an_ailing_hpa_is_saved() {
 
 #[test]
 fn each_kind_of_evidence_of_format_1_lands_in_its_signal() {
-    let memory = memory_in(VERSION_1_MIDWAY);
+    let memory = memory_in(VERSION_1);
     let of = |name: &str| {
         &memory.signals.iter().find(|(scope, _)| *scope.object().name == *name).unwrap().1
     };
-    assert_eq!((of("resent").unstored.events.len(), of("resent").idle.events.len()), (6, 0));
-    let scale_downs = &of("web").scale_downs;
+    assert_eq!((of("resent").unstored.events.len(), of("resent").idle.events.len()), (3, 0));
+    let scale_downs = &of("shop").scale_downs;
     assert_eq!(
         (scale_downs.undone.events.len(), scale_downs.pending.as_ref().unwrap().from),
-        (2, 9)
+        (17, 8)
     );
     assert!(of("gone").lives.deletion.is_some() && of("gone").lives.creations.events.len() == 1);
 
     let [(_, sizing)] = &memory.sizings[..] else { panic!("{:?}", memory.sizings) };
     assert_eq!((&*sizing.climb, sizing.size, sizing.max), (&[2, 4, 8, 16][..], Some(16), 100));
-    assert_eq!(
-        (sizing.last_rise.as_deref(), &*sizing.events[0].reason),
-        (Some("cpu at 80%/40%"), "SuccessfulRescale")
-    );
+    assert_eq!(sizing.events[0].reason, "SuccessfulRescale");
     assert!(sizing.oversized_since.is_some() && sizing.failing_since.is_none());
     assert_eq!(sizing.last_scaled_at, Some(sizing.climbed_at));
-    let (_, blind) = &memory_in(VERSION_1).sizings[0];
-    assert!(blind.failing_since.is_some() && blind.oversized_since.is_none());
 }
 
 #[test]
 fn a_proof_that_format_1_holds_half_of_is_completed() {
     let (memory, mut engine) =
-        (memory_in(VERSION_1_MIDWAY), Engine::new(Config::default(), Wishes::default()));
+        (memory_in(VERSION_1), Engine::new(Config::default(), Wishes::default()));
     let (saved_at, kind) = (memory.now, Kind::new("", "ConfigMap"));
     engine.restore(memory, &Namespaces::default());
     assert!(engine.view().candidates().iter().any(|candidate| &*candidate.object.name == "half"));
@@ -279,7 +346,7 @@ fn a_proof_that_format_1_holds_half_of_is_completed() {
             _ => None,
         })
     });
-    assert_eq!(opened, [None, None, None, None, Some((3, 5))]);
+    assert_eq!(opened, [None, None, None, None, Some((22, 5))]);
 }
 
 #[test]

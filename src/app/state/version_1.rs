@@ -86,7 +86,6 @@ struct Findings {
 struct Open {
     finding: Finding,
     beats: Vec<i64>,
-    #[serde(default)]
     quiet_from: i64,
 }
 
