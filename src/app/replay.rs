@@ -1,6 +1,7 @@
 //! `loopwatch replay`: runs recordings and audit logs through the engine, and reports.
 
 mod input;
+mod skipped;
 
 use std::{io, path::PathBuf};
 
@@ -63,6 +64,7 @@ pub(crate) fn replay(
     }
     inputs.iter().for_each(Input::finish);
     let mut report = finish(replay, &player.played)?;
+    skipped::add_to(&mut report, &player.played);
     input::add_flaws(&inputs, &mut report);
     Ok(report)
 }
@@ -90,11 +92,11 @@ impl Replay {
 
 /// Reports, and warns of what the log lacks.
 fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
-    let (first, last) =
+    let (_, last) =
         played.span.or((played.untimed == 0).then(Default::default)).ok_or(ReplayError::NoTimes)?;
     // An HPA's state is judged as time passes, so the last event needs a moment too.
     replay.observe(last, Observation::Tick);
-    let basis = format!("{} over {}", counted(played.events, "event"), roughly(last.since(first)));
+    let basis = format!("{} over {}", counted(played.events, "event"), roughly(played.duration()));
     let mut report = replay.driver.report(basis).ranked();
     report.gaps = gaps(played).into_iter().map(Gap::by_design).collect();
     omissions::add_all(&mut report, replay.driver.view());

@@ -58,6 +58,9 @@ pub(crate) fn report(report: &Report) -> Value {
         "silences": silences(&report.silences),
         "notes": report.all_notes(),
     });
+    if !report.skipped.is_empty() {
+        value["skipped"] = json!(report.skipped);
+    }
     if let Some(why) = &report.why {
         value["why"] = why.objects.iter().map(verdicts).collect();
     }

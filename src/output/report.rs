@@ -72,6 +72,8 @@ pub(crate) struct Report {
     pub(crate) silences: Vec<Silenced>,
     /// What was looked at: "67 events over 21m".
     pub(crate) basis: String,
+    /// How many of a log's records were not judged, by reason. A note has them in words.
+    pub(crate) skipped: BTreeMap<&'static str, usize>,
     pub(crate) gaps: Vec<Gap>,
     /// What else may have been missed, or is left out, in sentences.
     pub(crate) notes: Vec<String>,

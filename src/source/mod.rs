@@ -21,12 +21,14 @@ const GZIP_MAGIC: u8 = 0x1f;
 
 /// Opens a file, gzipped or not, as UTF-8 text. `-` is standard input.
 fn open(path: &Path) -> io::Result<impl Read + use<>> {
-    let file: Box<dyn Read> =
+    let mut bytes: Box<dyn Read> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut file = BufReader::new(file);
-    let is_gzipped = file.fill_buf()?.first() == Some(&GZIP_MAGIC);
-    let bytes: Box<dyn Read> =
-        if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    // Firehose can compress once more what CloudWatch has compressed.
+    for _ in 0..2 {
+        let mut file = BufReader::new(bytes);
+        let is_gzipped = file.fill_buf()?.first() == Some(&GZIP_MAGIC);
+        bytes = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    }
     Ok(DecodeReaderBytes::new(bytes))
 }
 

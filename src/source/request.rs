@@ -73,6 +73,12 @@ impl RequestRecord {
         matches!(self.answer, Answer::Refused(_))
     }
 
+    /// A deletion says so among its options, and not in its address.
+    pub(super) fn is_dry_run(&self) -> bool {
+        let option = self.body.as_ref().and_then(|sent| sent.json_at(&["dryRun"]));
+        option.is_some_and(|it| it != "[]")
+    }
+
     /// Calls `observe` with the request, unless it is a dry run or its object has no name.
     pub(crate) fn with_request(
         &self,
@@ -81,10 +87,7 @@ impl RequestRecord {
         observe: impl FnOnce(&Request<'_>),
     ) -> Result<(), Unreadable> {
         let (sent, mut shell) = (self.body.as_ref(), None);
-        // Among a deletion's options.
-        let is_dry_run =
-            sent.and_then(|sent| sent.json_at(&["dryRun"])).is_some_and(|it| it != "[]");
-        let Some((known, text)) = self.version(&mut shell).filter(|_| !is_dry_run) else {
+        let Some((known, text)) = self.version(&mut shell).filter(|_| !self.is_dry_run()) else {
             return Ok(());
         };
         let sent_version = sent.and_then(|sent| sent.in_metadata("resourceVersion"));

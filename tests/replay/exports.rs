@@ -1,11 +1,163 @@
 //! Audit logs as the clouds export them. The forms follow their documentation.
 
+use std::{fs, io::Read};
+
+use flate2::{
+    Compression,
+    read::{GzEncoder, MultiGzDecoder},
+};
 use serde_json::{Value, json};
 
-use crate::{audit::sample, findings_in, loopwatch, scene::*};
+use crate::{Run, audit::sample, findings_in, loopwatch, scene::*};
+
+/// The same 36 events in each wrapper.
+fn file(name: &str) -> Vec<u8> {
+    fs::read(format!("{}/tests/audit/exports/{name}.gz", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn text(name: &str) -> String {
+    let mut text = String::new();
+    MultiGzDecoder::new(&file(name)[..]).read_to_string(&mut text).unwrap();
+    text
+}
+
+fn replay(export: impl AsRef<[u8]>) -> Run {
+    loopwatch(&["replay", "-o", "json", "-"], export.as_ref())
+}
+
+/// It gives the one loop in those events, and skips none as damaged. Returns the report.
+#[track_caller]
+fn assert_whole(export: impl AsRef<[u8]>) -> Value {
+    let run = replay(export);
+    let (report, [found]) = (run.report(), &run.findings()[..]) else { panic!("{}", run.stdout) };
+    let object = &found["object"];
+    assert_eq!(
+        json!([
+            found["pattern"],
+            object["kind"],
+            object["namespace"],
+            object["name"],
+            found["managers"],
+            found["repeats"],
+            found["causes"][0]["code"]
+        ]),
+        json!(["silent", "ScaledObject", "broken", "web", ["keda"], 15, "failing-condition"])
+    );
+    assert_eq!(
+        (&*run.stderr, &report["notes"][0]),
+        ("", &json!("1 finding in 36 events over 3m."))
+    );
+    report
+}
+
+#[test]
+fn each_wrapper_gives_the_loop_of_the_plain_log() {
+    let aks = json!("00000000-0000-0000-0000-000000000001/demo-rg/demo");
+    for (name, cluster) in [
+        ("plain.jsonl", &Value::Null),
+        ("aks-audit-query.json", &aks),
+        ("aks-audit-rows.jsonl", &aks),
+        ("aks-diagnostics-query.json", &aks),
+        ("eks-firehose", &json!("111122223333/demo")),
+        ("eks-insights.json", &Value::Null),
+        ("eks-tail.txt", &Value::Null),
+        ("eks-tail-short.txt", &Value::Null),
+    ] {
+        assert_eq!(
+            &assert_whole(file(name))["findings"][0]["object"]["cluster"],
+            cluster,
+            "{name}"
+        );
+        assert_whole(format!("\u{feff}{}", text(name).replace('\n', "\r\n")));
+    }
+}
+
+#[test]
+fn gkes_dry_runs_are_no_writes() {
+    let report = replay(file("gke-dry-runs.jsonl")).report();
+    assert_eq!((&report["findings"], &report["skipped"]), (&json!([]), &json!({"dry_runs": 36})));
+    assert_eq!(report["notes"][1], "In its 3m, the log holds no write that loopwatch judges.");
+    for label in ["", r#","command.gke.io/dryRun":"""#] {
+        assert_whole(
+            text("gke-dry-runs.jsonl").replace(r#","command.gke.io/dryRun":"All""#, label),
+        );
+    }
+}
+
+#[test]
+fn firehoses_object_may_be_compressed_twice_and_have_several_clusters() {
+    let mut twice = Vec::new();
+    GzEncoder::new(&file("eks-firehose")[..], Compression::fast()).read_to_end(&mut twice).unwrap();
+    assert_eq!(assert_whole(twice)["skipped"], json!({"other_logs": 2}));
+
+    let both = text("eks-firehose") + &text("eks-firehose").replace("/eks/demo/", "/eks/other/");
+    let found = findings_in(&both);
+    let mut found = Vec::from_iter(
+        found.iter().map(|it| format!("{} {}", it["object"]["cluster"], it["repeats"])),
+    );
+    found.sort();
+    assert_eq!(found, [r#""111122223333/demo" 15"#, r#""111122223333/other" 15"#]);
+}
+
+#[test]
+fn the_other_streams_of_a_tail_are_counted() {
+    let other = r#"2026-12-26T07:50:00.000000+00:00 kube-scheduler-1 {"msg": "started"}"#;
+    for (name, line) in
+        [("eks-tail.txt", other), ("eks-tail-short.txt", "2026-12-26T07:50:00 I1226 up")]
+    {
+        let report = assert_whole(format!("{line}\n{}{line}\n", text(name)));
+        assert_eq!(report["skipped"], json!({"other_logs": 2}));
+    }
+}
+
+#[test]
+fn a_query_that_left_out_events_or_columns_says_so() {
+    let insights = text("eks-insights.json");
+    let cut = insights[..insights.rfind("        [").unwrap()].to_owned();
+    for (export, problem) in [
+        (
+            insights.replace(r#"Matched": 36.0"#, r#"Matched": 900.0"#),
+            "matched 900 events and gave only 36",
+        ),
+        (insights.replace(r#""Complete""#, r#""Running""#), "had not completed"),
+    ] {
+        let run = replay(export);
+        assert!(
+            run.stderr.contains(problem) && run.report()["notes"][1].to_string().contains(problem)
+        );
+    }
+    assert!(replay(cut).stderr.contains("cut off"));
+    for (name, column) in
+        [("eks-insights.json", "@message"), ("aks-audit-query.json", "RequestUri")]
+    {
+        let run = replay(text(name).replace(column, "other"));
+        assert!(
+            run.code == 2 && run.stderr.contains(&format!("has no {column}")),
+            "{}",
+            run.stderr
+        );
+    }
+}
+
+#[test]
+fn a_body_that_aks_has_left_out_counts_as_none() {
+    let without_answers = |name: &str, key: &str, stand_in: &str| {
+        let edit = |line: &str| {
+            let mut row: Value = serde_json::from_str(line).unwrap();
+            row[key] = stand_in.into();
+            row
+        };
+        replay(lines(&Vec::from_iter(text(name).lines().map(edit)))).report()["notes"].take()
+    };
+    let expected = without_answers("plain.jsonl", "responseObject", "skipped-too-big-size-object");
+    assert!(expected[1].as_str().unwrap().contains("writes had no response body"), "{expected}");
+    for stand_in in ["skipped-too-big-size-object", "None", ""] {
+        assert_eq!(without_answers("aks-audit-rows.jsonl", "ResponseObject", stand_in), expected);
+    }
+}
 
 /// As Cloud Logging has it.
-fn of_gke(event: &Value, cluster: &str) -> Value {
+pub(crate) fn of_gke(event: &Value, cluster: &str) -> Value {
     let text = |pointer: &str| {
         event.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty())
     };

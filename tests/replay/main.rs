@@ -24,6 +24,7 @@ mod recordings;
 mod scene;
 mod settings;
 mod silences;
+mod skipped;
 mod timeline;
 mod unstored;
 mod why;

@@ -22,13 +22,24 @@ pub(super) struct Input<'a> {
     next: Option<Cue>,
     records: usize,
     damaged: usize,
+    of_other_logs: usize,
+    /// Why the query that it is the result of has left out events.
+    incomplete: Option<String>,
 }
 
 impl<'a> Input<'a> {
     pub(super) fn open(path: &'a Path, order: Order) -> io::Result<Self> {
         let timeline = Timeline::of(Log::open(path, order)?);
-        let mut input =
-            Self { path, is_recording: false, timeline, next: None, records: 0, damaged: 0 };
+        let mut input = Self {
+            path,
+            is_recording: false,
+            timeline,
+            next: None,
+            records: 0,
+            damaged: 0,
+            of_other_logs: 0,
+            incomplete: None,
+        };
         input.advance();
         Ok(input)
     }
@@ -38,7 +49,7 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.damaged == self.records
+        self.damaged + self.of_other_logs == self.records
     }
 
     pub(super) fn next_time(&self) -> Option<Time> {
@@ -63,7 +74,15 @@ impl<'a> Input<'a> {
         while self.next.is_none()
             && let Some(read) = self.timeline.next()
         {
+            if let Err((_, damage)) = &read
+                && damage.is_about_query()
+            {
+                complain("warning", format!("{}: {damage}", self.path.display()));
+                self.incomplete = Some(damage.to_string());
+                continue;
+            }
             self.records += 1;
+            self.of_other_logs += usize::from(read.as_ref().is_ok_and(Cue::is_of_other_log));
             self.next = read.map_err(|(line, damage)| self.warn(line, &damage)).ok();
         }
         self.is_recording |= self.next.as_ref().is_some_and(Cue::is_watch_event);
@@ -136,6 +155,7 @@ pub(super) fn add_flaws(inputs: &[Input<'_>], report: &mut Report) {
             Some(name) => name.to_string_lossy(),
             None => "the input".into(),
         };
+        faults.extend(input.incomplete.iter().map(|problem| format!("In {file}, {problem}.")));
         for flawed in input.timeline.flaws.iter() {
             let sentence =
                 format!("At line {} of {file}, {}.", flawed.line, input.describe(flawed));

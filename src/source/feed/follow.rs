@@ -68,9 +68,8 @@ impl Follower {
         loop {
             let polled = self.poll(&mut |line| {
                 let request = line.and_then(|line| match log::parse(line) {
-                    Ok(Record::Audit(request)) => Ok(Some(*request)),
-                    Ok(Record::Other) => Ok(None),
                     Ok(Record::Watch(_)) | Err(_) => Err(Loss::Unreadable),
+                    Ok(record) => Ok(record.into_request()),
                 });
                 batch.add(request, line.map_or(0, <[u8]>::len));
             });

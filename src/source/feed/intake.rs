@@ -12,7 +12,10 @@ use crate::{
         feed::{Feed, Loss},
         time::Time,
     },
-    source::{log::audit, request::RequestRecord},
+    source::{
+        log::{Record, audit},
+        request::RequestRecord,
+    },
 };
 
 /// All bodies of one listener that are being received, or wait to be read.
@@ -114,7 +117,8 @@ fn read(at: Time, Body { bytes, .. }: &Body, batch: &mut Batch<'_>) {
         return batch.add(Err(Loss::Unreadable), 0);
     };
     for Item(event) in items {
-        batch.add(audit::parse(event).map_err(|_| Loss::Unreadable), event.len());
+        let request = audit::parse(event).map(Record::into_request);
+        batch.add(request.map_err(|_| Loss::Unreadable), event.len());
     }
 }
 

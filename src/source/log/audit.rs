@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{Damage, from_json};
+use super::{Damage, Record, Skip, from_json};
 use crate::{
     model::{
         feed::Feed,
@@ -50,7 +50,8 @@ impl<'a> Event<'a> {
         let (mut cursor, mut event) = (Cursor::new(str::from_utf8(text).ok()?), Self::default());
         let json = |value: &mut Cursor<'a>| Some(Some(value.value()?).filter(|it| *it != "null"));
         let body = |value: &mut Cursor<'_>| {
-            Some(Some(ObjectText::read(value)?).filter(|body| body.as_str() != "null"))
+            // AKS puts a string in the place of a body that is too large.
+            Some(Some(ObjectText::read(value)?).filter(|it| it.as_str().starts_with(['{', '['])))
         };
         cursor.members(|value, key| {
             match key {
@@ -84,32 +85,44 @@ fn username(user: &str) -> Option<String> {
     serde_json::from_str::<User>(user).ok()?.username
 }
 
-/// `None` unless it ends a write to an object's content. A dry run is no write.
-pub(in crate::source) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
+pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, Damage> {
     let damage = || from_json::<&RawValue>(text).err().unwrap_or(Damage::NotAnEvent);
-    request_of(Event::read(text).ok_or_else(damage)?)
+    record_of(Event::read(text).ok_or_else(damage)?)
 }
 
 /// The same, or `None` if the text is damaged or anything else than an audit event.
-pub(super) fn parse_if_plain(text: &[u8]) -> Option<Option<RequestRecord>> {
-    request_of(Event::read(text).filter(|event| !event.stage.is_empty())?).ok()
+pub(super) fn parse_if_plain(text: &[u8]) -> Option<Record> {
+    record_of(Event::read(text).filter(|event| !event.stage.is_empty())?).ok()
 }
 
-fn request_of(event: Event<'_>) -> Result<Option<RequestRecord>, Damage> {
+/// A line that an export has as text, which may be of any of the control plane's logs.
+pub(super) fn parse_line(line: Option<&str>) -> Result<Record, Damage> {
+    let event = line.map(str::as_bytes).filter(|line| may_be_event(line));
+    event.map_or(Ok(Record::Skipped(Skip::OtherLog, None)), parse)
+}
+
+pub(super) fn may_be_event(line: &[u8]) -> bool {
+    line.starts_with(b"{") && memchr::memmem::find(line, b"audit.k8s.io").is_some()
+}
+
+fn record_of(event: Event<'_>) -> Result<Record, Damage> {
+    let at = Time::parse(&event.stage_at).or_else(|| Time::parse(&event.received_at));
     let query = event.request_uri.split_once('?').map_or("", |(_, query)| query);
     let parameter = |name| {
         form_urlencoded::parse(query.as_bytes())
             .find(|(key, value)| key == name && !value.is_empty())
             .map(|(_, value)| value.into_owned())
     };
-    let is_done = || event.stage == "ResponseComplete" && parameter("dryRun").is_none();
-    let Some((verb, object)) = Verb::named(&event.verb).filter(|_| is_done()).zip(event.object_ref)
-    else {
-        return Ok(None);
+    let skipped = |skip| Ok(Record::Skipped(skip, at));
+    let (verb, object) = match (Verb::named(&event.verb), event.object_ref) {
+        _ if event.stage != "ResponseComplete" => return skipped(Skip::Stage),
+        (None, _) => return skipped(Skip::of_verb(&event.verb)),
+        _ if parameter("dryRun").is_some() => return skipped(Skip::DryRun),
+        (_, None) => return skipped(Skip::Action),
+        (Some(verb), Some(object)) => (verb, from_json::<ObjectRef>(object.as_bytes())?),
     };
-    let object: ObjectRef = from_json(object.as_bytes())?;
     if !object.is_content() {
-        return Ok(None);
+        return skipped(Skip::Action);
     }
     let mut status = event.response_status.map_or(Value::Null, tree_of);
     let code = whole_number(&status["code"]).and_then(|code| u16::try_from(code).ok());
@@ -124,9 +137,8 @@ fn request_of(event: Event<'_>) -> Result<Option<RequestRecord>, Damage> {
         }
         Answer::Refused(Refusal::of(code, &status, &event.audit_id).into())
     };
-    let at = Time::parse(&event.stage_at).or_else(|| Time::parse(&event.received_at));
     let user = [event.impersonated_user, event.user].into_iter().flatten().find_map(username);
-    Ok(Some(RequestRecord {
+    Ok(Record::Audit(Box::new(RequestRecord {
         feed: Feed::Audit,
         at: at.ok_or(Damage::BadTime)?,
         id: event.audit_id.into(),
@@ -142,5 +154,5 @@ fn request_of(event: Event<'_>) -> Result<Option<RequestRecord>, Damage> {
         body: event.request_object,
         response: event.response_object,
         has_gaps: false,
-    }))
+    })))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Damage, audit::manager_of, from_json};
+use super::{Damage, Record, Skip, audit::manager_of, from_json};
 use crate::{
     model::{
         feed::Feed,
@@ -26,8 +26,7 @@ const STATUSES: &[(i64, u16, &str)] = &[
     (16, 401, "Unauthorized"),
 ];
 
-/// `None` unless it ends a write to an object's content.
-pub(super) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
+pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
     let mut entry: Value = from_json(text)?;
     let [body, response] = ["/protoPayload/request", "/protoPayload/response"].map(|pointer| {
         let mut body = entry.pointer_mut(pointer).map(Value::take).unwrap_or_default();
@@ -35,16 +34,21 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
         body
     });
     let text = |pointer| entry.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let at = Time::parse(text("/timestamp"));
+    if text("/protoPayload/serviceName") != "k8s.io" {
+        return Ok(Record::Skipped(Skip::OtherLog, None));
+    }
     // Such as `io.k8s.apps.v1.deployments.update`.
-    let verb = text("/protoPayload/methodName")
-        .rsplit('.')
-        .next()
-        .and_then(Verb::named)
-        .filter(|_| text("/protoPayload/serviceName") == "k8s.io");
+    let method = text("/protoPayload/methodName").rsplit('.').next().unwrap_or_default();
     let is_over = entry["operation"]["first"] != true || entry["operation"]["last"] == true;
     let object = object_named(text("/protoPayload/resourceName")).filter(ObjectRef::is_content);
-    let Some((verb, object)) = verb.filter(|_| is_over).zip(object) else {
-        return Ok(None);
+    let skipped = |skip| Ok(Record::Skipped(skip, at));
+    let (verb, object) = match (Verb::named(method), object) {
+        _ if !is_over => return skipped(Skip::Stage),
+        (None, _) => return skipped(Skip::of_verb(method)),
+        _ if !text("/labels/command.gke.io~1dryRun").is_empty() => return skipped(Skip::DryRun),
+        (_, None) => return skipped(Skip::Action),
+        (Some(verb), Some(object)) => (verb, object),
     };
     let cluster = [
         "/resource/labels/project_id",
@@ -55,9 +59,9 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
     // The entries' keys come in any order, and a tree sorts them.
     let sorted =
         |body: &Value| body.is_object().then(|| ObjectText::new(&body.to_string())).flatten();
-    Ok(Some(RequestRecord {
+    Ok(Record::Audit(Box::new(RequestRecord {
         feed: Feed::Audit,
-        at: Time::parse(text("/timestamp")).ok_or(Damage::BadTime)?,
+        at: at.ok_or(Damage::BadTime)?,
         id: text("/insertId").into(),
         cluster: (!cluster.is_empty()).then(|| cluster.join("/").into()),
         verb,
@@ -69,7 +73,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<RequestRecord>, Damage> {
         body: sorted(&body),
         response: sorted(&response),
         has_gaps: true,
-    }))
+    })))
 }
 
 /// `status` is gRPC's, where 0 is success and may be left out.

@@ -3,11 +3,15 @@
 //! It streams, so it holds a few records at a time.
 
 pub(super) mod audit;
+mod azure;
+mod cloudwatch;
 mod flaws;
+mod format;
 mod gke;
 mod kinds;
 mod player;
 mod seam;
+mod skipped;
 mod splitter;
 mod spool;
 mod stamps;
@@ -21,16 +25,19 @@ use std::{
 };
 
 use serde::Deserialize;
-use serde_json::{error::Category, value::RawValue};
+use serde_json::error::Category;
 
+pub(super) use self::format::parse;
 pub(crate) use self::{
     flaws::{Flaw, Flawed},
     kinds::guess_kind,
     player::{Played, Player},
+    skipped::{Skip, Skipped},
     timeline::{Cue, Timeline},
     watch_event::WatchEvent,
 };
 use self::{
+    format::Format,
     splitter::{Piece, Splitter},
     spool::Spool,
 };
@@ -48,23 +55,30 @@ const WATCH_LAG: Duration = Duration::from_secs(2);
 pub(crate) enum Record {
     Watch(WatchEvent),
     Audit(Box<RequestRecord>),
-    /// A valid record that says nothing about a write, such as a bookmark or a read.
+    /// With the time at which the server answered, if it is a request.
+    Skipped(Skip, Option<Time>),
+    /// A valid record that holds nothing, such as a bookmark.
     Other,
 }
 
-impl From<Option<RequestRecord>> for Record {
-    fn from(request: Option<RequestRecord>) -> Self {
-        request.map_or(Self::Other, |request| Self::Audit(request.into()))
-    }
-}
-
 impl Record {
+    pub(super) fn into_request(self) -> Option<RequestRecord> {
+        if let Self::Audit(request) = self { Some(*request) } else { None }
+    }
+
+    fn in_cluster(mut self, cluster: Option<String>) -> Self {
+        if let Self::Audit(request) = &mut self {
+            request.cluster = cluster.map(Into::into);
+        }
+        self
+    }
+
     /// When to play it. A request comes after what a watch shows of it, as in a live run.
     pub(crate) fn turn(&self) -> Option<Time> {
         match self {
             Self::Watch(event) => event.at,
             Self::Audit(record) => Some(record.at.plus(WATCH_LAG)),
-            Self::Other => None,
+            Self::Skipped(..) | Self::Other => None,
         }
     }
 }
@@ -84,6 +98,14 @@ pub(crate) enum Damage {
     BadTime,
     #[error("the audit event has no responseStatus.code")]
     NoStatus,
+    #[error("the row has no {0}. Have the query keep it")]
+    NoColumn(&'static str),
+    #[error("the query had not completed, so events are missing. Get its results again")]
+    QueryUnfinished,
+    #[error(
+        "the query matched {matched} events and gave only {rows}. Raise its limit, or query a shorter time"
+    )]
+    QueryLimited { rows: usize, matched: usize },
     #[error(r#"the event's "type" is not ADDED, MODIFIED or DELETED"#)]
     UnknownType,
     #[error(transparent)]
@@ -92,6 +114,13 @@ pub(crate) enum Damage {
     TooLong,
     #[error("the rest of the file cannot be read: {0}")]
     Io(#[from] io::Error),
+}
+
+impl Damage {
+    /// It is about events that the file lacks, and not about one of its records.
+    pub(crate) fn is_about_query(&self) -> bool {
+        matches!(self, Self::QueryUnfinished | Self::QueryLimited { .. })
+    }
 }
 
 /// What is known about the order of a log's records.
@@ -126,16 +155,17 @@ impl Log {
         let piece = self.splitter.next()?;
         if self.order == Order::Unknown
             && let Ok(text) = &piece.text
-            && let Ok(shape) = from_json::<Shape<'_>>(text)
+            && let Ok(format) = Format::of(text)
         {
-            let is_exported = shape.is_exported(self.splitter.is_wrapped());
+            let is_exported = format.is_exported(self.splitter.is_wrapped());
             self.order = if is_exported { Order::Any } else { Order::ByTime };
         }
         if self.order != Order::Any {
             return Some(piece);
         }
         let line = piece.line;
-        match Spool::in_order([piece].into_iter().chain(&mut self.splitter), turn_of) {
+        let pieces = [piece].into_iter().chain(&mut self.splitter).flat_map(cloudwatch::unpack);
+        match Spool::in_order(pieces, turn_of) {
             Ok(spool) => self.spool.insert(spool).next(),
             Err(error) => Some(Piece { line, text: Err(error.into()) }),
         }
@@ -149,51 +179,14 @@ impl Iterator for Log {
     fn next(&mut self) -> Option<Self::Item> {
         if self.is_in_audit_log
             && self.order == Order::ByTime
-            && let Some((line, request)) = self.splitter.whole_line(audit::parse_if_plain)
+            && let Some((line, record)) = self.splitter.whole_line(audit::parse_if_plain)
         {
-            return Some((line, Ok(request.into())));
+            return Some((line, Ok(record)));
         }
         let Piece { line, text } = self.next_piece()?;
         let record = text.and_then(|text| parse(&text));
         self.is_in_audit_log = !matches!(record, Ok(Record::Watch(_)));
         Some((line, record))
-    }
-}
-
-/// The keys by which the formats are told apart.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Shape<'a> {
-    #[serde(borrow)]
-    proto_payload: Option<&'a RawValue>,
-    #[serde(borrow)]
-    insert_id: Option<&'a RawValue>,
-    /// CloudWatch wraps a line of a log as text,
-    #[serde(borrow)]
-    message: Option<&'a RawValue>,
-    #[serde(borrow)]
-    timestamp: Option<&'a RawValue>,
-    #[serde(borrow)]
-    log_stream_name: Option<&'a RawValue>,
-    /// and so does Azure.
-    #[serde(borrow)]
-    properties: Option<&'a RawValue>,
-    #[serde(alias = "ResourceId", alias = "_ResourceId")]
-    resource_id: Option<String>,
-    #[serde(borrow)]
-    stage: Option<&'a RawValue>,
-    kind: Option<String>,
-}
-
-impl Shape<'_> {
-    fn is_cloudwatch(&self) -> bool {
-        self.log_stream_name.is_some() || (self.message.is_some() && self.timestamp.is_some())
-    }
-
-    fn is_exported(&self, is_wrapped: bool) -> bool {
-        self.is_cloudwatch()
-            || [self.insert_id, self.proto_payload, self.properties].iter().any(Option::is_some)
-            || (is_wrapped && self.stage.is_some())
     }
 }
 
@@ -207,44 +200,4 @@ pub(super) fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, Dam
         Category::Data => Damage::NotAnEvent,
         Category::Syntax | Category::Io => Damage::NotJson,
     })
-}
-
-pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
-    #[derive(Deserialize)]
-    struct Properties {
-        log: Option<String>,
-    }
-
-    let shape: Shape<'_> = from_json(text)?;
-    // The cluster's other logs come in the same export.
-    let unwrapped = |line: Option<String>| {
-        let event = line.filter(|line| line.starts_with('{') && line.contains("audit.k8s.io"));
-        event.map_or(Ok(None), |event| audit::parse(event.as_bytes()))
-    };
-    let request = if shape.stage.is_some() {
-        audit::parse(text)?
-    } else if shape.proto_payload.is_some() {
-        gke::parse(text)?
-    } else if shape.is_cloudwatch() {
-        unwrapped(shape.message.and_then(|message| serde_json::from_str(message.get()).ok()))?
-    } else if let Some(properties) = shape.properties {
-        let cluster = shape.resource_id.as_deref().map(azure_cluster);
-        let request = unwrapped(from_json::<Properties>(properties.get().as_bytes())?.log)?;
-        request.map(|request| RequestRecord { cluster: cluster.map(Into::into), ..request })
-    } else if shape.insert_id.is_some() || shape.kind.as_deref() == Some("EventList") {
-        None
-    } else {
-        return Ok(watch_event::parse(text)?.map_or(Record::Other, Record::Watch));
-    };
-    Ok(request.into())
-}
-
-/// The subscription, resource group and name in `/subscriptions/S/resourceGroups/G/providers/…/NAME`.
-fn azure_cluster(resource_id: &str) -> String {
-    let steps = Vec::from_iter(resource_id.split('/'));
-    match steps[..] {
-        ["", _, subscription, _, group, .., name] => format!("{subscription}/{group}/{name}"),
-        _ => resource_id.into(),
-    }
-    .to_lowercase()
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use foldhash::HashSet;
 
 use super::{
-    Cue, Damage, Record, Timeline,
+    Cue, Damage, Record, Skip, Skipped, Timeline,
     kinds::KindNames,
     stamps::newest_in,
     watch_event::{EventType, WatchEvent},
@@ -28,6 +28,9 @@ pub(crate) struct Played {
     pub(crate) events: usize,
     /// From the first time to the latest.
     pub(crate) span: Option<(Time, Time)>,
+    /// The same of the requests that were skipped.
+    skipped_span: Option<(Time, Time)>,
+    pub(crate) skipped: Skipped,
     pub(crate) watch_events: usize,
     pub(crate) untimed: usize,
     pub(crate) with_managed_fields: usize,
@@ -56,11 +59,29 @@ impl Played {
 
     /// An observation without a time takes that of the one before.
     fn date(&mut self, at: Option<Time>) -> Time {
-        if let Some(at) = at {
-            self.span =
-                Some(self.span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
-        }
+        widen(&mut self.span, at);
         at.unwrap_or_default()
+    }
+
+    fn skip(&mut self, skip: Skip, at: Option<Time>) {
+        self.skipped.add(skip);
+        widen(&mut self.skipped_span, at);
+    }
+
+    /// From the first record to the latest, skipped or not.
+    pub(crate) fn duration(&self) -> Duration {
+        let mut span = self.span;
+        if let Some((first, last)) = self.skipped_span {
+            widen(&mut span, Some(first));
+            widen(&mut span, Some(last));
+        }
+        span.map(|(first, last)| last.since(first)).unwrap_or_default()
+    }
+}
+
+fn widen(span: &mut Option<(Time, Time)>, at: Option<Time>) {
+    if let Some(at) = at {
+        *span = Some(span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
     }
 }
 
@@ -91,6 +112,11 @@ impl Player {
         match record {
             Record::Watch(event) => self.play_event(&event, line, at, timeline, observe)?,
             Record::Audit(record) => self.play_request(*record, at, observe)?,
+            Record::Skipped(Skip::OtherLog, _) => {
+                self.played.skipped.add(Skip::OtherLog);
+                return Ok(());
+            }
+            Record::Skipped(skip, at) => self.played.skip(skip, at),
             Record::Other => {}
         }
         self.played.events += 1;
@@ -153,6 +179,7 @@ impl Player {
         mut observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
         if self.seen.is_copy(&record) {
+            self.played.skip(Skip::Copy, None);
             return Ok(());
         }
         record.at = at.unwrap_or(record.at);
@@ -166,7 +193,9 @@ impl Player {
         let is_watched = record.cluster.is_none()
             && (!self.is_recording_over || record.at <= self.last_recorded_at.plus(MOMENT))
             && self.recorded.contains(&(kind.clone(), record.object.namespace().into()));
-        Ok(record.with_request(&kind, is_watched, |request| {
+        let mut skip = Some(if record.is_dry_run() { Skip::DryRun } else { Skip::Unnamed });
+        record.with_request(&kind, is_watched, |request| {
+            skip = None;
             let is_refused = matches!(request.answer, Answer::Refused(_));
             let is_bare = request.known == Known::Name && request.verb != Verb::Delete;
             let is_unexamined = is_bare && !is_refused && !is_watched;
@@ -176,6 +205,10 @@ impl Player {
                 is_unexamined && request.verb == Verb::Update && request.sent_version.is_empty(),
             );
             observe(played.date(Some(request.at)), Observation::Requested(request));
-        })?)
+        })?;
+        if let Some(skip) = skip {
+            played.skip(skip, Some(record.at));
+        }
+        Ok(())
     }
 }

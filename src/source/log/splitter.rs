@@ -1,8 +1,8 @@
 //! Cuts a stream into records, each as JSON text, without holding more than one.
 //!
 //! Records may be JSON objects, one to a line or indented, with or without a time before each; the
-//! items of a JSON list, bare or under a key such as `events`; or YAML documents. Damage costs only
-//! the record that it is in.
+//! items of a JSON list, bare or under a key such as `events`; the rows of a Logs Insights query; or
+//! YAML documents. Damage costs only the record that it is in.
 
 use std::{
     io::{BufRead, Read},
@@ -11,8 +11,7 @@ use std::{
 
 use regex::bytes::Regex;
 
-use super::{Damage, MAX_RECORD_BYTES};
-use crate::model::time::Time;
+use super::{Damage, MAX_RECORD_BYTES, cloudwatch};
 
 /// An envelope's list begins within this many bytes.
 const MAX_ENVELOPE_BYTES: usize = 1 << 10;
@@ -21,11 +20,15 @@ const MAX_ENVELOPE_BYTES: usize = 1 << 10;
 static ENVELOPE: LazyLock<Regex> = LazyLock::new(|| {
     let of_a_cloud = r#"^\{("next\w+":"[^"]*",)*"(events|entries|records)":\[$"#;
     let of_events = r#"("(EventList|audit\.k8s\.io/\w+)",.*|^\{("metadata":\{\},)?)"items":\[$"#;
-    Regex::new(&format!("(?-u){of_a_cloud}|{of_events}")).expect("the pattern is valid")
+    let of_a_query =
+        r#"^\{("(queryLanguage|status)":"\w*",|"statistics":\{[^}]*\},)*"results":\[$"#;
+    Regex::new(&format!("(?-u){of_a_cloud}|{of_events}|{of_a_query}"))
+        .expect("the pattern is valid")
 });
 
 pub(super) struct Piece {
     pub(super) line: usize,
+    /// It is empty for a line of another log in the same export.
     pub(super) text: Result<Vec<u8>, Damage>,
 }
 
@@ -34,6 +37,8 @@ enum Form {
     Undecided,
     Json,
     JsonList,
+    /// Each item is a list itself.
+    Rows,
     Yaml,
     Ended,
 }
@@ -44,6 +49,8 @@ pub(super) struct Splitter<R> {
     line: usize,
     at_line_start: bool,
     has_times: bool,
+    /// What came before a query's rows, and how many of them have been read.
+    query: (Vec<u8>, usize),
 }
 
 /// Where a scan is within one JSON record.
@@ -62,7 +69,8 @@ enum Stop {
 
 impl<R: BufRead> Splitter<R> {
     pub(super) fn new(input: R) -> Self {
-        Self { input, form: Form::Undecided, line: 1, at_line_start: true, has_times: false }
+        let query = Default::default();
+        Self { input, form: Form::Undecided, line: 1, at_line_start: true, has_times: false, query }
     }
 
     /// Whether the records are in a list, or each has a time before it.
@@ -90,7 +98,12 @@ impl<R: BufRead> Splitter<R> {
             let line = self.line;
             let text = match (self.form, first) {
                 (Form::Yaml, _) => self.yaml_document(Vec::new())?,
-                (form, b'{') => self.json_object()?.filter(|text| {
+                (Form::Rows, b'[' | b'{') => {
+                    self.query.1 += 1;
+                    self.json_value(Vec::new())?
+                }
+                (Form::Rows, b']') => self.end_of_query()?.map(Err),
+                (form, b'{') => self.json_value(Vec::new())?.filter(|text| {
                     // An EventList's metadata can come after its items.
                     form != Form::JsonList || !text.as_ref().is_ok_and(|text| text == b"{}")
                 }),
@@ -113,11 +126,10 @@ impl<R: BufRead> Splitter<R> {
                         self.yaml_document(text)?
                     }
                     text if text.starts_with(b"#") => None,
-                    text => match after_time(&text) {
+                    text => match cloudwatch::after_time(&text) {
                         Some(rest) => {
                             self.has_times = true;
-                            // The cluster's other logs come in the same export.
-                            rest.starts_with(b"{").then(|| Ok(rest.into()))
+                            cloudwatch::message(rest).map(|text| Ok(text.into()))
                         }
                         None => Some(Err(Damage::NotJson)),
                     },
@@ -127,7 +139,18 @@ impl<R: BufRead> Splitter<R> {
                 return Ok(Some(Piece { line, text }));
             }
         }
-        Ok(None)
+        match std::mem::replace(&mut self.form, Form::Ended) {
+            Form::Rows => Err(Damage::CutOff),
+            _ => Ok(None),
+        }
+    }
+
+    /// What follows the rows says whether they are all that the query matched.
+    fn end_of_query(&mut self) -> Result<Option<Damage>, Damage> {
+        let (head, rows) = std::mem::take(&mut self.query);
+        self.form = Form::Json;
+        let summary = self.json_value(head)?;
+        Ok(summary.and_then(|text| text.and_then(|it| cloudwatch::check_query(&it, rows)).err()))
     }
 
     fn read_line(&mut self) -> Result<Vec<u8>, Damage> {
@@ -158,11 +181,14 @@ impl<R: BufRead> Splitter<R> {
         })
     }
 
-    fn json_object(&mut self) -> Result<Option<Result<Vec<u8>, Damage>>, Damage> {
+    /// `text` is the part of it that has been read already.
+    fn json_value(&mut self, mut text: Vec<u8>) -> Result<Option<Result<Vec<u8>, Damage>>, Damage> {
         if self.form == Form::Undecided {
             self.form = Form::Json;
         }
-        let (mut text, mut nesting) = (Vec::new(), Nesting::default());
+        // The head of a query ends within its object and its list.
+        let mut nesting =
+            Nesting { depth: if text.is_empty() { 0 } else { 2 }, ..Nesting::default() };
         loop {
             let buffer = self.input.fill_buf()?;
             if buffer.is_empty() {
@@ -176,6 +202,10 @@ impl<R: BufRead> Splitter<R> {
                 _ if text.len() > MAX_RECORD_BYTES => return Err(Damage::TooLong),
                 Some(Stop::Complete) => return Ok(Some(Ok(text))),
                 Some(Stop::Broken) => return Ok(Some(Err(Damage::CutOff))),
+                Some(Stop::Envelope) if memchr::memmem::find(&text, b"\"results\"").is_some() => {
+                    (self.form, self.query) = (Form::Rows, (text, 0));
+                    return Ok(None);
+                }
                 Some(Stop::Envelope) => {
                     self.form = Form::JsonList;
                     return Ok(None);
@@ -184,12 +214,6 @@ impl<R: BufRead> Splitter<R> {
             }
         }
     }
-}
-
-/// CloudWatch's export to S3 puts a time and a space before each line.
-fn after_time(line: &[u8]) -> Option<&[u8]> {
-    let (time, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
-    Time::parse(str::from_utf8(time).ok()?).map(|_| rest.trim_ascii())
 }
 
 fn begins_yaml(line: &[u8]) -> bool {
@@ -289,10 +313,21 @@ mod tests {
                 json!({"items": records, "kind": "EventList"}).to_string(),
                 format!(r#"{{"metadata": {{}}, "items": {}, "kind": "EventList"}}"#, json!(records)),
                 records.iter().map(|record| format!("2026-12-01T09:00:00.000Z {record}\n")).collect(),
+                records.iter().map(|record| format!("2026-12-01T09:00:00 {record}\n")).collect(),
+                records.iter().map(|record| format!("2026-12-01T09:00:00+00:00 stream \n{record:#}\n")).collect(),
             ];
             for layout in layouts {
                 prop_assert_eq!(split(layout.as_bytes()), Vec::from_iter(records.iter().cloned().map(Some)));
             }
+        }
+
+        #[test]
+        fn each_row_of_each_query_is_a_record(values in prop::collection::vec(any_json(), 0..4)) {
+            let rows = Vec::from_iter(values.into_iter().map(|value| json!([{"value": value}])));
+            let statistics = json!({"recordsMatched": rows.len() as f64});
+            let query = json!({"queryLanguage": "CWLI", "results": rows, "statistics": statistics, "status": "Complete"});
+            let expected = Vec::from_iter(rows.iter().chain(&rows).cloned().map(Some));
+            prop_assert_eq!(split(format!("{query:#}\n{query}").as_bytes()), expected);
         }
 
         #[test]

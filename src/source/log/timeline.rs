@@ -6,7 +6,7 @@
 use std::{collections::VecDeque, iter::Fuse, time::Duration};
 
 use super::{
-    Damage, Log, Record, WATCH_LAG,
+    Damage, Log, Record, Skip, WATCH_LAG,
     flaws::{Flaw, Flaws},
     seam::Seams,
     stamps::{Dater, Dating, ServerClock, is_confirmed, newest_stamp},
@@ -39,6 +39,10 @@ impl Cue {
 
     pub(crate) fn is_watch_event(&self) -> bool {
         matches!(self.record, Record::Watch(_))
+    }
+
+    pub(crate) fn is_of_other_log(&self) -> bool {
+        matches!(self.record, Record::Skipped(Skip::OtherLog, _))
     }
 
     fn is_request(&self) -> bool {
@@ -112,7 +116,7 @@ impl Timeline {
         let dating = match &record {
             Record::Watch(event) => event.at.map_or_else(|| self.dater.date(event), Dating::At),
             Record::Audit(request) => Dating::At(request.at),
-            Record::Other => Dating::Unknown,
+            Record::Skipped(..) | Record::Other => Dating::Unknown,
         };
         let (at, is_firm) = match dating {
             Dating::At(at) => (Some(at), true),
@@ -219,7 +223,7 @@ impl Iterator for Timeline {
             && let Some((line, record)) = self.log.next()
         {
             match record.map(|record| self.cue(line, record)) {
-                Ok(cue) if !matches!(cue.record, Record::Other) => self.ahead.push_back(cue),
+                Ok(cue) if cue.is_watch_event() || cue.is_request() => self.ahead.push_back(cue),
                 other => return Some(other.map_err(|damage| (line, damage))),
             }
         }

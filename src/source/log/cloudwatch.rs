@@ -1,0 +1,104 @@
+//! The forms in which CloudWatch Logs gives an EKS cluster's audit events.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Damage, Record, audit, from_json, splitter::Piece};
+use crate::model::{object::whole_number, time::Time};
+
+/// One of `get-log-events`, `filter-log-events` or [`unpack`].
+pub(super) fn parse_event(text: &[u8]) -> Result<Record, Damage> {
+    #[derive(Deserialize)]
+    struct Event {
+        #[serde(default)]
+        message: Value,
+        #[serde(rename = "@log")]
+        log: Option<String>,
+    }
+
+    let Event { message, log } = from_json(text)?;
+    Ok(audit::parse_line(message.as_str())?.in_cluster(log.as_deref().map(cluster)))
+}
+
+/// A row of a Logs Insights query.
+pub(super) fn parse_row(text: &[u8]) -> Result<Record, Damage> {
+    #[derive(Deserialize)]
+    struct Cell {
+        field: String,
+        value: Option<String>,
+    }
+
+    let row: Vec<Cell> = from_json(text)?;
+    let value = |field| row.iter().find(|cell| cell.field == field)?.value.as_deref();
+    let message = value("@message").ok_or(Damage::NoColumn("@message"))?;
+    Ok(audit::parse_line(Some(message))?.in_cluster(value("@log").map(cluster)))
+}
+
+/// Whether a query gave all that it matched. `summary` is its result without the rows.
+pub(super) fn check_query(summary: &[u8], rows: usize) -> Result<(), Damage> {
+    let summary: Value = from_json(summary)?;
+    let matched = whole_number(&summary["statistics"]["recordsMatched"]);
+    match matched.and_then(|matched| usize::try_from(matched).ok()) {
+        _ if summary["status"].as_str().is_some_and(|status| status != "Complete") => {
+            Err(Damage::QueryUnfinished)
+        }
+        Some(matched) if matched > rows => Err(Damage::QueryLimited { rows, matched }),
+        _ => Ok(()),
+    }
+}
+
+/// The events in a batch that a subscription has sent to Firehose. Anything else stays as it is.
+pub(super) fn unpack(piece: Piece) -> Vec<Piece> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Batch {
+        #[serde(default)]
+        owner: String,
+        #[serde(default)]
+        log_group: String,
+        log_events: Vec<Event>,
+    }
+    #[derive(Deserialize)]
+    struct Event {
+        timestamp: Value,
+        message: String,
+    }
+
+    let may_be_batch = |text: &&[u8]| memchr::memmem::find(text, b"\"logEvents\"").is_some();
+    let batch = piece.text.as_deref().ok().filter(may_be_batch).map(from_json::<Batch>);
+    let Some(Ok(Batch { owner, log_group, log_events })) = batch else { return vec![piece] };
+    // One Firehose stream often serves several clusters.
+    let log = format!("{owner}:{log_group}");
+    let alone = |Event { timestamp, message }| {
+        let event = json!({"timestamp": timestamp, "message": message, "@log": log});
+        Piece { line: piece.line, text: Ok(event.to_string().into()) }
+    };
+    log_events.into_iter().map(alone).collect()
+}
+
+/// An export to S3 and `aws logs tail` put a time before each line, with or without a zone.
+pub(super) fn after_time(line: &[u8]) -> Option<&[u8]> {
+    let (time, rest) = first_word(line)?;
+    let time = str::from_utf8(time).ok()?;
+    (Time::parse(time).is_some() || time.parse::<jiff::civil::DateTime>().is_ok()).then_some(rest)
+}
+
+/// The record in what follows the time. `aws logs tail` may put the stream's name before it, or
+/// have only that on the line and the record below.
+pub(super) fn message(rest: &[u8]) -> Option<&[u8]> {
+    match memchr::memchr(b'{', rest) {
+        Some(start) if start == 0 || audit::may_be_event(&rest[start..]) => Some(&rest[start..]),
+        _ => first_word(rest).map(|_| &b""[..]),
+    }
+}
+
+fn first_word(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (word, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
+    Some((word, rest.trim_ascii()))
+}
+
+/// The account and name in `ACCOUNT:/aws/eks/NAME/cluster`.
+fn cluster(log: &str) -> String {
+    let parts = log.strip_suffix("/cluster").and_then(|log| log.split_once(":/aws/eks/"));
+    parts.map_or_else(|| log.into(), |(account, name)| format!("{account}/{name}"))
+}

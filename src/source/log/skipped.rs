@@ -1,0 +1,54 @@
+//! The records of an audit log that are sound and are not judged.
+
+/// Why one is skipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Skip {
+    Read,
+    DryRun,
+    /// It is sent to a subresource such as `eviction`, or to no object at all.
+    Action,
+    DeleteCollection,
+    /// An accepted write whose entry names no object, such as an access review.
+    Unnamed,
+    /// It is not the entry that ends its request.
+    Stage,
+    Copy,
+    /// The cluster's other logs come in the same export.
+    OtherLog,
+}
+
+impl Skip {
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Read,
+        Self::DryRun,
+        Self::Action,
+        Self::DeleteCollection,
+        Self::Unnamed,
+        Self::Stage,
+        Self::Copy,
+        Self::OtherLog,
+    ];
+
+    /// For a verb that does not write one object.
+    pub(super) fn of_verb(verb: &str) -> Self {
+        match verb {
+            "get" | "list" | "watch" | "head" => Self::Read,
+            "deletecollection" => Self::DeleteCollection,
+            _ => Self::Action,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Skipped([usize; Skip::ALL.len()]);
+
+impl Skipped {
+    pub(super) fn add(&mut self, skip: Skip) {
+        self.0[skip as usize] += 1;
+    }
+
+    /// Each reason that occurred, with its count.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Skip, usize)> {
+        Skip::ALL.into_iter().zip(self.0).filter(|(_, count)| *count > 0)
+    }
+}
