@@ -132,6 +132,7 @@ impl<'a> View<'a> {
     pub(crate) fn omissions(self) -> impl Iterator<Item = (Omission, u64)> {
         let limits = self.limits_reached().map(|(limit, count)| (Omission::Limit(limit), count));
         let all = limits.into_iter().chain([(Omission::MissedChanges, self.missed_changes())]);
+        let all = all.chain([(Omission::Retries, self.state.store.requests.retries)]);
         all.filter(|(_, total)| *total > 0)
     }
 

@@ -76,6 +76,10 @@ fn sentence(omission: Omission, total: u64, engine: View<'_>) -> String {
             "Writes were missed while a watch was interrupted: lists found {} changed, new or gone. A loop may be proven late or not at all.",
             count("object")
         ),
+        Omission::Retries => format!(
+            "It took {} of the admission webhook for the server's second try of a write to a busy object. A client's own quick repeat looks the same, so unstored writes there may be undercounted by up to half. An audit log tells them apart.",
+            count("call")
+        ),
         Omission::Pause => format!(
             "loopwatch was paused for {} in all, so writes were seen late or missed, and a loop may be proven late or not at all.",
             roughly(Duration::from_millis(total))

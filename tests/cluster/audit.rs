@@ -89,6 +89,50 @@ fn a_write_that_every_source_shows_is_counted_once() {
 }
 
 #[test]
+fn an_apply_to_a_busy_object_is_counted_once_by_each_source() {
+    const APPLIES: u64 = 40;
+    let Audited { plane, flags: [_, backend], folder: _folder } =
+        audited("RequestResponse", "http");
+    let (api, webhook) = (&plane.api, Webhook::new(&plane));
+    webhook.register(&plane, CONDITION);
+    let manifest = loops::deployment("web", 1);
+    let path = path_of(&api.apply("applier", &manifest).unwrap());
+    let [hooked, logged] =
+        [webhook.flags(&[]), vec![&*backend]].map(|flags| Loopwatch::start(&plane, &flags));
+    let unstored = |loopwatch: &Loopwatch, manager| {
+        loopwatch.sum("loopwatch_writes_total", &[("manager", manager), ("change", "unstored")])
+    };
+    let catch_up = |manager| {
+        wait_until("both sources", || {
+            api.patch(manager, &path, &json!({})).unwrap();
+            unstored(&hooked, manager) > 0 && unstored(&logged, manager) > 0
+        })
+    };
+    catch_up("first");
+
+    let reporters = [1, 2, 3, 4].map(|reporter| {
+        let api = webhook::account(&plane, &format!("reporter-{reporter}"));
+        let (path, mut sizes) = (format!("{path}/status"), (reporter..).step_by(4));
+        Actor::every(Duration::ZERO, move || {
+            let status = json!({"status": {"replicas": sizes.next()}});
+            api.patch("reporter", &path, &status).unwrap();
+        })
+    });
+    for _ in 0..APPLIES {
+        std::thread::sleep(Duration::from_millis(250));
+        api.apply("applier", &manifest).unwrap();
+    }
+    drop(reporters);
+    catch_up("last");
+
+    assert_eq!(["applier", "reporter"].map(|manager| unstored(&logged, manager)), [APPLIES, 0]);
+    // On a machine that stalls, two tries can be as far apart as two applies.
+    let counted = unstored(&hooked, "applier");
+    assert!(counted.abs_diff(APPLIES) <= APPLIES / 4, "{counted}");
+    wait_until("the note on second tries", || !hooked.log_lines("second try").is_empty());
+}
+
+#[test]
 fn each_kind_of_refusal_is_named_with_its_account_and_without_its_values() {
     let Audited { plane, flags: [_, backend], folder: _folder } = audited("Metadata", "http");
     let loopwatch = Loopwatch::start(&plane, &[&backend, "--config", &hurried(&plane)]);

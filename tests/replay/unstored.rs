@@ -1,8 +1,8 @@
-//! The field and the cause of a `silent` loop, from what was sent and what is stored.
+//! Which requests were not stored, and the field and the cause of a `silent` loop.
 
 use serde_json::{Value, json};
 
-use crate::{findings_in, scene::*};
+use crate::{findings_in, report_on, scene::*};
 
 /// The first cause, with `?` unless it is certain, and the first field.
 fn diagnosis(verb: &str, sent: Value, stored: Value) -> String {
@@ -90,5 +90,42 @@ fn the_field_that_differs_is_named() {
         ("patch/status", failing("Active"), failing("Active"), "needless-write? null"),
     ] {
         assert_eq!(diagnosis(verb, sent.clone(), stored), expected, "{verb} of {sent}");
+    }
+}
+
+/// An apply that changes nothing every two seconds, each between two real writes of a busy writer.
+/// `order` gives the log's order of the first of those, the apply and the second.
+fn beside_a_busy_writer(verb: &str, order: [usize; 3]) -> Value {
+    let (section, subresource) = if verb == "patch" { ("spec", "") } else { ("status", "status") };
+    let round = |(n, at): (usize, f64)| {
+        let sent = [("busy", verb, 2 * n), ("applier", "patch", 2 * n), ("busy", verb, 2 * n + 1)];
+        [0, 1, 2].map(|place| {
+            let (manager, verb, version) = sent[order[place]];
+            let mut event = request(at + place as f64 / 100.0, manager, verb, version, 1);
+            let answer = &mut event["responseObject"];
+            answer[section]["item"] = version.into();
+            answer["metadata"]["managedFields"] = json!([
+                {"manager": "applier", "operation": "Apply", "time": timestamp(-60.0)},
+                {"manager": "busy", "subresource": subresource, "time": timestamp(at)},
+            ]);
+            event
+        })
+    };
+    report_on(&log_of(beats(20, 2.0).flat_map(round)), None)
+}
+
+#[test]
+fn an_unstored_apply_is_the_appliers_in_whichever_order_it_is_logged() {
+    for verb in ["patch/status", "patch"] {
+        for order in [[0, 1, 2], [1, 0, 2], [0, 2, 1], [2, 1, 0], [2, 0, 1], [1, 2, 0]] {
+            let report = beside_a_busy_writer(verb, order);
+            let findings = report["findings"].as_array().unwrap().iter();
+            let silent = findings.filter(|finding| finding["pattern"] == "silent");
+            assert_eq!(
+                Vec::from_iter(silent.map(|it| json!([it["managers"], it["repeats"]]))),
+                [json!([["applier"], 20])],
+                "{verb} in the order {order:?}"
+            );
+        }
     }
 }

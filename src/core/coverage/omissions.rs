@@ -20,6 +20,8 @@ pub(crate) enum Omission {
     Unreadable,
     Dropped(Feed, Loss),
     MissedChanges,
+    /// Admission reviews that were taken for the server's second try of a write.
+    Retries,
     /// Its total is in milliseconds.
     Pause,
 }
@@ -75,7 +77,7 @@ impl Omissions {
             omitted.due_at.take_if(|at| *at <= now)?;
             omitted.quiet_until = now.plus(match omitted.omission {
                 Omission::Dropped(..) => return None,
-                Omission::Limit(_) | Omission::Unreadable => RARE_REMINDER,
+                Omission::Limit(_) | Omission::Unreadable | Omission::Retries => RARE_REMINDER,
                 Omission::MissedChanges | Omission::Pause => REMINDER,
             });
             Some((omitted.omission, omitted.total))

@@ -35,10 +35,15 @@ impl Engine {
             }
         }
         match fate {
-            Fate::NotStored(writer, attempt) => self.not_stored(request, writer, attempt),
+            Fate::NotStored(sender, attempt) => {
+                // It may be an earlier request, whose body was another.
+                let body = request.body.filter(|_| sender.is_same_client(&writer));
+                self.not_stored(&Request { body, ..*request }, sender, attempt)
+            }
+            Fate::Retry => {}
             Fate::Copy => self.keep_intent(request, &writer),
             _ if others == Others::Watched => self.name_sender(request, &writer),
-            fate => self.logged(request, writer, fate == Fate::Stored),
+            fate => self.logged(request, writer, &fate),
         }
     }
 
@@ -87,12 +92,13 @@ impl Engine {
     }
 
     /// Takes the write from the log, as no watch has it.
-    fn logged(&mut self, request: &Request<'_>, writer: Writer, is_stored: bool) {
+    fn logged(&mut self, request: &Request<'_>, writer: Writer, fate: &Fate) {
+        let is_stored = matches!(fate, Fate::Stored | Fate::StoredByAnother);
         let Request { object, verb, known, others, .. } = *request;
         let State { now, store, evidence, .. } = &mut self.state;
         let is_known = store.objects.knows(object);
         let circumstances = Circumstances {
-            writer: Some(writer.clone()),
+            writer: (*fate != Fate::StoredByAnother).then(|| writer.clone()),
             replicas_only: known == Known::Replicas,
             patch_after_gap: (verb == Verb::Patch && request.target == Target::Object)
                 .then_some(others == Others::PartlyLogged),

@@ -1,7 +1,11 @@
 //! Who sent each request about one object, and what became of it.
 
+mod answers;
+mod retries;
+
 use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
+use self::{answers::Answers, retries::LastReview};
 use crate::model::{
     feed::{Feed, SILENCE},
     limits,
@@ -35,7 +39,7 @@ pub(crate) struct Requests {
     pub(crate) last_at: Time,
     /// A watch has the object, so it is not forgotten with its requests.
     pub(crate) is_watched: bool,
-    stored_version: Option<u64>,
+    answers: Answers,
     /// The version that the last update set out to replace, and its sender.
     last_update: Option<(String, Writer, Attempt)>,
     /// The one that was heard last comes last.
@@ -53,6 +57,7 @@ struct Sender {
     habit: Option<Habit>,
     /// The feed that has shown more of its unstored writes than the other, how many more, and when.
     lead: Option<(Feed, u32, Time)>,
+    last_review: Option<Box<LastReview>>,
 }
 
 #[derive(Debug)]
@@ -65,15 +70,25 @@ struct Habit {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
     Stored,
-    /// With the request that was not. It may be the one before.
+    /// Its answer has a new version, which the managedFields give to another writer.
+    StoredByAnother,
+    /// With the request that was not. It may be an earlier one.
     NotStored(Writer, Attempt),
     /// It was not stored, and the other feed has shown it already.
     Copy,
+    /// The server's second try of a write that the webhook has shown already.
+    Retry,
     /// It was refused, or nothing shows what it did.
     Unknown,
 }
 
 impl Sender {
+    fn is_retry(&mut self, review: &Request<'_>, writer: &Writer) -> bool {
+        let version = review.object.resource_version.parse().ok();
+        let this = LastReview::new(self.last_review.as_deref(), writer, review.at, version);
+        self.last_review.insert(this.into()).is_retry()
+    }
+
     /// Notes an unstored write. Both feeds keep the order, so counting pairs them up.
     fn has_seen(&mut self, feed: Feed, at: Time) -> bool {
         let lead = self.lead.filter(|(_, _, last_at)| at.distance(*last_at) <= LONGEST_LAG);
@@ -110,9 +125,12 @@ impl Requests {
         let fate = match self.fate_of(request, &writer, attempt) {
             Fate::NotStored(by, attempt) => {
                 let sender = self.sender(by.account().map_or("", |account| account), attempt);
-                match sender.has_seen(request.feed, request.at) {
-                    true => Fate::Copy,
-                    false => Fate::NotStored(by, attempt),
+                if request.feed == Feed::Admission && sender.is_retry(request, &by) {
+                    Fate::Retry
+                } else if sender.has_seen(request.feed, request.at) {
+                    Fate::Copy
+                } else {
+                    Fate::NotStored(by, attempt)
                 }
             }
             fate => fate,
@@ -124,7 +142,13 @@ impl Requests {
         let is_it = |by: &Sender| *by.account == *account && by.target == target;
         let sender = match self.senders.iter().position(is_it) {
             Some(place) => self.senders.remove(place),
-            None => Sender { account: account.into(), target, habit: None, lead: None },
+            None => Sender {
+                account: account.into(),
+                target,
+                habit: None,
+                lead: None,
+                last_review: None,
+            },
         };
         self.senders.drain(..(self.senders.len() + 1).saturating_sub(MAX_SENDERS));
         self.senders.reserve_exact(1);
@@ -184,22 +208,7 @@ impl Requests {
                 .filter(|(version, ..)| version == request.sent_version)
                 .map_or(Fate::Unknown, |(_, by, attempt)| Fate::NotStored(by, attempt));
         }
-        let version = request.object.resource_version.parse().ok();
-        let before = self.stored_version;
-        self.stored_version = before.max(version);
-        let is_the_same = request.sent_version == request.object.resource_version
-            || (version.is_some() && version == before);
-        if is_the_same && request.object.is_let_go() {
-            // Removing the last finalizer deletes the object, and is answered with the old version.
-            Fate::Unknown
-        } else if is_the_same && attempt.verb.edits() {
-            Fate::NotStored(writer.clone(), attempt)
-        } else if version.is_some() && version < before {
-            // Requests that overlap can be logged in either order.
-            Fate::Unknown
-        } else {
-            Fate::Stored
-        }
+        self.answers.fate_of(request, writer, attempt)
     }
 
     pub(crate) fn watched(&mut self, at: Time, versions: Range<u64>) {

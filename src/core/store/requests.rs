@@ -26,6 +26,8 @@ pub(crate) struct Ledger {
     pub(crate) has_audit_log: bool,
     by_object: HashMap<ObjectId, Requests>,
     senders: usize,
+    /// The reviews that were taken for the server's second tries.
+    pub(crate) retries: u64,
     /// The one manager name of each service account, or `None` if it has several. Any other account
     /// may be a person's, with many tools.
     programs: HashMap<Box<str>, Option<Arc<str>>>,
@@ -53,6 +55,7 @@ impl Ledger {
         let before = requests.senders();
         let taken = requests.take(request, self.programs.get(account).and_then(Option::as_ref));
         self.senders += requests.senders() - before;
+        self.retries += u64::from(taken.1 == Fate::Retry);
         taken
     }
 

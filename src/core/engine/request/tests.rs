@@ -1,9 +1,14 @@
 //! What only a live run has: reviews, late batches, and feeds that fall silent.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::{
-    core::engine::{Engine, Outcome},
+    core::{
+        coverage::Omission,
+        engine::{Engine, Outcome},
+    },
     model::{
         config::Config,
         feed::Feed,
@@ -11,6 +16,7 @@ use crate::{
         limits::{self, Limit},
         observation::Observation,
         request::{Answer, Known, Manager, Others, Request, Target, Verb},
+        time::Time,
     },
     testing::*,
 };
@@ -66,10 +72,14 @@ impl Live {
 
     /// An unstored write that was answered at that second arrives.
     fn send(&mut self, client: &Client, second: i64) {
+        self.send_at(client, at(second));
+    }
+
+    fn send_at(&mut self, client: &Client, at: Time) {
         let text = client.object.to_string();
         self.observe(Observation::Requested(&Request {
             feed: client.feed,
-            at: at(second),
+            at,
             verb: if client.feed == Feed::Audit { Verb::Patch } else { Verb::UpdateOrPatch },
             manager: &client.manager,
             user: client.account,
@@ -119,6 +129,44 @@ fn a_review_is_routine_if_it_may_be_a_timers_patch() {
             "{account} every {period}s"
         );
     }
+}
+
+/// The findings, the writes and the second tries, after 12 rounds of reviews. Each review of a
+/// round has its milliseconds since the round began, and whether the object has moved on.
+fn after_reviews(period: u64, round: &[(u64, bool)]) -> (usize, u64, u64) {
+    let (mut live, mut syncer) =
+        (Live::new("{}"), client("gitops", Manager::Stated("syncer".into())));
+    let mut version = 0;
+    for start in (1..=12).map(|n| n * period) {
+        for (after, has_moved) in round {
+            live.wait((start + after).div_ceil(1_000) as i64 - live.now, None);
+            version += u64::from(*has_moved);
+            syncer.object["metadata"]["resourceVersion"] = version.to_string().into();
+            live.send_at(&syncer, at(0).plus(Duration::from_millis(start + after)));
+        }
+    }
+    let view = live.engine.view();
+    let retries = view.omissions().find(|(omission, _)| *omission == Omission::Retries);
+    let writes = view.load().writes_by_object().map(|(_, writes)| writes).sum();
+    (live.open(), writes, retries.map_or(0, |(_, total)| total))
+}
+
+#[test]
+fn the_servers_second_try_is_no_write_of_the_client() {
+    for gap in [3, 40, 900] {
+        assert_eq!(after_reviews(8_000, &[(0, true), (gap, true)]), (0, 12, 12), "{gap} ms");
+        // The server tries again only if the object has moved on.
+        assert_eq!(after_reviews(8_000, &[(0, true), (gap, false)]), (1, 24, 0), "{gap} ms");
+    }
+    assert_eq!(after_reviews(8_000, &[(0, true), (1_500, true)]), (1, 24, 0));
+}
+
+#[test]
+fn a_loop_on_a_busy_object_is_found_and_a_write_has_two_tries_at_most() {
+    assert_eq!(after_reviews(3_000, &[(0, true), (5, true)]), (1, 12, 12));
+    assert_eq!(after_reviews(8_000, &[(0, true), (5, true), (10, true), (15, true)]), (1, 24, 24));
+    // Before the second review, nothing shows the client's pace.
+    assert_eq!(after_reviews(200, &[(0, true)]), (0, 11, 1));
 }
 
 #[test]

@@ -66,6 +66,15 @@ fn an_answer_with_the_same_version_was_not_stored_and_an_older_one_is_out_of_ord
 }
 
 #[test]
+fn an_older_version_that_another_request_has_stored_was_not_stored_again() {
+    let requests = [("a", ["", "7"]), ("a", ["", "8"]), ("b", ["", "7"])];
+    assert_eq!(
+        fates(requests.map(|(manager, versions)| logged(manager, Known::Everything, versions))),
+        [Fate::Stored, Fate::Stored, not_stored("b", Verb::Update)]
+    );
+}
+
+#[test]
 fn without_answers_a_version_that_is_sent_twice_shows_that_the_first_was_not_stored() {
     let requests = [("a", "7"), ("b", "7"), ("a", "8"), ("a", "")];
     assert_eq!(
