@@ -32,8 +32,8 @@ config: {}
 extraArgs: []
 extraEnv: []
 
-# Shows the writes that are accepted and never stored, which no watch does. It allows every write,
-# and needs Kubernetes 1.28 and one replica. See docs/requests.md.
+# Shows writes that are accepted and never stored, which no watch does. It allows every write, and
+# needs Kubernetes 1.28 and one replica. docs/requests.md lists the kinds that it never sees.
 admissionWebhook:
   enabled: false
   # A kubernetes.io/tls Secret for RELEASE-admission.NAMESPACE.svc. Empty has cert-manager make one.
@@ -44,10 +44,13 @@ admissionWebhook:
   issuerRef: {}
   # A Secret whose ca.crt signed the API server's client certificate. Other callers are then refused.
   clientCaSecret: ""
-  # List them where wildcard rules are refused, as on GKE Autopilot. The core group is always in.
+  # The groups whose resources it is called for. The core group is always in, with all of its own.
   apiGroups: ["*"]
+  # In place of apiGroups, only these resources, by API group: {apps: [deployments], keda.sh: ["*"]}
+  # ConfigMaps are always in, for the probe.
+  resources: {}
   excludeNamespaces: []
-  # For the ValidatingWebhookConfiguration.
+  # For the ValidatingWebhookConfiguration. admissions.enforcer/disabled, for AKS, is "true" unless set here.
   annotations: {}
 
 # The state file is on an emptyDir, which outlives a container but not its pod. A claim outlives both.

@@ -5,8 +5,8 @@ groups:
     - alert: LoopwatchUnstoredWrites
       annotations:
         description: The API server accepts {{ $value | printf "%.1f" }} updates a second
-          that it does not store. No watch shows them, but the admission webhook or
-          the audit log names the writer and the object.
+          that it does not store. No watch shows them, but the audit log names the writer
+          and the object. For most kinds, so does the admission webhook.
         runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchunstoredwrites
         summary: Something keeps sending unchanged {{ $labels.resource }}{{ with $labels.group
           }}.{{ . }}{{ end }}.

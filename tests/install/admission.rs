@@ -74,6 +74,9 @@ fn the_server_sends_it_unstored_writes_and_the_probe_and_nothing_else() {
     let deployment = path_of(&object("apps/v1", "Deployment", "hook-loopwatch"));
     // The account may not watch widgets, and is sent their requests all the same.
     for path in [
+        format!(
+            "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/{NAME}.hook"
+        ),
         path_of(&secret),
         lease,
         format!("{deployment}/status"),
@@ -87,6 +90,8 @@ fn the_server_sends_it_unstored_writes_and_the_probe_and_nothing_else() {
     };
     wait_until("the writes", || unstored("widgets") == 1);
     assert_eq!(["deployments", "secrets", "leases", "configmaps"].map(unstored), [2, 0, 0, 0]);
+    // The server calls no webhook for admission configuration.
+    assert_eq!(unstored("validatingwebhookconfigurations"), 0);
     assert_eq!(loopwatch.sum("loopwatch_observations_dropped_total", &[]), 0);
 }
 
@@ -134,6 +139,40 @@ fn its_groups_and_callers_can_be_narrowed() {
         of_kind(&objects, "Deployment")
             .to_string()
             .contains("--client-ca-file=/run/loopwatch/callers/ca.crt")
+    );
+}
+
+#[test]
+fn aks_is_told_to_leave_the_configuration_alone_unless_the_user_says_otherwise() {
+    const OPT_OUT: &str = "admissions.enforcer/disabled";
+    let kept = json!({"enabled": true, "annotations": {OPT_OUT: "false"}});
+    for (webhook, expected) in
+        [(json!({"enabled": true}), "true"), (own_certificate().0, "true"), (kept, "false")]
+    {
+        let objects = render(&json!({"admissionWebhook": webhook}));
+        let configuration = of_kind(&objects, "ValidatingWebhookConfiguration");
+        assert_eq!(configuration["metadata"]["annotations"][OPT_OUT], expected);
+    }
+}
+
+#[test]
+fn listed_resources_replace_every_wildcard_and_keep_the_probe() {
+    let plane = ControlPlane::start(NEWEST);
+    let (mut webhook, _) = own_certificate();
+    webhook["resources"] = json!({"apps": ["deployments"], "keda.sh": ["*", "scaledobjects"]});
+    install(&plane, "hook", &json!({"admissionWebhook": webhook}));
+    let path = format!(
+        "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/{NAME}.hook"
+    );
+    let stored = plane.api.get(&path).unwrap();
+    let rules = stored["webhooks"][0]["rules"].as_array().unwrap().iter();
+    assert_eq!(
+        Value::from_iter(rules.map(|rule| json!([rule["apiGroups"], rule["resources"]]))),
+        json!([
+            [[""], ["configmaps", "configmaps/status", "configmaps/scale"]],
+            [["apps"], ["deployments", "deployments/status", "deployments/scale"]],
+            [["keda.sh"], ["*", "*/status", "*/scale"]],
+        ])
     );
 }
 

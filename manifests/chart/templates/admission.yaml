@@ -27,6 +27,8 @@ labels:
 {{- else if not (or $webhook.caBundle $annotations) }}
 {{- fail "admissionWebhook.existingSecret needs admissionWebhook.caBundle, or an annotation that has one injected" }}
 {{- end }}
+{{- /* Without it, AKS edits namespaceSelector: system namespaces go unseen, and an upgrade can conflict. */ -}}
+{{- $annotations = merge $annotations (dict "admissions.enforcer/disabled" "true") }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -34,10 +36,8 @@ metadata:
   name: {{ $name }}.{{ .Release.Namespace }}
   labels:
     {{- include "loopwatch.labels" . | nindent 4 }}
-  {{- with $annotations }}
   annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+    {{- toYaml $annotations | nindent 4 }}
 webhooks:
   - name: unstored.{{ $name }}.{{ .Release.Namespace }}.svc
     admissionReviewVersions: [v1]
@@ -55,12 +55,29 @@ webhooks:
       caBundle: {{ b64enc $webhook.caBundle }}
       {{- end }}
     rules:
+      {{- $scope := ternary "Namespaced" "*" (not (empty .Values.watchNamespace)) }}
+      {{- if $webhook.resources }}
+      {{- /* The probe is a ConfigMap. */}}
+      {{- $core := append (get $webhook.resources "" | default list) "configmaps" }}
+      {{- range $group, $plurals := set (deepCopy $webhook.resources) "" $core }}
+      {{- $resources := list }}
+      {{- range ternary (list "*") (uniq $plurals) (has "*" $plurals) }}
+      {{- $resources = concat $resources (list . (print . "/status") (print . "/scale")) }}
+      {{- end }}
+      - apiGroups: [{{ quote $group }}]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: {{ toJson $resources }}
+        scope: {{ quote $scope }}
+      {{- end }}
+      {{- else }}
       {{- $groups := $webhook.apiGroups | default (list "*") }}
       - apiGroups: {{ toJson (ternary (list "*") (prepend $groups "" | uniq) (has "*" $groups)) }}
         apiVersions: ["*"]
         operations: [UPDATE]
         resources: ["*", "*/status", "*/scale"]
-        scope: {{ if .Values.watchNamespace }}Namespaced{{ else }}"*"{{ end }}
+        scope: {{ quote $scope }}
+      {{- end }}
     {{- if .Values.watchNamespace }}
     namespaceSelector:
       matchLabels:

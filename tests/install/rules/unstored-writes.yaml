@@ -18,7 +18,7 @@ tests:
           - exp_labels: {severity: warning, cluster: eu, group: apps, resource: deployments}
             exp_annotations:
               summary: Something keeps sending unchanged deployments.apps.
-              description: The API server accepts 5.0 updates a second that it does not store. No watch shows them, but the admission webhook or the audit log names the writer and the object.
+              description: The API server accepts 5.0 updates a second that it does not store. No watch shows them, but the audit log names the writer and the object. For most kinds, so does the admission webhook.
               runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchunstoredwrites
 
   - name: routine applies, dry runs, conflicts, stored writes and unwatched resources are quiet

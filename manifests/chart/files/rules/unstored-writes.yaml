@@ -24,4 +24,4 @@
     summary: Something keeps sending unchanged <% $labels.resource %><% with $labels.group %>.<% . %><% end %>.
     description: >-
       The API server accepts <% $value | printf "%.1f" %> updates a second that it does not store.
-      No watch shows them, but the admission webhook or the audit log names the writer and the object.
+      No watch shows them, but the audit log names the writer and the object. For most kinds, so does the admission webhook.
