@@ -17,7 +17,7 @@ image: ## Build the container image, named IMAGE
 dist: ## Pack a static binary, the manifests and the docs into dist/
 	rm -rf dist/$(ARCHIVE)
 	scripts/build-static dist/$(ARCHIVE)
-	cp -R README.md docs manifests dist/$(ARCHIVE)
+	cp -R README.md CHANGELOG.md docs manifests dist/$(ARCHIVE)
 	tar -C dist -czf dist/$(ARCHIVE).tar.gz $(ARCHIVE)
 	cd dist && sha256sum $(ARCHIVE).tar.gz >$(ARCHIVE).tar.gz.sha256
 

@@ -175,7 +175,7 @@ by_field! {
         end, same_ends, served, noticed_at, asked_at
     }
     Round { writer, members }
-    Turn { writer, value, shown; is_excused = is_report }
+    Turn { writer, value, shown, is_number; is_excused = is_report }
     ScaleDowns { pending, undone }
     Rescaling { at, writer, from, to }
     Shuffle { writer; is_alone = alone }
@@ -342,6 +342,7 @@ impl Form<Finding> for schema::Finding {
             story: diagnosis.story.clone(),
             causes: Form::of(&diagnosis.causes),
             advice_revision: ADVICE_REVISION,
+            is_screened: true,
             repeats: finding.repeats,
             period: finding.period,
             marks: finding.marks.iter().map(Form::of).collect(),

@@ -4,6 +4,7 @@ mod form;
 mod lock;
 mod records;
 mod redate;
+mod rescreen;
 mod schema;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use ciborium::Value;
 use serde::Deserialize;
 
 use super::{
-    form,
+    form, rescreen,
     schema::{self, Record},
     version_1,
 };
@@ -47,7 +47,9 @@ pub(super) fn decode(mut bytes: &[u8]) -> Option<(Memory, LeftOut)> {
     let Head::Saved { at, findings_opened, closed } = ciborium::from_reader(&mut bytes).ok()?;
     form::add_to(&mut memory, Record::Saved { at, findings_opened, closed: Vec::new() })?;
     for finding in closed {
-        match finding.deserialized().ok().and_then(form::closed_finding) {
+        let mut finding = finding.deserialized().ok();
+        finding.iter_mut().for_each(rescreen::finding);
+        match finding.and_then(form::closed_finding) {
             Some(finding) => memory.closed.push(finding),
             None => left_out.closed += 1,
         }
@@ -69,7 +71,12 @@ pub(super) fn decode_version_1(bytes: &[u8]) -> Option<(Memory, LeftOut)> {
 }
 
 fn add(record: &Value, memory: &mut Memory, left_out: &mut LeftOut) {
-    if record.deserialized().ok().and_then(|known| form::add_to(memory, known)).is_some() {
+    if record
+        .deserialized()
+        .ok()
+        .and_then(|known| form::add_to(memory, rescreen::record(known)))
+        .is_some()
+    {
         return;
     }
     match record.deserialized() {

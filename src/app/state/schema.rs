@@ -35,6 +35,9 @@ pub(super) struct Finding {
     /// Of the rules that made its fixes.
     #[serde(default)]
     pub(super) advice_revision: u32,
+    /// It holds only values that were proven harmless.
+    #[serde(default)]
+    pub(super) is_screened: bool,
     pub(super) repeats: usize,
     pub(super) period: Duration,
     pub(super) marks: Vec<Mark>,
@@ -305,6 +308,8 @@ pub(super) struct Turn {
     pub(super) writer: Writer,
     pub(super) value: u32,
     pub(super) shown: Shown,
+    #[serde(default)]
+    pub(super) is_number: bool,
     pub(super) is_report: bool,
 }
 

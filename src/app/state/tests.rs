@@ -116,7 +116,8 @@ fn everything_in_a_file_of_format_2_is_saved_again() {
     let memory = memory.unwrap();
     assert_eq!((memory.findings.len(), memory.closed.len(), files.len()), (24, 1, 1));
     let after = leaves(&files["state"], &[]);
-    for (leaf, count) in leaves(VERSION_2, &[]) {
+    // Evidence goes by hashes. The values beside them are hidden now unless they are harmless.
+    for (leaf, count) in leaves(VERSION_2, &["shown"]) {
         assert!(after.get(&leaf) >= Some(&count), "{leaf} was there {count} times");
     }
 }
@@ -182,6 +183,18 @@ proptest! {
             prop_assert!(memory.findings.len() == whole.findings.len() || !left_out.is_empty());
         }
     }
+}
+
+#[test]
+fn a_secret_that_a_release_saved_is_hidden_when_its_file_opens() {
+    let file = include_bytes!("../../../tests/state/version-2-with-secrets");
+    let (memory, files) = open(file);
+    assert_eq!(memory.unwrap().findings.len(), 4);
+    let has = |file: &[u8], text: &str| memchr::memmem::find(&content(file), text.as_bytes());
+    for secret in ["731904", "DancingOtter", "hunter2"] {
+        assert!(has(file, secret).is_some() && has(&files["state"], secret).is_none(), "{secret}");
+    }
+    assert!(has(&files["state"], r#"to "registry.test/app:1""#).is_some());
 }
 
 #[test]

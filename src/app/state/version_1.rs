@@ -157,6 +157,7 @@ fn finding(Open { finding, beats, quiet_from }: Open) -> Record {
     };
     Record::Finding(Box::new(schema::Finding {
         advice_revision: 0,
+        is_screened: false,
         id,
         pattern: public_name(&diagnosis.pattern),
         object: diagnosis.object,

@@ -47,9 +47,7 @@ pub(crate) fn compare_manifest(
     let conclude = |repeat: Repeat, story: String, causes: fn(&Case<'_>) -> Vec<Cause>| {
         let case = Case::new(&repeat, object, &context);
         let mut causes = causes(&case);
-        causes
-            .iter_mut()
-            .for_each(|cause| add_fragment(cause, &mismatches, &case));
+        causes.iter_mut().for_each(|cause| add_fragment(cause, &mismatches, &case));
         let fields = repeat.field.clone().map_or_else(
             || mismatches.iter().filter_map(Mismatch::rewritten_field).collect(),
             |field| vec![field],
@@ -141,7 +139,9 @@ fn add_fragment(cause: &mut Cause, mismatches: &[Mismatch], case: &Case<'_>) {
             // The list is replaced as a whole.
             (Code::HpaMetricOrder, Mismatch::MetricOrder)
             | (Code::HpaTargetType, Mismatch::TargetType { .. })
-            | (Code::QuantityForm, Mismatch::QuantityForm { .. }) if is_hpa => {
+            | (Code::QuantityForm, Mismatch::QuantityForm { .. })
+                if is_hpa =>
+            {
                 put(&Path::of(&["spec", "metrics"]), case.tree["spec"]["metrics"].clone())
             }
             (Code::EmptyValue, Mismatch::EmptyValue(path)) => put(path, Value::Null),

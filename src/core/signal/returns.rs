@@ -19,6 +19,7 @@ pub(crate) struct Turn {
     pub(crate) writer: Writer,
     pub(crate) value: u32,
     pub(crate) shown: Shown,
+    pub(crate) is_number: bool,
     pub(crate) is_excused: bool,
 }
 
@@ -29,6 +30,7 @@ impl Turn {
             writer: writer.clone(),
             value: fingerprint(after),
             shown: edit.new_value(),
+            is_number: after.is_number(),
             is_excused: edit.is_excused,
         }
     }
@@ -58,12 +60,10 @@ impl Series<Turn> {
 impl PerField<Turn> {
     /// The most values that a number in the status has had, of those that `writer` has set since then.
     pub(crate) fn widest_number(&self, writer: &Writer, since: Time) -> usize {
-        let is_number =
-            |turn: &Turn| matches!(&turn.shown, Shown::Plain(text) if text.parse::<f64>().is_ok());
         let moved = self.0.iter().filter(|(field, series)| {
             field.is_status()
                 && series.events.back().is_some_and(|(at, turn)| {
-                    *at >= since && turn.writer == *writer && is_number(turn)
+                    *at >= since && turn.writer == *writer && turn.is_number
                 })
         });
         moved.map(|(_, series)| series.values()).max().unwrap_or(0)
