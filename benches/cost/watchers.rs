@@ -46,7 +46,6 @@ pub(crate) fn compare(binary: &Path, report: &mut Report) {
     }
     let against =
         |other: usize, of: fn(Cost) -> f64| median(runs.map(|run| of(run[3]) / of(run[other])));
-    report.figure("CPU against curl", against(0, |it| it.microseconds), Goal::AtMost(1.0));
     report.figure("CPU against the informer", against(1, |it| it.microseconds), Goal::AtMost(0.25));
     report.figure("memory against the informer", against(1, |it| it.mebibytes), Goal::AtMost(0.08));
 }

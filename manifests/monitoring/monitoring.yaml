@@ -318,7 +318,7 @@ spec:
         expr: |
           count by (cluster, namespace, service) (
             max by (cluster, namespace, service, group, resource) (loopwatch_watch_forbidden)
-            unless max by (cluster, namespace, service, group, resource) (loopwatch_watch_up) == 1
+            unless max by (cluster, namespace, service, group, resource) (loopwatch_watch_up unless loopwatch_watch_forbidden) == 1
           )
         for: 15m
         labels:

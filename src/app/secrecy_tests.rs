@@ -156,6 +156,40 @@ fn a_value_that_may_be_shown_is_found_in_each_output_that_has_values() {
     assert_eq!(Vec::from_iter(lacking.map(|(name, _)| *name)), ["metrics"]);
 }
 
+#[test]
+fn no_field_in_which_a_known_kind_takes_secrets_is_known() {
+    let of_pod = [
+        "containers.[].env.[].value",
+        "containers.[].args.[]",
+        "containers.[].command.[]",
+        "containers.[].livenessProbe.exec.command.[]",
+        "containers.[].livenessProbe.httpGet.httpHeaders.[].value",
+        "containers.[].livenessProbe.httpGet.path",
+        "volumes.[].csi.volumeAttributes.name",
+        "volumes.[].flexVolume.options.name",
+    ];
+    let in_pods = of_pod.into_iter().flat_map(|path| {
+        [
+            ("v1 Pod", format!("spec.{path}")),
+            ("apps/v1 Deployment", format!("spec.template.spec.{path}")),
+        ]
+    });
+    let elsewhere = [
+        ("apps/v1 Deployment", "spec.template.metadata.annotations.name"),
+        ("autoscaling/v2 HorizontalPodAutoscaler", "status.conditions.[].message"),
+        ("keda.sh/v1alpha1 ScaledObject", "spec.triggers.[].metadata.password"),
+        ("keda.sh/v1alpha1 ScaledObject", "status.conditions.[].reason"),
+        ("v1 Pod", "status.containerStatuses.[].state.terminated.message"),
+    ];
+    for (kind, path) in in_pods.chain(elsewhere.map(|(kind, path)| (kind, path.into()))) {
+        for secret in [Secret::Word, Secret::Number] {
+            for (name, text) in outputs(kind, &Vec::from_iter(path.split('.')), secret) {
+                assert!(!text.contains(secret.mark()), "{path} is in the {name}");
+            }
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 400, ..seeded() })]
 
@@ -163,10 +197,10 @@ proptest! {
     fn a_planted_secret_reaches_no_output(
         kind in select([KNOWN_KINDS, OTHER_KINDS].concat()),
         place in select(PLACES),
-        keys in prop::collection::vec(select(KEYS), 1..3),
+        keys in prop::collection::vec(prop_oneof![3 => select(KEYS).prop_map(String::from), 1 => "x[a-zA-Z]{1,8}"], 1..4),
         secret in select(Secret::ALL),
     ) {
-        let mut path = Vec::from_iter(place.split('.').chain(keys));
+        let mut path = Vec::from_iter(place.split('.').chain(keys.iter().map(String::as_str)));
         if secret.is_bare() && KNOWN_KINDS.contains(&kind) {
             path.extend(["login", "password"]);
         }

@@ -136,13 +136,15 @@ impl<'a> View<'a> {
         all.filter(|(_, total)| *total > 0)
     }
 
-    /// Without one, a refused write is never seen, and an unstored one only through the webhook.
+    /// Whether one reaches up to now. Without it, a refused write is never seen, and an unstored one
+    /// only through the webhook.
     pub(crate) fn has_audit_log(self) -> bool {
-        self.state.store.requests.has_audit_log
+        let audited_at = self.state.store.requests.audited_at;
+        audited_at.is_some_and(|at| self.now().since(at) <= self.timing().close_after)
     }
 
-    pub(crate) fn has_watched(self, kind: &Kind) -> bool {
-        self.state.store.objects.has_kind(kind)
+    pub(crate) fn kinds_seen(self) -> impl Iterator<Item = &'a Arc<Kind>> {
+        self.state.store.objects.kinds()
     }
 
     /// Whether a feed has been heard lately.

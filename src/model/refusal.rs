@@ -177,7 +177,7 @@ fn path_of(field: &str) -> Option<Path> {
     let steps =
         STEP.captures_iter(limits::name(field)).take(limits::PATH_SEGMENTS).map_while(|step| {
             match [1, 2, 3].map(|group| step.get(group).map(|found| found.as_str())) {
-                [Some(name), ..] => is_item_name(&name.into())
+                [Some(name), ..] => is_item_name(&Path::default(), &name.into())
                     .then(|| Segment::Item { key: "name".into(), value: name.into() }),
                 // The other keys of a list's items may be anything.
                 [_, Some(key), _] if key.contains('=') => None,

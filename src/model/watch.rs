@@ -40,11 +40,11 @@ pub(crate) enum News {
 
 #[derive(Debug)]
 pub(crate) enum Event {
-    /// A watch is about to start. Either flag makes it a fault if that is not permitted.
+    /// A watch is about to start. A refusal is a fault if it was named or watched before.
     Announced {
         named: bool,
-        /// Before a restart.
-        was_watched: bool,
+        /// The namespaces of the findings that a restart has brought back.
+        was_watched_in: Vec<Arc<str>>,
     },
     Listing,
     Listed(ObjectText),
@@ -75,6 +75,8 @@ pub(crate) struct Census {
     pub(crate) user: Option<String>,
     pub(crate) namespaces: Namespaces,
     pub(crate) tried: Vec<(Arc<Resource>, Result<(), Failure>)>,
+    /// Those that are forbidden only in these of the namespaces.
+    pub(crate) partly_forbidden: Vec<(Arc<Resource>, Namespaces)>,
     /// By default, or by a flag.
     pub(crate) left_out: Vec<Arc<Resource>>,
     /// The names that the user gave and the cluster does not serve.

@@ -103,9 +103,21 @@ pub(crate) fn write(out: &mut impl Write, census: &Census) -> io::Result<()> {
     section(out, "Covered", by_group(&covered))?;
     section(out, "Left out, by default or by a flag", by_group(&census.left_out))?;
     section(out, "Failing", failing)?;
-    section(out, "Not permitted", by_group(&forbidden))?;
+    let mut by_heading: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for resource in &forbidden {
+        let partly = census.partly_forbidden.iter().find(|(it, _)| it == resource);
+        let place = partly.map(|(_, namespaces)| format!(" {namespaces}")).unwrap_or_default();
+        by_heading.entry(format!("Not permitted{place}")).or_default().push(resource.clone());
+    }
+    for (heading, resources) in by_heading {
+        section(out, &heading, by_group(&resources))?;
+    }
     let all = counted(census.tried.len() + census.missing.len(), "resource");
-    writeln!(out, "This login can watch {} of {all} {}.", covered.len(), census.namespaces)?;
+    let more = match census.partly_forbidden.len() {
+        0 => String::new(),
+        count => format!(", and {count} more in some of them"),
+    };
+    writeln!(out, "This login can watch {} of {all} {}{more}.", covered.len(), census.namespaces)?;
     let remedy = remedy(&forbidden, census);
     if !remedy.is_empty() {
         writeln!(out, "This permits the rest:\n")?;

@@ -47,6 +47,9 @@ pub(crate) fn log(notices: &[Notice], coverage: &Coverage) {
             Notice::NoNamespace(name) => tracing::warn!(
                 "there is no namespace {name}; it will be watched when it appears. Check the name with `kubectl get namespaces`"
             ),
+            Notice::NothingIn(name) => tracing::warn!(
+                "nothing may be watched in namespace {name}. `loopwatch check -n {name}` gives the Role for it"
+            ),
             Notice::NoLongerServed(resource) => {
                 tracing::info!("the cluster no longer serves {}", resource.name())
             }
@@ -125,7 +128,7 @@ fn log_health(health: &Health, resources: &[Arc<Resource>], coverage: &Coverage)
             tracing::warn!("cannot watch {names}: permission denied. To allow it, {}", grant())
         }
         Health::ForbiddenIn { namespaces, is_fault: false } => tracing::info!(
-            "watching {names}, but not permitted to {namespaces}. To include them there, {}",
+            "watching {names}, except {namespaces}, where that is not permitted. To allow it, {}",
             grant()
         ),
         Health::ForbiddenIn { namespaces, is_fault: true } => tracing::warn!(
@@ -190,5 +193,8 @@ pub(crate) fn shortfall(coverage: &Coverage, wants_custom_kinds: bool) -> Vec<St
             grant(&resources, coverage)
         ),
     };
-    by_reason.into_iter().map(sentence).collect()
+    let closed = coverage.forbidden_namespaces().map(|name| {
+        format!("This login may watch nothing in namespace {name}. `loopwatch check -n {name}` gives the Role for it.")
+    });
+    by_reason.into_iter().map(sentence).chain(closed).collect()
 }

@@ -10,7 +10,6 @@ use crate::{
     },
     model::{
         feed::Feed,
-        object::Kind,
         text::{and_list, counted},
         time::Time,
         watch::{Failure, Resource},
@@ -61,7 +60,8 @@ pub(crate) fn of(coverage: &Coverage) -> Vec<Gap> {
 
 /// What no finding can be about, though nothing has failed.
 pub(crate) fn blind_spots(view: View<'_>) -> Vec<String> {
-    if view.has_audit_log() {
+    // Without any kind, as in a log of reads, another note says why.
+    if view.has_audit_log() || view.kinds_seen().next().is_none() {
         return Vec::new();
     }
     let requests = match view.hears(Feed::Admission) {
@@ -71,7 +71,7 @@ pub(crate) fn blind_spots(view: View<'_>) -> Vec<String> {
         }
     };
     let secrets = "Secrets were not watched; --resources '*,secrets' adds them.";
-    let has_secrets = view.has_watched(&Kind::new("", "Secret"));
+    let has_secrets = view.kinds_seen().any(|kind| kind.is_secret());
     [requests].into_iter().chain((!has_secrets).then_some(secrets)).map(Into::into).collect()
 }
 
@@ -140,7 +140,10 @@ mod tests {
     use super::*;
     use crate::{
         core::coverage::Fed,
-        model::watch::{Event, News},
+        model::{
+            object::Kind,
+            watch::{Event, News},
+        },
         testing::at,
     };
 
@@ -165,7 +168,7 @@ mod tests {
         let coverage = &mut Coverage::default();
         assert_eq!(told(coverage), [("Nothing is watched yet.".into(), None)]);
         for name in ["a", "b", "c"] {
-            tell(coverage, 0, name, Event::Announced { named: false, was_watched: false });
+            tell(coverage, 0, name, Event::Announced { named: false, was_watched_in: Vec::new() });
             let outcome = if name == "a" {
                 Event::Failed(Failure::Forbidden)
             } else {
@@ -198,16 +201,17 @@ mod tests {
     fn a_forbidden_namespace_is_named_and_is_a_fault_once_it_has_been_watched() {
         let coverage = &mut Coverage::default();
         coverage.hear(&News::Discovered, at(0));
-        tell(coverage, 0, "pods", Event::Announced { named: false, was_watched: true });
-        let gaps = [&["b"][..], &["a", "b"], &["b"], &[], &["b"]].map(|names| {
+        let was_watched_in = vec!["c".into()];
+        tell(coverage, 0, "pods", Event::Announced { named: false, was_watched_in });
+        let gaps = [&["b", "c"][..], &["b"], &["a", "b"], &["b"], &[], &["b"]].map(|names| {
             let forbidden_in = names.iter().map(ToString::to_string).collect();
             tell(coverage, 1, "pods", Event::Synced { forbidden_in });
             of(coverage).pop()
         });
         let faults = gaps.each_ref().map(|gap| gap.as_ref().map(|gap| gap.is_fault));
-        assert_eq!(faults, [Some(false), Some(true), Some(false), None, Some(true)]);
+        assert_eq!(faults, [Some(true), Some(false), Some(true), Some(false), None, Some(true)]);
         let sentence = "Loops in pods in namespace b cannot be seen now: permission denied.";
-        assert_eq!(gaps[0].as_ref().unwrap().sentence, sentence);
+        assert_eq!(gaps[1].as_ref().unwrap().sentence, sentence);
     }
 
     #[test]

@@ -24,6 +24,7 @@ const LETTERS: &[u8] = b"ghijklmnopqrstuvwxyzGHIJKLMNOPQRSTUVWXYZ";
 /// A replacement with fewer random characters than this could match another by chance.
 const SAFE_LENGTH: usize = 12;
 const MAX_ATTEMPTS: u32 = 500;
+const LEAST_COUNTER: u64 = 1_000;
 
 #[derive(Default)]
 pub(crate) struct Redactor {
@@ -32,6 +33,8 @@ pub(crate) struct Redactor {
     kind: Arc<Kind>,
     /// For each short replacement in use, the value that it stands for. Both are hashes.
     taken: HashMap<u64, u64>,
+    /// The replacement of each whole number.
+    numbers: HashMap<u64, u64>,
 }
 
 impl Redactor {
@@ -62,11 +65,24 @@ impl Redactor {
                     .embedded(path, text, now)
                     .unwrap_or_else(|| self.text(text, path.is_status()))
             }
+            Value::Number(number) if let Some(whole) = number.as_u64() => {
+                *number = self.whole_number(whole).into()
+            }
             Value::Number(number) => {
                 *number = self.text(&number.to_string(), false).parse().unwrap_or(0.into())
             }
             Value::Bool(_) | Value::Null => {}
         }
+    }
+
+    /// A counter still goes up by one, so that its loop shows in a replay.
+    fn whole_number(&mut self, number: u64) -> u64 {
+        // Small ones are neighbours by chance, and their few replacements are all taken.
+        let before = number.checked_sub(1).filter(|_| number >= LEAST_COUNTER);
+        let next = before.and_then(|before| self.numbers.get(&before)?.checked_add(1));
+        let replaced =
+            next.unwrap_or_else(|| self.text(&number.to_string(), false).parse().unwrap_or(0));
+        *self.numbers.entry(number).or_insert(replaced)
     }
 
     /// managedFields name list items by their keys, and set members by their values.
@@ -194,8 +210,10 @@ mod tests {
 
     use flate2::read::MultiGzDecoder;
     use proptest::prelude::*;
+    use serde_json::json;
 
     use super::*;
+    use crate::testing::scene::{Object, beats, recording};
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]
@@ -222,10 +240,35 @@ mod tests {
         );
     }
 
-    /// The report on a sample recording, each line of which goes through `prepare`.
-    fn findings(file: &std::path::Path, mut prepare: impl FnMut(&mut Value, Time)) -> Value {
-        let lines = BufReader::new(MultiGzDecoder::new(File::open(file).unwrap())).lines();
-        let prepared = lines.map(|line| {
+    #[test]
+    fn a_loop_in_replaced_values_keeps_its_pattern() {
+        type Patch = fn(usize, f64) -> Value;
+        let loops: [(Patch, &str); 2] = [
+            (|n, _| json!({"status": {"sync": {"attempts": 731_000 + n}}}), "churn"),
+            (
+                |n, _| {
+                    let members =
+                        [n % 2, (n + 1) % 2].map(|n| json!({"name": format!("db-{n}"), "on": n}));
+                    json!({"status": {"members": members}})
+                },
+                "reorder",
+            ),
+        ];
+        for (patch, pattern) in loops {
+            let mut widget = Object::widget(json!({}));
+            beats(260, 0.5).for_each(|(n, at)| widget.update(at, "operator", patch(n, at)));
+            let mut redactor = Redactor::default();
+            let report = report_on(recording(&[&widget]).as_bytes(), |object, now| {
+                redactor.redact(object, now)
+            });
+            assert_eq!(report["findings"][0]["pattern"], pattern);
+            assert!(!report.to_string().contains("db-"));
+        }
+    }
+
+    /// The report on a recording, each line of which goes through `prepare`.
+    fn report_on(recording: impl BufRead, mut prepare: impl FnMut(&mut Value, Time)) -> Value {
+        let prepared = recording.lines().map(|line| {
             let mut event: Value = serde_json::from_str(&line.unwrap()).unwrap();
             let at = Time::parse(event["time"].as_str().unwrap()).unwrap();
             prepare(&mut event["object"], at);
@@ -249,11 +292,12 @@ mod tests {
             .filter(|path| path.extension().unwrap() == "gz");
         for file in files {
             let mut redactor = Redactor::default();
-            let redacted = findings(&file, |object, now| {
+            let open = || BufReader::new(MultiGzDecoder::new(File::open(&file).unwrap()));
+            let redacted = report_on(open(), |object, now| {
                 redactor.redact(object, now);
                 assert!(!object.to_string().contains("aHVudGVy"), "{object}");
             });
-            assert_eq!(redacted, findings(&file, |_, _| {}), "{}", file.display());
+            assert_eq!(redacted, report_on(open(), |_, _| {}), "{}", file.display());
         }
     }
 }

@@ -23,7 +23,7 @@ use crate::{
         control_plane::{ControlPlane, ID_TOKEN},
         eventually, free_port,
         loops::NAMESPACE,
-        loopwatch::Loopwatch,
+        loopwatch::{Loopwatch, run_to_end},
         wait_until,
     },
 };
@@ -67,7 +67,9 @@ fn each_failure_to_start_gets_one_message_that_says_what_to_do() {
     let closed_port = format!("https://127.0.0.1:{}", free_port());
     let absent =
         json!({"exec": {"command": "no-such-plugin", "installHint": "Install it\nwith brew."}});
-    let cases: [(PathBuf, &[&str], &str); 13] = [
+    let cases: [(PathBuf, &[&str], &str); 15] = [
+        (plane.kubeconfig("torn", json!({"token": "s3cret\nrest"})), &[], "has a line break"),
+        (plane.kubeconfig("empty", plugin("echo 'status: {}'")), &[], "no usable ExecCredential"),
         (
             plane.kubeconfig("absent", absent),
             &[],
@@ -176,7 +178,13 @@ fn it_logs_in_through_a_plugin_an_oidc_token_and_a_proxy() {
     let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "admin"}});
     let oidc = json!({"auth-provider": {"name": "oidc", "config": {"id-token": ID_TOKEN}}});
     fs::write(plane.file("token"), "admin").unwrap();
+    let mut with_blanks = plugin(&format!("echo '{credential}'"));
+    for key in ["token", "tokenFile", "client-certificate-data", "client-key-data"] {
+        with_blanks[key] = "".into();
+    }
     for kubeconfig in [
+        plane.kubeconfig("blanks", with_blanks),
+        plane.kubeconfig("block", json!({"token": "admin\n"})),
         plane.kubeconfig("both", json!({"token": "stale", "tokenFile": plane.file("token")})),
         plane.kubeconfig("no-file", json!({"token": "admin", "tokenFile": plane.file("none")})),
         plane.kubeconfig("plugin", plugin(&format!("echo '{credential}'"))),
@@ -318,8 +326,14 @@ fn a_kind_that_is_forbidden_in_one_namespace_is_watched_in_the_others() {
     ["closed", "open"].into_iter().for_each(|namespace| write(namespace, "1"));
     wait_until("the write in the open namespace", || writes() == 1);
     assert_eq!((watch_up(&loopwatch, "configmaps"), forbidden()), (vec![1], 1));
-    let told = "INFO watching configmaps, but not permitted to in namespace closed";
+    let told = "INFO watching configmaps, except in namespace closed";
     assert_eq!(loopwatch.log_lines(told).len(), 1);
+    assert_eq!(loopwatch.log_lines("WARN nothing may be watched in namespace closed").len(), 1);
+    let scan = run_to_end(&guest, &["scan", "-n", "closed,open", "--for", "0s"]);
+    assert_eq!(scan.code, 2);
+    assert!(scan.stderr.contains("may watch nothing in namespace closed"), "{}", scan.stderr);
+    let check = run_to_end(&guest, &["check", "-n", "closed,open"]).stdout;
+    assert!(check.contains("Not permitted in namespace closed\n  core: configmaps\n"), "{check}");
     let named = Loopwatch::spawn(&guest, &["-n", "closed,open", "--resources", "cm"]);
     let warning = "WARN cannot watch configmaps in namespace closed: permission denied";
     wait_until("the warning", || named.log_lines(warning).len() == 1);

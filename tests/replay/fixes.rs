@@ -222,6 +222,27 @@ fn a_changing_checksum_points_to_what_it_is_made_from_and_is_never_ignored_or_pi
 }
 
 #[test]
+fn a_checksum_counts_in_a_custom_kind_and_a_generated_credential_gets_its_warning() {
+    let cause = |mut object: Object, patch: fn(usize) -> Value| {
+        beats(20, 20.0).for_each(|(n, at)| object.update(at, ARGO_CD, patch(n)));
+        findings_in(&recording(&[&object]))[0]["causes"][0].clone()
+    };
+    let mark =
+        || annotation("argocd.argoproj.io/tracking-id", "shop:example.com/Widget:shop/thing");
+    let patches: [fn(usize) -> Value; 2] = [
+        |n| json!({"spec": {"podAnnotations": {"checksum/secret": digest(n)}}}),
+        |n| json!({"spec": {"podMetadata": {"annotations": {"checksum/secret": digest(n)}}}}),
+    ];
+    for patch in patches {
+        let cause = cause(Object::widget(mark()), patch);
+        says(&cause, &["Leave the checksum as it is"]);
+        assert_eq!(cause["setting"], Value::Null);
+    }
+    let password = |n| json!({"spec": {"values": {"password": random_text(n)}}});
+    says(&cause(Object::widget(mark()), password), &["never pin one that expires", RESPECT]);
+}
+
+#[test]
 fn a_declared_checksum_is_not_ignored_in_a_fight_but_another_writers_is() {
     let checksum =
         |value: Value| json!({"spec": {"template": annotation("checksum/secret", value)}});

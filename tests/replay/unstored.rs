@@ -129,3 +129,20 @@ fn an_unstored_apply_is_the_appliers_in_whichever_order_it_is_logged() {
         }
     }
 }
+
+#[test]
+fn a_patch_that_removes_what_came_with_a_status_is_stored() {
+    let round = |(n, at): (usize, f64)| {
+        [("controller", "patch/status"), ("pruner", "patch")].map(|(manager, verb)| {
+            let turn = usize::from(manager == "pruner");
+            let mut event = request(at + turn as f64, manager, verb, 2 * n + turn, 1);
+            let metadata = &mut event["responseObject"]["metadata"];
+            metadata["managedFields"] =
+                json!([{"manager": "controller", "subresource": "status", "time": timestamp(at)}]);
+            metadata["annotations"] = [json!({"revision": "1"}), json!({})][turn].clone();
+            event
+        })
+    };
+    let findings = findings_in(&log_of(beats(20, 4.0).flat_map(round)));
+    assert_eq!(Vec::from_iter(findings.iter().map(|finding| &finding["pattern"])), ["fight"]);
+}

@@ -189,7 +189,7 @@ proptest! {
 fn a_secret_that_a_release_saved_is_hidden_when_its_file_opens() {
     let file = include_bytes!("../../../tests/state/version-2-with-secrets");
     let (memory, files) = open(file);
-    assert_eq!(memory.unwrap().findings.len(), 4);
+    assert_eq!(memory.unwrap().findings.len(), 5);
     let has = |file: &[u8], text: &str| memchr::memmem::find(&content(file), text.as_bytes());
     for secret in ["731904", "DancingOtter", "hunter2"] {
         assert!(has(file, secret).is_some() && has(&files["state"], secret).is_none(), "{secret}");

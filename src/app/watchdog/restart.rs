@@ -40,8 +40,9 @@ impl Watchdog {
         let memory = state::no_later_than(now, memory);
         let (restored, unwanted) = self.driver.restore(memory, &self.coverage.namespaces);
         let view = self.driver.view();
-        let kinds = view.findings().map(|finding| finding.diagnosis.watched_kind().clone());
-        self.unannounced = Unannounced::new(kinds, now, view.timing());
+        let diagnoses = view.findings().map(|finding| &finding.diagnosis);
+        let watched = diagnoses.map(|it| (it.watched_kind().clone(), it.object.namespace.clone()));
+        self.unannounced = Unannounced::new(watched, now, view.timing());
         let open = counted(restored.len(), "open finding");
         let dropped = format!(", and without {unwanted} that the config or -n now leaves out");
         tracing::info!(

@@ -75,7 +75,7 @@ impl Rig {
         self.own_offset = self.wall_offset;
         self.skip_to(self.now);
         self.watchdog.keep_state_in(self.folder.path().join("state")).unwrap();
-        self.tell(|| Event::Announced { named: true, was_watched: false });
+        self.tell(|| Event::Announced { named: true, was_watched_in: Vec::new() });
         self.watchdog.hear(News::Discovered);
     }
 

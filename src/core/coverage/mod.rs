@@ -69,6 +69,8 @@ pub(crate) struct Watched {
     /// The user named it, or it has been up, if only before a restart.
     expected: bool,
     named: bool,
+    /// Before a restart.
+    was_watched_in: Vec<Arc<str>>,
     /// The namespaces in which it has never been up. `None` until it has been up in any.
     never_up_in: Option<Vec<String>>,
     was_refused: bool,
@@ -82,6 +84,8 @@ pub(crate) enum Notice {
     /// The user named it.
     NotServed(String),
     NoNamespace(String),
+    /// Every kind is forbidden in this namespace, and some are watched in another.
+    NothingIn(String),
     NoLongerServed(Arc<Resource>),
     GroupDown(String, Failure),
     /// One attempt, of which an outage has many.
@@ -169,6 +173,15 @@ impl Coverage {
         })
     }
 
+    /// The named namespaces in which every kind is forbidden that is watched in the others.
+    pub(crate) fn forbidden_namespaces(&self) -> impl Iterator<Item = &String> {
+        self.namespaces.named().iter().filter(|name| {
+            let mut up = self.watched().filter(|it| it.health.is_up() && it.resource.namespaced).peekable();
+            up.peek().is_some()
+                && up.all(|it| matches!(&it.health, Health::ForbiddenIn { namespaces, .. } if namespaces.covers(name)))
+        })
+    }
+
     /// Every watch has failed.
     pub(crate) fn is_blind(&self) -> bool {
         let has_failed = |health: &Health| matches!(health, Health::Down(_) | Health::NotPermitted);
@@ -221,14 +234,15 @@ impl Coverage {
     fn hear_of(&mut self, resource: &Arc<Resource>, event: &Event, now: Time) -> Option<Notice> {
         let kind = &resource.kind;
         match event {
-            Event::Announced { named, was_watched } => {
+            Event::Announced { named, was_watched_in } => {
                 let (health, told) = (Health::Starting, Health::Starting);
                 let new = Watched {
                     resource: resource.clone(),
                     health,
                     unseen_since: now,
                     unreadable: 0,
-                    expected: *named || *was_watched,
+                    expected: *named || !was_watched_in.is_empty(),
+                    was_watched_in: was_watched_in.clone(),
                     named: *named,
                     never_up_in: None,
                     was_refused: false,
@@ -307,10 +321,11 @@ impl Coverage {
         }
         self.watched.values_mut().for_each(|watched| watched.told = watched.health.clone());
         (self.started, self.changed_at) = (true, None);
-        Ok(changed
-            .into_iter()
-            .map(|(health, resources)| Notice::Became(health, resources))
-            .collect())
+        let closed = self.forbidden_namespaces().filter(|_| !changed.is_empty());
+        let closed = Vec::from_iter(closed.cloned().map(Notice::NothingIn));
+        let changed =
+            changed.into_iter().map(|(health, resources)| Notice::Became(health, resources));
+        Ok(changed.chain(closed).collect())
     }
 }
 
@@ -320,7 +335,9 @@ impl Watched {
             self.unseen_since = now;
         }
         let never_up_in = self.never_up_in.get_or_insert_with(|| forbidden_in.into());
-        never_up_in.retain(|name| forbidden_in.contains(name));
+        never_up_in.retain(|name| {
+            forbidden_in.contains(name) && self.was_watched_in.iter().all(|it| **it != **name)
+        });
         let is_fault = self.named || never_up_in.len() < forbidden_in.len();
         self.expected = true;
         self.health = match forbidden_in {

@@ -3,7 +3,11 @@
 //! A server that is starting, or an API group that is down, leaves kinds out of discovery for a
 //! while. So their findings wait before they close.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use crate::model::{
     config::Timing,
@@ -15,20 +19,33 @@ use crate::model::{
 #[derive(Default)]
 pub(crate) struct Unannounced {
     deadlines: BTreeMap<Arc<Kind>, Time>,
+    namespaces: BTreeMap<Arc<Kind>, BTreeSet<Arc<str>>>,
     wait_for_group: Duration,
 }
 
 impl Unannounced {
-    pub(crate) fn new(kinds: impl Iterator<Item = Arc<Kind>>, now: Time, timing: &Timing) -> Self {
-        let deadlines = kinds.map(|kind| (kind, now.plus(timing.close_after))).collect();
-        Self { deadlines, wait_for_group: timing.horizon() }
+    /// Takes each finding's watched kind and namespace.
+    pub(crate) fn new(
+        findings: impl Iterator<Item = (Arc<Kind>, Arc<str>)>,
+        now: Time,
+        timing: &Timing,
+    ) -> Self {
+        let mut new = Self { wait_for_group: timing.horizon(), ..Self::default() };
+        for (kind, namespace) in findings {
+            new.deadlines.insert(kind.clone(), now.plus(timing.close_after));
+            new.namespaces.entry(kind).or_default().insert(namespace);
+        }
+        new
     }
 
     pub(crate) fn hear(&mut self, news: &mut News, now: Time) {
         match news {
             // It was watched before the restart, so a refusal now is a fault.
-            News::Of(resource, Event::Announced { was_watched, .. }) => {
-                *was_watched = self.deadlines.remove(&resource.kind).is_some();
+            News::Of(resource, Event::Announced { was_watched_in, .. }) => {
+                let waited = self.deadlines.remove(&resource.kind);
+                was_watched_in.extend(
+                    waited.and(self.namespaces.remove(&resource.kind)).into_iter().flatten(),
+                );
             }
             News::GroupDown(group, _) => {
                 for (_, deadline) in self.deadlines.iter_mut().filter(|(k, _)| *k.group == **group)
@@ -58,7 +75,11 @@ mod tests {
         let at = |minutes: i64| Time::from_millis(minutes * 60_000);
         let kinds =
             ["gone.example.com", "down.example.com"].map(|group| Kind::new(group, "Widget"));
-        let mut unannounced = Unannounced::new(kinds.iter().cloned(), at(0), &Timing::default());
+        let mut unannounced = Unannounced::new(
+            kinds.iter().map(|kind| (kind.clone(), "shop".into())),
+            at(0),
+            &Timing::default(),
+        );
         unannounced
             .hear(&mut News::GroupDown("down.example.com".into(), Failure::Refused(503)), at(0));
         let given_up = [1, 2, 74, 75].map(|minutes| unannounced.give_up(at(minutes)));

@@ -22,13 +22,16 @@ const CHECKSUM_WORDS: &[&str] = &["checksum", "digest", "hash", "md5", "sha", "s
 const CHECKSUM_LENGTHS: &[usize] = &[32, 40, 63, 64, 128];
 const MAX_NAMED: usize = 3;
 
-/// The words of the annotation's, label's or variable's name, if the field is one in a pod template.
+/// The words of the annotation's, label's or variable's name, if the field is one for pods.
 fn words_of(field: &Path) -> Option<Vec<String>> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new("[A-Z]?[a-z][a-z0-9]*|[A-Z][A-Z0-9]*").expect("the pattern is valid")
     });
+    let is_of_pods =
+        |map: &str| ["annotations", "labels"].iter().any(|it| map.to_lowercase().ends_with(it));
     let key = match (&Vec::from_iter(field.names())[..], field.segments().nth_back(1)) {
-        (["spec", .., "template", "metadata", "annotations" | "labels", key], _) => *key,
+        // A custom kind may have `podAnnotations`, which its operator puts into the template.
+        (["spec", .., map, key], _) if is_of_pods(map) => *key,
         (["spec", .., "env", "value"], Some(Segment::Item { value, .. })) => value.as_str()?,
         _ => return None,
     };
@@ -55,9 +58,12 @@ impl Case<'_> {
         };
         let has_the_form = words_of(field).is_some()
             && field.value_in(&self.tree).and_then(Value::as_str).is_some_and(is_hexadecimal);
-        is_named_a_checksum(field)
+        // A variable such as `GIT_SHA` is the checksum of other things too.
+        let is_variable = field.parent().last_name() == "env";
+        let is_named = is_named_a_checksum(field);
+        (is_named && !is_variable)
             || is_reference(field)
-            || (has_the_form && !self.object.inputs().is_empty())
+            || ((is_named || has_the_form) && !self.object.inputs().is_empty())
     }
 
     /// What the checksum may be made from, to follow "in".

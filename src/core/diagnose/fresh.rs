@@ -223,14 +223,18 @@ fn keep(case: &Case<'_>, field: &Path, content: Content) -> Fix {
 fn pin(case: &Case<'_>, field: &Path, content: Content) -> Fix {
     let argo_cd = case.writing_source().filter(|source| source.tool == Tool::ArgoCd);
     let conflict = Conflict { declared: Declared::Generated, ..Conflict::default() };
-    if let Some(fix) = argo_cd.and_then(|source| source.release(case.object, field, conflict)) {
-        return fix;
+    let is_credential = content == Content::Random && case.may_be_a_credential(field);
+    match argo_cd.and_then(|source| source.release(case.object, field, conflict)) {
+        Some(fix) if is_credential => {
+            return Fix {
+                risk: format!("{PIN_THE_ONE_IN_USE}. With the setting, {}", fix.risk),
+                ..fix
+            };
+        }
+        Some(fix) => return fix,
+        None => {}
     }
-    let risk = if content == Content::Random && case.may_be_a_credential(field) {
-        PIN_THE_ONE_IN_USE
-    } else {
-        risk_of_standing_still(field)
-    };
+    let risk = if is_credential { PIN_THE_ONE_IN_USE } else { risk_of_standing_still(field) };
     let manifest = case.manifest();
     Fix::new(
         format!(

@@ -213,13 +213,13 @@ fn walk(path: &Path, sent: &Value, stored: &Value, found: &mut Vec<Mismatch>) {
                 stored_items.iter().rev().map(|stored| (&stored["name"], stored)).collect();
             for (index, item) in items.iter().enumerate() {
                 let name = &item["name"];
-                let (segment, twin) = if name.is_string() && is_item_name(name) && !path.is_opaque()
-                {
-                    let twin = by_name.get(name).copied();
-                    (Segment::Item { key: "name".into(), value: name.clone() }, twin)
-                } else {
-                    (Segment::Index(index), stored_items.get(index))
-                };
+                let (segment, twin) =
+                    if name.is_string() && is_item_name(path, name) && !path.is_opaque() {
+                        let twin = by_name.get(name).copied();
+                        (Segment::Item { key: "name".into(), value: name.clone() }, twin)
+                    } else {
+                        (Segment::Index(index), stored_items.get(index))
+                    };
                 if let Some(twin) = twin {
                     walk(&path.join(segment), item, twin, found);
                 }

@@ -131,14 +131,14 @@ impl ItemKey {
         }
     }
 
-    fn identifies(self, items: &[Value]) -> bool {
+    fn identifies(self, list: &Path, items: &[Value]) -> bool {
         let mut seen = HashSet::default();
-        items.iter().map(|item| self.of(item)).all(|id| is_item_name(id) && seen.insert(id))
+        items.iter().map(|item| self.of(item)).all(|id| is_item_name(list, id) && seen.insert(id))
     }
 }
 
 fn item_key(path: &Path, old: &[Value], new: &[Value]) -> Option<ItemKey> {
-    let fits = |key: &ItemKey| key.identifies(old) && key.identifies(new);
+    let fits = |key: &ItemKey| key.identifies(path, old) && key.identifies(path, new);
     match path.last_name() {
         _ if path.is_opaque() => None,
         // References are often to generated names, which would never repeat as paths.
@@ -247,6 +247,14 @@ mod tests {
     fn a_url_is_no_name_for_an_item() {
         let remotes = |on| json!({"remotes": [{"name": "https://me:s3cret@git.test", "on": on}]});
         check(remotes(true), remotes(false), &["Replaced remotes[0].on"]);
+    }
+
+    #[test]
+    fn an_address_is_a_name_and_so_is_any_subject_of_a_binding() {
+        for (list, name) in [("owners", "me@example.com"), ("subjects", "oidc:me@example.com")] {
+            let expected = format!("Added {list}[name={name}]");
+            check(json!({}), json!({list: [{"name": name}]}), &[&expected]);
+        }
     }
 
     #[test]

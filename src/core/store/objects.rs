@@ -55,8 +55,8 @@ impl Objects {
         self.get(&object.id).map(|record| record.is_at(object))
     }
 
-    pub(crate) fn has_kind(&self, kind: &Kind) -> bool {
-        self.kinds.contains_key(kind)
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = &Arc<Kind>> {
+        self.kinds.keys()
     }
 
     pub(crate) fn count(&self, kind: &Kind) -> usize {

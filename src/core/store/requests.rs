@@ -22,8 +22,8 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
-    /// A request has come from one.
-    pub(crate) has_audit_log: bool,
+    /// The time of the latest request from an audit log.
+    pub(crate) audited_at: Option<Time>,
     by_object: HashMap<ObjectId, Requests>,
     senders: usize,
     /// The reviews that were taken for the server's second tries.
@@ -38,7 +38,9 @@ pub(crate) struct Ledger {
 impl Ledger {
     /// Returns the request's sender and fate.
     pub(crate) fn take(&mut self, request: &Request<'_>, is_watched: bool) -> (Writer, Fate) {
-        self.has_audit_log |= request.feed == Feed::Audit;
+        if request.feed == Feed::Audit {
+            self.audited_at = self.audited_at.max(Some(request.at));
+        }
         let account = limits::name(request.user);
         if let Manager::Stated(name) | Manager::OfClient(name) = request.manager
             && account.starts_with("system:serviceaccount:")

@@ -18,8 +18,8 @@ const WRAPPERS: &[&str] = &[
     "the HPA controller was unable to (get the target's current|update the target) scale",
     r"invalid metrics \([0-9]+ invalid out of [0-9]+\), first error is",
     "failed to compute desired number of replicas based on listed metrics for NAME",
-    "failed to get (NAME )?(utilization|usage|(resource|container|object|pods|external) metric( value)?)",
-    "(failed|unable) to get (metrics for resource|metric|external metric) NAME(SELECTOR)?",
+    "failed to get (METRIC )?(utilization|usage|(resource|container|object|pods|external) metric( value)?)",
+    "(failed|unable) to get (metrics for resource|metric|external metric) METRIC(SELECTOR)?",
     "New size: [0-9]+; reason: (REASON)?; error",
 ];
 /// What follows one of these is not the controller's own.
@@ -47,20 +47,21 @@ const PARTS: &[(&str, &str)] = &[
         concat!(
             r"All metrics below target|Current number of replicas (above|below) Spec\.M(ax|in)Replicas|",
             r"(NAME (container )?resource( utilization \(percentage of request\))?|",
-            r"NAME metric NAME(\((nil|SELECTOR)\))?) +above target",
+            r"NAME metric METRIC(\((nil|SELECTOR)\))?) +above target",
         ),
     ),
     (
         "SERVER",
         concat!(
             "the server (could not find the requested resource|is currently unable to handle the request)",
-            r"( \(get NAME\))?",
+            r"( \(get METRIC\))?",
         ),
     ),
     (
         "SELECTOR",
         r"&LabelSelector\{MatchLabels:map\[string\]string\{(NAME: (NAME)?,)*\},MatchExpressions:\[\]LabelSelectorRequirement\{\},\}",
     ),
+    ("METRIC", r"NAME([|@]NAME)*(:NAME)*"),
     ("NAME", r"[\w./*-]+"),
 ];
 

@@ -2,7 +2,10 @@
 //!
 //! A path leaves out list items. `a|b` is either name, and `*` is any.
 
-use super::Form::{self, Amount, Any, HpaMessage, Image, Name, Names};
+use super::{
+    Form::{self, Amount, Any, HpaMessage, Image, MetricName, Name, Names},
+    states::words,
+};
 use crate::model::object::{Kind, Path};
 
 type Fields = &'static [(&'static str, Form)];
@@ -121,8 +124,9 @@ const HPA: Fields = &[
 ];
 const METRIC: Fields = &[
     ("type", Name),
-    ("*.name|metricName|container", Name),
-    ("*.metric.name", Name),
+    ("*.name|container", Name),
+    ("*.metricName", MetricName),
+    ("*.metric.name", MetricName),
     ("*.metric.selector.matchLabels.*", Name),
     ("*.metricSelector|selector.matchLabels.*", Name),
     ("*.describedObject|target.apiVersion|kind|name|type", Name),
@@ -205,7 +209,7 @@ pub(super) fn form_of(kind: &Kind, path: &Path) -> Option<Form> {
 
 /// By its last word: `readyReplicas` is one, and `account` is not.
 fn is_count(key: &str) -> bool {
-    let last_word = &key[key.rfind(|c: char| c.is_ascii_uppercase()).unwrap_or(0)..];
+    let last_word = words(key).last().unwrap_or_default();
     COUNTS.iter().any(|count| count.eq_ignore_ascii_case(last_word))
 }
 

@@ -45,8 +45,9 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// A PIN has four digits or more, and no unit.
-static SMALL_AMOUNT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(-?[0-9]{1,3}|[0-9]\.[0-9]{1,2}|[0-9]{1,4}(m|[KMGT]i))$"));
+static SMALL_AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(-?[0-9]{1,3}|[0-9]\.[0-9]{1,2}|[0-9]{1,4}(\.[0-9])?([mkMGT]|[KMGT]i))$")
+});
 
 /// Only a boolean, a number or a text can be.
 pub(crate) fn is_harmless(kind: &Kind, path: &Path, value: &Value) -> bool {
@@ -70,11 +71,20 @@ pub(crate) fn is_harmless(kind: &Kind, path: &Path, value: &Value) -> bool {
         || (name == "image" && !path.is_metadata() && is_full_image(&text))
 }
 
-/// Whether a list's item may go by this name. Like the keys of a map, such names stand in the path
-/// of a field that loops.
-pub(crate) fn is_item_name(name: &Value) -> bool {
+/// Whether an item of `list` may go by this name. Like the keys of a map, such names stand in the
+/// path of a field that loops, so this only keeps out what is plainly no name.
+pub(crate) fn is_item_name(list: &Path, name: &Value) -> bool {
     let is_port = name.as_u64().is_some_and(|number| number <= u16::MAX.into());
-    is_port || name.as_str().is_some_and(|text| Form::Names.fits(name, text))
+    // A binding's users can be called `oidc:me@example.com`, or by a URL.
+    let is_subject = list.names().eq(["subjects"]);
+    is_port || name.as_str().is_some_and(|text| is_subject || !may_hold_a_login(text))
+}
+
+/// As a URL, `user:password@host` or `password=…` does.
+fn may_hold_a_login(text: &str) -> bool {
+    text.contains("://")
+        || text.contains('=')
+        || text.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
 }
 
 /// What a known field holds if all is well. A server takes more in most, such as a login for an image.
@@ -85,6 +95,8 @@ enum Form {
     Name,
     /// Names, with commas or spaces between.
     Names,
+    /// Adapters have `|`, `@` and `:` in theirs.
+    MetricName,
     Amount,
     Image,
     HpaMessage,
@@ -96,6 +108,7 @@ impl Form {
             Self::Any => true,
             Self::Name => value.is_string() && is_name(text),
             Self::Names => value.is_string() && text.split([',', ' ']).all(is_name),
+            Self::MetricName => value.is_string() && !text.contains(' ') && !may_hold_a_login(text),
             Self::Amount => Quantity::from_json(value).is_some(),
             Self::Image => value.is_string() && is_image(text),
             Self::HpaMessage => known_part(text) == text,
@@ -103,7 +116,7 @@ impl Form {
     }
 }
 
-/// As for objects, labels, ports and paths. It has no room for a URL, a login or a setting.
+/// As for objects, labels, ports and paths. It has no room for a URL or a setting.
 fn is_name(text: &str) -> bool {
     let fits = |c: char| c.is_ascii_alphanumeric() || "-._/:*".contains(c);
     limits::name(text) == text && text.chars().all(fits) && !text.contains("//")
@@ -127,7 +140,10 @@ pub(crate) fn is_image(text: &str) -> bool {
 /// `hunter2` and `admin:hunter2` are valid references too. Where the field is not known, it takes a
 /// repository with its tag or digest, or a name with a version.
 fn is_full_image(text: &str) -> bool {
-    static FULL: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"/[^/]+:[^/]+$|:(latest|v?[0-9]{1,3}(\.[0-9]{1,3}){1,2})$"));
+    static FULL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"/[^/]+:[^/]+$|:(latest|v?[0-9]{1,2}(\.[0-9]{1,3}){0,2}(-[a-z]{1,10}[0-9.]{0,4})?)$",
+        )
+    });
     is_image(text) && FULL.is_match(text)
 }

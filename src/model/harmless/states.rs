@@ -23,13 +23,13 @@ const STATES: &str = "\
     preempted preparing primary processed processing programmed progress progressing promoted \
     provisioned provisioning published publishing pulling queued reached ready rebalancing \
     reconciled reconciling recovering refused registered rejected released removed removing \
-    renewing requested required resizing resolved restarting restored restoring resuming retry \
-    retrying rolling rotating running satisfied scaling scheduled scheduling secondary skipped \
-    stable stale stalled standby started starting stopped stopping submitted succeeded success \
-    successful suspended sync synced syncing terminated terminating throttled timed timeout true \
-    unauthorized unavailable unbound unhealthy unknown unreachable unready unschedulable \
-    unsupported up updated updating upgradeable upgraded upgrading valid validated validating \
-    verified verifying waiting warning working";
+    renewing replaced replacing requested required resizing resolved restarting restored \
+    restoring resuming retry retrying rolling rotating running satisfied scaling scheduled \
+    scheduling secondary skipped stable stale stalled standby started starting stopped stopping \
+    submitted succeeded success successful superseded suspended sync synced syncing terminated \
+    terminating throttled timed timeout true unauthorized unavailable unbound unhealthy unknown \
+    unreachable unready unschedulable unsupported up updated updating upgradeable upgraded \
+    upgrading valid validated validating verified verifying waiting warning working";
 
 /// What a state is about, and the small words between.
 const SUBJECTS: &str = "\
@@ -59,7 +59,7 @@ pub(super) fn is_state(text: &str) -> bool {
 }
 
 /// `TLSReady`, `tls-ready` and `TLS ready` each have two.
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(['-', '_', ' ']).flat_map(|part| {
         let is = |at: usize, case: fn(&u8) -> bool| part.as_bytes().get(at).is_some_and(case);
         let starts_a_word = move |at: &usize| {

@@ -34,6 +34,14 @@ fn counts_states_and_images_stay_readable() {
         ("Widget.a.test spec.image", json!("nginx:1.27")),
         ("Widget.a.test spec.image", json!(digest)),
         ("Widget.a.test metadata.labels.team", json!("shop")),
+        ("Widget.a.test spec.image", json!("postgres:16")),
+        ("Widget.a.test spec.image", json!("nginx:1.27-alpine")),
+        ("Widget.a.test spec.memory", json!("1.5Gi")),
+        ("Widget.a.test status.retry_count", json!(731_904)),
+        (
+            "HorizontalPodAutoscaler.autoscaling spec.metrics.external.metric.name",
+            json!("dd@shop:queue"),
+        ),
         (IMAGE, json!("busybox")),
         ("CronJob.batch spec.jobTemplate.spec.template.spec.containers.image", json!("app:7c1d")),
         ("Pod status.reason", json!("OutOfnvidia.com/gpu")),
@@ -86,6 +94,8 @@ fn the_hpa_controllers_own_words_are_kept() {
         &format!("New size: 4; reason: external metric s0-queue({selector}) above target"),
         "New size: 2; reason: All metrics below target",
         "New size: 2; reason:",
+        "unable to get external metric shop/job:queue:rate5m/nil: no metrics returned from external metrics API",
+        "failed to get external metric pubsub.example.com|subscription|backlog: unable to get external metric shop/dd@shop:queue/nil: no metrics returned from external metrics API",
         "the HPA was unable to compute the replica count: failed to get cpu utilization: missing request for cpu in container proxy of Pod web-1",
         "invalid metrics (1 invalid out of 2), first error is: failed to get cpu resource metric value: failed to get cpu utilization: unable to get metrics for resource cpu: unable to fetch metrics from resource metrics API: the server is currently unable to handle the request (get pods.metrics.k8s.io)",
         &format!(

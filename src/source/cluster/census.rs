@@ -6,10 +6,7 @@ use futures::{StreamExt, stream};
 use tokio::time::timeout;
 
 use super::{
-    Cluster, Selection, StartError,
-    collection::{Collection, probe},
-    connect,
-    discovery::Catalog,
+    Cluster, Selection, StartError, collection::Collection, connect, discovery::Catalog,
     namespaces::get_namespace,
 };
 use crate::model::{
@@ -31,10 +28,23 @@ pub(crate) async fn take_census(
     selection.check(&served)?;
     let probes = selection.choose(&served).into_iter().map(|choice| async {
         let collections = Collection::all_of(&cluster.client, &choice.resource, &namespaces);
-        let answer = timeout(TIMEOUT, probe(&collections)).await;
-        (choice.resource, answer.unwrap_or(Err(Failure::TimedOut(TIMEOUT))))
+        (choice.resource, try_each(&collections).await)
     });
-    let tried: Vec<_> = stream::iter(probes).buffered(PARALLEL_PROBES).collect().await;
+    let (mut tried, mut partly_forbidden) = (Vec::new(), Vec::new());
+    let mut probes = stream::iter(probes).buffered(PARALLEL_PROBES);
+    while let Some((resource, outcome)) = probes.next().await {
+        tried.push((
+            resource.clone(),
+            match outcome {
+                Ok(Some(namespaces)) => {
+                    partly_forbidden.push((resource, namespaces));
+                    Err(Failure::Forbidden)
+                }
+                outcome => outcome.map(drop),
+            },
+        ));
+    }
+    drop(probes);
     let mut absent_namespaces = Vec::new();
     for name in namespaces.named() {
         if get_namespace(&cluster.client, name).await.is_err_and(|it| it == Failure::NotFound) {
@@ -46,6 +56,7 @@ pub(crate) async fn take_census(
     Ok(Census {
         user: cluster.acts_as.clone(),
         tried,
+        partly_forbidden,
         left_out,
         missing: selection.missing(&served),
         groups_down,
@@ -54,9 +65,23 @@ pub(crate) async fn take_census(
     })
 }
 
+/// Returns the namespaces that are forbidden, if some are and others are not.
+async fn try_each(collections: &[Collection]) -> Result<Option<Namespaces>, Failure> {
+    let mut forbidden = Vec::new();
+    for collection in collections {
+        match timeout(TIMEOUT, collection.probe()).await.map_err(|_| Failure::TimedOut(TIMEOUT))? {
+            Err(Failure::Forbidden) if forbidden.len() + 1 < collections.len() => {
+                forbidden.extend(collection.namespace.clone());
+            }
+            outcome => outcome?,
+        }
+    }
+    Ok((!forbidden.is_empty()).then(|| Namespaces::of(&forbidden)))
+}
+
 /// Whether the login is refused this resource in the cluster as a whole. If it may watch it in some
 /// namespace all the same, a RoleBinding is there, and so that namespace exists.
 pub(crate) async fn is_refused_cluster_wide(cluster: &Cluster, resource: &Resource) -> bool {
     let collections = Collection::all_of(&cluster.client, resource, &Namespaces::default());
-    timeout(TIMEOUT, probe(&collections)).await == Ok(Err(Failure::Forbidden))
+    try_each(&collections).await == Err(Failure::Forbidden)
 }

@@ -94,14 +94,6 @@ fn api_resource(resource: &Resource) -> ApiResource {
     }
 }
 
-/// Finds out whether they can all be listed and watched.
-pub(super) async fn probe(collections: &[Collection]) -> Result<(), Failure> {
-    for collection in collections {
-        collection.probe().await?;
-    }
-    Ok(())
-}
-
 /// It lists once, and then watches. After a [passing](Failure::is_passing) failure of the watch it
 /// can be opened again, and goes on from where it was. Any other failure takes a new one.
 pub(super) struct Watcher {
@@ -155,9 +147,8 @@ impl Watcher {
 }
 
 fn failure(guard: &Guard, error: watcher::Error) -> Failure {
-    // This one came as an event.
     if matches!(error, watcher::Error::WatchError(_)) {
-        guard.passed_on();
+        guard.close();
     }
     error.into()
 }

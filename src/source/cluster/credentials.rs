@@ -17,6 +17,7 @@ use kube::{
     Client, Config,
     client::{AuthError, Body},
 };
+use secrecy::ExposeSecret;
 use tokio::{
     sync::Mutex as AsyncMutex,
     task::{JoinHandle, spawn_blocking},
@@ -34,6 +35,18 @@ pub(super) async fn client(
     proxy: Option<Intercept>,
 ) -> Result<Client, Failure> {
     let auth = &mut config.auth_info;
+    // To kubectl, a setting that is empty is not there.
+    auth.token.take_if(|token| token.expose_secret().is_empty());
+    auth.client_key_data.take_if(|key| key.expose_secret().is_empty());
+    for setting in [
+        &mut auth.token_file,
+        &mut auth.username,
+        &mut auth.client_certificate,
+        &mut auth.client_certificate_data,
+        &mut auth.client_key,
+    ] {
+        setting.take_if(|text| text.is_empty());
+    }
     // As for kubectl, a file that can be read comes before a token in the kubeconfig.
     let token_file = match auth.token_file.take().map(|path| TokenFile::open(path.into())) {
         Some(Err(_)) if auth.token.is_some() => None,
@@ -56,6 +69,11 @@ fn log_in(config: &Config, proxy: &Option<Intercept>) -> JoinHandle<Result<Clien
     let (mut config, proxy) = (config.clone(), proxy.clone());
     spawn_blocking(|| {
         let expiry = plugin::log_in(&mut config.auth_info)?;
+        if let Some(token) = &mut config.auth_info.token {
+            // kube panics on a token that does not fit into a header.
+            *token = token.expose_secret().trim().into();
+            bearer(token.expose_secret()).map_err(kube::Error::Auth)?;
+        }
         Ok(transport::client(config, proxy)?.with_valid_until(expiry))
     })
 }
@@ -157,9 +175,13 @@ impl TokenFile {
         if text.trim().is_empty() {
             return Err(unreadable(std::io::Error::other("it is empty")));
         }
-        let mut header = HeaderValue::try_from(format!("Bearer {}", text.trim()))
-            .map_err(AuthError::InvalidBearerToken)?;
-        header.set_sensitive(true);
-        Ok(header)
+        bearer(text.trim())
     }
+}
+
+fn bearer(token: &str) -> Result<HeaderValue, AuthError> {
+    let mut header =
+        HeaderValue::try_from(format!("Bearer {token}")).map_err(AuthError::InvalidBearerToken)?;
+    header.set_sensitive(true);
+    Ok(header)
 }

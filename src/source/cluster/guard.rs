@@ -4,23 +4,28 @@
 //! word, so that a hung watch would look healthy. The guard turns each of these into a failure.
 
 use std::{
+    borrow::Cow,
     mem,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use axum::body::{Body, Bytes};
+use axum::body::Body;
 use futures::stream;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Limited};
 use kube::{Client, client::Body as KubeBody};
-use memchr::{memmem, memrchr};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout},
 };
 
-use super::{paging::Paging, raw_object::NO_VERSION, transport::IsWatch};
+use super::{
+    event_lines::{EventLines, lossy_text},
+    paging::Paging,
+    raw_object::NO_VERSION,
+    transport::IsWatch,
+};
 use crate::model::{object::ObjectText, watch::Failure};
 
 /// The API server gives up on a list after 60 seconds, and says so.
@@ -31,10 +36,6 @@ const IDLE_MARGIN: Duration = Duration::from_secs(5);
 /// A watch that ends sooner has failed. Reopening it at once could flood the server.
 const SHORTEST_RUN: Duration = Duration::from_secs(1);
 const MAX_PAGE_BYTES: usize = 32 << 20;
-/// Well above the largest object that an API server accepts.
-pub(super) const MAX_EVENT_BYTES: usize = 16 << 20;
-/// An event's type is within this much of its start.
-const HEAD_BYTES: usize = 32;
 
 pub(super) struct Guard {
     client: Client,
@@ -76,6 +77,12 @@ impl Guard {
     pub(super) fn passed_on(&self) {
         let mut state = self.state();
         state.pending_events = state.pending_events.saturating_sub(1);
+    }
+
+    /// An error that comes as an event ends the watch, whether or not the server closes it.
+    pub(super) fn close(&self) {
+        let mut state = self.state();
+        (state.watch, state.pending_events) = (Watch::Closed { since: Instant::now() }, 0);
     }
 
     pub(super) async fn until_open(&self) {
@@ -122,7 +129,11 @@ impl Guard {
             Err(_) => Failure::TooLarge,
         })?;
         self.state().watch = Watch::Closed { since: Instant::now() };
-        Ok(valid_utf8(page.to_bytes()).into())
+        let page = page.to_bytes();
+        Ok(match lossy_text(&page) {
+            Cow::Borrowed(_) => page.into(),
+            Cow::Owned(mended) => mended.into(),
+        })
     }
 
     async fn watch(self: Arc<Self>, mut request: Request<KubeBody>) -> Result<Body, Failure> {
@@ -131,13 +142,14 @@ impl Guard {
             return Err(Failure::Hung);
         }
         request.extensions_mut().insert(IsWatch);
-        let answer = timeout(OPENING_TIMEOUT, self.send(request)).await;
-        let answer = answer.map_err(|_| Failure::TimedOut(OPENING_TIMEOUT))??;
+        let body = timeout(OPENING_TIMEOUT, self.send(request)).await;
+        let body = body.map_err(|_| Failure::TimedOut(OPENING_TIMEOUT))??;
         self.state().watch = Watch::Open { since: Instant::now() };
         self.opened.notify_one();
-        let lines = Lines { guard: self, answer, unfinished: Vec::new(), heard_at: Instant::now() };
-        Ok(Body::from_stream(stream::try_unfold(lines, async |mut lines| {
-            Ok::<_, Failure>(lines.next().await?.map(|text| (text, lines)))
+        let answer =
+            Answer { guard: self, body, lines: EventLines::default(), heard_at: Instant::now() };
+        Ok(Body::from_stream(stream::try_unfold(answer, async |mut answer| {
+            Ok::<_, Failure>(answer.next().await?.map(|lines| (lines, answer)))
         })))
     }
 
@@ -151,7 +163,7 @@ impl Guard {
     }
 
     /// The server, or something on the way, closed the watch. Reopening shows whether that is a fault.
-    fn closed(&self) -> Result<(), Failure> {
+    fn ended(&self) -> Result<(), Failure> {
         match mem::replace(&mut self.state().watch, Watch::Closed { since: Instant::now() }) {
             Watch::Open { since } if since.elapsed() < SHORTEST_RUN => {
                 Err(Failure::Connection("the watch ends as soon as it starts".into()))
@@ -161,58 +173,36 @@ impl Guard {
     }
 }
 
-/// The answer to a watch, in pieces that hold only whole lines.
-struct Lines {
+/// The answer to a watch.
+struct Answer {
     guard: Arc<Guard>,
-    answer: KubeBody,
-    unfinished: Vec<u8>,
+    body: KubeBody,
+    lines: EventLines,
     heard_at: Instant,
 }
 
-impl Lines {
-    async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
-        // kube passes over a line whose JSON breaks off.
-        if self.guard.state().pending_events > 0 {
-            return Err(Failure::Garbled);
+impl Answer {
+    async fn next(&mut self) -> Result<Option<Vec<u8>>, Failure> {
+        match *self.guard.state() {
+            State { watch: Watch::Closed { .. }, .. } => return Ok(None),
+            // kube passes over a line whose JSON breaks off.
+            State { pending_events: 1.., .. } => return Err(Failure::Garbled),
+            _ => {}
         }
         loop {
-            let frame = self.answer.frame().await;
+            let frame = self.body.frame().await;
             // The process was frozen. All at once, the slow changes since could look like a loop.
             if mem::replace(&mut self.heard_at, Instant::now()).elapsed() > self.guard.patience {
                 return Err(Failure::Expired);
             }
             let Some(data) = frame.and_then(|frame| frame.ok()?.into_data().ok()) else {
-                return self.guard.closed().map(|()| None);
+                return self.guard.ended().map(|()| None);
             };
-            let (end, rest) = data.split_at(memrchr(b'\n', &data).map_or(0, |last| last + 1));
-            if !end.is_empty() {
-                let mut lines = mem::replace(&mut self.unfinished, rest.into());
-                lines.extend_from_slice(end);
-                self.guard.state().pending_events = count_events(&lines);
-                return Ok(Some(valid_utf8(lines.into())));
-            }
-            self.unfinished.extend_from_slice(rest);
-            if self.unfinished.len() > MAX_EVENT_BYTES {
-                return Err(Failure::TooLarge);
+            let (lines, events) = self.lines.push(&data)?;
+            if !lines.is_empty() {
+                self.guard.state().pending_events = events;
+                return Ok(Some(lines));
             }
         }
-    }
-}
-
-/// The watcher keeps bookmarks to itself.
-fn count_events(lines: &[u8]) -> usize {
-    let mut start = 0;
-    let line = |end: usize| lines[mem::replace(&mut start, end)..end].trim_ascii();
-    let is_bookmark =
-        |line: &[u8]| memmem::find(&line[..line.len().min(HEAD_BYTES)], br#""BOOKMARK""#).is_some();
-    let lines = memchr::memchr_iter(b'\n', lines).map(line);
-    lines.filter(|line| !line.is_empty() && !is_bookmark(line)).count()
-}
-
-/// A stray byte in one value must not cost the rest. The strict check is the much faster one.
-fn valid_utf8(bytes: Bytes) -> Bytes {
-    match str::from_utf8(&bytes) {
-        Ok(_) => bytes,
-        Err(_) => String::from_utf8_lossy(&bytes).into_owned().into(),
     }
 }

@@ -7,6 +7,7 @@ mod connect;
 mod courier;
 mod credentials;
 mod discovery;
+mod event_lines;
 mod failure;
 mod guard;
 mod namespaces;

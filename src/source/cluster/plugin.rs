@@ -49,9 +49,9 @@ pub(super) fn log_in(user: &mut AuthInfo) -> Result<Option<Timestamp>, Failure> 
 /// The errors quote neither its arguments nor its output, which may hold secrets.
 fn run(plugin: &ExecConfig) -> Result<Credential, Failure> {
     let program = plugin.command.as_deref().unwrap_or_default();
-    let may_prompt = plugin.interactive_mode != Some(ExecInteractiveMode::Never);
     // Piped input is loopwatch's own, as with `explain -f -`.
-    let is_interactive = may_prompt && io::stdin().is_terminal();
+    let is_interactive =
+        plugin.interactive_mode != Some(ExecInteractiveMode::Never) && io::stdin().is_terminal();
     let mut request = json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": is_interactive}});
     if let Some(cluster) = &plugin.cluster {
         request["spec"]["cluster"] = json!(cluster);
@@ -62,7 +62,7 @@ fn run(plugin: &ExecConfig) -> Result<Credential, Failure> {
         .envs(variables.filter_map(|variable| variable.get("name").zip(variable.get("value"))))
         .env("KUBERNETES_EXEC_INFO", request.to_string())
         .stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() })
-        .stderr(if may_prompt { Stdio::inherit() } else { Stdio::null() })
+        .stderr(Stdio::inherit())
         .output();
     let problem = match output {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
@@ -75,8 +75,12 @@ fn run(plugin: &ExecConfig) -> Result<Credential, Failure> {
         Ok(output) if !output.status.success() => format!("failed ({})", output.status),
         // kubectl takes YAML too.
         Ok(output) => match serde_saphyr::from_slice(&output.stdout) {
-            Ok(ExecCredential { status }) => return Ok(status),
-            Err(_) => "gave no usable ExecCredential".into(),
+            Ok(ExecCredential { status })
+                if status.token.is_some() || status.client_certificate_data.is_some() =>
+            {
+                return Ok(status);
+            }
+            _ => "gave no usable ExecCredential".into(),
         },
     };
     Err(Failure::Credentials(format!("the credential plugin {problem}")))

@@ -39,6 +39,8 @@ pub(super) fn choose(
 }
 
 fn parse(setting: &'static str, url: &str, server: &Uri) -> Result<Intercept, UnusableProxy> {
+    // The matcher ends a login at the first `@`, and kubectl at the last.
+    let url = url.replacen('@', "%40", url.matches('@').count().saturating_sub(1));
     let proxy = Matcher::builder().all(url).build().intercept(server);
     let is_supported = |proxy: &Intercept| {
         matches!(proxy.uri().scheme_str(), Some("http" | "https" | "socks5" | "socks5h"))
@@ -113,6 +115,14 @@ mod tests {
         assert_eq!(chosen("https://api.test", None, &env[1..]), Ok(None));
         let own = chosen("https://localhost", Some("socks5://d.test"), &[("NO_PROXY", "*")]);
         assert_eq!(own, Ok(Some("socks5://d.test/".into())));
+    }
+
+    #[test]
+    fn a_password_may_hold_an_at_sign() {
+        let server = "https://api.test".parse().unwrap();
+        for url in ["socks5://me:a@b@proxy.test", "socks5://me:a%40b@proxy.test"] {
+            assert_eq!(parse("", url, &server).unwrap().raw_auth(), Some(("me", "a@b")));
+        }
     }
 
     #[test]

@@ -204,7 +204,7 @@ impl Supervisor {
             if !self.watches.contains_key(&resource.kind) {
                 news.send(News::Of(
                     resource.clone(),
-                    Event::Announced { named, was_watched: false },
+                    Event::Announced { named, was_watched_in: Vec::new() },
                 ))
                 .await?;
                 let task = tokio::spawn(self.watch(&resource, news, mark_stale).run());

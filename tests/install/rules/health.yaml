@@ -140,6 +140,21 @@ tests:
               runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
       - {eval_time: 23m, alertname: LoopwatchForbidden}
 
+  - name: so does a kind that is forbidden in one namespace, and watched in another
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_watch_forbidden{cluster="eu", instance="a", resource="pods"}', values: 1+0x30}
+      - {series: 'loopwatch_watch_up{cluster="eu", instance="a", resource="pods"}', values: 1+0x30}
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: LoopwatchForbidden
+        exp_alerts:
+          - exp_labels: {severity: info, cluster: eu}
+            exp_annotations:
+              summary: loopwatch may not watch 1 of the resources that the cluster serves.
+              description: Update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
+
   - name: saves that keep failing on any replica are reported, and one that failed is not
     interval: 1m
     input_series:

@@ -37,7 +37,7 @@
   expr: |
     count by ({{ $install }}) (
       max by ({{ $install }}, group, resource) (loopwatch_watch_forbidden)
-      unless max by ({{ $install }}, group, resource) (loopwatch_watch_up) == 1
+      unless max by ({{ $install }}, group, resource) (loopwatch_watch_up unless loopwatch_watch_forbidden) == 1
     )
   for: 15m
   labels:

@@ -88,6 +88,8 @@ impl Answers {
 
     fn is_as_last_patched(&mut self, request: &Request<'_>) -> bool {
         if request.target == Target::Status {
+            // On some kinds such a request changes annotations too.
+            self.last_patched.take_if(|known| *known != hash_without_status(request.object));
             return false;
         }
         let is_patch = request.verb == Verb::Patch && request.target == Target::Object;

@@ -9,7 +9,7 @@ use tokio::{
 
 use super::*;
 use crate::source::cluster::{
-    guard::MAX_EVENT_BYTES,
+    event_lines::MAX_EVENT_BYTES,
     stub_server::{LIFETIME, collections, event, page, status, streamed, watch_of},
 };
 
@@ -56,6 +56,30 @@ fn each_way_in_which_a_watch_ends_comes_after_the_changes_before_it() {
         let ending = watch(|| watch_of(event("ADDED", 1) + &rest), Duration::ZERO);
         assert_eq!(ending, (vec!["1".into()], expected), "{:.50}", rest);
     }
+}
+
+#[test]
+fn keys_may_come_in_any_order_and_a_bookmark_needs_no_kind() {
+    let lines = [
+        r#"{"object": {"metadata": {"resourceVersion": "1"}}, "type": "ADDED"}"#,
+        r#"{"object": {"metadata": {"resourceVersion": "2"}}, "type": "BOOKMARK"}"#,
+        &event("DELETED", 3),
+    ];
+    let ending = watch(|| watch_of(lines.join("\n")), Duration::ZERO);
+    assert_eq!(ending, (vec!["1".into(), "3".into()], LAST_ANSWER));
+}
+
+#[test]
+fn after_an_error_in_the_stream_the_watch_is_not_open_until_it_is_sent_again() {
+    paused(async {
+        let error = r#"{"type":"ERROR","object":{"code":503}}"#.to_owned() + "\n";
+        let mut answers = [page(&[], ""), watch_of(event("ADDED", 2) + &error)].into_iter();
+        let collections = collections(&[], move |_| answers.next().unwrap_or(status(418)));
+        let mut watcher = collections[0].watcher(9, LIFETIME);
+        watcher.next_listed().await.unwrap();
+        let failure = watcher.changes().skip(1).next().await.unwrap().unwrap_err();
+        assert_eq!((failure, watcher.open().await), (Failure::Refused(503), Err(LAST_ANSWER)));
+    });
 }
 
 #[test]
