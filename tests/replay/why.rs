@@ -247,7 +247,7 @@ fn an_object_without_a_stored_write_is_healthy_only_beside_an_audit_log() {
     fs::write(&old_log, lines(&[request(-900.0, "helm", "patch", 2, 2)])).unwrap();
     let both = [&args[..], &[old_log.path().to_str().unwrap()]].concat();
     let beside_old_log = loopwatch(&both, recording(&[&quiet]).as_bytes()).stdout;
-    assert!(beside_old_log.contains("unknown: no write to it"), "{beside_old_log}");
+    assert!(beside_old_log.contains("refuses or does not store"), "{beside_old_log}");
     let with_log = recording(&[&quiet]) + &lines(&[request(1.0, "helm", "patch", 2, 2)]);
     let with_log = loopwatch(&args, with_log.as_bytes()).stdout;
     assert!(with_log.contains("(no-write)") && !with_log.contains("not seen"), "{with_log}");

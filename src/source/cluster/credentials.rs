@@ -38,14 +38,11 @@ pub(super) async fn client(
     // To kubectl, a setting that is empty is not there.
     auth.token.take_if(|token| token.expose_secret().is_empty());
     auth.client_key_data.take_if(|key| key.expose_secret().is_empty());
-    for setting in [
-        &mut auth.token_file,
-        &mut auth.username,
-        &mut auth.client_certificate,
-        &mut auth.client_certificate_data,
-        &mut auth.client_key,
-    ] {
-        setting.take_if(|text| text.is_empty());
+    auth.username.take_if(|name| name.is_empty());
+    auth.client_certificate_data.take_if(|data| data.is_empty());
+    for file in [&mut auth.token_file, &mut auth.client_certificate, &mut auth.client_key] {
+        // kube has put the kubeconfig's folder before it.
+        file.take_if(|path| path.is_empty() || path.ends_with('/'));
     }
     // As for kubectl, a file that can be read comes before a token in the kubeconfig.
     let token_file = match auth.token_file.take().map(|path| TokenFile::open(path.into())) {
