@@ -5,7 +5,10 @@ mod retries;
 
 use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
-use self::{answers::Answers, retries::LastReview};
+use self::{
+    answers::{Answers, just_wrote},
+    retries::LastReview,
+};
 use crate::model::{
     feed::{Feed, SILENCE},
     limits,
@@ -85,7 +88,10 @@ pub(crate) enum Fate {
 impl Sender {
     fn is_retry(&mut self, review: &Request<'_>, writer: &Writer) -> bool {
         let version = review.object.resource_version.parse().ok();
-        let this = LastReview::new(self.last_review.as_deref(), writer, review.at, version);
+        // If only its own write has moved the object on, the last request was over by then.
+        let last =
+            self.last_review.as_deref().filter(|_| just_wrote(review, writer) != (true, None));
+        let this = LastReview::new(last, writer, review.at, version);
         self.last_review.insert(this.into()).is_retry()
     }
 

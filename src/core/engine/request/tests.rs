@@ -162,6 +162,23 @@ fn the_servers_second_try_is_no_write_of_the_client() {
 }
 
 #[test]
+fn a_review_after_the_senders_own_write_is_no_second_try() {
+    let retries = ["syncer", "other"].map(|last_writer| {
+        let (mut live, mut syncer) =
+            (Live::new("{}"), client("gitops", Manager::Stated("syncer".into())));
+        for version in 1..=2 {
+            let metadata = &mut syncer.object["metadata"];
+            metadata["resourceVersion"] = version.to_string().into();
+            metadata["managedFields"] =
+                json!([{"manager": last_writer, "time": at(0).to_string()}]);
+            live.send_at(&syncer, at(0).plus(Duration::from_millis(version)));
+        }
+        live.engine.view().omissions().any(|(omission, _)| omission == Omission::Retries)
+    });
+    assert_eq!(retries, [false, true]);
+}
+
+#[test]
 fn a_loop_on_a_busy_object_is_found_and_a_write_has_two_tries_at_most() {
     assert_eq!(after_reviews(3_000, &[(0, true), (5, true)]), (1, 12, 12));
     assert_eq!(after_reviews(8_000, &[(0, true), (5, true), (10, true), (15, true)]), (1, 24, 24));

@@ -100,7 +100,7 @@ impl Answers {
 
 /// Of the newest managedFields entries, if they are as new as the request: whether one is the
 /// sender's, and where another writer's went.
-fn just_wrote(request: &Request<'_>, sender: &Writer) -> (bool, Option<Target>) {
+pub(super) fn just_wrote(request: &Request<'_>, sender: &Writer) -> (bool, Option<Target>) {
     let entries = &request.object.entries;
     let newest = entries.iter().filter_map(Entry::time).max();
     let newest = newest.filter(|newest| request.at.distance(*newest) <= OVERLAP);
