@@ -243,6 +243,20 @@ fn a_checksum_counts_in_a_custom_kind_and_a_generated_credential_gets_its_warnin
 }
 
 #[test]
+fn a_variable_is_no_checksum_of_the_configuration_in_a_pod_that_reads_none() {
+    let mut web = Object::deployment(json!({}));
+    for (n, at) in beats(20, 20.0) {
+        let container = json!({"name": "app", "env": [{"name": "GIT_SHA", "value": digest(n)}]});
+        web.update(
+            at,
+            ARGO_CD,
+            json!({"spec": {"template": {"spec": {"containers": [container]}}}}),
+        );
+    }
+    says(&findings_in(&recording(&[&web]))[0]["causes"][0], &["a fixed value"]);
+}
+
+#[test]
 fn a_declared_checksum_is_not_ignored_in_a_fight_but_another_writers_is() {
     let checksum =
         |value: Value| json!({"spec": {"template": annotation("checksum/secret", value)}});
