@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::time::Time;
 
-fn pattern(source: &str) -> Regex {
+pub(super) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 

@@ -2,23 +2,22 @@
 
 use std::{fs, io::Read};
 
-use flate2::{
-    Compression,
-    read::{GzEncoder, MultiGzDecoder},
-};
+use flate2::{Compression, read::GzEncoder};
 use serde_json::{Value, json};
 
-use crate::{Run, audit::sample, findings_in, loopwatch, scene::*};
+use crate::{Run, audit::sample, findings_in, loopwatch, recordings::unzipped, scene::*};
 
 /// The same 36 events in each wrapper.
+fn path_of(name: &str) -> String {
+    format!("{}/tests/audit/exports/{name}.gz", env!("CARGO_MANIFEST_DIR"))
+}
+
 fn file(name: &str) -> Vec<u8> {
-    fs::read(format!("{}/tests/audit/exports/{name}.gz", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    fs::read(path_of(name)).unwrap()
 }
 
 fn text(name: &str) -> String {
-    let mut text = String::new();
-    MultiGzDecoder::new(&file(name)[..]).read_to_string(&mut text).unwrap();
-    text
+    unzipped(&path_of(name))
 }
 
 fn replay(export: impl AsRef<[u8]>) -> Run {

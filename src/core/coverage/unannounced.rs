@@ -18,9 +18,13 @@ use crate::model::{
 
 #[derive(Default)]
 pub(crate) struct Unannounced {
-    deadlines: BTreeMap<Arc<Kind>, Time>,
-    namespaces: BTreeMap<Arc<Kind>, BTreeSet<Arc<str>>>,
+    kinds: BTreeMap<Arc<Kind>, Wait>,
     wait_for_group: Duration,
+}
+
+struct Wait {
+    deadline: Time,
+    namespaces: BTreeSet<Arc<str>>,
 }
 
 impl Unannounced {
@@ -32,8 +36,8 @@ impl Unannounced {
     ) -> Self {
         let mut new = Self { wait_for_group: timing.horizon(), ..Self::default() };
         for (kind, namespace) in findings {
-            new.deadlines.insert(kind.clone(), now.plus(timing.close_after));
-            new.namespaces.entry(kind).or_default().insert(namespace);
+            let wait = Wait { deadline: now.plus(timing.close_after), namespaces: BTreeSet::new() };
+            new.kinds.entry(kind).or_insert(wait).namespaces.insert(namespace);
         }
         new
     }
@@ -42,15 +46,13 @@ impl Unannounced {
         match news {
             // It was watched before the restart, so a refusal now is a fault.
             News::Of(resource, Event::Announced { was_watched_in, .. }) => {
-                let waited = self.deadlines.remove(&resource.kind);
-                was_watched_in.extend(
-                    waited.and(self.namespaces.remove(&resource.kind)).into_iter().flatten(),
-                );
+                if let Some(wait) = self.kinds.remove(&resource.kind) {
+                    was_watched_in.extend(wait.namespaces);
+                }
             }
             News::GroupDown(group, _) => {
-                for (_, deadline) in self.deadlines.iter_mut().filter(|(k, _)| *k.group == **group)
-                {
-                    *deadline = now.plus(self.wait_for_group).max(*deadline);
+                for (_, wait) in self.kinds.iter_mut().filter(|(kind, _)| *kind.group == **group) {
+                    wait.deadline = now.plus(self.wait_for_group).max(wait.deadline);
                 }
             }
             _ => {}
@@ -58,10 +60,7 @@ impl Unannounced {
     }
 
     pub(crate) fn give_up(&mut self, now: Time) -> Vec<Arc<Kind>> {
-        self.deadlines
-            .extract_if(.., |_, deadline| *deadline <= now)
-            .map(|(kind, _)| kind)
-            .collect()
+        self.kinds.extract_if(.., |_, wait| wait.deadline <= now).map(|(kind, _)| kind).collect()
     }
 }
 

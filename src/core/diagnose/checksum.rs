@@ -42,14 +42,6 @@ pub(super) fn is_named_a_checksum(field: &Path) -> bool {
     words_of(field).into_iter().flatten().any(|word| CHECKSUM_WORDS.contains(&&*word))
 }
 
-/// A generator names a Secret or a ConfigMap after a checksum of its content.
-fn is_reference(field: &Path) -> bool {
-    let holder = field.parent().last_name().to_lowercase();
-    field.restarts_pods()
-        && matches!(field.last_name(), "name" | "secretName")
-        && ["configmap", "secret"].iter().any(|kind| holder.starts_with(kind))
-}
-
 impl Case<'_> {
     pub(super) fn is_about_a_checksum(&self) -> bool {
         let Some(field) = self.field() else { return false };
@@ -62,7 +54,8 @@ impl Case<'_> {
         let is_variable = field.parent().last_name() == "env";
         let is_named = is_named_a_checksum(field);
         (is_named && !is_variable)
-            || is_reference(field)
+            // A generator names a ConfigMap or a Secret after a checksum of its content.
+            || field.names_pod_configuration()
             || ((is_named || has_the_form) && !self.object.inputs().is_empty())
     }
 
@@ -73,7 +66,7 @@ impl Case<'_> {
             ["Secret", "ConfigMap"].into_iter().find(|it| words.contains(&it.to_lowercase()));
         // In a custom resource, what looks like a reference can hold anything. A generated name
         // is gone with the next write.
-        let has_names = !self.object.id.kind.is_custom() && !is_reference(field);
+        let has_names = !self.object.id.kind.is_custom() && !field.names_pod_configuration();
         let mut inputs = if has_names { self.object.inputs() } else { Vec::new() };
         inputs.retain(|input| kind.is_none_or(|kind| *input.kind.name == *kind));
         inputs.sort();

@@ -110,10 +110,7 @@ impl Restart {
         let field = Some(edit.path()).filter(|field| field.restarts_pods())?;
         if writer.is(Role::GitOps) {
             // A generator names a ConfigMap or a Secret after its content.
-            let holder = field.parent().last_name().to_lowercase();
-            let is_reference = matches!(field.last_name(), "name" | "secretName")
-                && ["configmap", "secret"].iter().any(|kind| holder.starts_with(kind));
-            return is_reference.then_some(Self::Digest);
+            return field.names_pod_configuration().then_some(Self::Digest);
         }
         let text = field.to_string().to_lowercase();
         let says = |words: &[&str]| words.iter().any(|word| text.contains(word));

@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use super::{
     limits,
-    noise::is_timestamp,
+    noise::{is_timestamp, pattern},
     object::{Kind, Path, Quantity},
 };
 
@@ -39,10 +39,6 @@ const AMOUNTS: &[&str] = &[
     "storage",
     "weight",
 ];
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 /// A PIN has four digits or more, and no unit.
 static SMALL_AMOUNT: LazyLock<Regex> = LazyLock::new(|| {

@@ -145,6 +145,14 @@ impl Path {
             || self.starts_with(&["spec", "template", "spec"])
     }
 
+    /// The name of a ConfigMap or a Secret in a pod template.
+    pub(crate) fn names_pod_configuration(&self) -> bool {
+        let holder = self.parent().last_name().to_lowercase();
+        self.restarts_pods()
+            && matches!(self.last_name(), "name" | "secretName")
+            && ["configmap", "secret"].iter().any(|kind| holder.starts_with(kind))
+    }
+
     /// The keys and list positions that lead to this field in `object`.
     /// `None` when the path goes through a list item that the object lacks.
     pub(crate) fn steps_in(&self, object: &Value) -> Option<Vec<String>> {
