@@ -73,11 +73,12 @@ impl Driver {
                 .warnings
                 .push("No object that was seen has the labels and the name asked for.".into());
         }
-        report.busiest_writers = busiest(view.load().writes_by_manager().into_iter(), MAX_BUSIEST);
+        report.busiest_writers =
+            busiest(view.counts().writes_by_manager().into_iter(), MAX_BUSIEST);
         let existing = view
-            .load()
+            .counts()
             .writes_by_object()
-            .filter(|(object, _)| !view.load().is_retired(object) && view.selects(object));
+            .filter(|(object, _)| !view.counts().is_retired(object) && view.selects(object));
         let objects = busiest(existing, MAX_BUSIEST).into_iter();
         report.busiest_objects = objects.map(|(object, writes)| (object.clone(), writes)).collect();
         report.candidates = view.candidates();
@@ -87,7 +88,7 @@ impl Driver {
                 counted(view.closed_left_out(), "finding")
             ));
         }
-        if view.load().has_dropped_objects() {
+        if view.counts().has_dropped_objects() {
             report.notes.push("Too many objects were written to follow them all, so the counts by object cover those that were busy lately.".into());
         }
         if view.has_relisted() && view.missed_changes() == 0 {
@@ -118,7 +119,7 @@ impl Driver {
         }
 
         let others = Vec::from_iter(
-            view.load()
+            view.counts()
                 .writes_by_object()
                 .filter(|(object, _)| !found.contains(object) && view.selects(object)),
         );

@@ -284,7 +284,7 @@ impl Watchdog {
 
     /// `when` is the time that it covers, such as "over 2m".
     pub(super) fn report(&self, when: &str) -> Draft {
-        let writes = counted(self.driver.view().load().total() as usize, "write");
+        let writes = counted(self.driver.view().counts().total() as usize, "write");
         let resources = match self.coverage.resources_seen() {
             0 => String::new(),
             seen => format!(" to {}", counted(seen, "resource")),

@@ -165,7 +165,7 @@ impl Engine {
                 store.objects.begin_list(kind);
                 self.sweep(kind, &[]);
                 self.listed_kinds.remove(kind);
-                self.state.load.forget_kind(kind);
+                self.state.counts.forget_kind(kind);
             }
             Observation::Unwatched(kind) => {
                 let closed = findings.close_all(*now, Ending::Unwatched, |finding| {
@@ -228,7 +228,7 @@ impl Engine {
         let State { now, store, evidence, .. } = &mut self.state;
         store.objects.list(object, evidence.get(&Scope::of(&object.id)).map(|_| *now));
         store.members.list(object, &store.objects);
-        store.heads.meet(object);
+        store.top_owners.meet(object);
         self.state.select(&object.id, object);
         self.follow_hpa(object);
         self.read_settings(object);
@@ -330,7 +330,7 @@ impl Engine {
         let mut declarers =
             signals.map(|signals| signals.declarers.since(began)).unwrap_or_default();
         if request.is_some_and(|request| request.known != Known::Everything) {
-            declarers.extend(store.heads.get(&object.id).sources);
+            declarers.extend(store.top_owners.get(&object.id).sources);
         }
         let intent = request.and_then(Intent::of_request);
         let context = Context {

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{
     budget,
-    fact::{Fact, Load},
+    fact::{Fact, WriteCounts},
     finding::{Closed, Findings, Open},
     incident::Incidents,
     rule::{self, Judgement},
@@ -31,7 +31,7 @@ use crate::model::{
 pub(super) struct State {
     pub(super) now: Time,
     pub(super) store: Store,
-    pub(super) load: Load,
+    pub(super) counts: WriteCounts,
     pub(super) evidence: Evidence,
     pub(super) candidates: Candidates,
     pub(super) notes: Notes,
@@ -150,7 +150,7 @@ impl State {
         self.store.index.remove(scope.object());
         self.store.hpas.remove(scope.object());
         self.store.members.remove(scope.object());
-        self.store.heads.remove(scope.object());
+        self.store.top_owners.remove(scope.object());
         self.store.silences.remove(scope.object());
         self.evidence.sizings.remove(scope);
         self.evidence.remove(&Scope::Family(scope.object().clone()));
@@ -160,7 +160,7 @@ impl State {
     }
 
     pub(super) fn count(&mut self, object: &ObjectId, fact: &Fact) {
-        self.load.count(object.clone(), &fact.writer, fact.extent(), fact.at);
+        self.counts.count(object.clone(), &fact.writer, fact.extent(), fact.at);
     }
 
     pub(super) fn count_beyond(&mut self, limit: Limit, object: &ObjectId) {
@@ -174,10 +174,10 @@ impl State {
             return;
         }
         if object.has_random_name() && !names(&self.wishes, &object.id) {
-            self.load.forget_object(&object.id);
+            self.counts.forget_object(&object.id);
             self.notes.forget(&Scope::of(&object.id));
         } else {
-            self.load.retire_object(&object.id);
+            self.counts.retire_object(&object.id);
         }
     }
 
@@ -197,33 +197,33 @@ impl State {
         if is_live && self.store.requests.keep_to_limit() {
             self.limits_reached[Limit::Senders as usize] += 1;
         }
-        let Self { now, store, load, evidence, candidates, notes, findings, wishes, .. } = self;
+        let Self { now, store, counts, evidence, candidates, notes, findings, wishes, .. } = self;
         let shed = budget::keep(evidence, &mut store.objects, findings);
         if shed > 0 {
             self.limits_reached[Limit::Memory as usize] += shed;
             candidates.keep(|scope| evidence.get(scope).is_some());
         }
-        if load.is_full() {
-            load.trim(*now, |id| findings.any_on(id) || names(wishes, id));
-            notes.keep(|scope| load.writes_to(scope.object()) > 0);
+        if counts.is_full() {
+            counts.trim(*now, |id| findings.any_on(id) || names(wishes, id));
+            notes.keep(|scope| counts.writes_to(scope.object()) > 0);
         }
     }
 
     pub(super) fn forget_older_than(&mut self, horizon: Duration) {
         self.incidents.forget_closed();
         self.findings.forget_closed();
-        let Self { now, store, load, evidence, candidates, notes, findings, wishes, .. } = self;
+        let Self { now, store, counts, evidence, candidates, notes, findings, wishes, .. } = self;
         findings.crowded_out.retain(|_, refused_at| now.since(*refused_at) <= horizon);
         // A loop that backs off beyond the horizon is still followed while its finding is open.
         let is_needed = |id: &ObjectId, at: Time| now.since(at) <= horizon || findings.any_on(id);
         evidence.retain(|scope, signals| is_needed(scope.object(), signals.last_seen));
         store.forget_quiet(is_needed);
         store.members.forget_before(now.minus(horizon), &store.objects);
-        store.heads.keep(|id| evidence.get(&Scope::of(id)).is_some());
-        load.forget_retired(|id, at| is_needed(id, at) || names(wishes, id));
+        store.top_owners.keep(|id| evidence.get(&Scope::of(id)).is_some());
+        counts.forget_retired(|id, at| is_needed(id, at) || names(wishes, id));
         candidates.keep(|scope| evidence.get(scope).is_some());
         self.trails.keep(|scope| !candidates.of(scope).is_empty());
-        notes.keep(|scope| load.writes_to(scope.object()) > 0);
+        notes.keep(|scope| counts.writes_to(scope.object()) > 0);
     }
 }
 

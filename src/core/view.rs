@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     coverage::Omission,
-    fact::Load,
+    fact::WriteCounts,
     incident::Storms,
     rule::{self, Judgement},
     state::{Memory, State},
@@ -66,7 +66,7 @@ impl<'a> View<'a> {
 
     /// Whether any object in the namespace has been seen.
     pub(crate) fn has_seen_in(self, namespace: &str) -> bool {
-        let written = self.load().writes_by_object().map(|(object, _)| object);
+        let written = self.counts().writes_by_object().map(|(object, _)| object);
         self.state.store.objects.ids().chain(written).any(|id| *id.namespace == *namespace)
     }
 
@@ -96,8 +96,8 @@ impl<'a> View<'a> {
         &self.state.incidents.storms
     }
 
-    pub(crate) fn load(self) -> &'a Load {
-        &self.state.load
+    pub(crate) fn counts(self) -> &'a WriteCounts {
+        &self.state.counts
     }
 
     pub(crate) fn object_count(self, kind: &Kind) -> usize {
@@ -194,7 +194,7 @@ impl<'a> View<'a> {
     /// The user's question, and the objects that it names.
     pub(crate) fn asked_about(self) -> Option<(&'a ObjectQuery, BTreeSet<&'a ObjectId>)> {
         let query = self.state.wishes.question.as_ref()?.query()?;
-        let written = self.load().writes_by_object().map(|(object, _)| object);
+        let written = self.counts().writes_by_object().map(|(object, _)| object);
         Some((
             query,
             self.state.store.objects.ids().chain(written).filter(|id| query.matches(id)).collect(),
@@ -203,7 +203,7 @@ impl<'a> View<'a> {
 
     pub(crate) fn verdicts_on(self, object: &ObjectId) -> ObjectVerdicts {
         let State { now, store, candidates, notes, findings, .. } = self.state;
-        let (scope, writes) = (Scope::of(object), self.load().writes_to(object));
+        let (scope, writes) = (Scope::of(object), self.counts().writes_to(object));
         let open = findings.on(object).map(|finding| &finding.diagnosis);
         let mut others = Vec::from_iter(open.map(|found| {
             FieldVerdict::uncounted(found.fields.first(), Verdict::Loop(found.pattern))
@@ -230,7 +230,7 @@ impl<'a> View<'a> {
         ObjectVerdicts {
             object: object.clone(),
             writes,
-            is_deleted: self.load().is_retired(object),
+            is_deleted: self.counts().is_retired(object),
             verdicts,
         }
     }

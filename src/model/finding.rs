@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{
     cause::Cause,
     feed::Feed,
-    harm::{Harm, Toll},
+    harm::{Harm, Load},
     history::History,
     hpa::Course,
     identity::Identity,
@@ -56,7 +56,7 @@ pub(crate) struct Finding {
     pub(crate) period: Duration,
     pub(crate) marks: Arc<[Mark]>,
     pub(crate) history: Arc<History>,
-    pub(crate) toll: Toll,
+    pub(crate) load: Load,
     /// Other workloads whose pod templates change with each repeat, as by a checksum.
     pub(crate) restarts: Arc<[ObjectId]>,
     /// Who is behind the writers whose names say little.
@@ -193,7 +193,7 @@ impl Finding {
     pub(crate) fn harm(&self) -> Harm {
         match self.diagnosis.harm() {
             _ if !self.restarts.is_empty() => self.diagnosis.harm().max(Harm::PodRestarts),
-            Harm::SlowLoop if self.toll.is_hot => Harm::HotLoop,
+            Harm::SlowLoop if self.load.is_hot => Harm::HotLoop,
             harm => harm,
         }
     }

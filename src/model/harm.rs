@@ -71,7 +71,7 @@ impl Severity {
 
 /// What a loop costs while it runs, measured over its latest repeats. Rates are per second.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Toll {
+pub(crate) struct Load {
     /// Its first and last write. The state of an HPA has none.
     pub(crate) span: Option<(Time, Time)>,
     pub(crate) writes: f64,
@@ -85,7 +85,7 @@ pub(crate) struct Toll {
     pub(crate) is_hot: bool,
 }
 
-impl Toll {
+impl Load {
     /// Until it has been measured, a loop's load is a write after each `gap`.
     pub(crate) fn assumed(first: Time, last: Time, gap: Duration) -> Self {
         let writes = if gap.is_zero() { 0.0 } else { gap.as_secs_f64().recip() };

@@ -3,7 +3,7 @@
 use crate::{
     core::incident::{Incident, Ranking},
     model::{
-        harm::Toll,
+        harm::Load,
         history::{Action, FieldChange, Labels, Written},
         shown::Shown,
         text::{and_list, counted},
@@ -26,21 +26,21 @@ fn size(bytes: f64) -> String {
 }
 
 /// "36 new pods an hour, 0.4 writes a minute, 1.2 MB a day to etcd, 25% of all writes"
-pub(super) fn load(toll: Toll) -> String {
-    let share = format!("{}% of all writes", rounded(100.0 * toll.share));
-    Vec::from_iter(rates(toll).into_iter().chain((toll.share > 0.0).then_some(share))).join(", ")
+pub(super) fn load(load: Load) -> String {
+    let share = format!("{}% of all writes", rounded(100.0 * load.share));
+    Vec::from_iter(rates(load).into_iter().chain((load.share > 0.0).then_some(share))).join(", ")
 }
 
 /// The same but for the share, one by one.
-pub(super) fn rates(toll: Toll) -> Vec<String> {
+pub(super) fn rates(load: Load) -> Vec<String> {
     let rate = |amount: f64, noun: &str, unit: &str| {
         let amount = rounded(amount);
         format!("{amount} {noun}{} {unit}", if amount == 1.0 { "" } else { "s" })
     };
     let parts = [
-        (toll.pods, rate(toll.pods_per_hour(), "new pod", "an hour")),
-        (toll.writes, rate(toll.writes_per_minute(), "write", "a minute")),
-        (toll.bytes, format!("{} a day to etcd", size(toll.bytes_per_day()))),
+        (load.pods, rate(load.pods_per_hour(), "new pod", "an hour")),
+        (load.writes, rate(load.writes_per_minute(), "write", "a minute")),
+        (load.bytes, format!("{} a day to etcd", size(load.bytes_per_day()))),
     ];
     parts.into_iter().filter(|(rate, _)| *rate > 0.0).map(|(_, text)| text).collect()
 }
@@ -107,10 +107,10 @@ mod tests {
 
     #[test]
     fn a_load_keeps_two_figures_at_any_pace_and_leaves_out_what_it_lacks() {
-        let slow = Toll { writes: 1.0 / 3_600.0, bytes: 0.5, share: 0.000_123, ..Toll::default() };
+        let slow = Load { writes: 1.0 / 3_600.0, bytes: 0.5, share: 0.000_123, ..Load::default() };
         assert_eq!(load(slow), "0.017 writes a minute, 43 kB a day to etcd, 0.012% of all writes");
-        let hot = Toll { writes: 20.57, pods: 1.0 / 3_600.0, bytes: 50_000.0, ..Toll::default() };
+        let hot = Load { writes: 20.57, pods: 1.0 / 3_600.0, bytes: 50_000.0, ..Load::default() };
         assert_eq!(load(hot), "1 new pod an hour, 1234 writes a minute, 4.3 GB a day to etcd");
-        assert_eq!((load(Toll::default()), rounded(0.0)), (String::new(), 0.0));
+        assert_eq!((load(Load::default()), rounded(0.0)), (String::new(), 0.0));
     }
 }

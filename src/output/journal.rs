@@ -163,7 +163,7 @@ macro_rules! log_finding {
             repeats = finding.repeats,
             period_seconds = finding.period.as_secs_f64(),
             severity = $severities.word(finding.harm()),
-            writes_per_minute = impact::rounded(finding.toll.writes_per_minute()),
+            writes_per_minute = impact::rounded(finding.load.writes_per_minute()),
             "{}",
             $message,
         )
@@ -240,7 +240,7 @@ fn impact(finding: &Finding, severities: &Severities) -> String {
     let is_news = matches!(pattern, Pattern::Churn | Pattern::Growth | Pattern::Reorder);
     let last = history.writes.last().filter(|_| is_news);
     let last = last.map(|it| format!(" Last write: {}.", impact::effects(it, &history.labels)[0]));
-    let load = Some(impact::load(finding.toll)).filter(|load| !load.is_empty());
+    let load = Some(impact::load(finding.load)).filter(|load| !load.is_empty());
     format!(
         "{} Severity: {}{}. Incident {}.",
         last.unwrap_or_default(),

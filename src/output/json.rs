@@ -10,7 +10,7 @@ use super::{
 use crate::core::incident::{Entry, Incident, Ranking};
 use crate::model::{
     cause::Cause,
-    harm::Toll,
+    harm::Load,
     history::{FieldChange, Labels, Written},
     identity::{Identity, Workload},
     object::ObjectId,
@@ -87,17 +87,17 @@ fn incident(incident: &Incident, ranking: &Ranking, ids: &[String]) -> Value {
         "findings": ids[incident.entries.clone()],
         "disturbs_pods": incident.disturbs_pods,
     });
-    add_load(&mut value, incident.toll);
+    add_load(&mut value, incident.load);
     value
 }
 
-fn add_load(value: &mut Value, toll: Toll) {
-    value["pods_per_hour"] = rounded(toll.pods_per_hour()).into();
-    value["writes_per_minute"] = rounded(toll.writes_per_minute()).into();
-    value["bytes_per_day"] = (toll.bytes_per_day().round() as u64).into();
-    value["share_of_writes"] = rounded(toll.share).into();
-    value["first_write_at"] = toll.span.map(|(first, _)| first.to_string()).into();
-    value["last_write_at"] = toll.span.map(|(_, last)| last.to_string()).into();
+fn add_load(value: &mut Value, load: Load) {
+    value["pods_per_hour"] = rounded(load.pods_per_hour()).into();
+    value["writes_per_minute"] = rounded(load.writes_per_minute()).into();
+    value["bytes_per_day"] = (load.bytes_per_day().round() as u64).into();
+    value["share_of_writes"] = rounded(load.share).into();
+    value["first_write_at"] = load.span.map(|(first, _)| first.to_string()).into();
+    value["last_write_at"] = load.span.map(|(_, last)| last.to_string()).into();
 }
 
 fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
@@ -129,7 +129,7 @@ fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
         };
         value["opened_at"] = finding.opened_at.to_string().into();
         value["closed_at"] = finding.closed.map(|(at, _)| at.to_string()).into();
-        add_load(&mut value, finding.toll);
+        add_load(&mut value, finding.load);
         let (writes, labels) = (finding.history.last_writes(), &finding.history.labels);
         value["last_writes"] = writes.iter().map(|it| written(it, labels)).collect();
         value["restarts"] = finding.restarts.iter().map(object).collect();

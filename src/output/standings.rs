@@ -50,7 +50,7 @@ impl Standings {
 
 fn log(ranking: &Ranking) {
     let named = ranking.incidents.iter().take(MAX_NAMED).zip(1..).map(|(incident, place)| {
-        let facts = [ranking.severity(incident).into(), impact::load(incident.toll)];
+        let facts = [ranking.severity(incident).into(), impact::load(incident.load)];
         let facts = Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty())).join("; ");
         format!(" {place}. {} ({facts}; id {}).", impact::subject(ranking, incident), incident.id)
     });

@@ -87,12 +87,12 @@ fn incidents(ranking: &Ranking) -> Vec<String> {
     let width = listed().map(|it| ranking.severity(it).chars().count()).max().unwrap_or(0);
     let mut lines = Vec::new();
     for (incident, place) in listed().zip(1..) {
-        let Incident { id, toll, is_open, .. } = incident;
+        let Incident { id, load, is_open, .. } = incident;
         let (severity, subject) = (ranking.severity(incident), impact::subject(ranking, incident));
         let closed = if *is_open { "" } else { ", closed" };
         lines.push(format!("{place:>2}. {severity:width$}  {subject}{closed}"));
-        let span = toll.span.map(|(first, last)| format!("first write {first}, last {last}, "));
-        let details = [impact::load(*toll), format!("{}id {id}", span.unwrap_or_default())];
+        let span = load.span.map(|(first, last)| format!("first write {first}, last {last}, "));
+        let details = [impact::load(*load), format!("{}id {id}", span.unwrap_or_default())];
         let details = details.iter().filter(|line| !line.is_empty());
         lines.extend(details.map(|line| format!("    {:width$}  {line}", "")));
     }

@@ -21,7 +21,7 @@ use crate::{
     model::{
         config::Config,
         finding::{Diagnosis, Finding, IncidentId},
-        harm::Toll,
+        harm::Load,
         object::{Document, Kind, ObjectId, Path},
         pattern::Pattern,
         query::{Question, Wishes},
@@ -138,7 +138,7 @@ pub(crate) fn finding(id: u64, manager: &str) -> Finding {
         left_lying: 0,
         marks: [].into(),
         history: Arc::default(),
-        toll: Toll::default(),
+        load: Load::default(),
         identities: [].into(),
         restarts: [].into(),
         course: None,

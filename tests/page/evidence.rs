@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    scene::{self, IMMUTABLE, Litter, Object, beats, log_of, recording, refused, request},
+    scene::{self, Children, IMMUTABLE, Object, beats, log_of, recording, refused, request},
     stage::{Report, fight_over},
     user::{LEFT, each, users},
 };
@@ -120,7 +120,7 @@ fn only_a_file_or_one_command_can_be_copied() {
 
 #[test]
 fn a_family_has_its_births_and_ends() {
-    let report = Report::replaying(&Litter::every(20.0, 30).play(|pod, n, at| {
+    let report = Report::replaying(&Children::every(20.0, 30).play(|pod, n, at| {
         if n < 29 {
             pod.fail(at + 5.0, "Evicted");
         }

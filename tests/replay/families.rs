@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::{findings_in, scene::*};
 
-fn replica_set(period: f64, count: usize) -> Litter {
-    Litter::every(period, count).of_a("apps/v1", "ReplicaSet")
+fn replica_set(period: f64, count: usize) -> Children {
+    Children::every(period, count).of_a("apps/v1", "ReplicaSet")
 }
 
 #[track_caller]
@@ -15,11 +15,11 @@ fn the_spawn(objects: &[Object], managers: &[&str], cause: &str) -> Value {
     finding
 }
 
-fn evicted(litter: &Litter) -> Vec<Object> {
-    litter.objects(|pod, _, at| pod.fail(at + 0.1, "Evicted"))
+fn evicted(children: &Children) -> Vec<Object> {
+    children.objects(|pod, _, at| pod.fail(at + 0.1, "Evicted"))
 }
 
-/// Puts the litter's owner under the Deployment `web`, which reports on it once.
+/// Puts the children's owner under the Deployment `web`, which reports on it once.
 fn under_a_deployment(mut objects: Vec<Object>, metadata: Value) -> Vec<Object> {
     objects.last_mut().unwrap().update(
         1.0,
@@ -102,7 +102,7 @@ fn orphans_name_the_label_and_its_writer_where_that_left_a_trace() {
 #[test]
 fn pods_that_are_evicted_in_slow_batches_are_one_finding() {
     let times = beats(20, 300.0).flat_map(|(_, at)| [at; 8]).collect();
-    let pods = Litter { times, ..replica_set(1.0, 0) }.objects(|pod, _, at| {
+    let pods = Children { times, ..replica_set(1.0, 0) }.objects(|pod, _, at| {
         pod.enter(at + 5.0, "Running");
         let condition = json!({"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"});
         pod.update(at + 60.0, "kube-apiserver", json!({"status": {"conditions": [condition]}}));
@@ -119,7 +119,7 @@ fn pods_that_are_evicted_in_slow_batches_are_one_finding() {
 
 #[test]
 fn a_pile_without_an_owner_goes_by_its_kind_and_prefix() {
-    let secrets = Litter { owner: None, member: ("v1", "Secret"), ..Litter::every(2.0, 100) }
+    let secrets = Children { owner: None, member: ("v1", "Secret"), ..Children::every(2.0, 100) }
         .objects(|_, _, _| {});
     let finding = the_spawn(&secrets, &["operator"], "unused-members");
     assert_eq!(
@@ -131,7 +131,7 @@ fn a_pile_without_an_owner_goes_by_its_kind_and_prefix() {
 
 #[test]
 fn requests_that_are_each_answered_and_followed_by_the_next() {
-    let requests = Litter { member: ("example.com/v1", "Request"), ..Litter::every(1.5, 120) }
+    let requests = Children { member: ("example.com/v1", "Request"), ..Children::every(1.5, 120) }
         .objects(|request, _, at| {
             request.update(
                 at + 0.5,
@@ -144,13 +144,13 @@ fn requests_that_are_each_answered_and_followed_by_the_next() {
 
 #[test]
 fn replica_sets_pile_up_unless_rollouts_ask_for_them() {
-    let litter = Litter {
+    let children = Children {
         member: ("apps/v1", "ReplicaSet"),
-        ..Litter::every(2.0, 100).of_a("apps/v1", "Deployment")
+        ..Children::every(2.0, 100).of_a("apps/v1", "Deployment")
     };
-    let mut objects = litter.objects(|_, _, _| {});
+    let mut objects = children.objects(|_, _, _| {});
     the_spawn(&objects, &[HPA_CONTROLLER], "unused-members");
-    for (n, at) in litter.times.iter().enumerate() {
+    for (n, at) in children.times.iter().enumerate() {
         objects.last_mut().unwrap().update(at - 0.1, "helm", json!({"spec": {"release": n % 3}}));
     }
     assert!(
@@ -224,13 +224,12 @@ fn an_annotation_on_an_owner_in_between_closes_it() {
 
 #[test]
 fn claims_that_cannot_be_met_are_deleted_and_say_why() {
-    let claims = Litter { member: ("example.com/v1", "Claim"), ..Litter::every(45.0, 14) }.objects(
-        |claim, _, at| {
+    let claims = Children { member: ("example.com/v1", "Claim"), ..Children::every(45.0, 14) }
+        .objects(|claim, _, at| {
             let condition = json!({"type": "Launched", "status": "False", "reason": "NoCapacity"});
             claim.update(at + 1.0, "operator", json!({"status": {"conditions": [condition]}}));
             claim.delete(at + 2.0);
-        },
-    );
+        });
     assert!(
         the_spawn(&claims, &["operator"], "deleted-members")["summary"]
             .as_str()

@@ -127,9 +127,9 @@ fn a_slow_loop_joins_the_one_that_it_answers_and_their_incidents_merge() {
 
 #[test]
 fn a_pile_joins_the_fight_that_feeds_it() {
-    let litter = Litter { member: ("v1", "Secret"), ..Litter::every(20.0, 30) };
-    let mut objects = litter.objects(|_, _, _| {});
-    for at in &litter.times {
+    let children = Children { member: ("v1", "Secret"), ..Children::every(20.0, 30) };
+    let mut objects = children.objects(|_, _, _| {});
+    for at in &children.times {
         objects[30].update(at - 1.0, "syncer", annotation("token", "none"));
         objects[30].update(at + 0.1, "operator", annotation("token", "made"));
     }

@@ -102,7 +102,7 @@ fn an_objects_first_version_after_a_step_back_is_no_write_but_a_new_object_is() 
     assert_eq!([writes(&fight(16)), writes(&moved(&fight(16), 9..17, -HOUR))], [16, 15]);
 
     let evicted =
-        events_in(&Litter::every(20.0, 30).play(|pod, _, at| pod.fail(at + 5.0, "Evicted")));
+        events_in(&Children::every(20.0, 30).play(|pod, _, at| pod.fail(at + 5.0, "Evicted")));
     assert_found(&moved(&evicted, 12..evicted.len(), -HOUR), 20, "time goes back by 60m");
 }
 

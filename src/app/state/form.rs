@@ -10,11 +10,12 @@ use crate::{
     core::{
         diagnose::{ADVICE_REVISION, withdraw_harmful_fixes},
         fact::Attempt,
-        finding::{Attendance, Open},
+        finding::{ActiveWriters, Open},
         incident::own_incident,
         signal::{
-            Beat, Brood, Broods, Creation, Declarers, FreshValue, Gain, Lives, PerField, Refusals,
-            Rescaling, Round, ScaleDowns, Series, Shuffle, Signals, Sizing, Streak, Turn,
+            Beat, Creation, Declarers, FamilyHistories, FamilyHistory, FreshValue, Gain, Lives,
+            PerField, Refusals, Rescaling, Round, ScaleDowns, Series, Shuffle, Signals, Sizing,
+            Streak, Turn,
         },
         state::Memory,
         trail::Meter,
@@ -23,7 +24,7 @@ use crate::{
         cause::{Cause, Code},
         feed::Feed,
         finding::{Diagnosis, Ending, Finding, IncidentId, Mark},
-        harm::Toll,
+        harm::Load,
         history::{Action, Fate, FieldChange, History, Labels, Written},
         hpa::{Course, HpaEvent, Point},
         identity::{Identity, Workload},
@@ -163,14 +164,14 @@ by_field! {
     Fix { action, setting, command, risk }
     Signals {
         last_seen, revisions, idle, unstored, turns, scale_downs, shuffles, gains, fresh_values,
-        lives, declarers, broods, others_unstored, among_unstored, refusals
+        lives, declarers, families, others_unstored, among_unstored, refusals
     }
     Streak {
         writer, attempt, refusal, rounds, began_at, refusals, round_sizes, longest_gaps, successes
     }
     Attempt { verb; target = subresource }
     Refusal { code, reason, ground, phrase, fields, event }
-    Brood {
+    FamilyHistory {
         kind, creator, content, alike, births, born, born_at, losses, lost, replacements, alive,
         end, same_ends, served, noticed_at, asked_at
     }
@@ -194,7 +195,7 @@ by_field! {
     History { writes, labels }
     Labels { known, given }
     Written { at, writer, action, member, fate, changes, changes_left_out }
-    Toll { span, writes, bytes, pods, share, is_hot }
+    Load { span, writes, bytes, pods, share, is_hot }
     Identity { managers, account, workloads, evidence }
     Workload { kind, namespace, name, images }
 }
@@ -257,7 +258,7 @@ by_hand! {
         |(down, up)| Some([down.open()?, up.open()?]),
     }
     Vec<(schema::Source, i64)>: Declarers { |all| Form::of(&all.0), |all| all.open().map(Declarers) }
-    Vec<schema::Brood>: Broods { |all| Form::of(&all.0), |all| all.open().map(Broods) }
+    Vec<schema::FamilyHistory>: FamilyHistories { |all| Form::of(&all.0), |all| all.open().map(FamilyHistories) }
 }
 
 impl Form<Source> for schema::Source {
@@ -317,7 +318,7 @@ impl Form<Open> for schema::Finding {
             traced: 0,
             beat: std::mem::take(&mut self.beat).open()?,
             quiet_from: self.quiet_from.open()?,
-            attendance: Attendance::default(),
+            active_writers: ActiveWriters::default(),
             meter: Meter::default(),
             feed: self.feed.take().open()?,
             finding: self.open()?,
@@ -355,7 +356,7 @@ impl Form<Finding> for schema::Finding {
             left_lying: finding.left_lying,
             feed: None,
             history: Form::of(&*finding.history),
-            toll: Some(Form::of(&finding.toll)),
+            load: Some(Form::of(&finding.load)),
             identities: finding.identities.iter().map(Form::of).collect(),
             restarts: finding.restarts.iter().map(Form::of).collect(),
             course: Form::of(&finding.course),
@@ -382,12 +383,12 @@ impl Form<Finding> for schema::Finding {
             withdraw_harmful_fixes(&mut diagnosis);
         }
         let (opened_at, last_repeat_at) = (self.opened_at.open()?, self.last_repeat_at.open()?);
-        let toll = match self.toll {
-            Some(toll) => toll.open()?,
+        let load = match self.load {
+            Some(load) => load.open()?,
             None if diagnosis.pattern.is_loop() => {
-                Toll::assumed(opened_at, last_repeat_at, self.period)
+                Load::assumed(opened_at, last_repeat_at, self.period)
             }
-            None => Toll::default(),
+            None => Load::default(),
         };
         Some(Finding {
             id: self.id,
@@ -398,7 +399,7 @@ impl Form<Finding> for schema::Finding {
             period: self.period,
             marks: self.marks.into_iter().map(Form::<Mark>::open).collect::<Option<_>>()?,
             history: Arc::new(self.history.open()?),
-            toll,
+            load,
             identities: Form::<Vec<Identity>>::open(self.identities)?.into(),
             restarts: Form::<Vec<ObjectId>>::open(self.restarts)?.into(),
             opened_at,

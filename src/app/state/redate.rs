@@ -52,7 +52,7 @@ impl Back {
         self.times(finding.marks.iter_mut().map(|mark| &mut mark.at));
         self.times(finding.history.writes.iter_mut().map(|written| &mut written.at));
         self.times(finding.closed.as_mut().map(|(at, _)| at));
-        if let Some((first, last)) = finding.toll.as_mut().and_then(|toll| toll.span.as_mut()) {
+        if let Some((first, last)) = finding.load.as_mut().and_then(|load| load.span.as_mut()) {
             self.times([first, last]);
         }
         finding.course.iter_mut().for_each(|course| self.course(course));
@@ -82,7 +82,7 @@ impl Back {
             fresh_values,
             lives,
             declarers,
-            broods,
+            families,
             others_unstored,
             among_unstored,
             refusals,
@@ -104,10 +104,10 @@ impl Back {
         self.series(&mut lives.creations);
         let deletions = lives.creations.events.iter_mut().map(|(_, it)| &mut it.deletion);
         self.times(deletions.chain(&mut lives.deletion).map(|mark| &mut mark.at));
-        for brood in broods {
-            self.times([&mut brood.born_at, &mut brood.noticed_at, &mut brood.asked_at]);
-            self.series(&mut brood.births);
-            self.series(&mut brood.losses);
+        for history in families {
+            self.times([&mut history.born_at, &mut history.noticed_at, &mut history.asked_at]);
+            self.series(&mut history.births);
+            self.series(&mut history.losses);
         }
         for streak in refusals {
             self.times(streak.rounds.iter_mut().chain([&mut streak.began_at]));

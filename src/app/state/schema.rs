@@ -52,7 +52,8 @@ pub(super) struct Finding {
     pub(super) feed: Option<Feed>,
     pub(super) history: History,
     /// Format 1 has none, and the load is then assumed from the period.
-    pub(super) toll: Option<Toll>,
+    #[serde(rename = "toll")]
+    pub(super) load: Option<Load>,
     pub(super) identities: Vec<Identity>,
     pub(super) restarts: Vec<ObjectId>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -133,7 +134,7 @@ pub(super) struct FieldChange {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Toll {
+pub(super) struct Load {
     pub(super) span: Option<(i64, i64)>,
     pub(super) writes: f64,
     pub(super) bytes: f64,
@@ -214,7 +215,8 @@ pub(super) struct Signals {
     pub(super) fresh_values: PerField<FreshValue>,
     pub(super) lives: Lives,
     pub(super) declarers: Vec<(Source, i64)>,
-    pub(super) broods: Vec<Brood>,
+    #[serde(rename = "broods")]
+    pub(super) families: Vec<FamilyHistory>,
     pub(super) others_unstored: Vec<Series<Writer>>,
     pub(super) among_unstored: Series<Writer>,
     pub(super) refusals: Vec<Streak>,
@@ -268,7 +270,7 @@ pub(super) enum Ground {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Brood {
+pub(super) struct FamilyHistory {
     pub(super) kind: Kind,
     pub(super) creator: Writer,
     pub(super) content: u32,

@@ -28,7 +28,7 @@ use crate::{
     source::log::{Log, Order, Player, Timeline},
     testing::{
         scene::{
-            IMMUTABLE, Litter, Object, beats, hpa, lifetime, log_of, recording, refused, request,
+            Children, IMMUTABLE, Object, beats, hpa, lifetime, log_of, recording, refused, request,
         },
         seconds, seeded,
     },
@@ -241,7 +241,7 @@ fn memory_after(log: &str) -> Memory {
     memory
         .findings
         .iter_mut()
-        .for_each(|open| (open.traced, open.attendance, open.meter) = Default::default());
+        .for_each(|open| (open.traced, open.active_writers, open.meter) = Default::default());
     memory
 }
 
@@ -304,7 +304,7 @@ fn what_requests_have_shown_is_saved_with_its_accounts() {
 
 #[test]
 fn a_closed_finding_is_saved_with_the_ends_of_its_members() {
-    let mut objects = Litter::every(20.0, 30).objects(|pod, _, at| pod.fail(at + 5.0, "Evicted"));
+    let mut objects = Children::every(20.0, 30).objects(|pod, _, at| pod.fail(at + 5.0, "Evicted"));
     objects.push(Object::made(3_000.0, "v1", "ConfigMap", "later", "helm", json!({})));
     let memory = memory_after(&recording(&Vec::from_iter(&objects)));
     assert_eq!((memory.findings.len(), memory.closed.len()), (0, 1));

@@ -10,7 +10,7 @@ use crate::{
         fact::End,
         rule::{Repeat, thresholds::FEW},
         signal::Waste,
-        store::Head,
+        store::TopOwner,
     },
     model::{
         finding::Diagnosis,
@@ -20,17 +20,17 @@ use crate::{
     },
 };
 
-/// `head` is the topmost owner, and `known` what has been seen of it.
+/// `owner` is the topmost owner, and `known` what has been seen of it.
 pub(crate) fn diagnose_family(
     repeat: &Repeat,
     member: &Document<'_>,
-    head: &ObjectId,
-    known: Head,
+    owner: &ObjectId,
+    known: TopOwner,
     context: &Context<'_>,
 ) -> Diagnosis {
-    let Head { api_version, uid, sources } = known;
+    let TopOwner { api_version, uid, sources } = known;
     Diagnosis {
-        object: head.clone(),
+        object: owner.clone(),
         members: Some(member.id.kind.clone()),
         api_version,
         uid,

@@ -62,12 +62,12 @@ pub(super) fn tell(case: &Case<'_>) -> String {
 
 /// "kube-controller-manager keeps creating Pods for ReplicaSet web-7d9c, and kubelet fails them (Evicted)"
 fn spawning(case: &Case<'_>, Waste { family, end, .. }: &Waste) -> String {
-    let Family { head, kind, has_owner } = &**family;
+    let Family { owner, kind, has_owner } = &**family;
     let members = if kind.is_pod() { "Pods".into() } else { format!("{} objects", kind.name) };
     let place = if *has_owner {
-        format!("for {} {}", head.kind.name, head.name)
+        format!("for {} {}", owner.kind.name, owner.name)
     } else {
-        format!("named {}*", head.name)
+        format!("named {}*", owner.name)
     };
     let ender = case.ender();
     let by = |verb: &str, passive: &str| match &ender {

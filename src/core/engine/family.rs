@@ -20,40 +20,39 @@ use crate::{
 impl Engine {
     pub(super) fn judge_family(&mut self, fact: &Fact, member: &Document<'_>) -> Option<()> {
         let State { now, store, evidence, .. } = &mut self.state;
-        store.heads.offer(member);
+        store.top_owners.offer(member);
         if matches!(fact.deed, Deed::Created) {
-            store.heads.meet(member);
+            store.top_owners.meet(member);
             // A name that comes back is not fresh.
             let earlier = evidence.get(&Scope::of(&member.id));
             if earlier.is_some_and(|signals| signals.lives.deletion.is_some()) {
                 return None;
             }
         }
-        let passage = store.members.take(fact, member, &store.objects)?;
-        let (family, stage) = (passage.family.clone(), passage.stage.clone());
+        let event = store.members.take(fact, member, &store.objects)?;
+        let (family, stage) = (event.family.clone(), event.stage.clone());
         let household = Household {
-            asked_for: store.objects.largest_count(&family.head),
+            asked_for: store.objects.largest_count(&family.owner),
             left_lying: store.members.lying_in(&family),
         };
         let is_crowded = stage == Stage::Born
-            && evidence.get(&Scope::Family(family.head.clone())).is_some_and(|signals| {
+            && evidence.get(&Scope::Family(family.owner.clone())).is_some_and(|signals| {
                 rule::crowds_out_a_kind(
                     signals,
                     &family.kind,
                     now.minus(self.config.timing.horizon()),
                 )
             });
-        let judgement =
-            rule::judge_passage(passage, member, &household, evidence, *now, &self.config);
+        let judgement = rule::judge_member(event, member, &household, evidence, *now, &self.config);
 
         let owners = Vec::from_iter(
-            [family.head.clone()].into_iter().chain(store.objects.owners(&family.head)),
+            [family.owner.clone()].into_iter().chain(store.objects.owners(&family.owner)),
         );
-        let (head, scope) = (owners.last()?, Scope::of(owners.last()?));
+        let (owner, scope) = (owners.last()?, Scope::of(owners.last()?));
         self.follow(&scope, fact, member, Some(&stage));
-        self.state.select(head, member);
+        self.state.select(owner, member);
         if is_crowded {
-            self.state.count_beyond(Limit::Kinds, &family.head);
+            self.state.count_beyond(Limit::Kinds, &family.owner);
         }
         let (judgement, State { now, store, evidence, findings, .. }) =
             (judgement?, &mut self.state);
@@ -63,7 +62,7 @@ impl Engine {
             return None;
         }
         if judgement.verdict.pattern().is_some() {
-            store.heads.want(head);
+            store.top_owners.want(owner);
             // A candidate lasts as long as its scope has signals.
             evidence.update(&scope, |signals| signals.last_seen = *now);
         }
@@ -85,8 +84,13 @@ impl Engine {
         let (Proof { repeat, .. }, store) = (proof?, &self.state.store);
         let context =
             Context { requests: store.requests.of(&member.id), ..Context::of(&store.index) };
-        let diagnosis =
-            diagnose::diagnose_family(&repeat, member, head, store.heads.get(head), &context);
+        let diagnosis = diagnose::diagnose_family(
+            &repeat,
+            member,
+            owner,
+            store.top_owners.get(owner),
+            &context,
+        );
         self.open(diagnosis, &repeat, Some(member), None);
         Some(())
     }

@@ -58,7 +58,7 @@ impl Engine {
         if let Some(closed_at) = state.closed.last_on(&open.finding.diagnosis.object) {
             open.begin_after(closed_at);
         }
-        open.measure(open.finding.last_repeat_at, state.load.total(), &self.config.timing);
+        open.measure(open.finding.last_repeat_at, state.counts.total(), &self.config.timing);
         let inquiry = written.and_then(|it| inquire(&open.finding, repeat, it, &state.store));
         open.finding.identities = inquiry.iter().flat_map(|it| it.identities.clone()).collect();
         let alike = state.incidents.add(&open.finding);

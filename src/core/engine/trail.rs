@@ -12,7 +12,7 @@ use crate::{
 
 impl Engine {
     /// Comes before the fact is judged, which uses it up. `scope` is the object's or, with the `stage`
-    /// that it has reached as a member, its family's head's.
+    /// that it has reached as a member, its family's owner's.
     pub(super) fn follow(
         &mut self,
         scope: &Scope,
@@ -36,14 +36,14 @@ impl Engine {
 
     /// Comes after, when it is known which loops the fact has repeated.
     pub(super) fn measure(&mut self, scope: &Scope, judgements: &[Judgement], at: Time) {
-        let State { load, trails, findings, .. } = &mut self.state;
+        let State { counts, trails, findings, .. } = &mut self.state;
         for repeat in judgements.iter().filter_map(|judgement| judgement.repeat.as_ref()) {
             if let Some(meter) = trails.meter_of(scope, repeat.pattern, repeat.field.as_ref()) {
-                meter.read(repeat.trace.count, at, load.total());
+                meter.read(repeat.trace.count, at, counts.total());
             }
         }
         for open in findings.in_scope(scope) {
-            open.measure(at, load.total(), &self.config.timing);
+            open.measure(at, counts.total(), &self.config.timing);
         }
     }
 

@@ -3,19 +3,19 @@
 //! Every fact is counted, whatever it looks like.
 
 mod attribution;
+mod counts;
 mod diff;
-mod load;
+mod member;
 mod outline;
-mod passage;
 mod request;
 
 use std::ops::Range;
 
 pub(crate) use attribution::Circumstances;
+pub(crate) use counts::{Busiest, ObjectCount, WriteCounts};
 pub(crate) use diff::{Change, Effect};
-pub(crate) use load::{Busiest, Load, ObjectCount};
+pub(crate) use member::{End, Family, MemberEvent, Stage};
 pub(crate) use outline::Outline;
-pub(crate) use passage::{End, Family, Passage, Stage};
 pub(crate) use request::{Attempt, Fate, Requests};
 
 use crate::model::{limits::Limit, refusal::Refusal, request::Known, time::Time, writer::Writer};

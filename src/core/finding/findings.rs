@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use foldhash::HashMap;
 
 use super::{
-    Attendance,
+    ActiveWriters,
     open::{Open, RECENT_BEATS, Sight, first_write, period_of, writes_per_repeat},
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
         config::Timing,
         feed::Feed,
         finding::{Diagnosis, Ending, Finding, IncidentId},
-        harm::Toll,
+        harm::Load,
         history::History,
         identity::Identity,
         limits,
@@ -213,13 +213,13 @@ impl Findings {
         history.relabel();
         let (period, last_at) =
             (period_of(&beat, trace), trace.marks.last().map_or(now, |it| it.at));
-        let toll = match diagnosis.pattern.is_loop() {
-            true => Toll::assumed(
+        let load = match diagnosis.pattern.is_loop() {
+            true => Load::assumed(
                 first_write(trace, period),
                 last_at,
                 period / writes_per_repeat(trace),
             ),
-            false => Toll::default(),
+            false => Load::default(),
         };
         let finding = Finding {
             id: self.opened,
@@ -229,7 +229,7 @@ impl Findings {
             repeats: trace.count,
             marks: trace.marks.clone(),
             history: history.into(),
-            toll,
+            load,
             identities: [].into(),
             restarts: [].into(),
             course: None,
@@ -238,13 +238,13 @@ impl Findings {
             last_repeat_at: feed.map_or(now, |_| beat.start(1)),
             closed: None,
         };
-        let attendance = Attendance::default();
+        let active_writers = ActiveWriters::default();
         self.insert(Open {
             finding,
             beat,
             quiet_from: now,
             traced: trace.count,
-            attendance,
+            active_writers,
             feed,
             meter,
         })
@@ -346,7 +346,7 @@ impl Findings {
         let all = self.open.values_mut().flatten();
         for open in all.filter(|open| is_affected(open.sight())) {
             open.quiet_from = open.quiet_from().plus(unseen).min(now);
-            open.attendance.discount(unseen, now);
+            open.active_writers.discount(unseen, now);
         }
     }
 }

@@ -1,15 +1,15 @@
 //! A loop's life: which verdicts open a finding, what keeps it open, and when it closes.
 
+mod active_writers;
 mod admission;
-mod attendance;
 mod closed;
 mod findings;
 mod lineage;
+mod load;
 mod open;
-mod toll;
 
+pub(crate) use active_writers::ActiveWriters;
 pub(crate) use admission::{Admission, Proof};
-pub(crate) use attendance::Attendance;
 pub(crate) use closed::Closed;
 pub(crate) use findings::Findings;
 pub(crate) use lineage::Lineage;

@@ -2,7 +2,7 @@
 
 use std::{mem, time::Duration};
 
-use super::Attendance;
+use super::ActiveWriters;
 use crate::{
     core::{
         rule::Repeat,
@@ -30,10 +30,10 @@ pub(crate) struct Open {
     /// The count of the last trace of its first field. It is not saved.
     pub(crate) traced: usize,
     /// It is not saved.
-    pub(crate) attendance: Attendance,
+    pub(crate) active_writers: ActiveWriters,
     /// What showed its last repeat, if no watch can.
     pub(crate) feed: Option<Feed>,
-    /// It is not saved, so the finding's toll stands until two repeats have been seen again.
+    /// It is not saved, so the finding's load stands until two repeats have been seen again.
     pub(crate) meter: Meter,
 }
 

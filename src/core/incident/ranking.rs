@@ -8,7 +8,7 @@ use super::{Likeness, Storms, own_incident};
 use crate::model::{
     config::Severities,
     finding::{Diagnosis, Finding, IncidentId},
-    harm::{Harm, Severity, Toll},
+    harm::{Harm, Load, Severity},
 };
 
 /// A diagnosis, and the loop behind it unless it comes from a manifest.
@@ -43,8 +43,8 @@ impl Entry {
         self.finding.as_ref().map_or_else(|| self.diagnosis.harm(), Finding::harm)
     }
 
-    fn toll(&self) -> Toll {
-        self.finding.as_ref().map(|finding| finding.toll).unwrap_or_default()
+    fn load(&self) -> Load {
+        self.finding.as_ref().map(|finding| finding.load).unwrap_or_default()
     }
 
     fn is_closed(&self) -> bool {
@@ -61,7 +61,7 @@ pub(crate) struct Incident {
     /// These four are of its open findings, if it has any.
     pub(crate) harm: Harm,
     pub(crate) objects: usize,
-    pub(crate) toll: Toll,
+    pub(crate) load: Load,
     pub(crate) disturbs_pods: bool,
 }
 
@@ -98,7 +98,7 @@ impl Ranking {
         let summed_up = |(id, mut entries): (IncidentId, Vec<Entry>)| {
             entries.sort_by_cached_key(|it| {
                 let harm = harm_of(it);
-                let harm = (severities.level(harm), harm, it.harm(), load_of(it.toll()));
+                let harm = (severities.level(harm), harm, it.harm(), load_of(it.load()));
                 (it.is_closed(), Reverse(harm), it.diagnosis.object.clone())
             });
             (Incident::of(id, &entries, harm_of(&entries[0])), entries)
@@ -106,7 +106,7 @@ impl Ranking {
         let mut groups = Vec::from_iter(groups.into_iter().map(summed_up));
         groups.sort_by_cached_key(|(it, entries)| {
             let gravity = (it.is_open, severities.level(it.harm), it.disturbs_pods);
-            let harm = (gravity, load_of(it.toll), it.harm);
+            let harm = (gravity, load_of(it.load), it.harm);
             (Reverse(harm), entries[0].diagnosis.object.clone(), it.id)
         });
         let mut ranking = Self { severities: severities.clone(), ..Self::default() };
@@ -148,8 +148,8 @@ impl Ranking {
 }
 
 /// Floats that are not negative sort as their bits do.
-fn load_of(toll: Toll) -> [u64; 4] {
-    [toll.pods, toll.writes, toll.bytes, toll.share].map(f64::to_bits)
+fn load_of(load: Load) -> [u64; 4] {
+    [load.pods, load.writes, load.bytes, load.share].map(f64::to_bits)
 }
 
 impl Incident {
@@ -160,7 +160,7 @@ impl Incident {
         // A loop that closed and came back has one load, not two.
         let mut loops = HashSet::default();
         let counted = current.iter().filter(|it| is_open || loops.insert(it.diagnosis.public_id()));
-        let toll = counted.map(|it| it.toll()).fold(Toll::default(), Toll::plus);
+        let load = counted.map(|it| it.load()).fold(Load::default(), Load::plus);
         let disturbs_pods = |entry: &&Entry| match entry.harm() {
             Harm::PodRestarts | Harm::ReplicaFight | Harm::AutoscalerRunaway => true,
             _ => entry.diagnosis.makes_pods() && entry.diagnosis.watched_kind().is_pod(),
@@ -171,8 +171,8 @@ impl Incident {
             is_open,
             harm,
             objects: HashSet::from_iter(current.iter().map(|it| &it.diagnosis.object)).len(),
-            disturbs_pods: toll.pods > 0.0 || current.iter().any(disturbs_pods),
-            toll: entries.iter().map(Entry::toll).fold(toll, Toll::spanning),
+            disturbs_pods: load.pods > 0.0 || current.iter().any(disturbs_pods),
+            load: entries.iter().map(Entry::load).fold(load, Load::spanning),
         }
     }
 }
@@ -191,7 +191,7 @@ mod tests {
         Finding {
             diagnosis: Diagnosis { pattern: Pattern::Fight, fields, ..diagnosis }.into(),
             incident: IncidentId(incident),
-            toll: Toll { writes, is_hot: writes >= 0.2, ..Toll::default() },
+            load: Load { writes, is_hot: writes >= 0.2, ..Load::default() },
             ..finding(id, "")
         }
     }
@@ -199,7 +199,7 @@ mod tests {
     fn order(findings: &[Finding], config: &str) -> Vec<String> {
         let ranking = Ranking::of(findings.to_vec(), &Config::parse(config).unwrap().severity);
         let line =
-            |it: &Incident| format!("{} {} {}", it.id.0, ranking.severity(it), it.toll.writes);
+            |it: &Incident| format!("{} {} {}", it.id.0, ranking.severity(it), it.load.writes);
         ranking.incidents.iter().map(line).collect()
     }
 

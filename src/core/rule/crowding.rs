@@ -50,9 +50,9 @@ impl Crowding {
 
 /// Whether a birth of this kind drops the evidence on another kind of the family's members.
 pub(crate) fn crowds_out_a_kind(family: &Signals, kind: &Kind, alive_since: Time) -> bool {
-    let broods = &family.broods.0;
-    broods.len() >= limits::MEMBER_KINDS
-        && broods.iter().all(|brood| *brood.kind != *kind && brood.born_at >= alive_since)
+    let families = &family.families.0;
+    families.len() >= limits::MEMBER_KINDS
+        && families.iter().all(|history| *history.kind != *kind && history.born_at >= alive_since)
 }
 
 fn is_alive(last: Option<Time>, cx: &Context<'_>) -> bool {

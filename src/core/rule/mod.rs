@@ -30,7 +30,7 @@ pub(crate) use lull::{STOPPED, has_stopped, lapse};
 pub(crate) use pace::is_even;
 pub(crate) use rejected::accepted;
 pub(crate) use side_effect::{Leader, Relatives, SAME_LOOP, restarter, side_effect};
-pub(crate) use spawn::{Household, judge_passage};
+pub(crate) use spawn::{Household, judge_member};
 use table::Context;
 pub(crate) use table::{Judgement, ONE_OFF, Repeat};
 
@@ -44,8 +44,8 @@ use crate::model::{
     pattern::Pattern,
     request::Known,
     scope::Scope,
-    standing::Standing,
     verdict::{Gap, Verdict},
+    work_status::WorkStatus,
 };
 
 /// A loop that fits several patterns is reported under the first.
@@ -89,7 +89,7 @@ pub(crate) fn judge(
             if object.has_random_name() {
                 evidence.remove(&scope);
             } else {
-                let was_done = object.standing() == Standing::Done;
+                let was_done = object.work_status() == WorkStatus::Done;
                 evidence.update(&scope, |signals| signals.deleted(at, &writer, was_done));
             }
             return Vec::new();

@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     core::{
-        fact::{End, Family, Passage, Stage},
-        signal::{Brood, Broods, Evidence, Trace, Waste, likeness},
+        fact::{End, Family, MemberEvent, Stage},
+        signal::{Evidence, FamilyHistories, FamilyHistory, Trace, Waste, likeness},
     },
     model::{
         config::Config,
@@ -37,7 +37,7 @@ const ENDS: &[Rule<Loss>] = &[
     }),
     // Kubernetes waits longer after each failure, and gives up at a limit.
     Rule::aside("batch", "runs its members to their end, and retries within limits", |loss, _| {
-        let owner = &loss.family.head.kind;
+        let owner = &loss.family.owner.kind;
         loss.family.has_owner
             && (owner.is("batch", "CronJob")
                 || (owner.is("batch", "Job") && !matches!(loss.end, End::Orphaned(_))))
@@ -169,17 +169,17 @@ impl Pile {
     }
 }
 
-/// Adds a passage to its family's signal. The judgement is about the family's topmost owner.
-pub(crate) fn judge_passage(
-    passage: Passage,
+/// Adds an event to its family's signal. The judgement is about the family's topmost owner.
+pub(crate) fn judge_member(
+    event: MemberEvent,
     member: &Document<'_>,
     household: &Household,
     evidence: &mut Evidence,
     now: Time,
     config: &Config,
 ) -> Option<Judgement> {
-    let Passage { family, writer, stage } = passage;
-    let scope = Scope::Family(family.head.clone());
+    let MemberEvent { family, writer, stage } = event;
+    let scope = Scope::Family(family.owner.clone());
     let cx = Context { writer: &writer, ..Context::of(&member.id, now, &config.timing) };
     if stage == Stage::Born {
         let heartbeats = change::heartbeats_of(&member.id, config);
@@ -190,21 +190,21 @@ pub(crate) fn judge_passage(
     evidence.update(&scope, |signals| {
         signals.last_seen = now;
         if stage == Stage::Born {
-            return born(&family, member, household, &mut signals.broods, &cx);
+            return born(&family, member, household, &mut signals.families, &cx);
         }
         let Stage::Ended { end, age, has_worked } = stage else {
-            return progressed(&stage, &family, &mut signals.broods, &cx);
+            return progressed(&stage, &family, &mut signals.families, &cx);
         };
-        let brood = signals.broods.get_mut(&family.kind)?;
+        let history = signals.families.get_mut(&family.kind)?;
         let loss = Loss {
             family,
             end,
             age,
             has_worked,
-            creator: brood.creator.clone(),
-            asked_at: brood.asked_at,
+            creator: history.creator.clone(),
+            asked_at: history.asked_at,
         };
-        Some(ended(loss, household, brood, &cx))
+        Some(ended(loss, household, history, &cx))
     })
 }
 
@@ -212,17 +212,17 @@ fn born(
     family: &Arc<Family>,
     member: &Document<'_>,
     household: &Household,
-    broods: &mut Broods,
+    families: &mut FamilyHistories,
     cx: &Context<'_>,
 ) -> Option<Judgement> {
     // Kubernetes makes no more pods or Jobs than it is asked for, and most creations are of those.
     if cx.writer.is(Role::BuiltIn) && runs(&family.kind) {
-        broods.born(&family.kind, cx.at, cx.writer, 0);
+        families.born(&family.kind, cx.at, cx.writer, 0);
         return None;
     }
-    let brood = broods.born(&family.kind, cx.at, cx.writer, likeness(member));
-    let trace = brood.pile(family, cx.lens(MANY));
-    let is_noticed = brood.noticed_at >= trace.beat.start(MANY);
+    let history = families.born(&family.kind, cx.at, cx.writer, likeness(member));
+    let trace = history.pile(family, cx.lens(MANY));
+    let is_noticed = history.noticed_at >= trace.beat.start(MANY);
     let pile =
         Pile { trace, has_owner: family.has_owner, is_noticed, asked_for: household.asked_for };
     Some(cx.decide(PILES, &pile, Pattern::Spawn).on(None, pile.trace))
@@ -236,39 +236,44 @@ fn runs(kind: &Kind) -> bool {
 fn progressed(
     stage: &Stage,
     family: &Family,
-    broods: &mut Broods,
+    families: &mut FamilyHistories,
     cx: &Context<'_>,
 ) -> Option<Judgement> {
-    let brood = broods.get_mut(&family.kind)?;
+    let history = families.get_mut(&family.kind)?;
     let judgement = match *stage {
         Stage::Done => {
-            brood.alive = brood.alive.saturating_sub(1);
-            served(AT_WORK, brood)
+            history.alive = history.alive.saturating_sub(1);
+            served(AT_WORK, history)
         }
         // What is ready at once has only been answered. A pod that runs may yet be lost.
         Stage::Working(after) if runs(&family.kind) || after > cx.timing.hot => {
-            cleared(AT_WORK, brood.losses.events.is_empty())
+            cleared(AT_WORK, history.losses.events.is_empty())
         }
         // A pod that cannot be scheduled has its status written too.
         _ if family.kind.is_pod() => return None,
         _ => {
-            brood.noticed_at = cx.at;
+            history.noticed_at = cx.at;
             return None;
         }
     };
     // The owner's other objects may go with these members, one for each.
-    broods.forget_births();
+    families.forget_births();
     Some(judgement)
 }
 
-fn ended(loss: Loss, household: &Household, brood: &mut Brood, cx: &Context<'_>) -> Judgement {
-    brood.births.clear();
-    brood.alive = brood.alive.saturating_sub(1);
+fn ended(
+    loss: Loss,
+    household: &Household,
+    history: &mut FamilyHistory,
+    cx: &Context<'_>,
+) -> Judgement {
+    history.births.clear();
+    history.alive = history.alive.saturating_sub(1);
     if let Some(reason) = cx.clears(ENDS, &loss) {
-        return served(reason, brood);
+        return served(reason, history);
     }
-    let lost_at = brood.losses.last_time().filter(|lost_at| *lost_at <= brood.born_at);
-    let wait = lost_at.map(|lost_at| brood.born_at.since(lost_at));
+    let lost_at = history.losses.last_time().filter(|lost_at| *lost_at <= history.born_at);
+    let wait = lost_at.map(|lost_at| history.born_at.since(lost_at));
     let Loss { ref family, ref end, has_worked, .. } = loss;
     let waste = Waste {
         family: family.clone(),
@@ -277,21 +282,21 @@ fn ended(loss: Loss, household: &Household, brood: &mut Brood, cx: &Context<'_>)
         same_ends: 0,
         left_lying: household.left_lying,
     };
-    let trace = brood.lose(cx.at, cx.writer, waste, cx.lens(MANY));
-    let Brood { replacements, alike, noticed_at, .. } = *brood;
+    let trace = history.lose(cx.at, cx.writer, waste, cx.lens(MANY));
+    let FamilyHistory { replacements, alike, noticed_at, .. } = *history;
     let is_noticed = noticed_at >= trace.beat.start(MANY);
     let losses = Losses { latest: loss, trace, replacements, alike, wait, is_noticed };
     let judgement = cx.decide(LOSSES, &losses, Pattern::Spawn).on(None, losses.trace);
     if judgement.restarts {
-        brood.losses.clear();
+        history.losses.clear();
     }
     judgement
 }
 
-fn served(reason: Reason, brood: &mut Brood) -> Judgement {
-    let works = brood.serve() > SERVED;
+fn served(reason: Reason, history: &mut FamilyHistory) -> Judgement {
+    let works = history.serve() > SERVED;
     if works {
-        brood.losses.clear();
+        history.losses.clear();
     }
     cleared(reason, works)
 }
@@ -307,7 +312,7 @@ fn cleared(reason: Reason, ends_suspicion: bool) -> Judgement {
 pub(super) fn asked(owner: &ObjectId, evidence: &mut Evidence, now: Time) {
     let scope = Scope::Family(owner.clone());
     if evidence.get(&scope).is_some() {
-        evidence.update(&scope, |signals| signals.broods.asked(now));
+        evidence.update(&scope, |signals| signals.families.asked(now));
     }
 }
 

@@ -2,10 +2,10 @@
 //! rule passes in.
 
 mod beat;
-mod brood;
 mod declarers;
 mod edit;
 mod evidence;
+mod family;
 mod fresh;
 mod growth;
 mod idle;
@@ -20,10 +20,10 @@ mod sizing;
 use std::{sync::Arc, time::Duration};
 
 pub(crate) use beat::Beat;
-pub(crate) use brood::{Brood, Broods, Round, Waste, likeness};
 pub(crate) use declarers::Declarers;
 pub(crate) use edit::{Difference, Edit, shown_values};
 pub(crate) use evidence::Evidence;
+pub(crate) use family::{FamilyHistories, FamilyHistory, Round, Waste, likeness};
 pub(crate) use fresh::{FreshValue, FreshValues};
 pub(crate) use growth::{Gain, Growth, Resize, resizes};
 pub(crate) use idle::Idling;
@@ -63,7 +63,7 @@ pub(crate) struct Signals {
     pub(crate) lives: Lives,
     pub(crate) declarers: Declarers,
     /// All that a family has.
-    pub(crate) broods: Broods,
+    pub(crate) families: FamilyHistories,
 }
 
 impl Signals {
@@ -100,7 +100,7 @@ impl Signals {
             self.gains.weight(),
             self.fresh_values.weight(),
             self.lives.creations.weight(),
-            self.broods.weight(),
+            self.families.weight(),
         ];
         size_of::<Self>() + series.iter().sum::<usize>()
     }

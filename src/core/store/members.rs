@@ -7,12 +7,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Objects;
 use crate::{
-    core::fact::{Deed, End, Extent, Fact, Family, Passage, Stage},
+    core::fact::{Deed, End, Extent, Fact, Family, MemberEvent, Stage},
     model::{
         limits,
         object::{Document, ObjectId},
-        standing::Standing,
         time::Time,
+        work_status::WorkStatus,
         writer::Writer,
     },
 };
@@ -58,9 +58,9 @@ impl Members {
     fn family_of(&mut self, object: &Document<'_>, objects: &Objects) -> Option<Arc<Family>> {
         let kind = object.id.kind.clone();
         let family = match object.owner() {
-            Some(owner) => Family { head: objects.resolve(&owner), kind, has_owner: true },
+            Some(owner) => Family { owner: objects.resolve(&owner), kind, has_owner: true },
             None => Family {
-                head: object.id.neighbour(kind.clone(), &object.name_prefix()?),
+                owner: object.id.neighbour(kind.clone(), &object.name_prefix()?),
                 kind,
                 has_owner: false,
             },
@@ -91,7 +91,7 @@ impl Members {
     /// Pods that failed before the watch began are left lying too.
     pub(crate) fn list(&mut self, object: &Document<'_>, objects: &Objects) {
         if object.id.kind.is_pod()
-            && matches!(object.standing(), Standing::Failed(_))
+            && matches!(object.work_status(), WorkStatus::Failed(_))
             && let Some(family) = self.family_of(object, objects)
         {
             self.set(&object.id, &family, State::Lying);
@@ -104,7 +104,7 @@ impl Members {
         fact: &Fact,
         object: &Document<'_>,
         objects: &Objects,
-    ) -> Option<Passage> {
+    ) -> Option<MemberEvent> {
         let (family, writer, stage) = match fact.deed {
             // An audit log without bodies does not tell what a member is.
             _ if object.parts.is_empty() => return None,
@@ -142,7 +142,7 @@ impl Members {
             },
             Deed::NotStored(_) | Deed::Refused(..) | Deed::Accepted(_) => return None,
         };
-        Some(Passage { family, writer, stage })
+        Some(MemberEvent { family, writer, stage })
     }
 
     /// Stops following the members that were born, or settled, before this time.
@@ -168,7 +168,7 @@ impl Youth {
         object: &Document<'_>,
         family: &Family,
     ) -> Option<(Writer, Stage)> {
-        let (standing, mut writer) = (object.standing(), fact.writer.clone());
+        let (status, mut writer) = (object.work_status(), fact.writer.clone());
         let is_gone = matches!(fact.deed, Deed::Deleted);
         let beyond_status = fact.extent() == Extent::Other;
         if beyond_status {
@@ -182,9 +182,9 @@ impl Youth {
                 self.relabelled = Some((limits::name(&lost.join(" or ")).into(), writer.clone()));
             }
         }
-        let end = match standing {
-            Standing::Done => return Some((writer, Stage::Done)),
-            Standing::Failed(reason) => End::Failed(reason),
+        let end = match status {
+            WorkStatus::Done => return Some((writer, Stage::Done)),
+            WorkStatus::Failed(reason) => End::Failed(reason),
             _ if is_gone || object.is_being_deleted() => {
                 // Only an audit log names who deletes.
                 writer = if is_gone { writer } else { Writer::Unknown };
@@ -195,11 +195,11 @@ impl Youth {
                 writer = relabeller.unwrap_or(Writer::Unknown);
                 End::Orphaned(label)
             }
-            Standing::Working => {
+            WorkStatus::Working => {
                 return (!std::mem::replace(&mut self.has_worked, true))
                     .then_some((writer, Stage::Working(fact.at.since(self.born_at))));
             }
-            Standing::Waiting => {
+            WorkStatus::Waiting => {
                 return (fact.extent() == Extent::Status).then_some((writer, Stage::Noticed));
             }
         };

@@ -1,6 +1,5 @@
 //! The objects that exist, as far as the core needs them. It turns their versions into facts.
 
-mod heads;
 mod hpas;
 mod index;
 mod members;
@@ -8,14 +7,15 @@ mod objects;
 mod record;
 mod requests;
 mod silences;
+mod top_owners;
 
-pub(crate) use heads::{Head, Heads};
 pub(crate) use hpas::{Hpas, StoredHpa};
 pub(crate) use index::{Index, ScaledObject, Scaler, Trigger};
 pub(crate) use members::Members;
 pub(crate) use objects::Objects;
 use requests::Ledger;
 pub(crate) use silences::{Silences, silence_of};
+pub(crate) use top_owners::{TopOwner, TopOwners};
 
 use super::fact::Circumstances;
 use crate::model::{object::ObjectId, time::Time};
@@ -26,7 +26,7 @@ pub(crate) struct Store {
     pub(crate) index: Index,
     pub(crate) hpas: Hpas,
     pub(crate) members: Members,
-    pub(crate) heads: Heads,
+    pub(crate) top_owners: TopOwners,
     pub(crate) requests: Ledger,
     pub(crate) silences: Silences,
 }

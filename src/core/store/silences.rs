@@ -108,11 +108,11 @@ impl Silences {
         let rules = self.rules.iter().map(|(by, known)| (by.clone(), known));
         let annotations = self.annotations.iter().filter(|(_, known)| !known.is_copy);
         let annotations = annotations.map(|(id, known)| (Silencer::Annotation(id.clone()), known));
-        let standing = |(by, Known { silence, .. }): (_, &Known)| Silenced {
+        let silenced = |(by, Known { silence, .. }): (_, &Known)| Silenced {
             by,
             silence: silence.clone(),
             force: silence.force(now),
         };
-        rules.chain(annotations).map(standing).collect()
+        rules.chain(annotations).map(silenced).collect()
     }
 }

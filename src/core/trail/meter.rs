@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{harm::Toll, time::Time};
+use crate::model::{harm::Load, time::Time};
 
 /// The rates are those of one to two of these, or of one to two repeats of a slower loop.
 const WINDOW: Duration = Duration::from_secs(150);
@@ -53,17 +53,17 @@ impl Meter {
     }
 
     /// Its rates, once it has two readings.
-    pub(crate) fn toll(&self) -> Option<Toll> {
+    pub(crate) fn load(&self) -> Option<Load> {
         let [start, _, end] = self.readings?;
         let seconds = Some(end.at.since(start.at).as_secs_f64()).filter(|span| *span > 0.0)?;
         let gain = |of: fn(&Reading) -> u64| of(&end).saturating_sub(of(&start)) as f64;
         let writes = gain(|reading| reading.counts.writes);
-        Some(Toll {
+        Some(Load {
             writes: writes / seconds,
             bytes: gain(|reading| reading.counts.bytes) / seconds,
             pods: gain(|reading| reading.counts.pods) / seconds,
             share: (writes / gain(|reading| reading.all_writes).max(1.0)).min(1.0),
-            ..Toll::default()
+            ..Load::default()
         })
     }
 }
@@ -83,12 +83,12 @@ mod tests {
             meter.read(all_writes as usize, at(second), all_writes);
         };
         repeat(&mut meter, 0);
-        assert_eq!(meter.toll(), None);
+        assert_eq!(meter.load(), None);
         (1..=500).for_each(|n| repeat(&mut meter, 2 * n));
         meter.count_write(1_000);
-        let fast = Toll { writes: 1.0, bytes: 1_000.0, pods: 0.5, share: 0.25, ..Toll::default() };
-        assert_eq!(meter.toll(), Some(fast));
+        let fast = Load { writes: 1.0, bytes: 1_000.0, pods: 0.5, share: 0.25, ..Load::default() };
+        assert_eq!(meter.load(), Some(fast));
         (1..=3).for_each(|n| repeat(&mut meter, 1_000 + 600 * n));
-        assert_eq!(meter.toll().unwrap().writes_per_minute(), 0.2);
+        assert_eq!(meter.load().unwrap().writes_per_minute(), 0.2);
     }
 }

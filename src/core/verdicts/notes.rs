@@ -201,12 +201,12 @@ impl Notes {
         );
 
         // Notes are not saved, and a field has only one.
-        let standing =
+        let open =
             candidates.iter().filter(|candidate| rule::lapse(candidate, now, timing).is_none());
-        let standing = standing.map(|one| {
+        let open = open.map(|one| {
             FieldVerdict::uncounted(one.field.as_ref(), Verdict::Candidate(one.pattern, one.lack))
         });
-        for mut other in others.into_iter().chain(standing) {
+        for mut other in others.into_iter().chain(open) {
             other.field = other.field.map(|field| shortened(field, MAX_FIELD_BYTES));
             let covers = |known: &FieldVerdict| {
                 known.field == other.field

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     core::incident::{Incident, Ranking},
-    model::{finding::Finding, harm::Toll, object::ObjectId},
+    model::{finding::Finding, harm::Load, object::ObjectId},
 };
 
 const MAX_INCIDENTS: usize = 200;
@@ -50,16 +50,16 @@ pub(super) fn families(ranking: &Ranking) -> ([Family; 6], usize) {
         ];
         (id(incident).into_iter().chain(labels.map(Arc::from)).collect(), place)
     });
-    let load = |metric: &'static Metric, of: fn(Toll) -> f64| {
-        metric.with_measures(listed().map(|incident| (id(incident), of(incident.toll))))
+    let load = |metric: &'static Metric, of: fn(Load) -> f64| {
+        metric.with_measures(listed().map(|incident| (id(incident), of(incident.load))))
     };
     let families = [
         INCIDENT_RANK.with(ranks),
         INCIDENT_OBJECTS.with(listed().map(|incident| (id(incident), incident.objects as u64))),
-        load(&INCIDENT_PODS, |toll| toll.pods),
-        load(&INCIDENT_WRITES, |toll| toll.writes),
-        load(&INCIDENT_BYTES, |toll| toll.bytes),
-        load(&INCIDENT_SHARE, |toll| toll.share),
+        load(&INCIDENT_PODS, |load| load.pods),
+        load(&INCIDENT_WRITES, |load| load.writes),
+        load(&INCIDENT_BYTES, |load| load.bytes),
+        load(&INCIDENT_SHARE, |load| load.share),
     ];
     (families, ranking.incidents.len().saturating_sub(MAX_INCIDENTS))
 }

@@ -72,10 +72,10 @@ impl Snapshot {
             findings: engine.findings().cloned().collect(),
             severities: engine.severities().clone(),
             silences: engine.silences(),
-            object_counts: engine.load().object_counts(),
+            object_counts: engine.counts().object_counts(),
             now,
             findings_dropped: engine.crowded_out(),
-            managers_dropped: engine.load().merged_series(),
+            managers_dropped: engine.counts().merged_series(),
             families,
         }
     }
@@ -131,7 +131,7 @@ fn by_resource(engine: View<'_>, coverage: &Coverage) -> [Family; 5] {
     let [mut writes, mut up, mut forbidden, mut objects, mut unreadable] =
         [(); 5].map(|()| Vec::new());
     for (kind, plural) in coverage.counted() {
-        for (manager, extent, count) in engine.load().of_kind(kind) {
+        for (manager, extent, count) in engine.counts().of_kind(kind) {
             let labels = [&*kind.group, plural, manager, extent.label()];
             writes.push((labels.map(Arc::from).into(), count));
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{listing::Listed, overview::add_toll, timeline};
+use super::{listing::Listed, overview::add_load, timeline};
 use crate::{
     model::{
         cause::Cause,
@@ -39,7 +39,7 @@ fn seen(finding: &Finding, earlier: &[&Finding]) -> Value {
         "course": finding.course.as_deref().filter(|it| !it.points.is_empty()).map(course),
     });
     value["writes"] = timeline::of(finding);
-    add_toll(&mut value, finding.toll);
+    add_load(&mut value, finding.load);
     value
 }
 

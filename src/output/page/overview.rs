@@ -9,7 +9,7 @@ use crate::{
     core::incident::{Entry, Incident, Ranking, keys},
     model::{
         finding::Finding,
-        harm::{Harm, Toll},
+        harm::{Harm, Load},
         object::ObjectId,
         time::Time,
         verdict::{Candidate, FieldVerdict, ObjectVerdicts},
@@ -52,9 +52,9 @@ fn gap(Gap { sentence, since, resources, is_fault }: &Gap) -> Value {
 }
 
 fn incident(findings: &[Listed<'_>], ranking: &Ranking) -> Value {
-    let incident @ Incident { id, harm, toll, .. } = &ranking.incidents[findings[0].incident];
+    let incident @ Incident { id, harm, load, .. } = &ranking.incidents[findings[0].incident];
     let episode = last_episode(ranking.entries_of(incident));
-    let span = episode.iter().map(|it| it.toll).fold(Toll::default(), Toll::spanning).span;
+    let span = episode.iter().map(|it| it.load).fold(Load::default(), Load::spanning).span;
     // An incident takes its id from its first finding, and after a restart or a merger that is another.
     let aliases = findings.iter().flat_map(|listed| keys(&listed.entry.diagnosis));
     let aliases = BTreeSet::from_iter(aliases.filter(|key| key != id));
@@ -66,7 +66,7 @@ fn incident(findings: &[Listed<'_>], ranking: &Ranking) -> Value {
         "isStorm": *harm == Harm::Storm,
         "openedAt": episode.first().map(|first| first.opened_at.millis()),
     });
-    add_toll(&mut value, Toll { span, ..*toll });
+    add_load(&mut value, Load { span, ..*load });
     value["findings"] = findings.iter().map(finding).collect();
     value
 }
@@ -86,10 +86,10 @@ fn last_episode(entries: &[Entry]) -> Vec<&Finding> {
     findings.split_off(start)
 }
 
-pub(super) fn add_toll(value: &mut Value, toll: Toll) {
-    value["load"] = impact::rates(toll).into();
-    value["share"] = impact::rounded(100.0 * toll.share).into();
-    value["span"] = json!(toll.span.map(|(first, last)| [first.millis(), last.millis()]));
+pub(super) fn add_load(value: &mut Value, load: Load) {
+    value["load"] = impact::rates(load).into();
+    value["share"] = impact::rounded(100.0 * load.share).into();
+    value["span"] = json!(load.span.map(|(first, last)| [first.millis(), last.millis()]));
 }
 
 fn finding(Listed { id, entry, .. }: &Listed<'_>) -> Value {

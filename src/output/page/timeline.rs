@@ -88,7 +88,7 @@ fn events<'a>(finding: &'a Finding, field: &str) -> Vec<Event<'a>> {
         written: None,
     });
     // What came long before it, at another pace, is no part of this loop.
-    let first_write = finding.toll.span.map_or(Time::default(), |(first, _)| first);
+    let first_write = finding.load.span.map_or(Time::default(), |(first, _)| first);
     marked.chain(recorded).filter(|event| event.at >= first_write).collect()
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Object, beats, owned_by, random_text, recording};
 
 #[derive(Clone)]
-pub(crate) struct Litter {
+pub(crate) struct Children {
     /// Its API version and kind. Its name is `thing`.
     pub(crate) owner: Option<(&'static str, &'static str)>,
     pub(crate) owner_spec: Value,
@@ -16,7 +16,7 @@ pub(crate) struct Litter {
     pub(crate) differ: bool,
 }
 
-impl Litter {
+impl Children {
     /// Pods that an operator makes for a Widget.
     pub(crate) fn every(period: f64, count: usize) -> Self {
         Self {

@@ -147,7 +147,7 @@ fn after_reviews(period: u64, round: &[(u64, bool)]) -> (usize, u64, u64) {
     }
     let view = live.engine.view();
     let retries = view.omissions().find(|(omission, _)| *omission == Omission::Retries);
-    let writes = view.load().writes_by_object().map(|(_, writes)| writes).sum();
+    let writes = view.counts().writes_by_object().map(|(_, writes)| writes).sum();
     (live.open(), writes, retries.map_or(0, |(_, total)| total))
 }
 

@@ -88,10 +88,10 @@ fn an_owner_reports_on_its_looping_child() {
 #[test]
 fn a_status_that_counts_members_at_work() {
     twins("follows-members", "fight", |looping| {
-        let litter = Litter::every(2.0, 100);
-        let mut objects = litter.objects(|pod, _, at| pod.enter(at + 1.0, "Succeeded"));
+        let children = Children::every(2.0, 100);
+        let mut objects = children.objects(|pod, _, at| pod.enter(at + 1.0, "Succeeded"));
         let mut owner = objects.pop().unwrap();
-        for at in &litter.times {
+        for at in &children.times {
             [0, 1].into_iter().for_each(|idle| {
                 owner.update(
                     at + 0.1 + f64::from(idle),

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::testing::scene::*;
 
-fn replica_set(period: f64, count: usize) -> Litter {
-    Litter::every(period, count).of_a("apps/v1", "ReplicaSet")
+fn replica_set(period: f64, count: usize) -> Children {
+    Children::every(period, count).of_a("apps/v1", "ReplicaSet")
 }
 
 #[test]
@@ -19,7 +19,7 @@ fn pods_that_are_evicted_after_a_long_life() {
 #[test]
 fn a_queue_whose_tasks_mostly_complete() {
     twins("members-work", "spawn", |looping| {
-        Litter::every(2.0, 100).play(|pod, n, at| {
+        Children::every(2.0, 100).play(|pod, n, at| {
             pod.enter(at + 1.0, if looping || n % 3 > 0 { "Failed" } else { "Succeeded" })
         })
     });
@@ -28,7 +28,7 @@ fn a_queue_whose_tasks_mostly_complete() {
 #[test]
 fn a_slow_scale_up_whose_pods_start() {
     twins("members-work", "spawn", |looping| {
-        Litter::every(3.0, 60)
+        Children::every(3.0, 60)
             .play(|pod, _, at| pod.enter(at + 1.0, if looping { "Pending" } else { "Running" }))
     });
 }
@@ -37,9 +37,9 @@ fn a_slow_scale_up_whose_pods_start() {
 fn a_job_and_a_cron_job_whose_members_all_fail() {
     for (owner, member) in [("Job", ("v1", "Pod")), ("CronJob", ("batch/v1", "Job"))] {
         twins("batch", "spawn", |looping| {
-            let litter =
-                Litter::every(60.0, 30).of_a(if looping { "apps/v1" } else { "batch/v1" }, owner);
-            Litter { member, ..litter }.play(|member, _, at| member.fail(at + 5.0, "Evicted"))
+            let children =
+                Children::every(60.0, 30).of_a(if looping { "apps/v1" } else { "batch/v1" }, owner);
+            Children { member, ..children }.play(|member, _, at| member.fail(at + 5.0, "Evicted"))
         });
     }
 }
@@ -47,9 +47,9 @@ fn a_job_and_a_cron_job_whose_members_all_fail() {
 #[test]
 fn pods_that_follow_the_size_of_their_owner() {
     twins("asked-for", "spawn", |looping| {
-        let litter = replica_set(20.0, 30);
-        let mut objects = litter.objects(|pod, _, at| pod.delete(at + 10.0));
-        for (n, at) in litter.times.iter().enumerate().filter(|_| !looping) {
+        let children = replica_set(20.0, 30);
+        let mut objects = children.objects(|pod, _, at| pod.delete(at + 10.0));
+        for (n, at) in children.times.iter().enumerate().filter(|_| !looping) {
             objects.last_mut().unwrap().update(at + 9.0, HPA_CONTROLLER, replicas(n));
         }
         recording(&Vec::from_iter(&objects))
@@ -60,14 +60,14 @@ fn pods_that_follow_the_size_of_their_owner() {
 fn a_scale_up_whose_pods_find_no_node() {
     twins("asked-for", "spawn", |looping| {
         let owner_spec = json!({"workers": if looping { 3 } else { 300 }, "port": 8080});
-        Litter { owner_spec, ..Litter::every(1.0, 300) }.play(|_, _, _| {})
+        Children { owner_spec, ..Children::every(1.0, 300) }.play(|_, _, _| {})
     });
 }
 
 #[test]
 fn runners_that_are_discarded_after_one_short_job() {
     twins("short-task", "spawn", |looping| {
-        Litter::every(2.0, 100).play(|pod, _, at| {
+        Children::every(2.0, 100).play(|pod, _, at| {
             pod.enter(at + 1.0, if looping { "Pending" } else { "Running" });
             pod.delete(at + 30.0);
         })
@@ -77,7 +77,7 @@ fn runners_that_are_discarded_after_one_short_job() {
 #[test]
 fn a_workflow_whose_many_steps_fail() {
     twins("separate-tasks", "spawn", |looping| {
-        Litter { differ: !looping, ..Litter::every(2.0, 100) }
+        Children { differ: !looping, ..Children::every(2.0, 100) }
             .play(|pod, _, at| pod.enter(at + 1.0, "Failed"))
     });
 }
@@ -86,7 +86,7 @@ fn a_workflow_whose_many_steps_fail() {
 fn a_scheduled_task_that_fails_each_time() {
     twins("on-demand", "spawn", |looping| {
         // The twin's next pod comes as soon as one has failed.
-        Litter::every(60.0, 30)
+        Children::every(60.0, 30)
             .play(|pod, _, at| pod.enter(at + if looping { 59.0 } else { 10.0 }, "Failed"))
     });
 }
@@ -94,9 +94,9 @@ fn a_scheduled_task_that_fails_each_time() {
 #[test]
 fn jobs_that_fail_on_a_schedule_and_not_after_a_requeue() {
     twins("on-demand", "spawn", |looping| {
-        Litter {
+        Children {
             member: ("batch/v1", "Job"),
-            ..Litter::every(if looping { 25.0 } else { 60.0 }, 30)
+            ..Children::every(if looping { 25.0 } else { 60.0 }, 30)
         }
         .play(|job, _, at| job.enter(at + 10.0, "Failed"))
     });
@@ -105,7 +105,7 @@ fn jobs_that_fail_on_a_schedule_and_not_after_a_requeue() {
 #[test]
 fn scratch_objects_that_nothing_works_on() {
     twins("on-demand", "spawn", |looping| {
-        Litter { member: ("example.com/v1", "Claim"), ..Litter::every(12.0, 30) }.play(
+        Children { member: ("example.com/v1", "Claim"), ..Children::every(12.0, 30) }.play(
             |claim, _, at| {
                 if looping {
                     claim.enter(at + 0.5, "Launching");
@@ -119,7 +119,7 @@ fn scratch_objects_that_nothing_works_on() {
 #[test]
 fn snapshots_that_a_schedule_keeps() {
     twins("on-demand", "spawn", |looping| {
-        Litter { member: ("example.com/v1", "Snapshot"), ..Litter::every(600.0, 30) }.play(
+        Children { member: ("example.com/v1", "Snapshot"), ..Children::every(600.0, 30) }.play(
             |snapshot, _, at| {
                 if !looping {
                     snapshot.update(
@@ -136,8 +136,9 @@ fn snapshots_that_a_schedule_keeps() {
 #[test]
 fn members_that_each_have_their_own_content_are_no_pile() {
     let found = [true, false].map(|differ| {
-        let litter = Litter { member: ("v1", "ConfigMap"), differ, ..Litter::every(1.0, 200) };
-        findings(&Vec::from_iter(&litter.objects(|_, _, _| {}))).len()
+        let children =
+            Children { member: ("v1", "ConfigMap"), differ, ..Children::every(1.0, 200) };
+        findings(&Vec::from_iter(&children.objects(|_, _, _| {}))).len()
     });
     assert_eq!(found, [0, 1]);
 }
@@ -169,7 +170,7 @@ fn many_pods_that_are_each_lost_once() {
 fn warm_pods_that_requests_claim() {
     twins("on-demand", "spawn", |looping| {
         let times = times(40, looping).into_iter().map(|at| 10.0 + at / 40.0).collect();
-        Litter { times, ..replica_set(1.0, 0) }.play(|pod, _, at| {
+        Children { times, ..replica_set(1.0, 0) }.play(|pod, _, at| {
             pod.enter(at + 1.0, "Running");
             pod.update(
                 at + 3.0,
@@ -182,7 +183,7 @@ fn warm_pods_that_requests_claim() {
 
 #[test]
 fn machines_that_take_a_while_to_be_ready_or_that_a_nested_count_asks_for() {
-    let machines = Litter { member: ("example.com/v1", "Machine"), ..Litter::every(3.0, 60) };
+    let machines = Children { member: ("example.com/v1", "Machine"), ..Children::every(3.0, 60) };
     twins("members-work", "spawn", |looping| {
         machines
             .play(|machine, _, at| machine.enter(at + if looping { 1.0 } else { 40.0 }, "Ready"))
@@ -190,7 +191,7 @@ fn machines_that_take_a_while_to_be_ready_or_that_a_nested_count_asks_for() {
     twins("asked-for", "spawn", |looping| {
         let owner_spec =
             json!({"pool": {(if looping { "gracePeriod" } else { "maxReplicas" }): 100}});
-        Litter { owner_spec, ..machines.clone() }.play(|_, _, _| {})
+        Children { owner_spec, ..machines.clone() }.play(|_, _, _| {})
     });
 }
 
@@ -198,18 +199,19 @@ fn machines_that_take_a_while_to_be_ready_or_that_a_nested_count_asks_for() {
 fn a_pile_that_a_command_makes() {
     twins("asked-for", "spawn", |looping| {
         let creator = if looping { "kubelet" } else { "kubectl-create" };
-        Litter { member: ("v1", "Secret"), creator, ..Litter::every(60.0, 20) }.play(|_, _, _| {})
+        Children { member: ("v1", "Secret"), creator, ..Children::every(60.0, 20) }
+            .play(|_, _, _| {})
     });
 }
 
 #[test]
 fn requests_of_nodes_that_join_are_a_pile_only_if_no_one_answers() {
     let found = [true, false].map(|are_approved| {
-        let requests = Litter {
+        let requests = Children {
             owner: None,
             member: ("v1", "Request"),
             creator: "kubelet",
-            ..Litter::every(60.0, 20)
+            ..Children::every(60.0, 20)
         };
         let approve = |request: &mut Object, _, at: f64| {
             if are_approved {

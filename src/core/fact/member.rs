@@ -12,13 +12,13 @@ use crate::model::{
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Family {
     /// The owner, or else the kind and the prefix.
-    pub(crate) head: ObjectId,
+    pub(crate) owner: ObjectId,
     pub(crate) kind: Arc<Kind>,
     pub(crate) has_owner: bool,
 }
 
 #[derive(Debug)]
-pub(crate) struct Passage {
+pub(crate) struct MemberEvent {
     pub(crate) family: Arc<Family>,
     pub(crate) writer: Writer,
     pub(crate) stage: Stage,

@@ -9,7 +9,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Attendance {
+pub(crate) struct ActiveWriters {
     /// For each manager, the last write and the longest pause.
     managers: Vec<(Time, Duration)>,
     /// The manager that has missed its turn, and the finding as it stood at its last write. By the
@@ -17,7 +17,7 @@ pub(crate) struct Attendance {
     absence: Option<Box<(usize, Finding)>>,
 }
 
-impl Attendance {
+impl ActiveWriters {
     pub(super) fn discount(&mut self, unseen: Duration, now: Time) {
         self.managers.iter_mut().for_each(|(last, _)| *last = last.plus(unseen).min(now));
     }
@@ -32,7 +32,7 @@ impl Open {
         timing: &Timing,
     ) -> bool {
         let (managers, since) = (&self.finding.diagnosis.managers, self.quiet_from());
-        let present = &mut self.attendance.managers;
+        let present = &mut self.active_writers.managers;
         present.resize(managers.len(), (since, Duration::ZERO));
         let round = beat.period().max(self.finding.period) * managers.len() as u32;
         let mut has_left = false;
@@ -49,8 +49,8 @@ impl Open {
         }
         let longest_away = present.iter().map(|(last, _)| *last).zip(0..).min();
         let overdue = longest_away.filter(|(last, _)| now.since(*last) > round);
-        self.attendance.absence = overdue.map(|(last, manager)| {
-            let known = self.attendance.absence.take().filter(|absence| absence.0 == manager);
+        self.active_writers.absence = overdue.map(|(last, manager)| {
+            let known = self.active_writers.absence.take().filter(|absence| absence.0 == manager);
             known.unwrap_or_else(|| Box::new((manager, self.as_it_stood_at(last))))
         });
         has_left
@@ -64,17 +64,17 @@ impl Open {
         finding.last_repeat_at = earlier.last().copied().unwrap_or(end);
         finding.marks = finding.marks.iter().filter(|mark| mark.at <= end).cloned().collect();
         Arc::make_mut(&mut finding.history).writes.retain(|written| written.at <= end);
-        finding.toll.span = finding.toll.span.map(|(first, last)| (first.min(end), last.min(end)));
+        finding.load.span = finding.load.span.map(|(first, last)| (first.min(end), last.min(end)));
         finding
     }
 
     /// Parts the loop at the last write of the manager that has left. The finding keeps what came
     /// before, and the trace, from which the next one opens, what came after.
     pub(super) fn hand_over(&mut self, trace: &mut Trace) {
-        let Some((_, past)) = self.attendance.absence.take().map(|absence| *absence) else {
+        let Some((_, past)) = self.active_writers.absence.take().map(|absence| *absence) else {
             return;
         };
-        if let Some((_, end)) = past.toll.span {
+        if let Some((_, end)) = past.load.span {
             trace.begin_after(end, self.finding.repeats.saturating_sub(past.repeats));
         }
         let Finding { incident, identities, restarts, .. } = self.finding.clone();

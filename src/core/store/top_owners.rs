@@ -10,29 +10,29 @@ use crate::model::{
 };
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Head {
+pub(crate) struct TopOwner {
     pub(crate) api_version: String,
     pub(crate) uid: String,
     pub(crate) sources: Vec<Source>,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Heads {
+pub(crate) struct TopOwners {
     /// Only of suspicious families. An owner reports on its members, so its next write is soon.
-    wanted: HashMap<ObjectId, Option<Head>>,
+    wanted: HashMap<ObjectId, Option<TopOwner>>,
     /// Where each object that may be a topmost owner was declared when it was first seen.
     sources: HashMap<ObjectId, Arc<Source>>,
     shared_sources: HashSet<Arc<Source>>,
 }
 
-impl Heads {
+impl TopOwners {
     pub(crate) fn want(&mut self, id: &ObjectId) {
         self.wanted.entry(id.clone()).or_default();
     }
 
     pub(crate) fn offer(&mut self, object: &Document<'_>) {
-        if let Some(head @ None) = self.wanted.get_mut(&object.id) {
-            *head = Some(Head {
+        if let Some(owner @ None) = self.wanted.get_mut(&object.id) {
+            *owner = Some(TopOwner {
                 api_version: object.api_version.clone(),
                 uid: object.uid.clone(),
                 sources: Source::all_of(object, &[]),
@@ -52,10 +52,10 @@ impl Heads {
     }
 
     /// As much as is known.
-    pub(crate) fn get(&self, id: &ObjectId) -> Head {
-        let unseen = || Head {
+    pub(crate) fn get(&self, id: &ObjectId) -> TopOwner {
+        let unseen = || TopOwner {
             sources: Vec::from_iter(self.sources.get(id).map(|source| Source::clone(source))),
-            ..Head::default()
+            ..TopOwner::default()
         };
         self.wanted.get(id).cloned().flatten().unwrap_or_else(unseen)
     }

@@ -37,7 +37,7 @@ pub(crate) struct Round {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Brood {
+pub(crate) struct FamilyHistory {
     pub(crate) kind: Arc<Kind>,
     pub(crate) creator: Writer,
     /// The latest member's content, and how many in a row have had it.
@@ -78,47 +78,49 @@ pub(crate) struct Waste {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Broods(pub(crate) Vec<Brood>);
+pub(crate) struct FamilyHistories(pub(crate) Vec<FamilyHistory>);
 
-impl Broods {
-    pub(crate) fn get_mut(&mut self, kind: &Kind) -> Option<&mut Brood> {
-        self.0.iter_mut().find(|brood| *brood.kind == *kind)
+impl FamilyHistories {
+    pub(crate) fn get_mut(&mut self, kind: &Kind) -> Option<&mut FamilyHistory> {
+        self.0.iter_mut().find(|history| *history.kind == *kind)
     }
 
-    /// The brood of this kind, with a member more.
+    /// The history of this kind, with a member more.
     pub(crate) fn born(
         &mut self,
         kind: &Arc<Kind>,
         at: Time,
         creator: &Writer,
         content: u32,
-    ) -> &mut Brood {
-        let known = self.0.iter().position(|brood| brood.kind == *kind);
-        let mut brood = known.map_or_else(
-            || Brood { kind: kind.clone(), ..Brood::default() },
+    ) -> &mut FamilyHistory {
+        let known = self.0.iter().position(|history| history.kind == *kind);
+        let mut history = known.map_or_else(
+            || FamilyHistory { kind: kind.clone(), ..FamilyHistory::default() },
             |index| self.0.remove(index),
         );
-        brood.alike = if brood.content == content { brood.alike + 1 } else { 1 };
-        (brood.creator, brood.content, brood.born_at) = (creator.clone(), content, at);
-        (brood.replacements, brood.alive) = (brood.replacements + 1, brood.alive + 1);
+        history.alike = if history.content == content { history.alike + 1 } else { 1 };
+        (history.creator, history.content, history.born_at) = (creator.clone(), content, at);
+        (history.replacements, history.alive) = (history.replacements + 1, history.alive + 1);
         self.0.truncate(MAX_KINDS - 1);
         self.0.reserve_exact(1);
-        self.0.insert_mut(0, brood)
+        self.0.insert_mut(0, history)
     }
 
     pub(crate) fn asked(&mut self, at: Time) {
-        self.0.iter_mut().for_each(|brood| brood.asked_at = at);
+        self.0.iter_mut().for_each(|history| history.asked_at = at);
         self.forget_births();
     }
 
     pub(crate) fn forget_births(&mut self) {
-        self.0.iter_mut().for_each(|brood| brood.births.clear());
+        self.0.iter_mut().for_each(|history| history.births.clear());
     }
 
     pub(super) fn weight(&self) -> usize {
         self.0
             .iter()
-            .map(|brood| size_of::<Brood>() + brood.births.weight() + brood.losses.weight())
+            .map(|history| {
+                size_of::<FamilyHistory>() + history.births.weight() + history.losses.weight()
+            })
             .sum()
     }
 }
@@ -132,7 +134,7 @@ fn count(series: &mut Series<Round>, total: &mut usize, at: Time, writer: &Write
     *total = if series.events.len() == 1 { series.events[0].1.members } else { *total + 1 };
 }
 
-impl Brood {
+impl FamilyHistory {
     /// Adds the latest member to those that pile up.
     pub(crate) fn pile(&mut self, family: &Arc<Family>, lens: Lens) -> Trace {
         if self.alike == 1 {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Open;
 use crate::{
     core::trail::Step,
-    model::{config::Timing, finding::Finding, harm::Toll, time::Time},
+    model::{config::Timing, finding::Finding, harm::Load, time::Time},
 };
 
 impl Open {
@@ -20,7 +20,7 @@ impl Open {
             let history = Arc::make_mut(&mut finding.history);
             history.push(step.written());
             history.relabel();
-            finding.toll.span = finding.toll.span.map(|(first, last)| (first, last.max(step.at())));
+            finding.load.span = finding.load.span.map(|(first, last)| (first, last.max(step.at())));
             if !is_counted {
                 self.meter.count_write(step.stored_bytes());
             }
@@ -30,12 +30,12 @@ impl Open {
 
     /// A loop that paused until its finding closed begins anew, though its evidence goes back further.
     pub(crate) fn begin_after(&mut self, closed_at: Time) {
-        let Finding { marks, period, toll, .. } = &mut self.finding;
+        let Finding { marks, period, load, .. } = &mut self.finding;
         let (before, after) = marks.split_at(marks.partition_point(|mark| mark.at < closed_at));
         if let Some((paused, resumed)) = before.last().zip(after.first())
             && resumed.at.since(paused.at) > 2 * *period
         {
-            toll.span = toll.span.map(|(first, last)| (first.max(resumed.at), last));
+            load.span = load.span.map(|(first, last)| (first.max(resumed.at), last));
         }
     }
 
@@ -43,17 +43,17 @@ impl Open {
     pub(crate) fn measure(&mut self, at: Time, all_writes: u64, timing: &Timing) {
         let finding = &mut self.finding;
         self.meter.read(finding.repeats, at, all_writes);
-        let Toll { span, is_hot, .. } = finding.toll;
-        let toll = self.meter.toll().unwrap_or(finding.toll);
-        finding.toll = Toll {
+        let Load { span, is_hot, .. } = finding.load;
+        let load = self.meter.load().unwrap_or(finding.load);
+        finding.load = Load {
             span,
             pods: if finding.diagnosis.makes_pods() || !finding.restarts.is_empty() {
-                toll.pods
+                load.pods
             } else {
                 0.0
             },
-            is_hot: is_hot || toll.writes * timing.hot.as_secs_f64() >= 1.0,
-            ..toll
+            is_hot: is_hot || load.writes * timing.hot.as_secs_f64() >= 1.0,
+            ..load
         };
     }
 }

@@ -83,7 +83,7 @@ impl ObjectCount {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Load {
+pub(crate) struct WriteCounts {
     by_kind: HashMap<Arc<Kind>, ByManager<ManagerCount>>,
     /// Shared with a scrape, which chooses among them on another thread.
     by_object: DenseMap<ObjectId, Arc<ObjectCount>>,
@@ -133,7 +133,7 @@ fn among_hottest(
     }
 }
 
-impl Load {
+impl WriteCounts {
     pub(crate) fn count(&mut self, object: ObjectId, writer: &Writer, extent: Extent, now: Time) {
         self.total += 1;
         let of_kind = self.by_kind.entry(object.kind.clone()).or_default();
@@ -250,7 +250,7 @@ mod tests {
 
     #[test]
     fn managers_beyond_the_cap_are_counted_together_until_others_are_idle() {
-        let mut load = Load::default();
+        let mut load = WriteCounts::default();
         (0..1_000).for_each(|n| load.count(object(0), &manager(n), Extent::Other, Time::default()));
         let series: Vec<_> = load.of_kind(&object(0).kind).collect();
         assert_eq!(series.len(), MANAGERS_PER_RESOURCE + 1);
@@ -264,7 +264,7 @@ mod tests {
 
     #[test]
     fn the_busiest_and_the_looping_objects_keep_their_series() {
-        let (mut load, now) = (Load::default(), Time::default());
+        let (mut load, now) = (WriteCounts::default(), Time::default());
         let (busy, looping) = (object(9_998), object(9_999));
         (0..3 * COUNTED).for_each(|n| load.count(object(n), &manager(0), Extent::Status, now));
         load.count(busy.clone(), &manager(0), Extent::Status, now);

@@ -11,7 +11,7 @@ use super::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum WorkStatus {
     /// It has not started, or its status does not tell.
     Waiting,
     Working,
@@ -44,7 +44,7 @@ impl Document<'_> {
     }
 
     /// Goes by the words that Pods and Jobs use, which most custom kinds have taken over.
-    pub(crate) fn standing(&self) -> Standing {
+    pub(crate) fn work_status(&self) -> WorkStatus {
         let word = |key| self.get::<String>("status", key);
         let nested = || {
             let part = self.section("status").find(|part| part.place()[1].ends_with("State"))?;
@@ -53,13 +53,13 @@ impl Document<'_> {
         let phase = word("phase").or_else(|| word("state")).or_else(nested).unwrap_or_default();
         match &*phase.to_lowercase() {
             "failed" | "error" => {
-                return Standing::Failed(
+                return WorkStatus::Failed(
                     word("reason").and_then(|reason| self.reason(OF_STATUS, &reason)),
                 );
             }
-            "succeeded" | "completed" | "complete" | "successful" => return Standing::Done,
-            "running" | "active" | "bound" | "ready" => return Standing::Working,
-            _ if self.id.kind.is_pod() => return Standing::Waiting,
+            "succeeded" | "completed" | "complete" | "successful" => return WorkStatus::Done,
+            "running" | "active" | "bound" | "ready" => return WorkStatus::Working,
+            _ if self.id.kind.is_pod() => return WorkStatus::Waiting,
             _ => {}
         }
         let conditions = self.conditions("True");
@@ -67,15 +67,15 @@ impl Document<'_> {
             conditions.iter().find(|condition| types.contains(&&*condition.r#type))
         };
         if let Some(failed) = holding(&["Failed"]) {
-            Standing::Failed(self.reason(OF_CONDITION, &failed.reason))
+            WorkStatus::Failed(self.reason(OF_CONDITION, &failed.reason))
         } else if holding(&["Complete", "Completed", "Succeeded"]).is_some() {
-            Standing::Done
+            WorkStatus::Done
         } else if holding(&["Ready", "Available"]).is_some()
             || self.get("status", "active").is_some_and(|pods: u64| pods > 0)
         {
-            Standing::Working
+            WorkStatus::Working
         } else {
-            Standing::Waiting
+            WorkStatus::Waiting
         }
     }
 
@@ -127,26 +127,26 @@ mod tests {
     use crate::testing::document;
 
     #[test]
-    fn phases_and_conditions_give_the_standing_and_a_reason_is_shown_only_on_proof() {
+    fn phases_and_conditions_give_the_work_status_and_a_reason_is_shown_only_on_proof() {
         let condition = |kind, status| json!({"conditions": [{"type": kind, "status": status, "reason": "Quota"}]});
         for (status, expected) in [
             (
                 json!({"phase": "Failed", "reason": "QuotaExceeded"}),
-                Standing::Failed(Some("QuotaExceeded".into())),
+                WorkStatus::Failed(Some("QuotaExceeded".into())),
             ),
             (
                 json!({"state": "error", "reason": "Hunter2"}),
-                Standing::Failed(Some("a hidden reason".into())),
+                WorkStatus::Failed(Some("a hidden reason".into())),
             ),
-            (condition("Failed", "True"), Standing::Failed(Some("Quota".into()))),
-            (condition("Complete", "True"), Standing::Done),
-            (condition("Ready", "False"), Standing::Waiting),
-            (json!({"active": 2}), Standing::Working),
-            (json!({"phase": 7, "conditions": "none"}), Standing::Waiting),
+            (condition("Failed", "True"), WorkStatus::Failed(Some("Quota".into()))),
+            (condition("Complete", "True"), WorkStatus::Done),
+            (condition("Ready", "False"), WorkStatus::Waiting),
+            (json!({"active": 2}), WorkStatus::Working),
+            (json!({"phase": 7, "conditions": "none"}), WorkStatus::Waiting),
         ] {
             assert_eq!(
                 document(&json!({"metadata": {"name": "a"}, "status": status}).to_string())
-                    .standing(),
+                    .work_status(),
                 expected
             );
         }
