@@ -34,8 +34,6 @@ const MAY_USE: &[(&str, &[&str])] = &[
         "output",
         &["model", "core::hpa", "core::fact", "core::incident", "core::coverage", "core::view"],
     ),
-    ("app::state::schema", &[]),
-    ("app::state::version_1", &["app::state::schema"]),
     ("app", &["model", "source", "core", "output"]),
     ("cli", &["model", "source", "output", "app"]),
 ];

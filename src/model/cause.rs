@@ -1,5 +1,7 @@
 //! Why a loop goes on or an HPA has its size, and what to change.
 
+use serde::{Deserialize, Serialize};
+
 use super::tool::Fix;
 
 macro_rules! codes {
@@ -96,7 +98,7 @@ impl Code {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Cause {
     pub(crate) code: Code,
     pub(crate) certain: bool,

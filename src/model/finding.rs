@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{
@@ -21,7 +22,7 @@ use super::{
 };
 
 /// What is known about a loop when its finding opens. It does not change afterwards.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Diagnosis {
     pub(crate) pattern: Pattern,
     pub(crate) object: ObjectId,
@@ -44,11 +45,12 @@ pub(crate) struct Diagnosis {
     pub(crate) causes: Vec<Cause>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Finding {
     /// Unique among the findings of one run.
     pub(crate) id: u64,
     pub(crate) incident: IncidentId,
+    #[serde(flatten)]
     pub(crate) diagnosis: Arc<Diagnosis>,
     pub(crate) repeats: usize,
     /// For a `spawn`, the members that are of no use and still exist.
@@ -56,6 +58,7 @@ pub(crate) struct Finding {
     pub(crate) period: Duration,
     pub(crate) marks: Arc<[Mark]>,
     pub(crate) history: Arc<History>,
+    #[serde(rename = "toll")]
     pub(crate) load: Load,
     /// Other workloads whose pod templates change with each repeat, as by a checksum.
     pub(crate) restarts: Arc<[ObjectId]>,
@@ -69,7 +72,7 @@ pub(crate) struct Finding {
 }
 
 /// It comes from what the findings have in common, so every run and every replica has the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct IncidentId(pub(crate) u64);
 
 impl fmt::Display for IncidentId {
@@ -84,7 +87,7 @@ pub(crate) fn digest<'a>(words: impl IntoIterator<Item = &'a str>) -> u64 {
 }
 
 /// One write on a finding's timeline.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Mark {
     pub(crate) at: Time,
     pub(crate) writer: Writer,
@@ -97,7 +100,7 @@ impl Mark {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Ending {
     Stopped,
     Deleted,
@@ -190,6 +193,27 @@ impl Diagnosis {
 }
 
 impl Finding {
+    /// A finding about which nothing has been measured yet.
+    pub(crate) fn new(id: u64, incident: IncidentId, diagnosis: Diagnosis, at: Time) -> Self {
+        Self {
+            id,
+            incident,
+            diagnosis: diagnosis.into(),
+            repeats: 0,
+            left_lying: 0,
+            period: Duration::ZERO,
+            marks: [].into(),
+            history: Arc::default(),
+            load: Load::default(),
+            restarts: [].into(),
+            identities: [].into(),
+            course: None,
+            opened_at: at,
+            last_repeat_at: at,
+            closed: None,
+        }
+    }
+
     pub(crate) fn harm(&self) -> Harm {
         match self.diagnosis.harm() {
             _ if !self.restarts.is_empty() => self.diagnosis.harm().max(Harm::PodRestarts),

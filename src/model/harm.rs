@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::time::Time;
 
 /// The names are the keys of `severity` in the config, and of `alerts.severity` in the chart.
@@ -70,7 +72,7 @@ impl Severity {
 }
 
 /// What a loop costs while it runs, measured over its latest repeats. Rates are per second.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Load {
     /// Its first and last write. The state of an HPA has none.
     pub(crate) span: Option<(Time, Time)>,

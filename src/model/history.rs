@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{shown::Shown, text::counted, time::Time, writer::Writer};
 
 /// A report in text or JSON gives this many, and they are always kept.
@@ -14,14 +16,14 @@ const MAX_BYTES: usize = 6 << 10;
 /// The first values keep their labels for good, since the finding's summary uses them.
 const LASTING_LABELS: usize = 8;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct History {
     /// Oldest first.
     pub(crate) writes: Vec<Arc<Written>>,
     pub(crate) labels: Labels,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Written {
     pub(crate) at: Time,
     pub(crate) writer: Writer,
@@ -35,7 +37,7 @@ pub(crate) struct Written {
     pub(crate) changes_left_out: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Action {
     Created,
     Updated,
@@ -44,7 +46,7 @@ pub(crate) enum Action {
     Rejected,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Fate {
     Completed,
     /// With the reason in its status.
@@ -64,13 +66,14 @@ impl Action {
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FieldChange {
     pub(crate) field: Arc<str>,
     /// Before and after. `None` if the earlier text was not kept.
     pub(crate) values: Option<(Shown, Shown)>,
     pub(crate) is_reordering: bool,
-    /// The same two as text, only with `--show-values`. The state file has no place for it.
+    /// The same two as text, only with `--show-values`. It is never saved.
+    #[serde(skip)]
     pub(crate) revealed: Option<Box<[String; 2]>>,
 }
 
@@ -115,7 +118,7 @@ impl History {
 }
 
 /// Numbers hidden values as they first appear. A number is never used again for another.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Labels {
     pub(crate) known: Vec<(u32, usize)>,
     pub(crate) given: usize,

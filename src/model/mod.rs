@@ -1,5 +1,6 @@
 //! Plain data that every stage shares. It knows none of them.
 
+mod by_name;
 pub(crate) mod cause;
 pub(crate) mod config;
 pub(crate) mod dense_map;
@@ -29,5 +30,6 @@ pub(crate) mod time;
 pub(crate) mod tool;
 pub(crate) mod verdict;
 pub(crate) mod watch;
+pub(crate) mod words;
 pub(crate) mod work_status;
 pub(crate) mod writer;

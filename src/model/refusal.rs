@@ -5,6 +5,7 @@
 use std::{fmt, sync::LazyLock};
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
@@ -16,7 +17,7 @@ use super::{
 
 const MAX_FIELDS: usize = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Ground {
     /// The write was based on an older version.
     Stale,
@@ -38,7 +39,7 @@ pub(crate) enum Ground {
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Refusal {
     pub(crate) code: u16,
     /// The server's one word for it, such as `Conflict`, or nothing.

@@ -1,8 +1,10 @@
 //! What repeats. Signals, verdicts and findings are all kept by scope.
 
+use serde::{Deserialize, Serialize};
+
 use super::object::ObjectId;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Scope {
     /// Everything that happens under one name.
     Object(ObjectId),

@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     limits::Limit,
     object::{ObjectId, Path},
@@ -29,7 +31,7 @@ pub(crate) struct Reason {
 }
 
 /// What keeps a candidate from being a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Lack {
     /// `of` names what is counted, such as "returns".
     Repeats {
@@ -48,6 +50,7 @@ pub(crate) enum Lack {
     /// An HPA's pods are being read.
     LookUp,
     /// Its verdict is from before a restart or an annotation, and it is judged again at its next repeat.
+    #[default]
     NextRepeat,
 }
 
@@ -82,7 +85,7 @@ impl Verdict {
 }
 
 /// Something that repeats, or ails, and is not yet proven.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Candidate {
     pub(crate) object: ObjectId,
     pub(crate) pattern: Pattern,
@@ -91,6 +94,7 @@ pub(crate) struct Candidate {
     /// Zero for a state of an HPA.
     pub(crate) repeats: usize,
     pub(crate) period: Duration,
+    #[serde(skip)]
     pub(crate) lack: Lack,
     pub(crate) last_at: Time,
 }

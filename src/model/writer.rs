@@ -2,11 +2,13 @@
 
 use std::{mem::discriminant, sync::Arc};
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) const API_SERVER: &str = "kube-apiserver";
 /// The manager name of Kubernetes' own controllers, the HPA's among them.
 pub(crate) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Role {
     BuiltIn,
     Autoscaler,
@@ -17,7 +19,7 @@ pub(crate) enum Role {
     Controller,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) enum Writer {
     /// managedFields or a request prove that this manager wrote. Only a request has the account.
     Proven { name: Arc<str>, role: Role, through_scale: bool, account: Option<Arc<str>> },

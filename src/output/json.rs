@@ -210,7 +210,7 @@ fn verdicts(of: &ObjectVerdicts) -> Value {
 }
 
 fn source(source: &Source) -> Value {
-    json!({"tool": source.tool.id(), "kind": source.tool.noun(), "namespace": source.namespace, "name": source.name})
+    json!({"tool": source.tool.id, "kind": source.tool.noun, "namespace": source.namespace, "name": source.name})
 }
 
 pub(super) fn cause(cause: &Cause) -> Value {

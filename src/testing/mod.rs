@@ -4,7 +4,7 @@ pub(crate) mod mishaps;
 #[expect(dead_code, reason = "`tests/replay` uses the rest")]
 pub(crate) mod scene;
 
-use std::{fs, sync::Arc, time::Duration};
+use std::{fs, time::Duration};
 
 use proptest::{
     prelude::*,
@@ -21,7 +21,6 @@ use crate::{
     model::{
         config::Config,
         finding::{Diagnosis, Finding, IncidentId},
-        harm::Load,
         object::{Document, Kind, ObjectId, Path},
         pattern::Pattern,
         query::{Question, Wishes},
@@ -130,21 +129,6 @@ pub(crate) fn diagnosis(name: &str, manager: &str) -> Diagnosis {
 
 /// On the Node that has its id for a name.
 pub(crate) fn finding(id: u64, manager: &str) -> Finding {
-    Finding {
-        id,
-        diagnosis: Arc::new(diagnosis(&id.to_string(), manager)),
-        incident: IncidentId(0),
-        repeats: 5,
-        left_lying: 0,
-        marks: [].into(),
-        history: Arc::default(),
-        load: Load::default(),
-        identities: [].into(),
-        restarts: [].into(),
-        course: None,
-        period: Duration::ZERO,
-        opened_at: at(0),
-        last_repeat_at: at(0),
-        closed: None,
-    }
+    let diagnosis = diagnosis(&id.to_string(), manager);
+    Finding { repeats: 5, ..Finding::new(id, IncidentId(0), diagnosis, at(0)) }
 }

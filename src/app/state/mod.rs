@@ -1,11 +1,9 @@
 //! The file that `--state-file` names: a line with the format's version, then gzipped CBOR.
 
-mod form;
 mod lock;
 mod records;
 mod redate;
 mod rescreen;
-mod schema;
 #[cfg(test)]
 mod tests;
 mod version_1;
@@ -174,7 +172,7 @@ fn read(path: &Path) -> io::Result<(Memory, LeftOut)> {
         .strip_prefix(MAGIC)
         .and_then(|version| version.trim().parse::<u32>().ok());
     let decode = match version {
-        Some(1) => records::decode_version_1,
+        Some(1) => version_1::decode,
         Some(VERSION) => records::decode,
         Some(version @ VERSION..) => {
             return Err(io::Error::other(format!(
@@ -193,7 +191,7 @@ fn read(path: &Path) -> io::Result<(Memory, LeftOut)> {
 }
 
 fn encode(memory: &Memory, mut out: impl Write) -> io::Result<()> {
-    form::records(memory).try_for_each(|record| ciborium::into_writer(&record, &mut out)).map_err(
+    records::of(memory).try_for_each(|record| ciborium::into_writer(&record, &mut out)).map_err(
         |error| match error {
             ciborium::ser::Error::Io(error) => error,
             other => io::Error::other(other),

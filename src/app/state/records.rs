@@ -1,90 +1,134 @@
-//! Reads a state file's records one by one, so that one which a newer release wrote costs only itself.
+//! Format 2 of the state file: a sequence of CBOR [`Record`]s. They are read one by one, so a record
+//! that a newer release wrote costs only itself.
+//!
+//! The records hold the core's own types, so the names of their fields are the format. A renamed
+//! field needs `#[serde(rename)]`, and a new one a default. The files in `tests/state` check that.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use ciborium::Value;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{
-    form, rescreen,
-    schema::{self, Record},
-    version_1,
-};
+use super::rescreen;
 use crate::{
-    core::state::Memory,
+    core::{
+        diagnose::withdraw_harmful_fixes,
+        finding::Open,
+        signal::{Beat, Signals, Sizing},
+        state::Memory,
+    },
     model::{
-        object::{Kind, ObjectId},
+        feed::Feed,
+        finding::Finding,
+        object::ObjectId,
+        scope::Scope,
         text::{and_list, counted},
+        time::Time,
+        verdict::Candidate,
     },
 };
 
 const MAX_NAMED: usize = 10;
+/// Raise it when saved findings turn out to hold a secret or a harmful fix, and repair those.
+const REVISION: u32 = 1;
+
+/// `F` is a closed finding, or CBOR that has not been read yet.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Record<F = SavedFinding> {
+    Saved { at: Time, findings_opened: u64, closed: Vec<F> },
+    Finding(Box<SavedFinding>),
+    Signals(Scope, Arc<Signals>),
+    Sizing(Scope, Arc<Sizing>),
+    Candidate(Box<Candidate>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedFinding {
+    #[serde(flatten)]
+    pub(super) finding: Finding,
+    pub(super) beat: Beat,
+    pub(super) quiet_from: Time,
+    pub(super) feed: Option<Feed>,
+    #[serde(default)]
+    pub(super) revision: u32,
+}
+
+impl SavedFinding {
+    fn of(Open { finding, beat, quiet_from, feed, .. }: Open) -> Self {
+        Self { finding, beat, quiet_from, feed, revision: REVISION }
+    }
+
+    fn open(mut self) -> Open {
+        if self.revision < REVISION {
+            rescreen::finding(&mut self.finding);
+            withdraw_harmful_fixes(Arc::make_mut(&mut self.finding.diagnosis));
+        }
+        Open::new(self.finding, self.beat, self.quiet_from, self.feed)
+    }
+}
 
 /// What has a pattern, a cause or a shape that this release does not know.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct LeftOut {
-    /// The object of each, where that can be read.
+    /// The object of each open finding, where that can be read.
     open: Vec<Option<ObjectId>>,
     closed: usize,
     evidence: usize,
 }
 
-/// The first record, with its closed findings still unread.
-#[derive(Deserialize)]
-enum Head {
-    Saved { at: i64, findings_opened: u64, closed: Vec<Value> },
-}
-
 /// As much of an open finding's record as it takes to name it.
 #[derive(Deserialize)]
 enum Named {
-    Finding { object: Option<schema::ObjectId> },
+    Finding { object: Option<ObjectId> },
 }
 
-/// `None` unless it is a state in format 2.
+pub(super) fn of(memory: &Memory) -> impl Iterator<Item = Record> {
+    let closed = memory.closed.iter().cloned();
+    let closed = closed.map(|it| Open::new(it, Beat::default(), Time::default(), None));
+    let saved = Record::Saved {
+        at: memory.now,
+        findings_opened: memory.findings_opened,
+        closed: closed.map(SavedFinding::of).collect(),
+    };
+    let findings = memory.findings.iter().cloned().map(SavedFinding::of);
+    let (signals, sizings) = (memory.signals.iter().cloned(), memory.sizings.iter().cloned());
+    std::iter::once(saved)
+        .chain(findings.map(|finding| Record::Finding(finding.into())))
+        .chain(signals.map(|(scope, signals)| Record::Signals(scope, signals)))
+        .chain(sizings.map(|(scope, sizing)| Record::Sizing(scope, sizing)))
+        .chain(memory.candidates.iter().map(|it| Record::Candidate(it.clone().into())))
+}
+
+pub(super) fn add(record: Record, memory: &mut Memory) {
+    match rescreen::evidence(record) {
+        Record::Saved { at, findings_opened, closed } => {
+            (memory.now, memory.findings_opened) = (at, findings_opened);
+            memory.closed = closed.into_iter().map(|saved| saved.open().finding).collect();
+        }
+        Record::Finding(saved) => memory.findings.push(saved.open()),
+        Record::Signals(scope, signals) => memory.signals.push((scope, signals)),
+        Record::Sizing(scope, sizing) => memory.sizings.push((scope, sizing)),
+        Record::Candidate(candidate) => memory.candidates.push(*candidate),
+    }
+}
+
+/// `None` unless the bytes are a state in format 2.
 pub(super) fn decode(mut bytes: &[u8]) -> Option<(Memory, LeftOut)> {
     let (mut memory, mut left_out) = (Memory::default(), LeftOut::default());
-    let Head::Saved { at, findings_opened, closed } = ciborium::from_reader(&mut bytes).ok()?;
-    form::add_to(&mut memory, Record::Saved { at, findings_opened, closed: Vec::new() })?;
-    for finding in closed {
-        let mut finding = finding.deserialized().ok();
-        finding.iter_mut().for_each(rescreen::finding);
-        match finding.and_then(form::closed_finding) {
-            Some(finding) => memory.closed.push(finding),
-            None => left_out.closed += 1,
+    let first: Record<Value> = ciborium::from_reader(&mut bytes).ok()?;
+    let Record::Saved { at, findings_opened, closed: all } = first else { return None };
+    let closed = Vec::from_iter(all.iter().filter_map(|finding| finding.deserialized().ok()));
+    left_out.closed = all.len() - closed.len();
+    add(Record::Saved { at, findings_opened, closed }, &mut memory);
+    while !bytes.is_empty() {
+        let record: Value = ciborium::from_reader(&mut bytes).ok()?;
+        match record.deserialized().map_err(|_| record.deserialized()) {
+            Ok(known) => add(known, &mut memory),
+            Err(Ok(Named::Finding { object })) => left_out.open.push(object),
+            Err(Err(_)) => left_out.evidence += 1,
         }
     }
-    while !bytes.is_empty() {
-        let record = ciborium::from_reader(&mut bytes).ok()?;
-        add(&record, &mut memory, &mut left_out);
-    }
     Some((memory, left_out))
-}
-
-/// `None` unless it is a state in format 1.
-pub(super) fn decode_version_1(bytes: &[u8]) -> Option<(Memory, LeftOut)> {
-    let (mut memory, mut left_out) = (Memory::default(), LeftOut::default());
-    for record in ciborium::from_reader::<version_1::Memory, _>(bytes).ok()?.migrate() {
-        add(&Value::serialized(&record).ok()?, &mut memory, &mut left_out);
-    }
-    Some((memory, left_out))
-}
-
-fn add(record: &Value, memory: &mut Memory, left_out: &mut LeftOut) {
-    if record
-        .deserialized()
-        .ok()
-        .and_then(|known| form::add_to(memory, rescreen::record(known)))
-        .is_some()
-    {
-        return;
-    }
-    match record.deserialized() {
-        Ok(Named::Finding { object }) => left_out.open.push(object.map(|id| {
-            ObjectId::new(Kind::new(&id.kind.group, &id.kind.name), &id.namespace, &id.name)
-        })),
-        Err(_) => left_out.evidence += 1,
-    }
 }
 
 impl LeftOut {

@@ -1,48 +1,49 @@
 //! Hides the values in a saved state that are not [harmless](is_harmless).
 //!
-//! Formats 1 and 2 were written by releases that showed a value by its name or its look. Such a
-//! value must not go on reaching the log and the page for as long as its finding is kept.
+//! Earlier releases showed a value by its name or its look. Such a value must not go on reaching the
+//! log and the page for as long as its finding is kept.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::schema::{self, Fate, Finding, Record, Scope, Segment, Shown};
+use super::records::Record;
 use crate::model::{
+    finding::Finding,
     harmless::{is_harmless, is_image, is_item_name, known_part},
-    object::{Kind, Path},
-    shown,
+    history::Fate,
+    object::{Kind, Path, Segment},
+    shown::Shown,
 };
 
 const JSON_TEXT: &str = r#""(?:[^"\\]|\\.)*""#;
 const HIDDEN: &str = "(hidden)";
 const QUOTES_ADAPTER: &str = "The controller reports: ";
 
-pub(super) fn record(mut record: Record) -> Record {
+pub(super) fn evidence(mut record: Record) -> Record {
     match &mut record {
-        Record::Finding(saved) => finding(saved),
-        Record::Signals(Scope::Object(id) | Scope::Family(id), signals) => {
-            signals.turns.retain(|(path, _)| logins_in(path).is_empty());
-            signals.fresh_values.retain(|(path, _)| logins_in(path).is_empty());
-            signals.shuffles.retain(|(path, _)| logins_in(path).is_empty());
-            signals.gains.retain(|(path, _)| logins_in(path).is_empty());
-            for (path, series) in &mut signals.turns {
-                let field = Field::of(&id.kind, path);
-                series.events.iter_mut().for_each(|(_, turn)| field.screen(&mut turn.shown));
+        Record::Signals(scope, signals) => {
+            let (kind, signals) = (&scope.object().kind, Arc::make_mut(signals));
+            signals.turns.0.retain(|(path, _)| logins_in(path).is_empty());
+            signals.fresh_values.0.retain(|(path, _)| logins_in(path).is_empty());
+            signals.shuffles.0.retain(|(path, _)| logins_in(path).is_empty());
+            signals.gains.0.retain(|(path, _)| logins_in(path).is_empty());
+            for (path, series) in &mut signals.turns.0 {
+                series.events.iter_mut().for_each(|(_, it)| screen(kind, path, &mut it.shown));
             }
-            for (path, series) in &mut signals.fresh_values {
-                let field = Field::of(&id.kind, path);
-                series.events.iter_mut().for_each(|(_, fresh)| field.screen(&mut fresh.shown));
+            for (path, series) in &mut signals.fresh_values.0 {
+                series.events.iter_mut().for_each(|(_, it)| screen(kind, path, &mut it.shown));
             }
         }
         Record::Sizing(_, sizing) => {
-            sizing.events.iter_mut().for_each(|event| event.message = known_part(&event.message));
+            let events = Arc::make_mut(sizing).events.iter_mut();
+            events.for_each(|event| event.message = known_part(&event.message));
         }
         Record::Candidate(candidate) => {
             drop(candidate.field.take_if(|path| !logins_in(path).is_empty()))
         }
-        Record::Saved { .. } => {}
+        Record::Saved { .. } | Record::Finding(_) => {}
     }
     record
 }
@@ -51,41 +52,41 @@ pub(super) fn finding(finding: &mut Finding) {
     static VALUE_IN_STORY: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(r" to ({JSON_TEXT}|-?[0-9][0-9.e]*)")).expect("the pattern is valid")
     });
-    if std::mem::replace(&mut finding.is_screened, true) {
-        return;
-    }
-    let kind = finding.members.as_ref().unwrap_or(&finding.object.kind);
-    if let Some(field) = finding.fields.first().map(|path| Field::of(kind, path)) {
-        finding.marks.iter_mut().flat_map(|mark| &mut mark.value).for_each(|it| field.screen(it));
-        let screened = |found: &Captures<'_>| match field.hidden_bytes(&found[1]) {
-            Some(bytes) => format!(" to {}", shown::Shown::sized(bytes)),
+    let kind = &finding.diagnosis.watched_kind().clone();
+    let diagnosis = Arc::make_mut(&mut finding.diagnosis);
+    if let Some(field) = diagnosis.fields.first() {
+        let values = Arc::make_mut(&mut finding.marks).iter_mut().flat_map(|it| &mut it.value);
+        values.for_each(|value| screen(kind, field, value));
+        let screened = |found: &Captures<'_>| match hidden_bytes(kind, field, &found[1]) {
+            Some(bytes) => format!(" to {}", Shown::sized(bytes)),
             None => found[0].into(),
         };
-        finding.story = VALUE_IN_STORY.replace_all(&finding.story, screened).into();
+        diagnosis.story = VALUE_IN_STORY.replace_all(&diagnosis.story, screened).into();
     }
-    let mut secrets = Vec::from_iter(finding.fields.iter().flat_map(logins_in));
-    let of_reason = Field::of(kind, &parsed("status.conditions.reason"));
-    for written in &mut finding.history.writes {
+    let mut secrets = Vec::from_iter(diagnosis.fields.iter().flat_map(logins_in));
+    let of_reason = Path::of(&["status", "conditions", "reason"]);
+    for written in Arc::make_mut(&mut finding.history).writes.iter_mut().map(Arc::make_mut) {
         if let Some(Fate::Failed(Some(reason))) = &mut written.fate
-            && of_reason.hidden_bytes(&Value::from(&**reason).to_string()).is_some()
+            && !is_harmless(kind, &of_reason, &Value::from(&**reason))
         {
             secrets.push(std::mem::replace(reason, HIDDEN.into()).to_string());
         }
-    }
-    for change in finding.history.writes.iter_mut().flat_map(|written| &mut written.changes) {
-        let path = parsed(&change.field);
-        change.field = hidden_in(&change.field, &logins_in(&path)).into();
-        let field = Field::of(kind, &path);
-        let values = change.values.iter_mut().flat_map(|(before, after)| [before, after]);
-        values.for_each(|value| field.screen(value));
-    }
-    finding.story = hidden_in(&finding.story, &secrets);
-    for segment in finding.fields.iter_mut().flatten() {
-        if let Segment::Item { value: Value::String(name), .. } = segment {
-            *name = hidden_in(name, &secrets);
+        for change in &mut written.changes {
+            let path = parsed(&change.field);
+            change.field = hidden_in(&change.field, &logins_in(&path)).into();
+            let values = change.values.iter_mut().flat_map(|(before, after)| [before, after]);
+            values.for_each(|value| screen(kind, &path, value));
         }
     }
-    for cause in &mut finding.causes {
+    diagnosis.story = hidden_in(&diagnosis.story, &secrets);
+    let hidden = |segment: &Segment| match segment {
+        Segment::Item { key, value: Value::String(name) } => {
+            Segment::Item { key: key.clone(), value: hidden_in(name, &secrets).into() }
+        }
+        other => other.clone(),
+    };
+    diagnosis.fields.iter_mut().for_each(|path| *path = path.segments().map(hidden).collect());
+    for cause in &mut diagnosis.causes {
         for text in [&mut cause.evidence, &mut cause.fix.action, &mut cause.fix.risk] {
             *text = hidden_in(text, &secrets);
         }
@@ -95,7 +96,9 @@ pub(super) fn finding(finding: &mut Finding) {
             cause.evidence = format!("{own}{QUOTES_ADAPTER}{known}.");
         }
     }
-    for workload in finding.identities.iter_mut().flat_map(|identity| &mut identity.workloads) {
+    for workload in
+        Arc::make_mut(&mut finding.identities).iter_mut().flat_map(|it| &mut it.workloads)
+    {
         workload.images.retain(|image| is_image(image));
     }
 }
@@ -104,27 +107,20 @@ fn hidden_in(text: &str, secrets: &[String]) -> String {
     secrets.iter().fold(text.into(), |text, secret| text.replace(secret, HIDDEN))
 }
 
-/// The names of its list items that no path may have.
-fn logins_in(path: &schema::Path) -> Vec<String> {
+/// The names of the path's list items that no path may have.
+fn logins_in(path: &Path) -> Vec<String> {
+    let list = |at: usize| Path::from_iter(path.segments().take(at).cloned());
     let login = |(at, segment): (usize, &Segment)| match segment {
-        Segment::Item { value, .. } if !is_item_name(&keys_of(&path[..at]), value) => {
+        Segment::Item { value, .. } if !is_item_name(&list(at), value) => {
             value.as_str().map(Into::into)
         }
         _ => None,
     };
-    path.iter().enumerate().filter_map(login).collect()
-}
-
-fn keys_of(path: &[Segment]) -> Path {
-    let keys = path.iter().filter_map(|segment| match segment {
-        Segment::Field(key) => Some(key.as_str()),
-        _ => None,
-    });
-    Path::of(&Vec::from_iter(keys))
+    path.segments().enumerate().filter_map(login).collect()
 }
 
 /// The keys and item names of a path as it is printed.
-fn parsed(path: &str) -> schema::Path {
+fn parsed(path: &str) -> Path {
     static STEP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(r"\[({JSON_TEXT})\]|\[(?:\w+=)?([^\]]*)\]|([^.\[]+)"))
             .expect("the pattern is valid")
@@ -137,24 +133,16 @@ fn parsed(path: &str) -> schema::Path {
     STEP.captures_iter(path).filter_map(segment).collect()
 }
 
-struct Field(Kind, Path);
+/// `None` if this JSON may be shown.
+fn hidden_bytes(kind: &Kind, field: &Path, json: &str) -> Option<usize> {
+    let value: Value = serde_json::from_str(json).unwrap_or_default();
+    (!is_harmless(kind, field, &value)).then(|| value.as_str().unwrap_or(json).len())
+}
 
-impl Field {
-    fn of(kind: &schema::Kind, path: &schema::Path) -> Self {
-        Self(Kind { group: kind.group.clone(), name: kind.name.clone() }, keys_of(path))
-    }
-
-    /// `None` if this JSON may be shown.
-    fn hidden_bytes(&self, json: &str) -> Option<usize> {
-        let value: Value = serde_json::from_str(json).unwrap_or_default();
-        (!is_harmless(&self.0, &self.1, &value)).then(|| value.as_str().unwrap_or(json).len())
-    }
-
-    fn screen(&self, value: &mut Shown) {
-        if let Shown::Plain(json) = value
-            && let Some(bytes) = self.hidden_bytes(json)
-        {
-            *value = Shown::Hidden { bytes, print: None };
-        }
+fn screen(kind: &Kind, field: &Path, value: &mut Shown) {
+    if let Shown::Plain(json) = value
+        && let Some(bytes) = hidden_bytes(kind, field, json)
+    {
+        *value = Shown::sized(bytes);
     }
 }

@@ -144,13 +144,6 @@ fn what_a_newer_release_wrote_costs_only_its_record_and_the_file_is_kept() {
         (VERSION_2, "replicas-in-manifest", 1, (0, 1), "1 closed finding"),
         (VERSION_2, "Sizing", 1, (0, 0), "1 record of evidence"),
         (VERSION_2, "Audit", usize::MAX, (2, 0), "2 open findings (on "),
-        (
-            VERSION_1,
-            "Runaway",
-            1,
-            (1, 0),
-            "1 open finding (on HorizontalPodAutoscaler shop/climbing)",
-        ),
     ] {
         let (whole, newer) = (memory_in(file), with_unknown(file, word, times));
         let (memory, files) = open(&newer);
@@ -165,8 +158,7 @@ fn what_a_newer_release_wrote_costs_only_its_record_and_the_file_is_kept() {
         let (again, files) = open(&files["state"]);
         assert_eq!((again, files.len()), (Some(memory), 1));
 
-        let decode = if file == VERSION_1 { records::decode_version_1 } else { records::decode };
-        let left_out = decode(&content(&newer)).unwrap().1.to_string();
+        let left_out = records::decode(&content(&newer)).unwrap().1.to_string();
         assert!(left_out.starts_with(told), "{word}: {left_out}");
     }
 }
@@ -218,8 +210,8 @@ fn a_harmful_fix_from_before_the_advice_had_revisions_is_not_shown_again() {
     };
     assert!(action(&bytes).starts_with("Leave the checksum"));
     // Under another name, the revision is as good as missing.
-    let key = memchr::memmem::find(&bytes, b"advice_revision").unwrap();
-    bytes[key] = b'_';
+    let key = memchr::memmem::find(&bytes, b"hrevision").unwrap();
+    bytes[key + 1] = b'_';
     assert!(action(&bytes).starts_with("An earlier version"));
 }
 

@@ -1,20 +1,38 @@
-//! Format 1 of the state file, which is one CBOR map, and its migration to records.
+//! Reads format 1 of the state file, which is one CBOR map.
 //!
-//! It shares with format 2 the parts that have kept their shape. What is not named here is either
-//! derived again, or comes back with the list of an HPA.
+//! What is not named here is either derived again, or comes back with the list of an HPA.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use ciborium::Value;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::schema::{
-    self, Fix, FreshValue, Gain, HpaEvent, Lives, Mark, ObjectId, Path, PerField, Record,
-    ScaleDowns, Scope, Series, Shuffle, Source, Turn, Writer,
+use super::records::{self, LeftOut, Record, SavedFinding};
+use crate::{
+    core::{
+        incident::own_incident,
+        signal::{
+            Beat, Declarers, FreshValue, Gain, Lives, PerField, ScaleDowns, Series, Shuffle,
+            Signals, Sizing, Turn,
+        },
+        state::Memory,
+    },
+    model::{
+        finding::{self, Diagnosis, Mark},
+        harm::Load,
+        hpa::HpaEvent,
+        object::{ObjectId, Path},
+        pattern::Pattern,
+        scope::Scope,
+        time::Time,
+        verdict::{Candidate, Lack},
+        writer::Writer,
+    },
 };
 
 #[derive(Deserialize)]
-pub(super) struct Memory {
-    now: i64,
+struct File {
+    now: Time,
     evidence: BTreeMap<ObjectId, Evidence>,
     autoscalers: BTreeMap<ObjectId, Watched>,
     findings: Findings,
@@ -23,13 +41,13 @@ pub(super) struct Memory {
 #[derive(Deserialize)]
 struct Evidence {
     activity: Activity,
-    rivals: Vec<(Source, i64)>,
+    rivals: Declarers,
     hunch: Option<Hunch>,
 }
 
 #[derive(Deserialize)]
 struct Activity {
-    last_seen: i64,
+    last_seen: Time,
     revisions: Series<Writer>,
     noop: Series<Writer>,
     silent: Series<Writer>,
@@ -41,10 +59,11 @@ struct Activity {
     recreate: Lives,
 }
 
+/// A candidate.
 #[derive(Deserialize)]
 struct Hunch {
     object: ObjectId,
-    pattern: String,
+    pattern: Pattern,
     field: Option<Path>,
     managers: Vec<Arc<str>>,
     repeats: usize,
@@ -56,14 +75,15 @@ struct Watched {
     uid: String,
 }
 
+/// An HPA over time.
 #[derive(Deserialize)]
 struct Vigil {
     hpa: Hpa,
     events: Vec<HpaEvent>,
-    blind_since: Option<i64>,
-    oversized_since: Option<i64>,
+    blind_since: Option<Time>,
+    oversized_since: Option<Time>,
     climb: Vec<i64>,
-    climbed_at: i64,
+    climbed_at: Time,
     last_rise: Option<String>,
 }
 
@@ -72,7 +92,7 @@ struct Hpa {
     max: i64,
     current: i64,
     desired: i64,
-    last_scaled_at: Option<i64>,
+    last_scaled_at: Option<Time>,
     conditions: Vec<IgnoredAny>,
 }
 
@@ -85,8 +105,8 @@ struct Findings {
 #[derive(Deserialize)]
 struct Open {
     finding: Finding,
-    beats: Vec<i64>,
-    quiet_from: i64,
+    beats: Beat,
+    quiet_from: Time,
 }
 
 #[derive(Deserialize)]
@@ -95,117 +115,68 @@ struct Finding {
     diagnosis: Diagnosis,
     repeats: usize,
     period: Duration,
-    marks: Vec<Mark>,
-    opened_at: i64,
-    last_repeat_at: i64,
+    marks: Arc<[Mark]>,
+    opened_at: Time,
+    last_repeat_at: Time,
 }
 
-#[derive(Deserialize)]
-struct Diagnosis {
-    pattern: String,
-    object: ObjectId,
-    api_version: String,
-    uid: String,
-    managers: Vec<Arc<str>>,
-    suspects: Vec<Arc<str>>,
-    users: Vec<Arc<str>>,
-    sources: Vec<Source>,
-    fields: Vec<Path>,
-    story: String,
-    causes: Vec<Cause>,
+/// `None` unless the bytes are a state in format 1.
+pub(super) fn decode(bytes: &[u8]) -> Option<(Memory, LeftOut)> {
+    let mut value: Value = ciborium::from_reader(bytes).ok()?;
+    rename_causes(&mut value);
+    let File { now, evidence, autoscalers, findings } = value.deserialized().ok()?;
+    let mut memory = Memory { now, findings_opened: findings.opened, ..Memory::default() };
+    (findings.open.into_values().flatten().map(finding))
+        .chain(evidence.into_iter().flat_map(signals).flatten())
+        .chain(autoscalers.into_iter().map(sizing))
+        .for_each(|record| records::add(record, &mut memory));
+    Some((memory, LeftOut::default()))
 }
 
-#[derive(Deserialize)]
-struct Cause {
-    code: Code,
-    certain: bool,
-    evidence: String,
-    fix: Fix,
-}
-
-#[derive(Deserialize)]
-enum Code {
-    Loop(String),
-    Hpa(String),
-}
-
-impl Memory {
-    pub(super) fn migrate(self) -> Vec<Record> {
-        let mut records = vec![Record::Saved {
-            at: self.now,
-            findings_opened: self.findings.opened,
-            closed: Vec::new(),
-        }];
-        records.extend(self.findings.open.into_values().flatten().map(finding));
-        records.extend(self.evidence.into_iter().flat_map(evidence).flatten());
-        records.extend(self.autoscalers.into_iter().map(sizing));
-        records
+/// `{"Loop": "HpaMetricOrder"}` becomes `"hpa-metric-order"`.
+fn rename_causes(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(rename_causes),
+        Value::Map(pairs) => match &pairs[..] {
+            [(Value::Text(group), Value::Text(code))] if group == "Loop" || group == "Hpa" => {
+                let dashed = code
+                    .chars()
+                    .flat_map(|c| c.is_ascii_uppercase().then_some('-').into_iter().chain([c]));
+                *value = String::from_iter(dashed.skip(1)).to_ascii_lowercase().into();
+            }
+            _ => pairs.iter_mut().for_each(|(_, value)| rename_causes(value)),
+        },
+        _ => {}
     }
-}
-
-/// `HpaMetricOrder` becomes `hpa-metric-order`.
-fn public_name(variant: &str) -> String {
-    let dashed =
-        variant.chars().flat_map(|c| c.is_ascii_uppercase().then_some('-').into_iter().chain([c]));
-    dashed.skip(1).collect::<String>().to_ascii_lowercase()
 }
 
 fn finding(Open { finding, beats, quiet_from }: Open) -> Record {
     let Finding { id, diagnosis, repeats, period, marks, opened_at, last_repeat_at } = finding;
-    let cause = |Cause { code: Code::Loop(code) | Code::Hpa(code), certain, evidence, fix }| {
-        schema::Cause { code: public_name(&code), certain, evidence, fix }
-    };
-    Record::Finding(Box::new(schema::Finding {
-        advice_revision: 0,
-        is_screened: false,
-        id,
-        pattern: public_name(&diagnosis.pattern),
-        object: diagnosis.object,
-        api_version: diagnosis.api_version,
-        uid: diagnosis.uid,
-        managers: diagnosis.managers,
-        suspects: diagnosis.suspects,
-        users: diagnosis.users,
-        sources: diagnosis.sources,
-        fields: diagnosis.fields,
-        story: diagnosis.story,
-        causes: diagnosis.causes.into_iter().map(cause).collect(),
+    let load =
+        diagnosis.pattern.is_loop().then(|| Load::assumed(opened_at, last_repeat_at, period));
+    let finding = finding::Finding {
         repeats,
         period,
         marks,
-        opened_at,
         last_repeat_at,
-        beat: beats,
-        quiet_from,
-        incident: None,
-        members: None,
-        left_lying: 0,
-        feed: None,
-        history: schema::History::default(),
-        load: None,
-        identities: Vec::new(),
-        restarts: Vec::new(),
-        course: None,
-        closed: None,
-    }))
+        load: load.unwrap_or_default(),
+        ..finding::Finding::new(id, own_incident(&diagnosis), diagnosis, opened_at)
+    };
+    Record::Finding(
+        SavedFinding { finding, beat: beats, quiet_from, feed: None, revision: 0 }.into(),
+    )
 }
 
-fn evidence(
+fn signals(
     (id, Evidence { activity, rivals, hunch }): (ObjectId, Evidence),
 ) -> [Option<Record>; 2] {
     let candidate = hunch.map(|Hunch { object, pattern, field, managers, repeats }| {
-        let (pattern, last_at) = (public_name(&pattern), activity.last_seen);
-        Record::Candidate(Box::new(schema::Candidate {
-            object,
-            pattern,
-            field,
-            managers,
-            repeats,
-            period: Duration::ZERO,
-            last_at,
-        }))
+        let (period, lack, last_at) = (Duration::ZERO, Lack::NextRepeat, activity.last_seen);
+        let candidate =
+            Candidate { object, pattern, field, managers, repeats, period, lack, last_at };
+        Record::Candidate(candidate.into())
     });
-    let signals = schema::Signals {
+    let signals = Signals {
         last_seen: activity.last_seen,
         revisions: activity.revisions,
         idle: activity.noop,
@@ -217,18 +188,15 @@ fn evidence(
         fresh_values: activity.churn,
         lives: activity.recreate,
         declarers: rivals,
-        families: Vec::new(),
-        others_unstored: Vec::new(),
-        among_unstored: Series::default(),
-        refusals: Vec::new(),
+        ..Signals::default()
     };
-    [Some(Record::Signals(Scope::Object(id), Box::new(signals))), candidate]
+    [Some(Record::Signals(Scope::Object(id), signals.into())), candidate]
 }
 
 fn sizing((id, Watched { vigil, uid }): (ObjectId, Watched)) -> Record {
     let Vigil { hpa, events, blind_since, oversized_since, climb, climbed_at, last_rise } = vigil;
     let has_run = !hpa.conditions.is_empty() || hpa.current > 0;
-    let sizing = schema::Sizing {
+    let sizing = Sizing {
         uid,
         size: has_run.then_some(hpa.desired),
         max: hpa.max,
@@ -239,7 +207,7 @@ fn sizing((id, Watched { vigil, uid }): (ObjectId, Watched)) -> Record {
         climbed_at,
         last_rise,
         events,
-        course: schema::Course::default(),
+        course: Arc::default(),
     };
-    Record::Sizing(Scope::Object(id), Box::new(sizing))
+    Record::Sizing(Scope::Object(id), sizing.into())
 }

@@ -221,7 +221,7 @@ fn keep(case: &Case<'_>, field: &Path, content: Content) -> Fix {
 }
 
 fn pin(case: &Case<'_>, field: &Path, content: Content) -> Fix {
-    let argo_cd = case.writing_source().filter(|source| source.tool == Tool::ArgoCd);
+    let argo_cd = case.writing_source().filter(|source| source.tool == Tool::ARGO_CD);
     let conflict = Conflict { declared: Declared::Generated, ..Conflict::default() };
     let is_credential = content == Content::Random && case.may_be_a_credential(field);
     match argo_cd.and_then(|source| source.release(case.object, field, conflict)) {

@@ -28,7 +28,7 @@ pub(super) fn metric_order(case: &Case<'_>) -> Option<Grounds> {
         return None;
     }
     let is_sent_early = case.mismatches().map(|found| found.contains(&Mismatch::MetricOrder));
-    if let Some(source) = case.writing_source().filter(|source| source.tool == Tool::Keda) {
+    if let Some(source) = case.writing_source().filter(|source| source.tool == Tool::KEDA) {
         // KEDA copies the ScaledObject's last-applied annotation, so only a request shows its intent.
         let is_sent_early = is_sent_early.filter(|_| case.context.intent.is_some());
         return by_keda(case, &source.to_string(), is_sent_early);

@@ -26,7 +26,7 @@ pub(crate) use intent::Intent;
 pub(crate) use manifest::compare_manifest;
 use serde_json::Value;
 pub(crate) use spawned::diagnose_family;
-pub(crate) use withdrawn::{ADVICE_REVISION, withdraw_harmful_fixes};
+pub(crate) use withdrawn::withdraw_harmful_fixes;
 
 use super::{
     fact::Requests,
@@ -269,7 +269,7 @@ impl<'a> Case<'a> {
             |source: &&Source| self.managers.iter().any(|m| source.writes_as(m, self.object));
         self.sources
             .iter()
-            .filter(|source| source.tool != Tool::Keda || self.object.id.kind.is_hpa())
+            .filter(|source| source.tool != Tool::KEDA || self.object.id.kind.is_hpa())
             .find(writes)
     }
 

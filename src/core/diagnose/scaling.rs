@@ -124,10 +124,10 @@ pub(super) fn early_scale_down(case: &Case<'_>) -> Option<Grounds> {
     }}});
     let to_zero = matches!(&case.repeat.trace.sides.first()?.value, Some(Shown::Plain(size)) if **size == *"0");
     let (place, spec) = match &hpa.source {
-        Some(keda) if keda.tool == Tool::Keda && to_zero => {
+        Some(keda) if keda.tool == Tool::KEDA && to_zero => {
             (keda.to_string(), json!({"cooldownPeriod": window}))
         }
-        Some(keda) if keda.tool == Tool::Keda => {
+        Some(keda) if keda.tool == Tool::KEDA => {
             (keda.to_string(), json!({"advanced": {"horizontalPodAutoscalerConfig": behavior}}))
         }
         Some(source) => (format!("{}, declared in {source}", hpa.describe()), behavior),

@@ -65,7 +65,7 @@ impl Case<'_> {
 
     /// What KEDA builds this HPA from, if KEDA is the writer.
     pub(super) fn scaled_object(&self) -> Option<&ScaledObject> {
-        self.writing_source().filter(|source| source.tool == Tool::Keda)?;
+        self.writing_source().filter(|source| source.tool == Tool::KEDA)?;
         self.context.index.scaled_object(&self.object.controller()?)
     }
 
@@ -81,7 +81,7 @@ impl Case<'_> {
 
     /// Tells the reader how to see the stored form.
     pub(super) fn how_to_check(&self) -> String {
-        match self.writing_source().filter(|source| source.tool != Tool::Keda) {
+        match self.writing_source().filter(|source| source.tool != Tool::KEDA) {
             Some(source) => format!(
                 "`loopwatch explain{} -f FILE` on the manifest of {source} settles it",
                 self.namespace_flag()

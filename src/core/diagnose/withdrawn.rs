@@ -10,9 +10,6 @@ use crate::model::{
     tool::{Declared, Fix, frozen_by_respect},
 };
 
-/// Saved with each finding. Raise it when a kind of fix turns out to do harm, and add that below.
-pub(crate) const ADVICE_REVISION: u32 = 1;
-
 /// For a diagnosis of an earlier revision. The object is not at hand, so no new fix can be made.
 pub(crate) fn withdraw_harmful_fixes(diagnosis: &mut Diagnosis) {
     let Diagnosis { object, fields, causes, .. } = diagnosis;

@@ -9,6 +9,8 @@ use self::{
     answers::{Answers, just_wrote},
     retries::LastReview,
 };
+use serde::{Deserialize, Serialize};
+
 use crate::model::{
     feed::{Feed, SILENCE},
     limits,
@@ -25,9 +27,10 @@ const MAX_WATCHED: usize = 32;
 const LONGEST_LAG: Duration = SILENCE.saturating_mul(2);
 
 /// A request that left the object as it was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub(crate) verb: Verb,
+    #[serde(rename = "subresource")]
     pub(crate) target: Target,
 }
 

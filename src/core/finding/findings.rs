@@ -4,10 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 
-use super::{
-    ActiveWriters,
-    open::{Open, RECENT_BEATS, Sight, first_write, period_of, writes_per_repeat},
-};
+use super::open::{Open, RECENT_BEATS, Sight, first_write, period_of, writes_per_repeat};
 use crate::{
     core::{
         rule::Repeat,
@@ -222,32 +219,16 @@ impl Findings {
             false => Load::default(),
         };
         let finding = Finding {
-            id: self.opened,
-            incident,
             left_lying: trace.waste().map_or(0, |waste| waste.left_lying),
-            diagnosis: Arc::new(diagnosis),
             repeats: trace.count,
             marks: trace.marks.clone(),
             history: history.into(),
             load,
-            identities: [].into(),
-            restarts: [].into(),
-            course: None,
             period,
-            opened_at: now,
             last_repeat_at: feed.map_or(now, |_| beat.start(1)),
-            closed: None,
+            ..Finding::new(self.opened, incident, diagnosis, now)
         };
-        let active_writers = ActiveWriters::default();
-        self.insert(Open {
-            finding,
-            beat,
-            quiet_from: now,
-            traced: trace.count,
-            active_writers,
-            feed,
-            meter,
-        })
+        self.insert(Open { traced: trace.count, meter, ..Open::new(finding, beat, now, feed) })
     }
 
     fn insert(&mut self, open: Open) -> &mut Open {

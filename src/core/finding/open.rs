@@ -46,6 +46,11 @@ pub(crate) enum Sight<'a> {
 }
 
 impl Open {
+    pub(crate) fn new(finding: Finding, beat: Beat, quiet_from: Time, feed: Option<Feed>) -> Self {
+        let (traced, active_writers, meter) = Default::default();
+        Self { finding, beat, quiet_from, traced, active_writers, feed, meter }
+    }
+
     pub(super) fn is_continued_by(&self, repeat: &Repeat) -> bool {
         let diagnosis = &self.finding.diagnosis;
         diagnosis.pattern == repeat.pattern

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::time::Time;
 
 /// The gaps that say what the period is.
 const RECENT_GAPS: usize = 3;
 
 /// Oldest first.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Beat(Vec<Time>);
 
 impl FromIterator<Time> for Beat {

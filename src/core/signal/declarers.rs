@@ -1,5 +1,7 @@
 //! Which GitOps sources take turns at putting their own marks on an object.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{
     object::Document,
     time::Time,
@@ -10,7 +12,7 @@ use crate::model::{
 const MAX_SOURCES: usize = 4;
 
 /// The sources that lately wrote to the object, each with the time it last did.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Declarers(pub(crate) Vec<(Source, Time)>);
 
 impl Declarers {

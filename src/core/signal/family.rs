@@ -6,6 +6,7 @@ use std::{
 };
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Nature, Side, Trace,
@@ -30,13 +31,13 @@ const MAX_KINDS: usize = limits::MEMBER_KINDS;
 const ROUND: Duration = Duration::from_secs(1);
 
 /// Members that came, or ended, together.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Round {
     pub(crate) writer: Writer,
     pub(crate) members: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FamilyHistory {
     pub(crate) kind: Arc<Kind>,
     pub(crate) creator: Writer,
@@ -77,7 +78,7 @@ pub(crate) struct Waste {
     pub(crate) left_lying: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FamilyHistories(pub(crate) Vec<FamilyHistory>);
 
 impl FamilyHistories {

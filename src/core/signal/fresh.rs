@@ -1,6 +1,7 @@
 //! For how long a field has been getting values that it never had.
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Nature, Trace,
@@ -9,7 +10,7 @@ use super::{
 };
 use crate::model::{shown::Shown, time::Time, writer::Writer};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FreshValue {
     pub(crate) writer: Writer,
     pub(crate) value: u32,

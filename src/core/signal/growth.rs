@@ -1,6 +1,7 @@
 //! How a list, a map or a text changes in size.
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
@@ -34,7 +35,7 @@ pub(crate) struct Resize {
     pub(crate) may_be_a_sample: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Gain {
     pub(crate) writer: Writer,
     /// The new size, where the value is known as a whole.

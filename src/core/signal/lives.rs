@@ -3,6 +3,7 @@
 use std::{borrow::Cow, sync::LazyLock, time::Duration};
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Side, Trace,
@@ -23,7 +24,7 @@ static ASSIGNED_TEXT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Creation {
     pub(crate) writer: Writer,
     pub(crate) content: u32,
@@ -31,11 +32,12 @@ pub(crate) struct Creation {
     pub(crate) deletion: Mark,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lives {
     /// While the object is absent.
     pub(crate) deletion: Option<Mark>,
     /// The one that was deleted last had completed.
+    #[serde(default)]
     pub(crate) was_done: bool,
     /// Those in a row that had the same content.
     pub(crate) creations: Series<Creation>,

@@ -23,17 +23,19 @@ pub(crate) use beat::Beat;
 pub(crate) use declarers::Declarers;
 pub(crate) use edit::{Difference, Edit, shown_values};
 pub(crate) use evidence::Evidence;
-pub(crate) use family::{FamilyHistories, FamilyHistory, Round, Waste, likeness};
+pub(crate) use family::{FamilyHistories, FamilyHistory, Waste, likeness};
 pub(crate) use fresh::{FreshValue, FreshValues};
 pub(crate) use growth::{Gain, Growth, Resize, resizes};
 pub(crate) use idle::Idling;
-pub(crate) use lives::{Creation, Lives, Recreation, content_of};
+pub(crate) use lives::{Lives, Recreation, content_of};
 pub(crate) use refusals::{Refusals, Streak};
 pub(crate) use returns::{Cycle, Returns, Turn};
 pub(crate) use scale_downs::{Rescaling, ScaleDowns};
 pub(crate) use series::{Lens, PerField, Series};
 pub(crate) use shuffles::{Shuffle, Shuffles};
 pub(crate) use sizing::{Reading, Sizing};
+
+use serde::{Deserialize, Serialize};
 
 use super::fact::Attempt;
 use crate::model::{
@@ -42,7 +44,8 @@ use crate::model::{
 };
 
 /// The recent facts of one scope, in a series for each thing that is measured.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Signals {
     pub(crate) last_seen: Time,
     /// Writes that changed what the object asks for, as opposed to its metadata or status.
@@ -63,6 +66,7 @@ pub(crate) struct Signals {
     pub(crate) lives: Lives,
     pub(crate) declarers: Declarers,
     /// All that a family has.
+    #[serde(rename = "broods")]
     pub(crate) families: FamilyHistories,
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Nature, Side, Trace, beat::Beat};
 use crate::{
     core::fact::Attempt,
@@ -23,7 +25,7 @@ const ROUND: Duration = Duration::from_millis(900);
 const STREAK_OVERHEAD: usize = 1_500;
 
 /// One client's refusals of one kind of write, on one ground.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Streak {
     pub(crate) writer: Writer,
     pub(crate) attempt: Attempt,
@@ -96,7 +98,7 @@ impl Streak {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Refusals(pub(crate) Vec<Streak>);
 
 impl Refusals {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Side, Trace,
@@ -14,12 +15,14 @@ use super::{
 use crate::model::{finding::Mark, shown::Shown, time::Time, writer::Writer};
 
 /// One value of a field, and who put it there.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Turn {
     pub(crate) writer: Writer,
     pub(crate) value: u32,
     pub(crate) shown: Shown,
+    #[serde(default)]
     pub(crate) is_number: bool,
+    #[serde(rename = "is_report")]
     pub(crate) is_excused: bool,
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Side, Trace,
     series::{Lens, Series},
@@ -9,7 +11,7 @@ use super::{
 use crate::model::{finding::Mark, shown::Shown, time::Time, writer::Writer};
 
 /// A change of `spec.replicas`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Rescaling {
     pub(crate) at: Time,
     pub(crate) writer: Writer,
@@ -17,7 +19,7 @@ pub(crate) struct Rescaling {
     pub(crate) to: i64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ScaleDowns {
     /// The latest scale-down, while it may yet be undone. Several in a row count as one.
     pub(crate) pending: Option<Box<Rescaling>>,

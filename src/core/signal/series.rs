@@ -2,6 +2,8 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Trace, beat::Beat, regulars};
 use crate::model::{finding::Mark, limits, object::Path, shown::Shown, time::Time, writer::Writer};
 
@@ -22,7 +24,7 @@ pub(crate) struct Lens {
     pub(crate) finest_pace: Duration,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Series<T> {
     pub(crate) events: VecDeque<(Time, T)>,
     /// A fast loop outruns `events`. This is where the dropped events of today's pace began.
@@ -152,7 +154,7 @@ impl<T> Series<T> {
 }
 
 /// A series for each of the fields that changed most recently.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PerField<T>(pub(crate) Vec<(Path, Series<T>)>);
 
 impl<T> Default for PerField<T> {

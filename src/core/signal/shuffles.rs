@@ -1,15 +1,18 @@
 //! The beat at which a field's items change places.
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Trace,
     series::{Lens, Series},
 };
 use crate::model::{time::Time, writer::Writer};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Shuffle {
     pub(crate) writer: Writer,
     /// The write carried no news besides.
+    #[serde(rename = "alone")]
     pub(crate) is_alone: bool,
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     core::hpa::work_out,
     model::{
@@ -13,7 +15,7 @@ use crate::{
 const MAX_EVENTS: usize = 12;
 const MAX_SIZES: usize = 12;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sizing {
     pub(crate) uid: String,
     /// What the last version asked for, once the controller had run.

@@ -26,7 +26,7 @@ pub(crate) struct Scaler {
 impl Scaler {
     /// The HPA, or the ScaledObject from which KEDA makes it.
     pub(crate) fn describe(&self) -> String {
-        match self.source.as_ref().filter(|source| source.tool == Tool::Keda) {
+        match self.source.as_ref().filter(|source| source.tool == Tool::KEDA) {
             Some(scaled_object) => scaled_object.to_string(),
             None => format!("HPA \"{}\"", self.id.name),
         }

@@ -2,11 +2,11 @@
 //!
 //! A path leaves out list items. `a|b` is either name, and `*` is any.
 
-use super::{
-    Form::{self, Amount, Any, HpaMessage, Image, MetricName, Name, Names},
-    states::words,
+use super::Form::{self, Amount, Any, HpaMessage, Image, MetricName, Name, Names};
+use crate::model::{
+    object::{Kind, Path},
+    words::words,
 };
-use crate::model::object::{Kind, Path};
 
 type Fields = &'static [(&'static str, Form)];
 

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use foldhash::HashSet;
 
+use crate::model::words::words;
+
 const MAX_WORDS: usize = 6;
 
 /// A state has at least one of these.
@@ -56,17 +58,4 @@ pub(super) fn is_state(text: &str) -> bool {
     words.len() <= MAX_WORDS
         && words.iter().all(|word| states.contains(&**word) || subjects.contains(&**word))
         && words.iter().any(|word| states.contains(&**word))
-}
-
-/// `TLSReady`, `tls-ready` and `TLS ready` each have two.
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['-', '_', ' ']).flat_map(|part| {
-        let is = |at: usize, case: fn(&u8) -> bool| part.as_bytes().get(at).is_some_and(case);
-        let starts_a_word = move |at: &usize| {
-            is(*at, u8::is_ascii_uppercase)
-                && (is(at - 1, u8::is_ascii_lowercase) || is(at + 1, u8::is_ascii_lowercase))
-        };
-        let ends = (1..part.len()).filter(starts_a_word).chain([part.len()]);
-        ends.scan(0, |start, end| Some(&part[std::mem::replace(start, end)..end]))
-    })
 }

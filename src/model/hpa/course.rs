@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Hpa, Metric};
 use crate::model::{text::shortened, time::Time};
 
@@ -10,7 +12,7 @@ const MAX_POINTS: usize = 60;
 const WINDOW: Duration = Duration::from_hours(3);
 const MAX_READINGS_BYTES: usize = 300;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Course {
     pub(crate) hpa: Arc<str>,
     /// The latest, in words.
@@ -19,7 +21,7 @@ pub(crate) struct Course {
     pub(crate) points: Vec<Point>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Point {
     pub(crate) at: Time,
     pub(crate) size: i64,

@@ -1,5 +1,6 @@
 //! The Events in which the HPA controller reports its rescales and failures.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{count_of, text_of, time_of};
@@ -9,7 +10,7 @@ use crate::model::{
     time::Time,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct HpaEvent {
     pub(crate) hpa: ObjectId,
     /// The Event's own name. The controller updates an Event when its message repeats.

@@ -6,6 +6,8 @@ use std::{fmt, sync::Arc};
 
 pub(crate) use permissions::{Binding, Grant, Permissions, Reach, Role};
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     object::ObjectId,
     text::{and_list, shell_word},
@@ -33,7 +35,7 @@ impl fmt::Display for Account {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Workload {
     pub(crate) kind: String,
     pub(crate) namespace: String,
@@ -57,7 +59,7 @@ impl fmt::Display for Workload {
 }
 
 /// Who is behind one account, or behind the names for which no account is known.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Identity {
     /// Empty if only the account is known.
     pub(crate) managers: Vec<Arc<str>>,

@@ -5,8 +5,10 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use serde::{Deserialize, Serialize};
+
 /// A kind of object, whatever API version it is read in.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Kind {
     pub(crate) group: Box<str>,
     pub(crate) name: Box<str>,
@@ -88,13 +90,14 @@ impl Kind {
 }
 
 /// An object's name. It outlives the object: one that is deleted and created again keeps it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct ObjectId {
     pub(crate) kind: Arc<Kind>,
     /// Empty for a cluster-scoped object.
     pub(crate) namespace: Arc<str>,
     pub(crate) name: Arc<str>,
     /// Only a cloud's export, which can hold several, names it.
+    #[serde(skip)]
     pub(crate) cluster: Option<Arc<str>>,
 }
 

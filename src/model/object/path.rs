@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Fields that hold a user's free-form data, as Helm values do too, where even a `name` may be a secret.
@@ -11,7 +12,7 @@ const OPAQUE: &[&str] = &["set", "helm", "data", "stringData", "binaryData"];
 const PRIVATE: &[&str] =
     &["env", "envvars", "environment", "args", "command", "parameters", "params", "headers"];
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Segment {
     Field(String),
     /// The list item whose `key` has this value.
@@ -36,7 +37,7 @@ impl Segment {
 }
 
 /// Segments are shared, or one long key would be copied for every field below it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Path(Vec<Arc<Segment>>);
 
 impl FromIterator<Segment> for Path {

@@ -8,7 +8,7 @@ mod pipecd;
 mod role;
 mod table;
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 pub(crate) use argo_cd::frozen_by_respect;
 use field::Field;
@@ -17,55 +17,27 @@ pub(crate) use fix::Fix;
 pub(crate) use role::{is_built_in, is_default_name, says_little};
 use table::PROFILES;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     limits,
     object::{Document, ObjectId, Path},
     writer::Role,
 };
 
-/// What declares an object.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Tool {
-    FluxKustomization,
-    FluxHelmRelease,
-    ArgoCd,
-    PipeCd,
-    Keda,
-    Helm,
-    /// A controlling owner of this kind.
-    Owner(Box<str>),
+/// A known tool, or the kind of a controlling owner.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Tool {
+    /// The `tool` of a finding's sources.
+    #[serde(rename = "tool")]
+    pub(crate) id: Cow<'static, str>,
+    /// What the tool calls the thing that declares an object.
+    pub(crate) noun: Cow<'static, str>,
 }
 
 impl Tool {
-    pub(crate) fn named(id: &str, noun: &str) -> Option<Self> {
-        let mut all =
-            PROFILES.iter().map(|profile| profile.tool.clone()).chain([Self::Owner(noun.into())]);
-        all.find(|tool| tool.id() == id && tool.noun() == noun)
-    }
-
-    /// The `tool` of a finding's sources.
-    pub(crate) fn id(&self) -> &'static str {
-        match self {
-            Self::FluxKustomization | Self::FluxHelmRelease => "flux",
-            Self::ArgoCd => "argocd",
-            Self::PipeCd => "pipecd",
-            Self::Keda => "keda",
-            Self::Helm => "helm",
-            Self::Owner(_) => "owner",
-        }
-    }
-
-    /// What the tool calls the thing that declares an object.
-    pub(crate) fn noun(&self) -> &str {
-        match self {
-            Self::FluxKustomization => "Flux Kustomization",
-            Self::FluxHelmRelease => "Flux HelmRelease",
-            Self::ArgoCd => "Argo CD application",
-            Self::PipeCd => "PipeCD application",
-            Self::Keda => "ScaledObject",
-            Self::Helm => "Helm release",
-            Self::Owner(kind) => kind,
-        }
+    const fn new(id: &'static str, noun: &'static str) -> Self {
+        Self { id: Cow::Borrowed(id), noun: Cow::Borrowed(noun) }
     }
 }
 
@@ -88,8 +60,9 @@ struct Name {
 }
 
 /// Where an object is declared, and so where to make a fix.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Source {
+    #[serde(flatten)]
     pub(crate) tool: Tool,
     pub(crate) namespace: Option<String>,
     pub(crate) name: String,
@@ -112,7 +85,7 @@ pub(crate) fn is_known_manager(name: &str) -> bool {
 impl Profile {
     /// The product's name, where its manager name would hide it.
     pub(crate) fn disguised_as(&self, manager: &str) -> Option<&str> {
-        (!self.managers.contains(&manager)).then(|| self.tool.noun().split(' ').next()).flatten()
+        (!self.managers.contains(&manager)).then(|| self.tool.noun.split(' ').next()).flatten()
     }
 
     fn source(&self, object: &Document<'_>) -> Option<Source> {
@@ -140,8 +113,8 @@ impl Source {
         let mut sources: Vec<_> =
             profiles.iter().filter_map(|profile| profile.source(object)).collect();
         // Flux installs a HelmRelease through Helm, which adds its own marks.
-        if sources.iter().any(|source| source.tool == Tool::FluxHelmRelease) {
-            sources.retain(|source| source.tool != Tool::Helm);
+        if sources.iter().any(|source| source.tool == Tool::FLUX_HELM_RELEASE) {
+            sources.retain(|source| source.tool != Tool::HELM);
         }
         if let Some(owner) = owner.as_ref().map(Self::owner) {
             sources.retain(|source| source.tool != owner.tool);
@@ -160,15 +133,15 @@ impl Source {
 
     /// Only Argo CD prunes by a mark, and never what has an owner. Flux and Helm keep lists.
     pub(crate) fn pruner_of(object: &Document<'_>) -> Option<Self> {
-        let marked = Self::marked_on(object).find(|source| source.tool == Tool::ArgoCd);
+        let marked = Self::marked_on(object).find(|source| source.tool == Tool::ARGO_CD);
         marked.filter(|_| object.owner().is_none())
     }
 
     fn owner(owner: &ObjectId) -> Self {
         let tool = if owner.kind.is_scaled_object() {
-            Tool::Keda
+            Tool::KEDA
         } else {
-            Tool::Owner(owner.kind.name.clone())
+            Tool { id: "owner".into(), noun: owner.kind.name.to_string().into() }
         };
         Self { tool, namespace: None, name: owner.name.to_string() }
     }
@@ -206,11 +179,11 @@ impl Source {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.namespace {
-            Some(namespace) => write!(f, "{} \"{namespace}/{}\"", self.tool.noun(), self.name),
-            None if self.tool == Tool::PipeCd => {
-                write!(f, "the {} with ID \"{}\"", self.tool.noun(), self.name)
+            Some(namespace) => write!(f, "{} \"{namespace}/{}\"", self.tool.noun, self.name),
+            None if self.tool == Tool::PIPECD => {
+                write!(f, "the {} with ID \"{}\"", self.tool.noun, self.name)
             }
-            None => write!(f, "{} \"{}\"", self.tool.noun(), self.name),
+            None => write!(f, "{} \"{}\"", self.tool.noun, self.name),
         }
     }
 }

@@ -1,25 +1,11 @@
 //! What a manager's name says about the part that it plays.
 
-use super::behind;
+use super::{PROFILES, behind};
 use crate::model::{
     object::{Document, Entry},
-    writer::{API_SERVER, CONTROLLER_MANAGER, Role, Writer},
+    words::has_word,
+    writer::{Role, Writer},
 };
-
-/// Kubernetes' own components, and the distributions that ship them as one binary.
-const BUILT_IN: &[&str] = &[
-    API_SERVER,
-    CONTROLLER_MANAGER,
-    "cloud-controller-manager",
-    "clusterrole-aggregation-controller",
-    "hyperkube",
-    "k3s",
-    "kube-scheduler",
-    "kubelet",
-    "kubelite",
-    // On GKE, the HPA controller writes under this name too.
-    "vpa-recommender",
-];
 
 /// The service accounts in `kube-system` under which Kubernetes' controllers run, without the ending
 /// `-controller`. Add-ons have accounts there too.
@@ -32,7 +18,7 @@ const CONTROLLERS: &str = "attachdetach certificate cloud-node cloud-provider \
     ttl-after-finished validatingadmissionpolicy-status";
 
 pub(crate) fn is_built_in(manager: &str) -> bool {
-    BUILT_IN.contains(&manager)
+    PROFILES.iter().any(|it| it.role == Role::BuiltIn && it.managers.contains(&manager))
 }
 
 /// Whether it is what a library or a project template calls any program that does not name itself.
@@ -86,13 +72,12 @@ impl Role {
     }
 
     pub(crate) fn of(manager: &str, object: &Document<'_>) -> Self {
-        if is_built_in(manager) {
-            Self::BuiltIn
-        } else if let Some(profile) = behind(manager, object) {
+        if let Some(profile) = behind(manager, object) {
             profile.role
-        } else if manager.starts_with("kubectl") || matches!(manager, "flux" | "k9s" | "oc") {
+        } else if manager.starts_with("kubectl-") {
+            // kubectl adds its subcommand to its name.
             Self::Command
-        } else if manager.contains("autoscaler") {
+        } else if has_word(manager, &["autoscaler"]) {
             Self::Autoscaler
         } else {
             Self::Controller

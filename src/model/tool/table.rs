@@ -1,50 +1,66 @@
-//! The known tools. To add one, add a [`Tool`] and its entry in [`PROFILES`].
+//! The known tools. Adding one is one entry in [`PROFILES`].
 
 use super::{Name, Profile, Tool, argo_cd, flux, pipecd};
-use crate::model::{object::Document, writer::Role};
+use crate::model::{
+    object::Document,
+    writer::{API_SERVER, CONTROLLER_MANAGER, Role},
+};
 
 const ARGO_CD: &[&str] = &["argocd-controller", "argocd-application-controller"];
 
-pub(super) const PROFILES: &[Profile] = &[
+// A tool needs a constant only if other code treats it specially.
+impl Tool {
+    pub(crate) const ARGO_CD: Self = Self::new("argocd", "Argo CD application");
+    pub(crate) const KEDA: Self = Self::new("keda", "ScaledObject");
+    pub(super) const FLUX_HELM_RELEASE: Self = Self::new("flux", "Flux HelmRelease");
+    pub(super) const HELM: Self = Self::new("helm", "Helm release");
+    pub(super) const PIPECD: Self = Self::new("pipecd", "PipeCD application");
+}
+
+/// A tool that leaves no marks on objects, and has no setting to ignore a field.
+const fn unmarked(tool: Tool, role: Role, managers: &'static [&'static str]) -> Profile {
+    Profile { tool, managers, role, runs_kubectl: false, declares: |_| None, release: None }
+}
+
+pub(super) static PROFILES: &[Profile] = &[
     Profile {
-        tool: Tool::FluxKustomization,
+        tool: Tool::new("flux", "Flux Kustomization"),
         managers: &["kustomize-controller"],
-        runs_kubectl: false,
         role: Role::GitOps,
         declares: |object| flux_labels(object, "kustomize"),
         release: Some(flux::release_from_kustomization),
+        runs_kubectl: false,
     },
     Profile {
-        tool: Tool::FluxHelmRelease,
+        tool: Tool::FLUX_HELM_RELEASE,
         managers: &["helm-controller"],
-        runs_kubectl: false,
         role: Role::GitOps,
         declares: |object| flux_labels(object, "helm"),
         release: Some(flux::release_from_helm_release),
+        runs_kubectl: false,
     },
     Profile {
-        tool: Tool::ArgoCd,
+        tool: Tool::ARGO_CD,
         managers: ARGO_CD,
-        runs_kubectl: false,
         role: Role::GitOps,
         declares: argo_application,
         release: Some(argo_cd::release),
+        runs_kubectl: false,
     },
     Profile {
-        tool: Tool::PipeCd,
+        tool: Tool::PIPECD,
         managers: &["piped"],
-        runs_kubectl: true,
         role: Role::GitOps,
         declares: |object| {
             object.annotation("pipecd.dev/managed-by").filter(|by| by == "piped")?;
             Some(Name { namespace: None, name: object.annotation("pipecd.dev/application")? })
         },
         release: Some(pipecd::release),
+        runs_kubectl: true,
     },
     Profile {
-        tool: Tool::Keda,
+        tool: Tool::KEDA,
         managers: &["keda", "keda-operator"],
-        runs_kubectl: false,
         role: Role::Autoscaler,
         declares: |object| {
             let name =
@@ -52,24 +68,37 @@ pub(super) const PROFILES: &[Profile] = &[
             Some(Name { namespace: None, name })
         },
         release: None,
+        runs_kubectl: false,
     },
     Profile {
-        tool: Tool::Helm,
+        tool: Tool::HELM,
         managers: &["helm"],
-        runs_kubectl: false,
         role: Role::Command,
         declares: helm_release,
         release: None,
+        runs_kubectl: false,
     },
     // Flux 1 and the Operator SDK both upgrade releases under this name.
-    Profile {
-        tool: Tool::Helm,
-        managers: &["helm-operator"],
-        runs_kubectl: false,
-        role: Role::GitOps,
-        declares: |_| None,
-        release: None,
-    },
+    unmarked(Tool::HELM, Role::GitOps, &["helm-operator"]),
+    unmarked(Tool::new("cli", "command"), Role::Command, &["kubectl", "flux", "k9s", "oc"]),
+    unmarked(
+        Tool::new("kubernetes", "Kubernetes"),
+        Role::BuiltIn,
+        &[
+            API_SERVER,
+            CONTROLLER_MANAGER,
+            "cloud-controller-manager",
+            "clusterrole-aggregation-controller",
+            "kube-scheduler",
+            "kubelet",
+            // Distributions that ship the components as one binary.
+            "hyperkube",
+            "k3s",
+            "kubelite",
+            // On GKE, the HPA controller writes under this name too.
+            "vpa-recommender",
+        ],
+    ),
 ];
 
 fn flux_labels(object: &Document<'_>, controller: &str) -> Option<Name> {
