@@ -1,4 +1,4 @@
-//! Leads each observation along the way: store, fact, signal, rule, finding, incident.
+//! Leads each observation along the way: store, fact, signal, description, rule, finding, incident.
 
 mod family;
 mod incident;
@@ -14,11 +14,12 @@ use std::{sync::Arc, time::Duration};
 use foldhash::HashSet;
 
 use super::{
+    describe::{self, Around, COMPANION_REPEATS, Step},
     diagnose::{self, Context, Intent},
     fact::{Circumstances, Deed, Extent, Fact},
     finding::{Admission, Closed, Lineage, Proof, Sight},
     incident::Alike,
-    rule::{self, Step, thresholds::COMPANION_REPEATS},
+    signal::Outage,
     state::{Memory, State},
     store::{Scaler, Silences, Store, StoredHpa, silence_of},
     view::View,
@@ -112,6 +113,7 @@ impl Engine {
         state.restore(memory);
         let now = state.now;
         self.ticked_at = now;
+        state.evidence.outages.ended(Outage::Process, now.plus(TICK));
         let is_unwanted = |finding: &Finding| {
             let Diagnosis { object, managers, users, pattern, fields, .. } = &*finding.diagnosis;
             let managers = if managers.is_empty() { users } else { managers };
@@ -154,7 +156,9 @@ impl Engine {
             Observation::Listed(object) => self.listed(object),
             Observation::Synced(kind, forbidden_in) => {
                 self.discount_hang(kind, |namespace| forbidden_in.iter().any(|it| it == namespace));
-                self.listed_kinds.insert(kind.clone());
+                if !self.listed_kinds.insert(kind.clone()) {
+                    self.state.evidence.outages.ended(Outage::Watch(kind.clone()), self.state.now);
+                }
                 self.state.missed_changes += self.sweep(kind, forbidden_in);
             }
             Observation::Blind(kind) => {
@@ -185,10 +189,15 @@ impl Engine {
                 let circumstances = store.circumstances(&object.id, *now);
                 self.written(object, &circumstances, None);
             }
-            Observation::Deleted(object) => self.deleted(object, Writer::Unknown),
+            Observation::Deleted(object) => {
+                let longest = self.config.timing.horizon();
+                let at = store.delivery.date(&object.id.kind, None, *now, longest);
+                self.deleted(object, Writer::Unknown, at)
+            }
             Observation::Requested(request) => self.requested(request),
             Observation::Heard(feed) => self.heard(feed),
             Observation::Missed(feed) => {
+                evidence.outages.ended(Outage::Feed, *now);
                 findings.discount(self.config.timing.horizon(), *now, |by| by == Sight::Feed(feed));
             }
             Observation::Unfed(feed) => {
@@ -241,11 +250,13 @@ impl Engine {
         request: Option<&Request<'_>>,
     ) {
         let is_worth_keeping =
-            |writer: &Writer, path: &Path| rule::is_worth_keeping(writer, &object.id, path);
-        let Some(fact) = self.state.store.objects.write(object, circumstances, is_worth_keeping)
-        else {
-            return;
-        };
+            |writer: &Writer, path: &Path| describe::is_worth_keeping(writer, &object.id, path);
+        let Store { objects, delivery, .. } = &mut self.state.store;
+        let Some(mut fact) = objects.write(object, circumstances, is_worth_keeping) else { return };
+        if request.is_none() {
+            let longest = self.config.timing.horizon();
+            fact.at = delivery.date(&object.id.kind, fact.server_time, fact.at, longest);
+        }
         self.follow_hpa(object);
         if fact.extent() == Extent::Other {
             self.read_settings(object);
@@ -258,9 +269,9 @@ impl Engine {
         self.judge(fact, object, request);
     }
 
-    fn deleted(&mut self, object: &Document<'_>, writer: Writer) {
+    fn deleted(&mut self, object: &Document<'_>, writer: Writer, at: Time) {
         if self.state.store.objects.remove(&object.id) {
-            self.judge(Fact { at: self.state.now, writer, deed: Deed::Deleted }, object, None);
+            self.judge(Fact::new(at, writer, Deed::Deleted), object, None);
             self.gone(&object.id);
             self.state.retire(object);
         }
@@ -276,7 +287,7 @@ impl Engine {
         let State { now, store, evidence, .. } = &mut self.state;
         if let Some(StoredHpa { hpa, uid, last_step, .. }) = store.hpas.update(object)
             && let Some(Step { cleared_by }) =
-                rule::follow_hpa(evidence.sizing_of(hpa, uid), hpa, *now, &self.config.timing)
+                describe::follow_hpa(evidence.sizing_of(hpa, uid), hpa, *now, &self.config.timing)
         {
             *last_step = cleared_by;
         }
@@ -298,9 +309,32 @@ impl Engine {
             writer: fact.writer.clone(),
             extent: fact.extent(),
         });
-        let autoscalers = state.store.index.hpas_of(&object.id).count();
+        let source = || match fact.deed {
+            Deed::NotStored(_) | Deed::Refused(..) => Outage::Feed,
+            _ => Outage::Watch(object.id.kind.clone()),
+        };
+        let (index, writer) = (&state.store.index, fact.writer.clone());
+        let around = Around {
+            autoscalers: index.hpas_of(&object.id).count(),
+            outages: &state.evidence.outages.of(source),
+            rewrites_owner: &|| {
+                let mut owners = state.store.objects.owners(&object.id);
+                owners.any(|owner| {
+                    state.candidates.has_writer(
+                        &Scope::of(&owner),
+                        &writer,
+                        at,
+                        &self.config.timing,
+                    )
+                })
+            },
+            is_prunable: &|| index.pruner_of(object).is_some(),
+            body_differs: &|| {
+                request.and_then(Intent::of_request).is_some_and(|it| it.differs_from(object))
+            },
+        };
         let mut judgements =
-            rule::judge(fact, object, autoscalers, &mut state.evidence, &self.config);
+            describe::judge(fact, object, &around, &mut state.evidence, &self.config);
         let Some(last) = judgements.last() else { return };
         if let Verdict::Unknown(Gap::Limit(limit)) = last.verdict {
             state.count_beyond(limit, &object.id);
@@ -332,7 +366,13 @@ impl Engine {
         if request.is_some_and(|request| request.known != Known::Everything) {
             declarers.extend(store.top_owners.get(&object.id).sources);
         }
-        let intent = request.and_then(Intent::of_request);
+        let kept =
+            store.requests.last_sent(&object.id).filter(|_| repeat.pattern == Pattern::Churn);
+        let kept = kept
+            .filter(|sent| repeat.trace.sides.iter().any(|side| sent.writer.may_be(&side.writer)));
+        let intent = request
+            .and_then(Intent::of_request)
+            .or_else(|| kept.and_then(|sent| Intent::of_body(&sent.body, sent.attempt, true)));
         let context = Context {
             index: &store.index,
             declarers: &declarers,
@@ -349,7 +389,7 @@ impl Engine {
     fn judge_hpa(&mut self, scope: &Scope, around: Option<Surroundings>) -> Option<()> {
         let (id, now) = (scope.object(), self.state.now);
         let (stored, sizing) = self.state.hpa(scope)?;
-        let mut judgements = [rule::judge_hpa(sizing, &stored.hpa, now, &self.config.timing)?];
+        let mut judgements = [describe::judge_hpa(sizing, &stored.hpa, now, &self.config.timing)?];
         let silenced = self.state.store.silences.on(id, now);
         let proof = self.admission(None).review(scope, &mut judgements, &silenced);
 
@@ -377,12 +417,13 @@ impl Engine {
     }
 
     fn admission<'a>(&'a mut self, written: Option<&'a Document<'a>>) -> Admission<'a> {
-        let State { now, store, evidence, findings, .. } = &mut self.state;
+        let State { now, store, evidence, findings, candidates, .. } = &mut self.state;
         let (lineage, config) = (&mut self.lineage, &self.config);
         Admission {
             findings,
             lineage,
             objects: &store.objects,
+            candidates,
             evidence,
             config,
             now: *now,
@@ -399,6 +440,9 @@ impl Engine {
         if is_tick || now.since(self.ticked_at) >= TICK {
             let passed = now.since(std::mem::replace(&mut self.ticked_at, now));
             let was_stalled = self.is_live && passed >= STALL;
+            if was_stalled {
+                self.state.evidence.outages.ended(Outage::Process, now);
+            }
             let mut ailing = Vec::from_iter(self.state.ailing_hpas().cloned());
             ailing.sort_unstable();
             for scope in ailing {
@@ -434,9 +478,11 @@ impl Engine {
     }
 
     fn heard(&mut self, feed: Feed) {
-        let State { now, findings, heard_at, .. } = &mut self.state;
+        let State { now, findings, heard_at, evidence, .. } = &mut self.state;
         let silence = now.since(heard_at[feed as usize].replace(*now).unwrap_or_default());
         if silence > SILENCE {
+            // The outage lies before the requests that arrive now, which have times of their own.
+            evidence.outages.ended(Outage::Feed, now.minus(SILENCE));
             findings.discount(silence, *now, |sight| sight == Sight::Feed(feed));
         }
     }

@@ -1,10 +1,12 @@
-//! The way of a write: store, fact, signal, rule, finding, incident. `engine` leads it along.
+//! The way of a write: store, fact, signal, description, rule, finding, incident. `engine` leads it along.
 //!
 //! The core is synchronous, does no I/O and reads no clock, so a live cluster, a replay and a test
 //! run the same code.
 
 pub(crate) mod budget;
 pub(crate) mod coverage;
+pub(crate) mod describe;
+pub(crate) mod description;
 pub(crate) mod diagnose;
 pub(crate) mod engine;
 pub(crate) mod fact;

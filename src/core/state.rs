@@ -6,14 +6,15 @@ use foldhash::HashSet;
 
 use super::{
     budget,
+    describe::{self, Judgement},
+    description::MANY,
     fact::{Fact, WriteCounts},
     finding::{Closed, Findings, Open},
     incident::Incidents,
-    rule::{self, Judgement},
     signal::{Evidence, Signals, Sizing},
     store::{Store, StoredHpa},
     trail::Trails,
-    verdicts::{Candidates, Notes},
+    verdicts::{Candidates, Notes, ending},
 };
 use crate::model::{
     config::Timing,
@@ -72,7 +73,7 @@ impl State {
     pub(super) fn memory(&self, timing: &Timing) -> Memory {
         let (findings, findings_opened) = self.findings.to_save();
         let ailing =
-            self.evidence.sizings.iter().filter(|(_, sizing)| rule::symptom(sizing).is_some());
+            self.evidence.sizings.iter().filter(|(_, sizing)| describe::symptom(sizing).is_some());
         Memory {
             now: self.now,
             signals: self
@@ -84,7 +85,7 @@ impl State {
             candidates: self
                 .candidates
                 .iter()
-                .filter(|candidate| rule::lapse(candidate, self.now, timing).is_none())
+                .filter(|candidate| ending(candidate, self.now, timing).is_none())
                 .cloned()
                 .collect(),
             findings,
@@ -122,7 +123,7 @@ impl State {
 
     pub(super) fn ailing_hpas(&self) -> impl Iterator<Item = &Scope> {
         let sizings = self.evidence.sizings.iter();
-        sizings.filter_map(|(scope, sizing)| rule::symptom(sizing).map(|_| scope))
+        sizings.filter_map(|(scope, sizing)| describe::symptom(sizing).map(|_| scope))
     }
 
     pub(super) fn remember(&mut self, scope: &Scope, judgements: &[Judgement], timing: &Timing) {
@@ -187,7 +188,9 @@ impl State {
         self.candidates.keep(|_| false);
         self.trails.keep(|_| false);
         let now = self.now;
-        for sizing in self.evidence.sizings.values_mut().filter(|it| rule::symptom(it).is_some()) {
+        for sizing in
+            self.evidence.sizings.values_mut().filter(|it| describe::symptom(it).is_some())
+        {
             Arc::make_mut(sizing).move_onsets(|_| now);
         }
     }
@@ -217,6 +220,8 @@ impl State {
         // A loop that backs off beyond the horizon is still followed while its finding is open.
         let is_needed = |id: &ObjectId, at: Time| now.since(at) <= horizon || findings.any_on(id);
         evidence.retain(|scope, signals| is_needed(scope.object(), signals.last_seen));
+        evidence.clients.forget_idle(*now);
+        evidence.outages.forget_before(now.minus(horizon.saturating_mul(MANY as u32)));
         store.forget_quiet(is_needed);
         store.members.forget_before(now.minus(horizon), &store.objects);
         store.top_owners.keep(|id| evidence.get(&Scope::of(id)).is_some());

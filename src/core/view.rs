@@ -4,10 +4,12 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     coverage::Omission,
+    describe::{self, Judgement},
     fact::WriteCounts,
     incident::Storms,
-    rule::{self, Judgement},
+    rule,
     state::{Memory, State},
+    verdicts::ending,
 };
 use crate::model::{
     config::{Config, Severities, Subject, Timing},
@@ -178,7 +180,7 @@ impl<'a> View<'a> {
                 && self.is_wanted(object, managers.iter())
         };
         let counts = |candidate: &Candidate| {
-            rule::lapse(candidate, *now, self.timing()).is_none() && is_news(candidate)
+            ending(candidate, *now, self.timing()).is_none() && is_news(candidate)
         };
         let mut candidates = Vec::from_iter(
             self.state.candidates.best(counts).cloned().chain(ailing.filter(is_news)),
@@ -238,7 +240,8 @@ impl<'a> View<'a> {
     /// An HPA's size is judged between writes too, so its verdict is not among the notes.
     fn judge_size(self, scope: &Scope) -> Option<Judgement> {
         let (stored, sizing) = self.state.hpa(scope)?;
-        let mut judgement = rule::explain_size(sizing, &stored.hpa, self.state.now, self.timing())?;
+        let mut judgement =
+            describe::explain_size(sizing, &stored.hpa, self.state.now, self.timing())?;
         if let Some(pattern) = judgement.verdict.pattern() {
             // A symptom has its verdict from the next tick on.
             let last = stored.verdict.filter(|verdict| verdict.pattern() == Some(pattern));

@@ -39,6 +39,9 @@ pub(crate) struct Diagnosis {
     pub(crate) sources: Vec<Source>,
     /// The field that matters most comes first.
     pub(crate) fields: Vec<Path>,
+    /// Each repeat replaces the pods of the object.
+    #[serde(default)]
+    pub(crate) restarts_pods: bool,
     /// Who does what, as part of a sentence.
     pub(crate) story: String,
     /// The likeliest comes first. There is always one.
@@ -157,16 +160,20 @@ impl Diagnosis {
         self.story.len() + self.fields.iter().map(Path::weight).chain(causes).sum::<usize>()
     }
 
+    /// Whether the loop changes what would be the pod template of a workload.
+    pub(crate) fn changes_a_template(&self) -> bool {
+        let is_whole = self.fields.first().is_some_and(|it| it.starts_with(&["spec", "template"]));
+        self.pattern.changes_content() && (is_whole || self.fields.iter().any(Path::is_in_template))
+    }
+
     pub(crate) fn harm(&self) -> Harm {
         let Self { pattern, fields, .. } = self;
-        let is_in_template = fields.iter().any(Path::restarts_pods)
-            || fields.first().is_some_and(|field| field.starts_with(&["spec", "template"]));
         match pattern {
             Pattern::Spawn => Harm::Spawn,
             Pattern::Runaway => Harm::AutoscalerRunaway,
             Pattern::Blind => Harm::AutoscalerBlind,
             Pattern::Stuck => Harm::AutoscalerStuck,
-            _ if pattern.changes_content() && is_in_template => Harm::PodRestarts,
+            _ if self.restarts_pods => Harm::PodRestarts,
             Pattern::Flapping => Harm::ReplicaFight,
             Pattern::Fight if fields.iter().any(Path::is_replicas) => Harm::ReplicaFight,
             Pattern::Recreate | Pattern::Growth => Harm::RecreateOrGrowth,

@@ -28,6 +28,8 @@ pub(crate) const FINDINGS_ASSURED: usize = 100;
 pub(crate) const SENDERS: usize = 50_000;
 /// The clients whose unstored writes to one object are followed, and likewise its streaks of refusals.
 pub(crate) const CLIENTS: usize = 8;
+/// The clients whose writes are counted over all their objects, counting each once for each kind.
+pub(crate) const BUSY_CLIENTS: usize = 20_000;
 /// The kinds of member that are followed under one owner.
 pub(crate) const MEMBER_KINDS: usize = 8;
 /// All kept text and evidence together.

@@ -95,6 +95,19 @@ pub(crate) fn counts_up(before: &str, after: &str) -> bool {
     moved.next().is_some_and(is_next) && moved.next().is_none()
 }
 
+/// Whether two texts differ only in one long run of letters and digits, which has the same length in
+/// both. A row of such values is generated, since real names and messages vary in length.
+pub(crate) fn is_random_pair(before: &str, after: &str) -> bool {
+    const SHORTEST: usize = 12;
+    let pairs = || before.bytes().zip(after.bytes());
+    let differs = |(old, new): (u8, u8)| old != new;
+    let run = pairs().position(differs).zip(pairs().rposition(differs));
+    run.filter(|_| before.len() == after.len()).is_some_and(|(first, last)| {
+        let is_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=_-".contains(byte);
+        last - first >= SHORTEST - 1 && after.as_bytes()[first..=last].iter().all(is_token)
+    })
+}
+
 /// Whether the value is about now in Unix seconds, milliseconds, microseconds or nanoseconds.
 pub(crate) fn is_epoch_near(value: &Value, now: Time) -> bool {
     let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());

@@ -1,5 +1,6 @@
 //! The kinds of finding.
 
+/// A loop that fits several patterns is reported under the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Pattern {
     Recreate,
@@ -51,6 +52,11 @@ impl Pattern {
             Self::Stuck => "stuck",
             Self::Blind => "blind",
         }
+    }
+
+    /// The more specific the pattern, the lower.
+    pub(crate) fn rank(self) -> usize {
+        self as usize
     }
 
     pub(crate) fn is_loop(self) -> bool {

@@ -1,5 +1,61 @@
 //! Splits names into words. A name counts only by its whole words: `statefulSetName` holds no "state".
 
+// Every word that gives a field a meaning. `core/describe/value.rs` says how they are used.
+
+pub(crate) const RESTART: &[&str] =
+    &["redeploy", "redeployed", "reload", "reloaded", "restart", "restarted"];
+pub(crate) const CHECKSUM: &[&str] =
+    &["checksum", "digest", "hash", "md5", "sha", "sha1", "sha256"];
+pub(crate) const RECORD: &[&str] = &["applied", "checksum", "handled", "hash", "observed"];
+pub(crate) const RELEASE: &[&str] = &["chart", "digest", "image", "tag", "version"];
+pub(crate) const SIZE: &[&str] = &["replica", "replicas"];
+pub(crate) const ID: &[&str] = &["id", "nonce", "uid", "uuid"];
+pub(crate) const STATE: &[&str] = &[
+    "active",
+    "activity",
+    "condition",
+    "error",
+    "health",
+    "healthy",
+    "message",
+    "phase",
+    "progress",
+    "ready",
+    "reason",
+    "stage",
+    "state",
+    "status",
+    "step",
+];
+/// In the value of a state, these say that a pass is under way,
+pub(crate) const AT_WORK: &[&str] = &[
+    "applying",
+    "pending",
+    "processing",
+    "progress",
+    "progressing",
+    "provisioning",
+    "reconciling",
+    "running",
+    "syncing",
+    "updating",
+];
+/// and these that it has ended.
+pub(crate) const ENDED: &[&str] = &[
+    "complete",
+    "completed",
+    "done",
+    "failed",
+    "finished",
+    "idle",
+    "ready",
+    "reconciled",
+    "succeeded",
+    "success",
+    "successful",
+    "synced",
+];
+
 /// `TLSReady`, `tls-ready` and `TLS ready` each have two words.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(['-', '_', ' ']).flat_map(|part| {
@@ -15,8 +71,16 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a key such as `example.com/restartedAt` has one of these words, in any case.
 pub(crate) fn has_word(key: &str, wanted: &[&str]) -> bool {
-    let mut all = key.split(['.', '/']).flat_map(words);
-    all.any(|word| wanted.iter().any(|wanted| wanted.eq_ignore_ascii_case(word)))
+    key.split(['.', '/']).flat_map(words).any(|word| is_among(word, wanted))
+}
+
+/// Whether a key such as `imageTag` has no other words than these.
+pub(crate) fn is_made_of(key: &str, wanted: &[&str]) -> bool {
+    words(key).all(|word| is_among(word, wanted))
+}
+
+fn is_among(word: &str, wanted: &[&str]) -> bool {
+    wanted.iter().any(|wanted| wanted.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]

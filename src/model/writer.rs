@@ -99,7 +99,7 @@ impl Writer {
         (*self == Self::PresumedAutoscaler).then_some(CONTROLLER_MANAGER)
     }
 
-    fn role(&self) -> Option<Role> {
+    pub(crate) fn role(&self) -> Option<Role> {
         match self {
             Self::Proven { role, .. } | Self::Account { role, .. } => Some(*role),
             _ => None,

@@ -4,7 +4,7 @@ pub(crate) mod mishaps;
 #[expect(dead_code, reason = "`tests/replay` uses the rest")]
 pub(crate) mod scene;
 
-use std::{fs, time::Duration};
+use std::{collections::BTreeSet, fs, time::Duration};
 
 use proptest::{
     prelude::*,
@@ -16,7 +16,7 @@ use crate::{
     app::replay::replay,
     core::{
         fact::{Change, Effect},
-        signal::{Edit, Lens},
+        signal::{Edit, Lens, Trace},
     },
     model::{
         config::Config,
@@ -83,8 +83,13 @@ pub(crate) fn by(manager: &str) -> Writer {
     Writer::named(manager, Role::Controller)
 }
 
+pub(crate) fn writers_of(trace: &Trace) -> Vec<&str> {
+    let names = trace.sides.iter().filter_map(|side| side.writer.name());
+    Vec::from_iter(BTreeSet::from_iter(names.map(|name| &**name)))
+}
+
 pub(crate) fn lens(count: usize) -> Lens {
-    Lens { count, horizon: seconds(4_500), finest_pace: seconds(5) }
+    Lens::of(count, &Config::default().timing)
 }
 
 /// `path` has dots between its fields.
@@ -122,6 +127,7 @@ pub(crate) fn diagnosis(name: &str, manager: &str) -> Diagnosis {
         users: Vec::new(),
         sources: Vec::new(),
         fields: Vec::new(),
+        restarts_pods: false,
         story: String::new(),
         causes: Vec::new(),
     }

@@ -153,7 +153,8 @@ fn two_accounts_behind_one_manager_are_two_writers() {
         };
         verdicts(&log_of(beats(8, 400.0).flat_map(cycle)))
     };
-    assert_eq!(fight("west"), ["fight Deployment web manager east,west two-instances"]);
+    assert_eq!(fight("west"), ["fight Deployment web manager east,west contested-field?"]);
+    assert_eq!(fight("old:east"), ["fight Deployment web manager east,old:east two-instances"]);
     assert_eq!(fight("east"), [""; 0]);
 
     // Together they would be hot.

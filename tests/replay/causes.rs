@@ -234,7 +234,7 @@ fn churn_gets_its_cause_from_what_the_value_is() {
         (|n, _| json!({"data": {"counter": (n + 500).to_string()}}), "unexplained", false),
         (|n, _| json!({"spec": {"level": 3 * n}}), "unexplained", false),
         (
-            |_, at| json!({"spec": {"template": annotation("restartedAt", timestamp(at))}}),
+            |_, at| json!({"spec": {"template": {"spec": {"containers": []}, "metadata": {"annotations": {"restartedAt": timestamp(at)}}}}}),
             "frequent-restart",
             false,
         ),

@@ -110,7 +110,7 @@ fn pods_that_are_evicted_in_slow_batches_are_one_finding() {
         pod.enter(at + 62.0, "Succeeded");
         pod.delete(at + 63.0);
     });
-    let finding = the_spawn(&pods, &[HPA_CONTROLLER], "deleted-members");
+    let finding = the_spawn(&pods, &[], "deleted-members");
     assert_eq!(
         (&finding["repeats"], &finding["period_seconds"], &finding["closed_at"]),
         (&json!(160), &json!(300), &Value::Null)

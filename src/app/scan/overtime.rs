@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use crate::{
     core::{
-        rule::thresholds::{FULL_WINDOW, HOT_SLACK},
+        description::{FULL_WINDOW, rhythm::HOT_SLACK},
         view::View,
     },
     model::{

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     app::watchdog::Watchdog,
-    core::{coverage::Health, rule::thresholds},
+    core::{coverage::Health, description},
     model::{
         config::Timing,
         time::roughly,
@@ -85,9 +85,9 @@ impl Reach {
         let misses_status = !self.awaited_proofs && watched <= timing.status_burst + timing.hot;
         format!(
             "It may have missed a loop that repeats less often than every {}, or every {} for churn, growth, flapping and spawn{}.",
-            roughly(watched / thresholds::FEW as u32),
+            roughly(watched / description::FEW as u32),
             // A field's first change is not seen in detail.
-            roughly(watched / (thresholds::MANY as u32 + 1)),
+            roughly(watched / (description::MANY as u32 + 1)),
             if misses_status { ", and one writer's loop inside a status" } else { "" },
         )
     }

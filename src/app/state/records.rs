@@ -61,7 +61,10 @@ impl SavedFinding {
     fn open(mut self) -> Open {
         if self.revision < REVISION {
             rescreen::finding(&mut self.finding);
-            withdraw_harmful_fixes(Arc::make_mut(&mut self.finding.diagnosis));
+            let diagnosis = Arc::make_mut(&mut self.finding.diagnosis);
+            withdraw_harmful_fixes(diagnosis);
+            // The object is not at hand, so the finding keeps the harm that it had.
+            diagnosis.restarts_pods = diagnosis.changes_a_template();
         }
         Open::new(self.finding, self.beat, self.quiet_from, self.feed)
     }

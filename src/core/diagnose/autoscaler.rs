@@ -66,6 +66,7 @@ pub(crate) fn diagnose_hpa(
         users: Vec::new(),
         sources: stored.sources.clone(),
         fields: Vec::new(),
+        restarts_pods: false,
         story,
         causes,
     }

@@ -1,9 +1,6 @@
 //! A checksum of a Secret or a ConfigMap in a pod template. It is the sign of a loop in that
 //! object, which may not be watched, so to ignore or pin it would only hide the loop.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::Value;
 
 use super::{
@@ -13,42 +10,37 @@ use super::{
 };
 use crate::model::{
     limits,
-    object::{Path, Segment},
+    object::Path,
     tool::Fix,
+    words::{self, has_word},
 };
 
-const CHECKSUM_WORDS: &[&str] = &["checksum", "digest", "hash", "md5", "sha", "sha1", "sha256"];
 /// Of MD5, SHA-1, SHA-256 cut to fit a label, SHA-256 and SHA-512, in hexadecimal.
 const CHECKSUM_LENGTHS: &[usize] = &[32, 40, 63, 64, 128];
 const MAX_NAMED: usize = 3;
 
-/// The words of the annotation's, label's or variable's name, if the field is one for pods.
-fn words_of(field: &Path) -> Option<Vec<String>> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("[A-Z]?[a-z][a-z0-9]*|[A-Z][A-Z0-9]*").expect("the pattern is valid")
-    });
-    let is_of_pods =
-        |map: &str| ["annotations", "labels"].iter().any(|it| map.to_lowercase().ends_with(it));
-    let key = match (&Vec::from_iter(field.names())[..], field.segments().nth_back(1)) {
+/// The annotation's, label's or variable's name, if the field is one for pods.
+fn key_of(field: &Path) -> Option<&str> {
+    match Vec::from_iter(field.names())[..] {
         // A custom kind may have `podAnnotations`, which its operator puts into the template.
-        (["spec", .., map, key], _) if is_of_pods(map) => *key,
-        (["spec", .., "env", "value"], Some(Segment::Item { value, .. })) => value.as_str()?,
-        _ => return None,
-    };
-    Some(WORD.find_iter(key).map(|word| word.as_str().to_lowercase()).collect())
+        ["spec", .., map, key] if has_word(map, &["annotations", "labels"]) => Some(key),
+        ["spec", .., "env", "value"] => Some(field.own_key()),
+        _ => None,
+    }
 }
 
 pub(super) fn is_named_a_checksum(field: &Path) -> bool {
-    words_of(field).into_iter().flatten().any(|word| CHECKSUM_WORDS.contains(&&*word))
+    key_of(field).is_some_and(|key| has_word(key, words::CHECKSUM))
 }
 
 impl Case<'_> {
     pub(super) fn is_about_a_checksum(&self) -> bool {
-        let Some(field) = self.field() else { return false };
+        let is_of_pods = |it: &&Path| !it.is_in_template() || self.object.has_pod_template();
+        let Some(field) = self.field().filter(is_of_pods) else { return false };
         let is_hexadecimal = |text: &str| {
             CHECKSUM_LENGTHS.contains(&text.len()) && text.bytes().all(|c| c.is_ascii_hexdigit())
         };
-        let has_the_form = words_of(field).is_some()
+        let has_the_form = key_of(field).is_some()
             && field.value_in(&self.tree).and_then(Value::as_str).is_some_and(is_hexadecimal);
         // A variable such as `GIT_SHA` is the checksum of other things too.
         let is_variable = field.parent().last_name() == "env";
@@ -61,7 +53,7 @@ impl Case<'_> {
 
     /// What the checksum may be made from, to follow "in".
     fn checksummed(&self, field: &Path) -> String {
-        let words = words_of(field).unwrap_or_default().concat();
+        let words = key_of(field).unwrap_or_default().to_lowercase().replace(['-', '_'], "");
         let kind =
             ["Secret", "ConfigMap"].into_iter().find(|it| words.contains(&it.to_lowercase()));
         // In a custom resource, what looks like a reference can hold anything. A generated name

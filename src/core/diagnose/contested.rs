@@ -1,5 +1,7 @@
 //! Causes of a `fight` over any field but the replica count.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::{
@@ -7,12 +9,15 @@ use super::{
     cause::{Fit, Grounds},
 };
 use crate::{
-    core::signal::{Nature, Side},
+    core::{
+        description::{Repetition, Rhythm, Sign},
+        signal::Side,
+    },
     model::{
         object::Path,
         shown::Shown,
         text::and_list,
-        tool::{Conflict, Declared, Fix},
+        tool::{Conflict, Declared, Fix, says_little},
         writer::{CONTROLLER_MANAGER, Role, Writer},
     },
 };
@@ -92,7 +97,17 @@ impl Case<'_> {
             Writer::Unknown => side.value == Some(Shown::Absent) && self.suspects.is_empty(),
             writer => writer.name().is_some() && !writer.is(Role::GitOps),
         };
-        self.repeat.trace.sides.iter().all(may_be_it).then_some(manager)
+        let trace = &self.repeat.trace;
+        (trace.sides.iter().all(may_be_it) && !trace.has_namesakes()).then_some(manager)
+    }
+
+    /// Whether the accounts behind one manager name run the same program. Many programs share a
+    /// name, so the accounts must be named alike, or each be named after it.
+    fn is_one_program_twice(&self) -> bool {
+        let names = || self.writers().filter_map(|writer| writer.account()?.rsplit(':').next());
+        let is_named_after =
+            |manager: &Arc<str>| !says_little(manager) && names().all(|it| it.contains(&**manager));
+        super::distinct(names().collect()).len() == 1 || self.managers.iter().any(is_named_after)
     }
 
     fn erased(&self, what: &str) -> Option<Grounds> {
@@ -195,6 +210,7 @@ pub(super) fn erased_finalizer(case: &Case<'_>) -> Option<Grounds> {
 
 pub(super) fn two_instances(case: &Case<'_>) -> Option<Grounds> {
     if case.repeat.trace.has_namesakes() && case.managers.len() == 1 {
+        case.is_one_program_twice().then_some(())?;
         let accounts =
             and_list(super::distinct(case.writers().filter_map(Writer::account).collect()));
         return Fit::Certain.because(
@@ -208,9 +224,11 @@ pub(super) fn two_instances(case: &Case<'_>) -> Option<Grounds> {
             ),
         );
     }
-    let manager = case
-        .sole_manager()
-        .filter(|_| *case.nature() != Nature::Interim && case.eraser() != Some(&Writer::Unknown))?;
+    let manager = case.sole_manager().filter(|_| {
+        !case.has(Sign::Interim)
+            && !case.has(Sign::ReplacesPods)
+            && case.eraser() != Some(&Writer::Unknown)
+    })?;
     Fit::Possible.because(
         format!("Every value comes from {manager}, and each stays for a while, as when two instances of it disagree. The users in the audit log settle it."),
         Fix::new(
@@ -220,13 +238,35 @@ pub(super) fn two_instances(case: &Case<'_>) -> Option<Grounds> {
     )
 }
 
+pub(super) fn wakes_itself(case: &Case<'_>) -> Option<Grounds> {
+    let never_rests =
+        case.repeat.description.rhythm == Rhythm::NeverResting && case.repeat.is_in_status();
+    let manager = case.sole_manager().filter(|_| never_rests)?;
+    Fit::Possible.because(
+        format!("{manager} begins each pass as soon as the last has ended, so its own status write seems to wake it."),
+        Fix::new(
+            format!("Make {manager} reconcile only when metadata.generation changes, and on a timer"),
+            "a change to an annotation or a label then waits for the timer",
+        ),
+    )
+}
+
 pub(super) fn self_undo(case: &Case<'_>) -> Option<Grounds> {
     let (manager, field) = (case.sole_manager()?, case.field()?);
+    if case.has(Sign::ReplacesPods) {
+        return Fit::Possible.because(
+            format!("{manager} sets the field, the pods are deleted and made again as they were, and {manager} resets it. It seems to find the pods out of date in each pass."),
+            Fix::new(
+                format!("Read in {manager}'s log what it finds different, such as a default or an empty value, and declare that as it is stored"),
+                "that change replaces the pods once more",
+            ),
+        );
+    }
     let evidence = if case.eraser() == Some(&Writer::Unknown) {
         format!(
             "The removal leaves no trace, and no other updater has left one on this object, so it may be {manager}'s own. The audit log settles it."
         )
-    } else if *case.nature() == Nature::Interim {
+    } else if case.has(Sign::Interim) {
         format!(
             "{manager} sets one value and replaces it a moment later, as when each pass resets the field and restores it. Only if {manager} runs twice is this a fight between instances."
         )
@@ -265,8 +305,20 @@ pub(super) fn contested_field(case: &Case<'_>) -> Option<Grounds> {
             "the value of the writer that gives way no longer applies",
         )
     });
-    let evidence = match case.nature() {
-        Nature::Takeovers => "Each writer replaces the other's value with a new one of its own.",
+    let is_untraced = case.eraser() == Some(&Writer::Unknown) && !field.is_status();
+    if is_untraced && case.sole_manager().is_some() {
+        return Fit::Possible.because(
+            "The removal leaves no trace, as when another program replaces the object with its own version, which lacks the field. The audit log settles it.",
+            fix,
+        );
+    }
+    let evidence = match case.repeat.description.repeat {
+        Repetition::Overwritten => {
+            "Each writer replaces the other's value with a new one of its own."
+        }
+        _ if case.repeat.trace.has_namesakes() => {
+            "Two accounts write under one name and want different values. They may run different programs, or one program twice."
+        }
         _ => "The writers want different values for this field.",
     };
     Fit::Fallback.because(evidence, fix)

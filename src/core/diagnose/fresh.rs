@@ -8,17 +8,20 @@ use super::{
     checksum,
 };
 use crate::{
-    core::signal::{Difference, Nature},
+    core::{
+        description::ValueClass,
+        signal::{Difference, Nature},
+    },
     model::{
         object::{Entry, Path},
         tool::{Conflict, Declared, Fix, Tool},
+        words::{self, has_word},
         writer::Role,
     },
 };
 
 /// No nonce or digest is this long, so it is a record of something.
 const RECORD_BYTES: usize = 200;
-const RECORD_WORDS: &[&str] = &["applied", "checksum", "handled", "hash", "observed"];
 const OR_A_HEARTBEAT: &str =
     "If the field is meant as a sign of life, add it to loopwatch's heartbeats";
 pub(super) const PIN_THE_ONE_IN_USE: &str = "if the value is a credential, pin the one in use, or its \
@@ -43,8 +46,8 @@ impl Case<'_> {
         let field = self.field().filter(|field| !field.is_status())?;
         let is_own_note = field.starts_with(&["metadata", "annotations"])
             && !self.writers().any(|writer| writer.is(Role::GitOps) || writer.is(Role::Command));
-        let name = field.last_name().to_lowercase();
         let content = match *self.nature() {
+            _ if self.repeat.description.value == ValueClass::Restart => Content::Restart,
             Nature::Fresh { difference: Difference::Time, .. }
                 if is_own_note && self.own_trouble().is_some() =>
             {
@@ -57,8 +60,7 @@ impl Case<'_> {
             }
             Nature::Fresh { bytes, .. }
                 if is_own_note
-                    && (bytes > RECORD_BYTES
-                        || RECORD_WORDS.iter().any(|word| name.contains(word))) =>
+                    && (bytes > RECORD_BYTES || has_word(field.own_key(), words::RECORD)) =>
             {
                 Content::Record
             }
@@ -67,7 +69,6 @@ impl Case<'_> {
             {
                 Content::Number
             }
-            Nature::Restarts => Content::Restart,
             _ => Content::Random,
         };
         wanted.contains(&content).then_some((field, content))
@@ -205,12 +206,12 @@ fn keep(case: &Case<'_>, field: &Path, content: Content) -> Fix {
     if content == Content::Clock {
         let action =
             format!("Make {who} write {field} only when something else changes. {OR_A_HEARTBEAT}");
-        return Fix::new(action, risk_of_standing_still(field));
+        return Fix::new(action, risk_of_a_fixed_value(case));
     }
     let risk = if case.may_be_a_credential(field) {
         "if the value is a credential, it must still be renewed before it expires"
     } else {
-        risk_of_standing_still(field)
+        risk_of_a_fixed_value(case)
     };
     Fix::new(
         format!(
@@ -234,7 +235,7 @@ fn pin(case: &Case<'_>, field: &Path, content: Content) -> Fix {
         Some(fix) => return fix,
         None => {}
     }
-    let risk = if is_credential { PIN_THE_ONE_IN_USE } else { risk_of_standing_still(field) };
+    let risk = if is_credential { PIN_THE_ONE_IN_USE } else { risk_of_a_fixed_value(case) };
     let manifest = case.manifest();
     Fix::new(
         format!(
@@ -244,8 +245,8 @@ fn pin(case: &Case<'_>, field: &Path, content: Content) -> Fix {
     )
 }
 
-fn risk_of_standing_still(field: &Path) -> &'static str {
-    if field.restarts_pods() {
+fn risk_of_a_fixed_value(case: &Case<'_>) -> &'static str {
+    if case.is_in_pod_template() {
         "if it is there to restart the pods when their configuration changes, use a checksum of that instead"
     } else {
         "anything that waits for the field to change sees it stand still"

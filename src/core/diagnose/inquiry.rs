@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    core::{rule::Repeat, store::Store},
+    core::{describe::Repeat, store::Store},
     model::{
         finding::Finding,
         identity::{Account, Identity, Inquiry},

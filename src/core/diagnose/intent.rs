@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use serde_json::Value;
 
+use crate::core::fact::Attempt;
 use crate::model::{
     cause::Code,
     harmless::is_item_name,
-    object::{Path, Quantity, Segment, tree_of},
+    object::{Document, Path, Quantity, Segment, tree_of},
     request::{Answer, Known, Request, Target, Verb},
 };
 
@@ -29,16 +30,24 @@ pub(crate) struct Intent<'a> {
 }
 
 impl<'a> Intent<'a> {
-    /// The server logs an update as it decoded it, and a patch as it was sent.
     pub(crate) fn of_request(request: &Request<'_>) -> Option<Self> {
         let body = request.body.filter(|_| !matches!(request.answer, Answer::Refused(_)))?;
+        Self::of_body(body, Attempt::of(request), request.known == Known::Everything)
+    }
+
+    /// The server logs an update as it decoded it, and a patch as it was sent.
+    pub(crate) fn of_body(body: &str, attempt: Attempt, stored_is_known: bool) -> Option<Self> {
         Some(Self {
             sent: Cow::Owned(Some(tree_of(body)).filter(Value::is_object)?),
-            is_to_status: request.target == Target::Status,
-            is_verbatim: request.verb == Verb::Patch,
-            stored_is_known: request.known == Known::Everything,
+            is_to_status: attempt.target == Target::Status,
+            is_verbatim: attempt.verb == Verb::Patch,
+            stored_is_known,
             file: None,
         })
+    }
+
+    pub(crate) fn differs_from(&self, stored: &Document<'_>) -> bool {
+        self.stored_is_known && !self.compare_with(&stored.tree()).is_empty()
     }
 
     pub(super) fn of_file(sent: &'a Value, file: &'a str) -> Self {

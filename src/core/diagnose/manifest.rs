@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     core::{
-        rule::Repeat,
+        describe::Repeat,
         signal::{Side, Trace},
         store::Index,
     },
@@ -42,7 +42,7 @@ pub(crate) fn compare_manifest(
             .into_iter()
             .chain(opponent)
             .map(|writer| Side { writer, value: None });
-        Repeat { pattern, field, trace: Trace { sides: sides.collect(), ..Trace::default() } }
+        Repeat::unmeasured(pattern, field, Trace { sides: sides.collect(), ..Trace::default() })
     };
     let conclude = |repeat: Repeat, story: String, causes: fn(&Case<'_>) -> Vec<Cause>| {
         let case = Case::new(&repeat, object, &context);

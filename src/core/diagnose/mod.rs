@@ -29,8 +29,9 @@ pub(crate) use spawned::diagnose_family;
 pub(crate) use withdrawn::withdraw_harmful_fixes;
 
 use super::{
+    describe::Repeat,
+    description::Sign,
     fact::Requests,
-    rule::Repeat,
     signal::{Nature, Streak},
     store::{Index, Scaler},
 };
@@ -171,7 +172,7 @@ impl<'a> Case<'a> {
             sources.retain(|source| {
                 !source.is_gitops() || writes(source) || object.entries.is_empty()
             });
-            sources.extend(Source::pruner_of(object));
+            sources.extend(context.index.pruner_of(object));
         }
         sources.extend_from_slice(context.declarers);
         let sources = distinct(sources);
@@ -196,7 +197,8 @@ impl<'a> Case<'a> {
         users.retain(|user| !user.is_empty());
         users.sort();
         users.dedup();
-        Diagnosis {
+        let diagnosis = Diagnosis {
+            restarts_pods: false,
             pattern: self.repeat.pattern,
             object: self.object.id.clone(),
             members: None,
@@ -209,7 +211,10 @@ impl<'a> Case<'a> {
             fields,
             story,
             causes,
-        }
+        };
+        let restarts_pods = self.repeat.description.has(Sign::ReplacesPods)
+            || (diagnosis.changes_a_template() && self.object.has_pod_template());
+        Diagnosis { restarts_pods, ..diagnosis }
     }
 
     fn field(&self) -> Option<&Path> {
@@ -220,9 +225,16 @@ impl<'a> Case<'a> {
         &self.repeat.trace.nature
     }
 
+    fn has(&self, sign: Sign) -> bool {
+        self.repeat.description.has(sign)
+    }
+
+    fn is_in_pod_template(&self) -> bool {
+        self.field().is_some_and(Path::is_in_template) && self.object.has_pod_template()
+    }
+
     fn restart_note(&self) -> &'static str {
-        let restarts = self.field().is_some_and(|field| field.restarts_pods());
-        if restarts { " Each change restarts the pods." } else { "" }
+        if self.is_in_pod_template() { " Each change restarts the pods." } else { "" }
     }
 
     /// A kubectl command about the object.

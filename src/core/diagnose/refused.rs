@@ -3,7 +3,7 @@
 use super::{Case, cause::Fit};
 use crate::{
     core::{
-        rule::thresholds::{COMPANION_REPEATS, SKEW},
+        describe::{COMPANION_REPEATS, SKEW},
         signal::{Beat, Nature, Streak},
     },
     model::{

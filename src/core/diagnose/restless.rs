@@ -7,9 +7,9 @@ use super::{
     cause::{Fit, Grounds},
 };
 use crate::{
-    core::signal::Nature,
+    core::description::Sign,
     model::{
-        tool::{Fix, Source},
+        tool::Fix,
         writer::{Role, Writer},
     },
 };
@@ -39,7 +39,7 @@ pub(super) fn unstable_order(case: &Case<'_>) -> Option<Grounds> {
 
 pub(super) fn endless_append(case: &Case<'_>) -> Option<Grounds> {
     let field = case.field()?;
-    let adds_copies = *case.nature() == Nature::Copies;
+    let adds_copies = case.has(Sign::Copies);
     let who = case.who();
     let (what, fix) = if adds_copies {
         (
@@ -69,7 +69,7 @@ pub(super) fn endless_append(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn pruned_child(case: &Case<'_>) -> Option<Grounds> {
-    let pruner = Source::pruner_of(case.object)?;
+    let pruner = case.context.index.pruner_of(case.object)?;
     let creator =
         case.names_where(|writer| !writer.is(Role::GitOps) && case.deleter() != Some(writer))?;
     let fix = Fix::new(
@@ -104,7 +104,14 @@ pub(super) fn repeated_deletion(case: &Case<'_>) -> Option<Grounds> {
     let risk = "whichever side gives way no longer does its job for this object";
     if let Some(deleter) = case.deleter().and_then(Writer::name) {
         let fix = Fix::new(
-            format!("Exempt the object from {deleter}'s clean-up, or stop creating it"),
+            match case.has(Sign::Replaceable) {
+                true => format!(
+                    "Read in {deleter}'s log why it deletes the object, and remove that reason or exempt the object"
+                ),
+                false => {
+                    format!("Exempt the object from {deleter}'s clean-up, or stop creating it")
+                }
+            },
             risk,
         );
         return Fit::Fallback.because(
@@ -112,11 +119,16 @@ pub(super) fn repeated_deletion(case: &Case<'_>) -> Option<Grounds> {
             fix,
         );
     }
+    // Kubernetes only puts back what is missing.
+    let or_stop = match case.managers.is_empty() {
+        true => String::new(),
+        false => format!(" or stop {} from creating it", case.who()),
+    };
     Fit::Fallback.because(
         "A deletion leaves no trace of its author. A forced replace of an immutable field, a stale \
          owner reference and a clean-up policy all look like this.",
         Fix::new(
-            format!("Find the deleter in the audit log, then exempt the object there or stop {} from creating it", case.who()),
+            format!("Find the deleter in the audit log, then exempt the object there{or_stop}"),
             risk,
         ),
     )

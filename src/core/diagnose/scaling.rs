@@ -114,7 +114,7 @@ pub(super) fn early_scale_down(case: &Case<'_>) -> Option<Grounds> {
         Some(readings) => format!("{evidence} It last grew with {readings}."),
         None => evidence.into(),
     };
-    let cycle = case.repeat.trace.beat.period().as_secs();
+    let cycle = case.repeat.beat.period().as_secs();
     let window = (2 * cycle.max(hpa.scale_down_window.unwrap_or(DEFAULT_WINDOW)))
         .clamp(DEFAULT_WINDOW, MAX_WINDOW);
     let window = window.next_multiple_of(60);

@@ -6,12 +6,7 @@ use super::{
     diagnose,
 };
 use crate::{
-    core::{
-        fact::End,
-        rule::{Repeat, thresholds::FEW},
-        signal::Waste,
-        store::TopOwner,
-    },
+    core::{describe::Repeat, description::FEW, fact::End, signal::Waste, store::TopOwner},
     model::{
         finding::Diagnosis,
         object::{Document, ObjectId, Path},

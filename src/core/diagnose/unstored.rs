@@ -1,4 +1,4 @@
-//! The causes that only a `silent` loop has, and the field in which its requests differ.
+//! The causes that a request shows: those of a `silent` loop, and a field that is never stored.
 
 use serde_json::Value;
 
@@ -9,12 +9,11 @@ use super::{
     unchanged::{SAME_OBJECT, listed},
 };
 use crate::{
-    core::signal::Nature,
+    core::description::{Rhythm, Sign},
     model::{
         cause::{Cause, Code},
         limits,
         object::{Claim, Path, Segment},
-        request::Target,
         tool::Fix,
     },
 };
@@ -113,12 +112,12 @@ pub(super) fn fields(case: &Case<'_>, causes: &[Cause]) -> Vec<Path> {
 }
 
 pub(super) fn failing_condition(case: &Case<'_>) -> Option<Grounds> {
-    let Nature::Unstored { attempt, backs_off } = case.nature() else { return None };
-    let failure = case.object.failure().filter(|_| attempt.target == Target::Status)?;
+    let failure = case.object.failure().filter(|_| case.has(Sign::Failing))?;
+    let backs_off = case.repeat.description.rhythm == Rhythm::BackingOff;
     let who = case.who();
     let command = case.kubectl("describe", "");
-    let pace = if *backs_off { "It backs off, so these are" } else { "These may be" };
-    Fit::certain_if(*backs_off).because(
+    let pace = if backs_off { "It backs off, so these are" } else { "These may be" };
+    Fit::certain_if(backs_off).because(
         format!("{who} sends the status with {failure} again and again. {pace} the retries of what fails."),
         Fix::new(
             format!("Read the condition's message in `{command}`, and repair what it names"),
@@ -154,6 +153,20 @@ pub(super) fn discarded_field(case: &Case<'_>) -> Option<Grounds> {
         Fix::new(
             format!("Remove {fields} from {}, or send the stored value. If the value is wanted, update the CRD or the webhook", case.manifest()),
             "a value that is then stored takes effect for the first time",
+        ),
+    )
+}
+
+/// A writer that checks for a field which the server drops finds its work undone with each pass.
+pub(super) fn dropped_beside_a_change(case: &Case<'_>) -> Option<Grounds> {
+    case.context.intent.filter(|intent| intent.stored_is_known)?;
+    let paths = case.paths(|it| if let Mismatch::Dropped(path) = it { Some(path) } else { None });
+    let (fields, who) = (listed(Some(&paths[..]).filter(|paths| !paths.is_empty())?), case.who());
+    Fit::Possible.because(
+        format!("{who} also sends {fields}, which the server drops, as it does a field that the schema lacks. If {who} reads that back to see whether its work is done, it never is."),
+        Fix::new(
+            format!("Add {fields} to the CRD's schema, as by installing the CRD that comes with this version of {who}"),
+            "the value is then stored, and takes effect for the first time",
         ),
     )
 }

@@ -3,10 +3,11 @@
 use super::{Engine, State};
 use crate::{
     core::{
+        describe::{self, Around, FamilyCounts},
         diagnose::{self, Context},
         fact::{Deed, Fact, Stage},
         finding::Proof,
-        rule::{self, Household},
+        signal::Outage,
     },
     model::{
         finding::{Ending, Finding},
@@ -31,19 +32,22 @@ impl Engine {
         }
         let event = store.members.take(fact, member, &store.objects)?;
         let (family, stage) = (event.family.clone(), event.stage.clone());
-        let household = Household {
+        let counts = FamilyCounts {
             asked_for: store.objects.largest_count(&family.owner),
             left_lying: store.members.lying_in(&family),
         };
         let is_crowded = stage == Stage::Born
             && evidence.get(&Scope::Family(family.owner.clone())).is_some_and(|signals| {
-                rule::crowds_out_a_kind(
+                describe::crowds_out_a_kind(
                     signals,
                     &family.kind,
                     now.minus(self.config.timing.horizon()),
                 )
             });
-        let judgement = rule::judge_member(event, member, &household, evidence, *now, &self.config);
+        let outages = &evidence.outages.of(|| Outage::Watch(family.kind.clone()));
+        let around = Around { outages, ..Around::NOTHING };
+        let judgement =
+            describe::judge_member(event, member, &counts, &around, evidence, &self.config);
 
         let owners = Vec::from_iter(
             [family.owner.clone()].into_iter().chain(store.objects.owners(&family.owner)),

@@ -3,9 +3,9 @@
 use super::{Engine, Outcome};
 use crate::{
     core::{
+        describe::Repeat,
         diagnose::inquire,
         incident::Newcomer,
-        rule::Repeat,
         signal::{Difference, Nature},
     },
     model::{
@@ -30,7 +30,7 @@ impl Engine {
         let newcomer = Newcomer {
             diagnosis: &diagnosis,
             marks: &repeat.trace.marks,
-            period: repeat.trace.beat.period(),
+            period: repeat.beat.period(),
             copies_a_version: match repeat.trace.nature {
                 Nature::Fresh { difference: Difference::Version, .. } => true,
                 Nature::Fresh { .. } => {
@@ -54,7 +54,7 @@ impl Engine {
         }
         let trail =
             state.trails.take(&Scope::of(&diagnosis.object), repeat.pattern, repeat.field.as_ref());
-        let open = state.findings.open(diagnosis, incident, &repeat.trace, trail, state.now, feed);
+        let open = state.findings.open(diagnosis, incident, repeat, trail, state.now, feed);
         if let Some(closed_at) = state.closed.last_on(&open.finding.diagnosis.object) {
             open.begin_after(closed_at);
         }

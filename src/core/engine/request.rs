@@ -4,8 +4,8 @@
 use super::{Engine, State};
 use crate::{
     core::{
+        describe::{self, SKEW},
         fact::{Attempt, Circumstances, Deed, Fact, Fate},
-        rule::{self, thresholds::SKEW},
     },
     model::{
         pattern::Pattern,
@@ -23,15 +23,15 @@ impl Engine {
         let (writer, fate) = store.requests.take(request, others == Others::Watched);
         let attempt = Attempt::of(request);
         if let Answer::Refused(refusal) = request.answer {
-            let fact = Fact { at, writer, deed: Deed::Refused(attempt, refusal.clone()) };
+            let fact = Fact::new(at, writer, Deed::Refused(attempt, refusal.clone()));
             return self.judge(fact, object, Some(request));
         }
-        rule::accepted(&object.id, &writer, attempt, evidence);
+        describe::accepted(&object.id, &writer, attempt, evidence);
         if attempt.verb == Verb::Create {
             // The names under which it may have been refused before.
             for name in object.name_prefix().as_deref().into_iter().chain([UNNAMED]) {
                 let stand_in = object.id.neighbour(object.id.kind.clone(), name);
-                rule::accepted(&stand_in, &writer, attempt, evidence);
+                describe::accepted(&stand_in, &writer, attempt, evidence);
             }
         }
         match fate {
@@ -41,8 +41,11 @@ impl Engine {
                 self.not_stored(&Request { body, ..*request }, sender, attempt)
             }
             Fate::Retry => {}
-            Fate::Copy => self.keep_intent(request, &writer),
-            _ if others == Others::Watched => self.name_sender(request, &writer),
+            Fate::Copy => self.keep_intent(request, &writer, Pattern::Silent),
+            _ if others == Others::Watched => {
+                self.keep_intent(request, &writer, Pattern::Churn);
+                self.name_sender(request, &writer)
+            }
             fate => self.logged(request, writer, &fate),
         }
     }
@@ -52,8 +55,10 @@ impl Engine {
         let State { store, evidence, .. } = &self.state;
         let deletion = evidence.get(&Scope::of(&object.id)).and_then(|s| s.lives.deletion.as_ref());
         let is_late = deletion.is_some_and(|deletion| at < deletion.at);
-        let kept = store.requests.body(&object.id, &writer).filter(|_| request.body.is_none());
-        let fact = Fact { at, writer, deed: Deed::NotStored(attempt) };
+        let kept =
+            store.requests.last_sent(&object.id).filter(|it| it.writer.is_same_client(&writer));
+        let kept = kept.map(|sent| sent.body.clone());
+        let fact = Fact::new(at, writer, Deed::NotStored(attempt));
         if is_late {
             return self.state.count(&object.id, &fact);
         }
@@ -64,14 +69,13 @@ impl Engine {
         self.judge(fact, object, Some(&Request { body, verb: attempt.verb, ..*request }));
     }
 
-    /// Only an audit log has what the writer meant, and the webhook is quicker.
-    fn keep_intent(&mut self, request: &Request<'_>, writer: &Writer) {
+    /// Keeps the body for a candidate of this pattern. Only an audit log has what the writer meant,
+    /// and a watch or the webhook is quicker.
+    fn keep_intent(&mut self, request: &Request<'_>, writer: &Writer, pattern: Pattern) {
         let State { store, candidates, .. } = &mut self.state;
-        let mut candidates = candidates.of(&Scope::of(&request.object.id)).iter();
-        if let Some(body) =
-            request.body.filter(|_| candidates.any(|c| c.pattern == Pattern::Silent))
-        {
-            store.requests.keep_body(&request.object.id, writer, body);
+        let candidates = candidates.of(&Scope::of(&request.object.id));
+        if request.body.is_some() && candidates.iter().any(|it| it.pattern == pattern) {
+            store.requests.keep_body(request, writer);
         }
     }
 
@@ -116,7 +120,8 @@ impl Engine {
         let is_comparable = match verb {
             Verb::Delete => {
                 store.objects.list(object, None);
-                return self.deleted(object, writer);
+                let now = *now;
+                return self.deleted(object, writer, now);
             }
             Verb::Create => !is_bare_batch,
             _ => is_stored && (is_known || (is_back && others == Others::PartlyLogged)),
@@ -124,7 +129,7 @@ impl Engine {
         if is_comparable {
             return self.written(object, &circumstances, Some(request));
         }
-        let fact = Fact { at: *now, writer, deed: Deed::Accepted(known) };
+        let fact = Fact::new(*now, writer, Deed::Accepted(known));
         if is_stored && known == Known::Everything {
             self.listed(object);
         }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::Engine;
 use crate::{
-    core::{finding::Sight, state::State},
+    core::{finding::Sight, signal::Outage, state::State},
     model::{
         object::{Document, Kind, ObjectId},
         scope::Scope,
@@ -28,6 +28,10 @@ impl Engine {
             return;
         }
         self.state.missed_changes += 1;
+        self.state
+            .evidence
+            .outages
+            .ended(Outage::Watch(object.id.kind.clone()), at.max(self.state.now));
         // A recording does not say when its watch broke, so it may have been right after the last event.
         if !self.is_live && at > self.state.now && !self.state.store.objects.is_blind(&object.id) {
             for scope in Vec::from_iter(self.state.ailing_hpas().cloned()) {

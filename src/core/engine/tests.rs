@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::core::describe::Repeat;
 use crate::{
     core::budget,
     model::{
@@ -275,7 +276,7 @@ fn a_finding_with_many_long_fields_takes_the_room_of_many() {
         findings.open(
             Diagnosis::clone(&finding.diagnosis),
             finding.incident,
-            &Default::default(),
+            &Repeat::unmeasured(Pattern::Noop, None, Default::default()),
             Default::default(),
             at(360),
             None,

@@ -3,8 +3,8 @@
 use super::{Engine, State};
 use crate::{
     core::{
+        describe::Judgement,
         fact::{Deed, Fact, Stage},
-        rule::Judgement,
         trail::Step,
     },
     model::{object::Document, scope::Scope, time::Time},

@@ -62,16 +62,27 @@ impl Stamp {
     }
 }
 
+/// The entries that are new, or whose time has moved.
+fn moved_entries<'a>(
+    before: &'a [Stamp],
+    after: &'a [Stamp],
+    object: &'a Document<'a>,
+) -> impl Iterator<Item = &'a Entry<'a>> {
+    let is_known =
+        |new: &Stamp| before.iter().any(|old| (old.identity, old.time) == (new.identity, new.time));
+    object.entries.iter().zip(after).filter(move |(_, new)| !is_known(new)).map(|(entry, _)| entry)
+}
+
 /// Whether an entry for the status has moved, and whether any other has.
 pub(super) fn moved(before: &[Stamp], after: &[Stamp], object: &Document<'_>) -> [bool; 2] {
-    let has_moved = |new: &Stamp| {
-        let same = |old: &Stamp| (old.identity, old.time) == (new.identity, new.time);
-        !before.iter().any(same)
-    };
     [true, false].map(|of_status| {
-        let mut stamps = object.entries.iter().zip(after);
-        stamps.any(|(entry, new)| (entry.subresource == "status") == of_status && has_moved(new))
+        moved_entries(before, after, object).any(|it| (it.subresource == "status") == of_status)
     })
+}
+
+/// The time that the server has given the write.
+pub(super) fn new_time(before: &[Stamp], after: &[Stamp], object: &Document<'_>) -> Option<Time> {
+    moved_entries(before, after, object).filter_map(Entry::time).max()
 }
 
 /// One entry of the new version, and how it differs from the old one.

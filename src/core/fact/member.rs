@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use crate::model::{
     history::Fate,
     object::{Kind, ObjectId},
+    time::Time,
     writer::Writer,
 };
 
@@ -22,6 +23,7 @@ pub(crate) struct MemberEvent {
     pub(crate) family: Arc<Family>,
     pub(crate) writer: Writer,
     pub(crate) stage: Stage,
+    pub(crate) at: Time,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -25,6 +25,8 @@ pub(crate) struct Fact {
     pub(crate) at: Time,
     pub(crate) writer: Writer,
     pub(crate) deed: Deed,
+    /// The time that the write has left in managedFields, if it has left one.
+    pub(crate) server_time: Option<Time>,
 }
 
 #[derive(Debug)]
@@ -58,6 +60,10 @@ impl Write {
 }
 
 impl Fact {
+    pub(crate) fn new(at: Time, writer: Writer, deed: Deed) -> Self {
+        Self { at, writer, deed, server_time: None }
+    }
+
     pub(crate) fn extent(&self) -> Extent {
         match &self.deed {
             Deed::Changed(write) => write.extent,

@@ -106,7 +106,8 @@ impl Outline {
     pub(crate) fn created(object: &Document<'_>, circumstances: &Circumstances) -> (Self, Fact) {
         let mut outline = Self::of(object);
         let writer = attribution::attribute(&[], &mut outline.stamps, object, &[], circumstances);
-        (outline, Fact { at: circumstances.now, writer, deed: Deed::Created })
+        let server_time = attribution::new_time(&[], &outline.stamps, object);
+        (outline, Fact { at: circumstances.now, writer, deed: Deed::Created, server_time })
     }
 
     /// Moves on to the object's next version, and returns the write that led there.
@@ -175,6 +176,7 @@ impl Outline {
         let at = circumstances.now;
         let writer =
             attribution::attribute(&self.stamps, &mut next.stamps, object, &changes, circumstances);
+        let server_time = attribution::new_time(&self.stamps, &next.stamps, object);
         changed_parts.retain(|(place, path, _)| {
             self.kept_at(*place).is_some() || is_worth_keeping(&writer, path)
         });
@@ -186,7 +188,7 @@ impl Outline {
         *self = Self { kept: kept.into(), ..next };
         if is_unmarked && extent == Extent::None {
             let attempt = Attempt { verb: Verb::Patch, target: Target::Object };
-            return Fact { at, writer, deed: Deed::NotStored(attempt) };
+            return Fact::new(at, writer, Deed::NotStored(attempt));
         }
         let is_oversized = object.is_oversized
             || changes.iter().any(|change| change.path.bytes() > limits::PATH_BYTES);
@@ -197,7 +199,8 @@ impl Outline {
         ];
         let beyond = beyond
             .or(limits.into_iter().find_map(|(is_reached, limit)| is_reached.then_some(limit)));
-        Fact { at, writer, deed: Deed::Changed(Write { extent, changes, beyond, versions: 0..0 }) }
+        let deed = Deed::Changed(Write { extent, changes, beyond, versions: 0..0 });
+        Fact { at, writer, deed, server_time }
     }
 
     /// Keeps the text of only those parts whose last change `is_needed`.

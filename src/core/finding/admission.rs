@@ -1,13 +1,14 @@
 //! Decides which verdicts open a finding, so that one loop is one finding.
 
-use std::rc::Rc;
-
 use super::{findings::Findings, lineage::Lineage};
 use crate::{
     core::{
-        rule::{self, Judgement, Relatives, Repeat, SAME_LOOP, thresholds::COMPANION_REPEATS},
+        describe::{self, COMPANION_REPEATS, Judgement, Relatives, Repeat},
+        description::{Leader, Place},
+        rule::{self, SAME_LOOP},
         signal::Evidence,
         store::Objects,
+        verdicts::Candidates,
     },
     model::{
         config::{Config, Subject},
@@ -32,7 +33,8 @@ pub(crate) struct Admission<'a> {
     pub(crate) findings: &'a mut Findings,
     pub(crate) lineage: &'a mut Lineage,
     pub(crate) objects: &'a Objects,
-    pub(crate) evidence: &'a Evidence,
+    pub(crate) candidates: &'a Candidates,
+    pub(crate) evidence: &'a mut Evidence,
     pub(crate) config: &'a Config,
     pub(crate) now: Time,
     /// The version that is being judged, for what its pods read.
@@ -73,13 +75,16 @@ impl Admission<'_> {
     ) -> Option<Proof> {
         let mut fresh = Vec::new();
         let (mut continues_a_loop, mut nearby) = (false, None);
-        let restarts_pods =
-            |judgement: &Judgement| judgement.field.as_ref().is_some_and(Path::restarts_pods);
-        self.written = self.written.filter(|_| judgements.iter().any(restarts_pods));
+        let mut repeats = judgements.iter().filter_map(|judgement| judgement.repeat.as_ref());
+        self.written =
+            self.written.filter(|_| repeats.any(|it| it.description.place == Place::Template));
         for Judgement { verdict, repeat, .. } in judgements {
             let Some(repeat) = &*repeat else { continue };
-            if self.findings.continue_with(scope, repeat, self.now, self.feed) {
-                (*verdict, continues_a_loop) = (Verdict::Loop(repeat.pattern), true);
+            if let Some(open) = self.findings.continued_by(scope, repeat) {
+                if open.is_prolonged_by(repeat, *verdict, self.now, &self.config.timing) {
+                    open.count(repeat, is_loop(verdict), self.now, self.feed);
+                    (*verdict, continues_a_loop) = (Verdict::Loop(repeat.pattern), true);
+                }
                 continue;
             }
             if let Verdict::Candidate(pattern, _) = *verdict
@@ -104,7 +109,7 @@ impl Admission<'_> {
         // under a less specific one.
         let proven = fresh.iter().filter(|(verdict, _)| is_loop(verdict));
         let pattern =
-            proven.map(|(_, repeat)| repeat.pattern).min_by_key(|pattern| rule::rank(*pattern))?;
+            proven.map(|(_, repeat)| repeat.pattern).min_by_key(|pattern| pattern.rank())?;
         let relatives =
             pattern.is_loop().then(|| self.relatives(scope.object(), pattern, continues_a_loop));
         fresh.retain_mut(|(verdict, repeat)| {
@@ -147,7 +152,7 @@ impl Admission<'_> {
         object: &ObjectId,
         pattern: Pattern,
         write_continues_a_loop: bool,
-    ) -> Rc<Relatives> {
+    ) -> Relatives {
         self.lineage.update(self.findings, self.objects, self.now);
         // Whatever is in a namespace is deleted with it.
         let namespace_leads = pattern == Pattern::Recreate;
@@ -157,9 +162,9 @@ impl Admission<'_> {
             namespace_leads,
             self.findings,
             self.objects,
-            self.evidence,
+            (self.evidence, self.candidates),
         );
-        Rc::new(Relatives { write_continues_a_loop, ..relatives })
+        Relatives { write_continues_a_loop, ..relatives }
     }
 
     /// It also notes a side effect that restarts pods, as that is the harm of the loop behind it.
@@ -168,16 +173,24 @@ impl Admission<'_> {
         object: &ObjectId,
         repeat: &Repeat,
         silenced: &[Pattern],
-        relatives: Option<&Rc<Relatives>>,
+        relatives: Option<&Relatives>,
     ) -> Option<Verdict> {
         if let Some(by) = ignored_by(object, repeat, silenced, self.config, self.now) {
             return Some(Verdict::Ignored(repeat.pattern, by));
         }
-        let reason = rule::side_effect(object, repeat, relatives?, self.now, &self.config.timing)?;
-        if let Some(finding) = rule::restarter(repeat, relatives?).filter(|_| reason != SAME_LOOP) {
+        let (relatives, timing) = (relatives?, &self.config.timing);
+        let mut description = repeat.description;
+        let leader = describe::leader(object, repeat, relatives, self.now, timing)?;
+        description.follows = Some(leader);
+        if let Some(finding) =
+            describe::restarter(repeat, relatives).filter(|_| leader != Leader::OwnLoop)
+        {
             self.findings.add_restart(finding, object);
         }
-        Some(Verdict::Healthy(reason))
+        if let Some(owner) = describe::pod_replacer(object, repeat, relatives) {
+            self.evidence.update(&Scope::of(owner), |signals| signals.pod_replaced_at = self.now);
+        }
+        Some(rule::judge(&description, timing).0)
     }
 }
 

@@ -6,11 +6,7 @@ use foldhash::HashMap;
 
 use super::open::{Open, RECENT_BEATS, Sight, first_write, period_of, writes_per_repeat};
 use crate::{
-    core::{
-        rule::Repeat,
-        signal::{Beat, Trace},
-        trail::Trail,
-    },
+    core::{describe::Repeat, signal::Beat, trail::Trail},
     model::{
         config::Timing,
         feed::Feed,
@@ -30,7 +26,7 @@ const MAX_RESTARTS: usize = 8;
 
 /// How many places the open findings take, in all and in each namespace.
 #[derive(Debug, Default)]
-struct Census {
+struct Occupancy {
     total: usize,
     by_namespace: HashMap<Arc<str>, usize>,
 }
@@ -39,7 +35,7 @@ fn places_for(finding: &Finding) -> usize {
     1 + finding.diagnosis.weight() / limits::FINDING_BYTES
 }
 
-impl Census {
+impl Occupancy {
     fn add(&mut self, finding: &Finding) {
         let places = places_for(finding);
         self.total += places;
@@ -62,7 +58,7 @@ pub(crate) struct Findings {
     open: BTreeMap<Scope, Vec<Open>>,
     /// How many there have ever been, which numbers the next.
     opened: u64,
-    census: Census,
+    occupancy: Occupancy,
     /// The scopes that were last refused a finding for lack of room, and when.
     pub(crate) crowded_out: HashMap<Scope, Time>,
     /// For each workload in some finding's `restarts`, that finding's scope.
@@ -169,43 +165,31 @@ impl Findings {
     /// A namespace with many findings stops at three quarters of the limit, to leave room for others.
     pub(crate) fn has_room_for(&self, id: &ObjectId) -> bool {
         let is_modest = self
-            .census
+            .occupancy
             .by_namespace
             .get(&id.namespace)
             .is_none_or(|count| *count < limits::FINDINGS_ASSURED);
         let limit = if is_modest { limits::FINDINGS } else { limits::FINDINGS / 4 * 3 };
-        self.census.total < limit && self.on(id).count() < limits::FINDINGS_PER_OBJECT
+        self.occupancy.total < limit && self.on(id).count() < limits::FINDINGS_PER_OBJECT
     }
 
-    /// Counts the repeat toward the finding that it belongs to, if there is one.
-    pub(super) fn continue_with(
-        &mut self,
-        scope: &Scope,
-        repeat: &Repeat,
-        now: Time,
-        feed: Option<Feed>,
-    ) -> bool {
-        let open = self
-            .open
-            .get_mut(scope)
-            .into_iter()
-            .flatten()
-            .find(|open| open.is_continued_by(repeat));
-        open.map(|open| open.count(repeat, now, feed)).is_some()
+    /// The open finding that the repeat belongs to.
+    pub(super) fn continued_by(&mut self, scope: &Scope, repeat: &Repeat) -> Option<&mut Open> {
+        self.in_scope(scope).iter_mut().find(|open| open.is_continued_by(repeat))
     }
 
     pub(crate) fn open(
         &mut self,
         diagnosis: Diagnosis,
         incident: IncidentId,
-        trace: &Trace,
+        Repeat { trace, beat, .. }: &Repeat,
         Trail { history, meter }: Trail,
         now: Time,
         feed: Option<Feed>,
     ) -> &mut Open {
         self.opened += 1;
         let feed = feed.filter(|_| diagnosis.pattern.is_unstored());
-        let beat: Beat = trace.beat.latest(RECENT_BEATS).iter().copied().collect();
+        let beat: Beat = beat.latest(RECENT_BEATS).iter().copied().collect();
         let mut history = History { labels: trace.labels(), ..history };
         history.relabel();
         let (period, last_at) =
@@ -232,7 +216,7 @@ impl Findings {
     }
 
     fn insert(&mut self, open: Open) -> &mut Open {
-        self.census.add(&open.finding);
+        self.occupancy.add(&open.finding);
         self.open.entry(Scope::of(&open.finding.diagnosis.object)).or_default().push_mut(open)
     }
 
@@ -247,7 +231,7 @@ impl Findings {
         let closed = in_scope
             .extract_if(.., |open| ends(&open.finding))
             .map(|open| Finding { closed: Some((now, ending)), ..open.finding })
-            .inspect(|finding| self.census.remove(finding))
+            .inspect(|finding| self.occupancy.remove(finding))
             .collect();
         if in_scope.is_empty() {
             self.open.remove(scope);
@@ -309,7 +293,7 @@ impl Findings {
         let mut closed = Vec::new();
         self.open.retain(|_, in_scope| {
             for open in in_scope.extract_if(.., |open| end_of(open).is_some()) {
-                self.census.remove(&open.finding);
+                self.occupancy.remove(&open.finding);
                 closed.push(Finding { closed: end_of(&open), ..open.finding });
             }
             !in_scope.is_empty()
@@ -327,6 +311,7 @@ impl Findings {
         let all = self.open.values_mut().flatten();
         for open in all.filter(|open| is_affected(open.sight())) {
             open.quiet_from = open.quiet_from().plus(unseen).min(now);
+            open.proven_at = open.proven_at.plus(unseen).min(now);
             open.active_writers.discount(unseen, now);
         }
     }

@@ -7,11 +7,12 @@ use foldhash::HashMap;
 use super::findings::Findings;
 use crate::{
     core::{
-        rule::{Leader, Relatives},
+        describe::{Relative, Relatives},
         signal::Evidence,
         store::Objects,
+        verdicts::Candidates,
     },
-    model::{object::ObjectId, scope::Scope, time::Time},
+    model::{object::ObjectId, pattern::Pattern, scope::Scope, time::Time},
 };
 
 /// Owners change, and after a restart they are known only once their kinds are listed.
@@ -51,17 +52,26 @@ impl Lineage {
         namespace_leads: bool,
         findings: &Findings,
         objects: &Objects,
-        evidence: &Evidence,
+        (evidence, candidates): (&Evidence, &Candidates),
     ) -> Relatives {
         let on = |id: &ObjectId| findings.on(id).cloned();
         let below = |owner: &ObjectId| self.descendants.get(owner).into_iter().flatten();
         let namespace = namespace_leads.then(|| id.home()).flatten();
-        let as_leader = |owner: ObjectId| Leader {
-            findings: on(&owner).collect(),
-            revisions: evidence
-                .get(&Scope::of(&owner))
-                .map(|signals| signals.revisions.beat())
-                .unwrap_or_default(),
+        let relative = |id: ObjectId| {
+            let signals = evidence.get(&Scope::of(&id));
+            let fights =
+                candidates.of(&Scope::of(&id)).iter().filter(|it| it.pattern == Pattern::Fight);
+            let toggles = fights.filter_map(|fight| {
+                let field =
+                    fight.field.as_ref().filter(|it| !it.is_status() && !it.is_replicas())?;
+                Some((fight.period, signals?.turns.get(field)?.beat()))
+            });
+            Relative {
+                findings: on(&id).collect(),
+                revisions: signals.map(|signals| signals.revisions.beat()).unwrap_or_default(),
+                toggles: toggles.collect(),
+                id,
+            }
         };
         let parent = objects.owners(id).next();
         let siblings =
@@ -69,8 +79,8 @@ impl Lineage {
         Relatives {
             own: on(id).collect(),
             write_continues_a_loop: false,
-            owners: objects.owners(id).chain(namespace).map(as_leader).collect(),
-            inputs: inputs.into_iter().map(as_leader).collect(),
+            owners: objects.owners(id).chain(namespace).map(relative).collect(),
+            inputs: inputs.into_iter().map(relative).collect(),
             below: below(id).flat_map(on).collect(),
             members_moved_at: evidence
                 .get(&Scope::Family(id.clone()))

@@ -5,7 +5,8 @@ use std::{mem, time::Duration};
 use super::ActiveWriters;
 use crate::{
     core::{
-        rule::Repeat,
+        describe::Repeat,
+        description::MANY,
         signal::{Beat, Nature, Trace},
         trail::Meter,
     },
@@ -15,6 +16,7 @@ use crate::{
         finding::Finding,
         object::Kind,
         time::{BATCH_INTERVAL, Time},
+        verdict::{Lack, Verdict},
     },
 };
 
@@ -27,6 +29,8 @@ pub(crate) struct Open {
     pub(crate) beat: Beat,
     /// The last repeat, moved forward by the time since then in which repeats could go unseen.
     pub(crate) quiet_from: Time,
+    /// The same for the last repeat that was a loop by itself.
+    pub(crate) proven_at: Time,
     /// The count of the last trace of its first field. It is not saved.
     pub(crate) traced: usize,
     /// It is not saved.
@@ -48,7 +52,16 @@ pub(crate) enum Sight<'a> {
 impl Open {
     pub(crate) fn new(finding: Finding, beat: Beat, quiet_from: Time, feed: Option<Feed>) -> Self {
         let (traced, active_writers, meter) = Default::default();
-        Self { finding, beat, quiet_from, traced, active_writers, feed, meter }
+        Self {
+            finding,
+            beat,
+            quiet_from,
+            proven_at: quiet_from,
+            traced,
+            active_writers,
+            feed,
+            meter,
+        }
     }
 
     pub(super) fn is_continued_by(&self, repeat: &Repeat) -> bool {
@@ -78,15 +91,39 @@ impl Open {
         )
     }
 
-    pub(super) fn count(&mut self, repeat: &Repeat, now: Time, feed: Option<Feed>) {
+    /// Whether a repeat with this verdict keeps the finding open. What would not count toward opening
+    /// one does not. A series that has started over counts for as long as a new proof would take.
+    pub(super) fn is_prolonged_by(&self, repeat: &Repeat, verdict: Verdict, now: Time, timing: &Timing) -> bool {
+        let period = self.finding.period.max(repeat.beat.period());
+        let proof =
+            timing.burst + timing.status_burst + period.saturating_mul(MANY as u32);
+        match verdict {
+            Verdict::Loop(_) => true,
+            Verdict::Candidate(_, Lack::Repeats { .. } | Lack::Time { .. }) => {
+                now.since(self.proven_at) <= proof
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn count(&mut self, repeat: &Repeat, is_proof: bool, now: Time, feed: Option<Feed>) {
+        if is_proof {
+            self.proven_at = now;
+        }
+        // Only a proven rhythm says how long to wait for the next repeat.
+        let beat = if is_proof { &repeat.beat } else { &self.beat };
+        let beat = Beat::from_iter(beat.latest(RECENT_BEATS).iter().copied());
         let mut has_counted_on = false;
         if self.is_led_by(repeat) && repeat.pattern.is_loop() {
             self.finding.marks = repeat.trace.marks.clone();
             has_counted_on = mem::replace(&mut self.traced, repeat.trace.count) < self.traced;
         }
         if repeat.pattern.is_unstored() {
-            // A request's own time can lie well before its arrival.
-            (self.feed, self.quiet_from) = (feed, now);
+            self.feed = feed;
+        }
+        // A write's own time can lie well before its arrival.
+        if repeat.pattern.is_unstored() || repeat.trace.beat.start(1) < now {
+            self.quiet_from = now;
         }
         let finding = &mut self.finding;
         if !repeat.pattern.is_loop() {
@@ -97,11 +134,7 @@ impl Open {
             // Each repeat is a member or a refusal, and several of them may share a beat.
             (finding.repeats, finding.last_repeat_at) = (finding.repeats + 1, now);
             finding.left_lying = repeat.trace.waste().map_or(0, |waste| waste.left_lying);
-            let round = repeat.trace.beat.start(1);
-            if round > self.beat.start(1) {
-                self.beat.push(round, RECENT_BEATS);
-            }
-            finding.period = period_of(&self.beat, &repeat.trace);
+            (finding.period, self.beat) = (period_of(&beat, &repeat.trace), beat);
             return;
         }
         // Both values of a fight return, and so does each of its fields; that is one cycle.
@@ -110,17 +143,15 @@ impl Open {
             && began >= finding.last_repeat_at
             && (began < ended || has_counted_on)
         {
-            self.beat.push(ended, RECENT_BEATS);
             finding.repeats += 1;
             finding.last_repeat_at = ended;
-            finding.period = period_of(&self.beat, &repeat.trace);
+            (finding.period, self.beat) = (period_of(&beat, &repeat.trace), beat);
         }
     }
 
     /// How long the loop must stay away for its finding to close.
     pub(super) fn patience(&self, timing: &Timing) -> Duration {
-        let (_, longest) = self.beat.spread(self.beat.len()).unwrap_or_default();
-        timing.patience(longest)
+        timing.patience(self.beat.gaps().into_iter().max().unwrap_or_default())
     }
 
     pub(super) fn quiet_from(&self) -> Time {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::core::description::rhythm;
 use crate::model::{
     config::Timing,
     finding::{Diagnosis, Finding, Mark},
@@ -10,8 +11,6 @@ use crate::model::{
 
 /// Objects wake each other if they have taken this many turns.
 const TURNS: usize = 8;
-/// Gaps that differ by this factor come from no timer.
-const UNEVEN: f64 = 1.5;
 /// Loops whose periods differ by more than this factor are not in step.
 const IN_STEP: f64 = 2.5;
 
@@ -34,7 +33,10 @@ impl Newcomer<'_> {
         let is_other_family = other.diagnosis.members != self.diagnosis.members;
         let shares_a_writer = managers.iter().any(|name| self.diagnosis.managers.contains(name));
         let wakes = |rounds: Vec<Duration>| {
-            shares_a_writer || self.copies_a_version || is_uneven(&rounds) || (self.is_kin)(object)
+            shares_a_writer
+                || self.copies_a_version
+                || !rhythm::is_even(&rounds, timing)
+                || (self.is_kin)(object)
         };
         // One writer's pass touches all its objects together, whether or not one leads to the next.
         let answers = || {
@@ -85,12 +87,4 @@ fn rounds_in_turn(ours: &[Mark], theirs: &[Mark], timing: &Timing) -> Option<Vec
     let is_prompt = writes.windows(2).all(|pair| pair[1].0.since(pair[0].0) <= timing.hot);
     (is_strict && is_prompt)
         .then(|| whole.windows(3).map(|three| three[2][0].0.since(three[0][0].0)).collect())
-}
-
-fn is_uneven(rounds: &[Duration]) -> bool {
-    rounds
-        .iter()
-        .min()
-        .zip(rounds.iter().max())
-        .is_some_and(|(shortest, longest)| shortest.mul_f64(UNEVEN) < *longest)
 }

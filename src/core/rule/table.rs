@@ -1,218 +1,329 @@
-//! What a rule is. A table of them is read from the top: the first that applies gives the verdict,
-//! and a repeat that none objects to is a loop.
+//! The rules, read from the top. The same table opens a finding and keeps it open.
+//!
+//! A rule states a mechanism. If it needs to know something new, add that to the description.
 
-use std::{sync::Arc, time::Duration};
-
-use super::pace::Pace;
+use super::{Effect, ONE_OFF, Rule, SAME_LOOP, Then};
 use crate::{
-    core::signal::{Beat, Edit, Lens, Trace},
-    model::{
-        config::{Matcher, Timing},
-        object::{ObjectId, Path},
-        pattern::Pattern,
-        scope::Scope,
-        time::Time,
-        verdict::{Candidate, Lack, Reason, Verdict},
-        writer::Writer,
+    core::description::{
+        Beside::*,
+        Description, FEW, FULL_LIST, FULL_WINDOW, Leader, MANY, Pace,
+        Place::*,
+        Repetition::{self, *},
+        Rhythm::*,
+        Sign::*,
+        Undone::*,
+        ValueClass::*,
+        Writers::*,
     },
+    model::{verdict::Reason, writer::Role::*},
 };
 
-/// What clears a write about which no other rule has anything to say.
-pub(crate) const ONE_OFF: Reason =
-    Reason { rule: "one-off", says: "changes without repeating itself" };
+const ANY: &[Repetition] = &[];
+const FILLS: &str = "enlargements, after which a window would be full";
 
-/// A rule about an `S`: a change, or a signal with what else its rules ask.
-pub(super) enum Rule<S> {
-    Clears(Reason, Sequel, Test<S>),
-    Needs(fn(&S, &Context<'_>) -> Option<Lack>),
+#[rustfmt::skip]
+pub(super) const TABLE: &[Rule] = &[
+    // 1. Side effects of something else.
+    on(ANY, |it| it.follows == Some(Leader::OwnLoop)).is(SAME_LOOP),
+    on(ANY, |it| it.follows == Some(Leader::Owner))
+        .healthy("follows-owner", "follows the changes to its owner"),
+    on(ANY, |it| it.follows == Some(Leader::Child))
+        .healthy("follows-child", "reports on objects that it owns"),
+    on(ANY, |it| it.follows == Some(Leader::Input))
+        .healthy("checksum", "is a checksum of something that changes"),
+
+    // 2. What one write shows by itself. These rules run before it joins a series, too.
+    // A single change that stays in its series counts only if another writer undoes it.
+    on(&[Change], |it| it.has(OfThisWriter))
+        .healthy("heartbeat", "is listed as a heartbeat of its writer"),
+    on(ANY, |it| it.value == Heartbeat)
+        .healthy("heartbeat", "is listed as a heartbeat").ignored(),
+    on(&[Change], |it| it.value == Lock)
+        .healthy("leader-lock", "is a leader election record").ignored(),
+    on(&[Change], |it| it.value == LastApplied && it.beside == News)
+        .healthy("last-applied", "only mirrors the other changes").ignored(),
+    on(&[Change], |it| it.writer == BuiltIn && it.place != Scale)
+        .healthy("kubernetes", "is kept up to date by Kubernetes itself"),
+    // Before 1.27, the HPA controller does this whenever an external reading stays the same.
+    on(&[Unchanged, Unstored], |it| it.writer == BuiltIn)
+        .healthy("kubernetes", "is rewritten as it is by Kubernetes itself").ignored(),
+    on(&[Returns], |it| it.writers == Scalers)
+        .healthy("autoscaling", "is set by scalers that do not undo each other").ignored(),
+    on(&[Fresh], |it| it.place == Scale)
+        .healthy("following-load", "moves between amounts, as load does").restarts(),
+    on(&[Fresh, Grows], |it| it.place == Endpoints && !it.has(Copies))
+        .healthy("following-pods", "follows pods that come and go").restarts(),
+    on(&[Fresh], |it| it.value == Reading)
+        .healthy("reading", "is a count or a measure").restarts(),
+    on(&[Fresh], |it| it.place == Status && it.beside == News && it.value != Transition)
+        .healthy("news", "changes as the status reports something new").restarts(),
+    on(&[Shuffled], |it| it.place == Status && it.beside == News)
+        .healthy("news", "changes as the status reports something new").ignored(),
+    on(&[Grows], |it| it.place == Status && !it.has(Copies))
+        .healthy("news", "gains entries that it did not have yet").restarts(),
+    on(&[Refused], |it| it.has(ServerTrouble))
+        .healthy("retry", "is refused while the server is overloaded or failing").ignored(),
+    on(&[Ends], |it| it.has(Finished))
+        .healthy("members-work", "has members that run, complete or live long"),
+    on(&[Ends], |it| it.value == Task)
+        .healthy("task", "runs its members to their end, and retries within limits"),
+    on(&[Ends], |it| it.has(Deleted) && it.has(AskedFor))
+        .healthy("asked-for", "has members that come and go as it is asked to"),
+    // Kubernetes itself never discards a member that it still needs.
+    on(&[Ends], |it| it.has(Deleted) && it.writer != BuiltIn
+        && (it.has(HasRun) || !(it.has(Owned) || it.has(Replaceable))))
+        .healthy("task", "has members that are used for a moment, and then discarded"),
+    on(ANY, |it| it.rounds == 0).is(ONE_OFF).ignored(),
+
+    // 3. Repeats that real work explains.
+    // Replicas that each release resets are still declared twice.
+    on(&[Returns], |it| it.beside == NewRelease && it.place != Scale && !it.is_restless())
+        .healthy("release", "changes with each release").restarts(),
+    on(&[Fresh], |it| it.beside == NewRelease
+        && (!it.is_restless() || (it.place == Template && it.writer == Command)))
+        .healthy("release", "changes with each release").ignored(),
+    on(&[Returns], |it| it.value == Reading
+        && (it.has(ManyValues) || !(it.is_restless() || (it.writers == Several && it.is_mechanical()))))
+        .healthy("reading", "is a count or a measure"),
+    on(&[Fresh], |it| it.value == Counter && it.place == Status && it.pace != Pace::Racing)
+        .healthy("reading", "is a count or a measure"),
+    on(&[Returns], |it| it.place == Status && it.writers == One
+        && (it.beside == News || (it.beside == Numbers && !it.is_restless())))
+        .healthy("news", "changes as the status reports something new"),
+    on(&[Overwritten], |it| it.place == Status && !it.is_restless())
+        .healthy("news", "changes as the status reports something new"),
+    on(&[Unchanged, Unstored], |it| it.beside == News)
+        .healthy("news", "gets an idle write beside each real one"),
+    on(&[MadeAgain], |it| it.beside == News)
+        .healthy("news", "is replaced under its name by something else"),
+    on(&[Returns], |it| it.place == Status && it.writers == One && !it.is_restless()
+        && (it.value == State || (it.has(ComesAndGoes) && it.value != Address)))
+        .healthy("reconcile-cycle", "is a state that cycles with each reconcile"),
+    // A finalizer that is taken from its owner is promptly put back.
+    on(&[Returns], |it| it.value == Finalizer && is_one_program(it) && it.undone == Late)
+        .healthy("request", "is a finalizer that is held for a task"),
+    on(&[Returns], |it| it.writer == Command && it.has(ComesAndGoes) && !it.is_restless())
+        .healthy("request", "is a request that a command files"),
+    on(&[Returns], |it| is_one_program(it) && match it.value {
+        Size if it.has(ManyValues) => true,
+        Amount if it.has(ManyValues) => !it.is_restless(),
+        _ => it.writer == Autoscaler && !it.is_restless(),
+    })
+        .healthy("following-load", "moves between amounts, as load does"),
+    on(&[Returns], |it| it.value == Size && it.writers != Several && it.writer != GitOps
+        && it.undone == Late)
+        .healthy("following-load", "is scaled back and forth, and each size stays"),
+    on(&[Returns], |it| it.place == Endpoints && it.writers == One && it.rhythm == Irregular
+        && it.undone != AtOnce)
+        .healthy("following-pods", "follows pods that come and go"),
+    on(&[MadeAgain], |it| it.place == Endpoints && it.writer == BuiltIn)
+        .healthy("following-pods", "follows pods that come and go"),
+    on(&[Fresh], |it| is_harmless(it) && matches!(it.value, Time | Transition))
+        .healthy("last-check", "holds the time of the last check"),
+    on(&[Fresh], |it| is_harmless(it) && it.place == Status)
+        .healthy("last-check", "names the latest attempt"),
+    on(&[Fresh], |it| is_harmless(it) && it.value == Window)
+        .healthy("running-record", "is state that its writer saves as it runs"),
+    on(&[Grows], |it| it.value == Window && it.place == Status && !it.is_restless()
+        && it.total < FULL_WINDOW)
+        .healthy("running-record", "is a slow log of dated entries"),
+    // A counter is meant to move. A token that is replaced at each requeue is not being rotated.
+    on(&[Fresh], |it| is_harmless(it)
+        && (matches!(it.value, Counter | Version) || it.pace > Pace::Requeue || it.rhythm != Timer))
+        .healthy("slow-rotation", "gets a new value slowly, and restarts nothing"),
+    on(&[Fresh], |it| matches!(it.value, Restart | Digest) && it.pace == Pace::Rare)
+        .healthy("deliberate-restart", "restarts the pods on purpose, and not often"),
+    on(&[Unstored], |it| !(it.is_restless() || (it.has(Failing) && it.rhythm == BackingOff))
+        && (it.has(Routine) || (it.pace > Pace::Requeue && !it.has(Differs))))
+        .healthy("routine-request", "is applied or reported again, which the server does not store")
+        .ignored(),
+    on(&[Refused], |it| it.has(RetriesSucceed))
+        .healthy("retry", "is refused now and then, which a retry settles").ignored(),
+    // Standbys share an account, so together they look like one fast client.
+    on(&[Refused], |it| it.value == Lock && it.pace != Pace::Racing)
+        .healthy("leader-lock", "is a lock that standbys wait for"),
+    on(&[Refused], |it| it.has(ChecksExistence) && !it.is_restless() && it.rhythm != BackingOff
+        && !(it.has(ClientIsHot) && it.pace <= Pace::Seconds))
+        .healthy("existence-check", "is created though it exists, or deleted though it is gone, to make sure"),
+    // A controller that backs off takes the refusal for an error. Kubernetes backs off from any.
+    on(&[Refused], |it| it.has(OverQuota) && it.value == Task && !it.is_restless()
+        && (it.rhythm != BackingOff || it.writer == BuiltIn))
+        .healthy("quota-wait", "is a pod that waits for its turn under a quota"),
+    // A GitOps tool puts back what is missing at its next sync, however late that is.
+    on(&[MadeAgain], |it| it.undone == Late && (it.has(Replaceable) || it.has(Owned)
+        || it.writer == Command || (it.has(MostlyAbsent) && it.writer != GitOps)))
+        .healthy("task", "stays away for a while after each deletion"),
+    // Whoever only wants the object to exist brings it back when it expires, and loops.
+    on(&[MadeAgain], |it| it.pace > Pace::Prompt && !it.has(Expires)
+        && ((it.has(Finished) && it.writer != GitOps)
+            || (it.value == Task && it.rhythm == Irregular)
+            || (it.writer == Command && it.pace == Pace::Rare)))
+        .healthy("task", "is replaced for each run or release"),
+    on(&[Lost, Piles], |it| it.rounds < 3).is(ONE_OFF).ignored(),
+    on(&[Lost], |it| it.has(OthersStay))
+        .healthy("members-work", "has members that run, complete or live long").restarts(),
+    on(&[Lost], |it| it.beside == News && !it.has(Replaceable))
+        .healthy("news", "has members that each have a task of their own").ignored(),
+    on(&[Piles], |it| it.writer == Command || it.has(AskedFor))
+        .healthy("asked-for", "has members that come and go as it is asked to").ignored(),
+    on(&[Lost, Piles], |it| !insists(it))
+        .healthy("on-demand", "gets and loses members as requests or a schedule have it"),
+
+    // 4. Enough repeats. Healthy objects show the first two or three all the time.
+    on(ANY, |it| it.total < 2).is(ONE_OFF),
+    on(&[Fresh, Grows, Overwritten], |it| it.rounds < 3).is(ONE_OFF),
+    on(&[Refused], |it| it.total < 3).is(ONE_OFF),
+    on(&[Refused], |_| true).needs(Then::NeedsTotal(MANY, "refusals")),
+    on(ANY, |_| true).needs(Then::NeedsRounds(|it| match it.repeat {
+        Returns if it.place == Status && it.writers == One => FEW + 1,
+        ScaledBack if it.writers == Several => FEW - 1,
+        Shuffled if it.beside == News && it.pace > Pace::Prompt => FEW,
+        // Each release replaces a hook at once, and a few releases can look steady.
+        MadeAgain if it.value == Task && !it.has(Expires) && it.pace > Pace::Prompt => MANY,
+        repeat => repeat.proof(),
+    })),
+
+    // 5. The rhythm of a loop.
+    on(&[Returns], |it| it.has(RollsBack)
+        && (it.writers == One || (it.writers == People && !it.is_restless())))
+        .healthy("rollback", "is rolled back from a new value each time"),
+    on(ANY, |it| !has_a_loops_rhythm(it))
+        .healthy("irregular", "repeats at irregular times, as releases and load do"),
+
+    // 6. What is still lacking.
+    on(&[Returns], |it| is_one_program(it) && it.pace > Pace::Prompt && !shows_a_rival(it))
+        .needs(Then::NeedsRival),
+    on(&[Grows], |it| may_level_off(it) && it.value == Window).needs(Then::NeedsTotal(FULL_WINDOW, FILLS)),
+    on(&[Grows], may_level_off).needs(Then::NeedsTotal(FULL_LIST, FILLS)),
+    // Anything may repeat for a while as it starts.
+    on(ANY, |_| true).needs(Then::NeedsTime(|it, timing| match it.repeat {
+        Returns if it.writers != One => timing.burst,
+        Returns | Overwritten | Fresh | Grows if it.place == Status => timing.status_burst,
+        // Small workloads roll out in seconds.
+        Fresh if it.beside == NewRelease && it.place == Template => timing.status_burst,
+        // The writes that it stores may turn out to be the loop, and one in a status takes its time.
+        Unstored if it.has(AlsoStores) => timing.burst + timing.status_burst,
+        Unstored if it.has(Failing) => timing.status_burst,
+        // A webhook or a role often starts together with the client that needs it.
+        Refused | Piles => timing.status_burst,
+        // A drain ends many members at once, and their replacements may yet be fine.
+        Lost => 2 * timing.burst.max(it.lifetime),
+        _ => timing.burst,
+    })),
+];
+
+/// A GitOps tool does not count: it writes for many declarations under one name.
+fn is_one_program(it: &Description) -> bool {
+    it.writers == One && it.writer != GitOps
 }
 
-type Test<S> = fn(&S, &Context<'_>) -> bool;
-
-/// What becomes of a write that a rule has cleared.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sequel {
-    /// It is a repeat all the same, and keeps a finding open that earlier ones have proven.
-    Repeats,
-    /// It is no repeat.
-    StandsAside,
-    /// It is no repeat, and the series starts over.
-    Restarts,
+/// Whether a fresh value does no harm as long as it stays this slow.
+fn is_harmless(it: &Description) -> bool {
+    let is_declared = it.place != Status && it.writer == GitOps;
+    !(it.is_restless() || it.value == OwnVersion || it.place == Template || is_declared)
 }
 
-impl<S> Rule<S> {
-    pub(super) const fn healthy(rule: &'static str, says: &'static str, when: Test<S>) -> Self {
-        Self::Clears(Reason { rule, says }, Sequel::Repeats, when)
-    }
-
-    pub(super) const fn aside(rule: &'static str, says: &'static str, when: Test<S>) -> Self {
-        Self::Clears(Reason { rule, says }, Sequel::StandsAside, when)
-    }
-
-    pub(super) const fn restart(rule: &'static str, says: &'static str, when: Test<S>) -> Self {
-        Self::Clears(Reason { rule, says }, Sequel::Restarts, when)
-    }
-
-    pub(super) const fn one_off(when: Test<S>) -> Self {
-        Self::Clears(ONE_OFF, Sequel::Repeats, when)
-    }
-}
-
-pub(super) fn repeats(seen: usize, needed: usize, of: &'static str) -> Option<Lack> {
-    (seen < needed).then_some(Lack::Repeats { seen, needed, of })
-}
-
-/// Anything may repeat for a while as it starts.
-pub(super) fn outlasts(trace: &Trace, burst: Duration) -> Option<Lack> {
-    (trace.lasted <= burst).then_some(Lack::Time { lasted: trace.lasted, needed: burst })
-}
-
-/// What every rule may ask beside its signal.
-#[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
-    pub(super) at: Time,
-    pub(super) object: &'a ObjectId,
-    pub(super) timing: &'a Timing,
-    pub(super) writer: &'a Writer,
-    /// All that the write changed, but for what was set aside.
-    pub(super) edits: &'a [Edit],
-    /// Those that can match something about the object.
-    pub(super) heartbeats: &'a [&'a Matcher],
-}
-
-impl<'a> Context<'a> {
-    /// Without a write.
-    pub(super) fn of(object: &'a ObjectId, at: Time, timing: &'a Timing) -> Self {
-        Self { at, object, timing, writer: &Writer::Unknown, edits: &[], heartbeats: &[] }
-    }
-
-    pub(super) fn pace(&self, beat: &'a Beat) -> Pace<'a> {
-        Pace { beat, timing: self.timing }
-    }
-
-    pub(super) fn lens(&self, count: usize) -> Lens {
-        Lens { count, horizon: self.timing.horizon(), finest_pace: self.timing.hot }
-    }
-
-    /// For a table without a series, in which only the reasons count.
-    pub(super) fn clears<S>(&self, rules: &[Rule<S>], case: &S) -> Option<Reason> {
-        rules.iter().find_map(|rule| match rule {
-            Rule::Clears(reason, _, when) => when(case, self).then_some(*reason),
-            Rule::Needs(_) => None,
-        })
-    }
-
-    /// The verdict of the first rule that applies. With none, the case is a loop of this pattern.
-    pub(super) fn decide<S>(&self, rules: &[Rule<S>], case: &S, pattern: Pattern) -> Ruling {
-        let ruling = rules.iter().find_map(|rule| match rule {
-            Rule::Clears(reason, sequel, when) => {
-                when(case, self).then_some((Verdict::Healthy(*reason), *sequel))
-            }
-            Rule::Needs(lack) => {
-                Some((Verdict::Candidate(pattern, lack(case, self)?), Sequel::Repeats))
-            }
-        });
-        let (verdict, sequel) = ruling.unwrap_or((Verdict::Loop(pattern), Sequel::Repeats));
-        Ruling { pattern, verdict, sequel }
-    }
-
-    /// For a table about one change. What it clears joins no series.
-    pub(super) fn screen<S>(
-        &self,
-        rules: &[Rule<S>],
-        case: &S,
-        pattern: Pattern,
-        field: &Path,
-    ) -> Option<Judgement> {
-        let ruling = self.decide(rules, case, pattern);
-        let sequel =
-            if ruling.sequel == Sequel::Repeats { Sequel::StandsAside } else { ruling.sequel };
-        matches!(ruling.verdict, Verdict::Healthy(_))
-            .then(|| Ruling { sequel, ..ruling }.on(Some(field), Trace::default()))
+fn has_a_loops_rhythm(it: &Description) -> bool {
+    let is_prompt = it.undone <= Promptly;
+    match it.repeat {
+        Returns => {
+            it.is_regular()
+                || match it.writers {
+                    // Someone who tries a setting undoes it promptly too.
+                    People | Scalers => false,
+                    Several => is_prompt,
+                    One if it.place == Status => false,
+                    One if it.writer == GitOps || it.has(RemovedWithoutTrace) => is_prompt,
+                    // One program also switches things on for a moment.
+                    One => it.undone == AtOnce && it.pace <= Pace::Prompt,
+                }
+        }
+        // A pass that happens to keep the order writes nothing, so pure shuffles need no beat.
+        Shuffled if it.beside == Nothing && it.writer != Command => true,
+        Grows if !it.has(Copies) => it.is_regular(),
+        Refused if it.writer == Command => it.is_regular(),
+        // A client that never gets its way is stuck, whatever wakes it.
+        Refused if !it.has(MayGetOn) => true,
+        MadeAgain if is_prompt && !it.has(Replaceable) => true,
+        ScaledBack | Lost | Piles => true,
+        _ => it.is_mechanical(),
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Ruling {
-    pub(super) pattern: Pattern,
-    pub(super) verdict: Verdict,
-    pub(super) sequel: Sequel,
+/// One slow writer that goes back and forth usually follows pods or load. This says that it does not.
+fn shows_a_rival(it: &Description) -> bool {
+    match it.place {
+        _ if it.has(ReplacesPods) => true,
+        _ if it.has(RemovedWithoutTrace) => it.undone <= Promptly,
+        // Each instance publishes its own address.
+        Status => it.value == Address && !it.has(ComesAndGoes),
+        Template if !matches!(it.value, Amount | Size) => true,
+        Metadata => false,
+        _ => it.undone == AtOnce,
+    }
 }
 
-impl Ruling {
-    pub(super) fn on(self, field: Option<&Path>, trace: Trace) -> Judgement {
-        let Self { pattern, verdict, sequel } = self;
-        Judgement {
-            field: field.cloned(),
-            verdict,
-            restarts: sequel == Sequel::Restarts,
-            series: (sequel != Sequel::StandsAside).then_some(pattern),
-            repeat: (sequel == Sequel::Repeats).then(|| Repeat {
-                pattern,
-                field: field.cloned(),
-                trace,
-            }),
+/// Whether a value that grows may be a window that fills. No one keeps one in a manifest.
+fn may_level_off(it: &Description) -> bool {
+    let is_no_window = it.has(Copies) || it.has(Driven) || it.pace == Pace::Racing;
+    !(is_no_window || it.place == Template || it.writer == GitOps)
+}
+
+/// Whether a family's creator keeps trying, as opposed to serving requests or a schedule.
+fn insists(it: &Description) -> bool {
+    let (is_timer, is_owned) = (it.rhythm == Timer, it.has(Owned));
+    match it.repeat {
+        // Kubernetes keeps no schedule but a CronJob's.
+        Piles if it.has(Replaceable) => it.is_mechanical(),
+        // Something acts on what a schedule makes, or it has no owner.
+        Piles if it.is_restless() => is_owned || !it.has(HasStatus),
+        Piles => is_timer && !it.has(HasStatus) && (is_owned || it.pace <= Pace::Prompt),
+        _ if it.is_restless() => true,
+        // A pod that ran may have been claimed, preempted or drained, which happens at any time.
+        _ if it.has(Replaceable) => it.has(Failed) || !it.has(HasRun) || is_timer,
+        _ => {
+            let is_retried = it.has(Failed) && it.undone == AtOnce && it.pace <= Pace::Prompt;
+            let is_requeued = (it.has(Failed) || it.has(HasStatus)) && it.pace <= Pace::Requeue;
+            is_owned && (is_retried || (is_timer && (it.has(NeverStarted) || is_requeued)))
         }
     }
 }
 
-/// A verdict on one field, or on the whole object, after one fact.
-#[derive(Debug)]
-pub(crate) struct Judgement {
-    pub(crate) field: Option<Path>,
-    pub(crate) verdict: Verdict,
-    /// The series whose earlier verdicts this one replaces.
-    pub(crate) series: Option<Pattern>,
-    /// That series starts over.
-    pub(super) restarts: bool,
-    pub(crate) repeat: Option<Repeat>,
+/// The first half of a rule.
+struct When(&'static [Repetition], fn(&Description) -> bool);
+
+const fn on(repeats: &'static [Repetition], when: fn(&Description) -> bool) -> When {
+    When(repeats, when)
 }
 
-impl Judgement {
-    /// On a fact that joins no series.
-    pub(super) fn alone(field: Option<&Path>, verdict: Verdict) -> Self {
-        Self { field: field.cloned(), verdict, series: None, restarts: false, repeat: None }
+impl When {
+    /// `says` is a sentence without its subject, which is a field or the object.
+    const fn healthy(self, rule: &'static str, says: &'static str) -> Rule {
+        self.is(Reason { rule, says })
+    }
+
+    const fn is(self, reason: Reason) -> Rule {
+        self.needs(Then::Healthy(reason, Effect::Joins))
+    }
+
+    const fn needs(self, then: Then) -> Rule {
+        Rule { repeats: self.0, when: self.1, then }
     }
 }
 
-/// A fact that repeats a pattern, whether or not that is a loop.
-#[derive(Clone, Debug)]
-pub(crate) struct Repeat {
-    pub(crate) pattern: Pattern,
-    pub(crate) field: Option<Path>,
-    pub(crate) trace: Trace,
-}
-
-impl Repeat {
-    pub(crate) fn managers(&self) -> Vec<Arc<str>> {
-        self.trace.managers()
+impl Rule {
+    const fn ignored(self) -> Self {
+        self.with(Effect::Ignored)
     }
 
-    /// How many are proven.
-    pub(super) fn writers(&self) -> usize {
-        self.managers().len() + usize::from(self.trace.has_namesakes())
+    const fn restarts(self) -> Self {
+        self.with(Effect::Restarts)
     }
 
-    pub(crate) fn as_candidate(&self, scope: &Scope, lack: Lack, now: Time) -> Candidate {
-        let mut managers = self.managers();
-        if managers.is_empty() {
-            managers.extend(self.trace.marks.last().and_then(|mark| mark.writer.name()).cloned());
+    const fn with(mut self, effect: Effect) -> Self {
+        if let Then::Healthy(reason, _) = self.then {
+            self.then = Then::Healthy(reason, effect);
         }
-        let Self { pattern, field, trace } = self;
-        let (object, field) = (scope.object().clone(), field.clone());
-        Candidate {
-            object,
-            pattern: *pattern,
-            field,
-            managers,
-            repeats: trace.count,
-            period: trace.beat.period(),
-            lack,
-            last_at: now,
-        }
-    }
-
-    pub(crate) fn is_in_status(&self) -> bool {
-        self.field.as_ref().is_some_and(Path::is_status)
+        self
     }
 }

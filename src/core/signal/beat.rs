@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::time::Time;
-
-/// The gaps that say what the period is.
-const RECENT_GAPS: usize = 3;
+use crate::{core::description::rhythm, model::time::Time};
 
 /// Oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,29 +41,26 @@ impl Beat {
         self.0.push(at);
     }
 
-    /// The gaps between the latest `count` times. `None` if there are fewer.
-    pub(crate) fn gaps(&self, count: usize) -> Option<impl Iterator<Item = Duration> + Clone> {
-        (self.len() >= count)
-            .then(|| self.latest(count).windows(2).map(|pair| pair[1].since(pair[0])))
+    pub(crate) fn gaps(&self) -> Vec<Duration> {
+        self.0.windows(2).map(|pair| pair[1].since(pair[0])).collect()
     }
 
-    /// The shortest and the longest of those gaps.
-    pub(crate) fn spread(&self, count: usize) -> Option<(Duration, Duration)> {
-        let gaps = self.gaps(count)?;
-        gaps.clone().min().zip(gaps.max())
-    }
-
-    /// The recent time between repeats. A median, so that it follows a writer that backs off.
     pub(crate) fn period(&self) -> Duration {
-        let mut gaps =
-            Vec::from_iter(self.gaps(self.len().min(RECENT_GAPS + 1)).into_iter().flatten());
-        gaps.sort_unstable();
-        gaps.get(gaps.len() / 2).copied().unwrap_or_default()
+        rhythm::period(&self.gaps())
     }
 
-    /// The latest time, and every second one before it.
-    pub(crate) fn every_other(&self) -> Self {
-        self.0.iter().rev().step_by(2).rev().copied().collect()
+    /// The beat as if the outages that ended at these times had not happened. A gap that holds one
+    /// is left out if it is longer than all that were fully seen. The earlier times move up.
+    pub(crate) fn without(&self, outages: &[Time]) -> Self {
+        let is_seen = |pair: &&[Time]| !outages.iter().any(|end| pair[0] < *end && *end <= pair[1]);
+        let gap = |pair: &[Time]| pair[1].since(pair[0]);
+        let longest_seen =
+            self.0.windows(2).filter(is_seen).map(gap).max().unwrap_or(Duration::MAX);
+        let mut times = Vec::from_iter(self.0.last().copied());
+        for gap in self.0.windows(2).rev().map(gap).filter(|gap| *gap <= longest_seen) {
+            times.push(times[times.len() - 1].minus(gap));
+        }
+        times.into_iter().rev().collect()
     }
 
     /// Whether each gap between the latest `count` times holds one of the leader's, which may be
@@ -96,10 +90,11 @@ mod tests {
     }
 
     #[test]
-    fn the_spread_is_that_of_the_latest_gaps_and_needs_them_all() {
-        let beat = beat(&[0, 100, 103, 110]);
-        assert_eq!(beat.spread(3), Some((seconds(3), seconds(7))));
-        assert_eq!(beat.spread(5), None);
+    fn a_gap_is_left_out_only_if_an_outage_has_lengthened_it() {
+        let gaps = |outage| beat(&[0, 10, 20, 90, 98]).without(&[at(outage)]).gaps();
+        assert_eq!(gaps(85), [10, 10, 8].map(seconds));
+        assert_eq!(gaps(95), [10, 10, 70, 8].map(seconds));
+        assert_eq!(beat(&[0, 600]).without(&[at(300)]), beat(&[0, 600]));
     }
 
     #[test]

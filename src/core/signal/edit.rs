@@ -14,6 +14,7 @@ use crate::{
         shown::Shown,
         shuffle::{BREAKS, is_shuffle},
         time::Time,
+        words::has_word,
     },
 };
 
@@ -125,13 +126,14 @@ impl Edit {
         })
     }
 
-    /// Whether it is an IP address, a host's name or a URL.
+    /// Whether it is a load balancer's address, or an IP address or a URL that replaces another.
     pub(crate) fn is_address(&self) -> bool {
         let is_address = |text: &str| {
             text.parse::<std::net::IpAddr>().is_ok() || text.contains("://") && !text.contains(' ')
         };
-        self.path().starts_with(&["status", "loadBalancer"])
-            || self.change.after.as_str().is_some_and(is_address)
+        let Change { path, before, after, .. } = &self.change;
+        path.starts_with(&["status", "loadBalancer"])
+            || (!before.is_null() && after.as_str().is_some_and(is_address))
     }
 
     /// Whether the field has another value now, and not the same in another order or with a new date.
@@ -192,7 +194,8 @@ fn as_version(Change { before, after, .. }: &Change) -> Option<u64> {
 
 /// The object's own last version, or one that another object has been given since.
 fn holds_a_version(change: &Change, versions: &Range<u64>) -> bool {
-    let is_named = || change.path.last_name().to_lowercase().ends_with("resourceversion");
+    let is_named =
+        || ["resource", "version"].iter().all(|word| has_word(change.path.last_name(), &[word]));
     let is_amount = change.after.is_number() && change.before.is_number();
     (is_amount && is_named())
         || as_version(change).is_some_and(|version| versions.contains(&version) || is_named())

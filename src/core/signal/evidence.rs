@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Signals, sizing::Sizing};
+use super::{Signals, clients::Clients, outages::Outages, sizing::Sizing};
 use crate::model::{hpa::Hpa, scope::Scope};
 
 #[derive(Debug, Default)]
@@ -13,6 +13,8 @@ pub(crate) struct Evidence {
     signals: HashMap<Scope, Arc<Signals>>,
     /// For every HPA, as long as it exists.
     pub(crate) sizings: HashMap<Scope, Arc<Sizing>>,
+    pub(crate) clients: Clients,
+    pub(crate) outages: Outages,
     /// What the signals have gained since they were last weighed.
     pub(crate) unweighed_bytes: usize,
 }
@@ -26,6 +28,7 @@ impl Evidence {
             unweighed_bytes: signals.iter().map(|(_, signals)| signals.weight()).sum(),
             signals: signals.into_iter().collect(),
             sizings: sizings.into_iter().collect(),
+            ..Self::default()
         }
     }
 

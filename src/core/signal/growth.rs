@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Nature, Trace,
+    Trace,
     edit::{Edit, fingerprint},
     series::{Lens, Series},
 };
@@ -45,6 +45,7 @@ pub(crate) struct Gain {
 
 pub(crate) struct Growth {
     pub(crate) trace: Trace,
+    pub(crate) adds_copies: bool,
 }
 
 impl Growth {
@@ -67,16 +68,7 @@ impl Growth {
         // The first entries cannot be copies yet.
         let adds_copies = series.latest(lens.count / 2).all(|gain| gain.is_copy);
         let trace = series.trace(lens, |gain| (&gain.writer, gain.bytes.map(Shown::sized)));
-        Self {
-            trace: Trace {
-                nature: if adds_copies { Nature::Copies } else { Nature::Plain },
-                ..trace
-            },
-        }
-    }
-
-    pub(crate) fn adds_copies(&self) -> bool {
-        self.trace.nature == Nature::Copies
+        Self { trace, adds_copies }
     }
 }
 

@@ -89,6 +89,6 @@ mod tests {
         let [.., last] =
             writes.map(|(second, name)| Idling::measure(&mut idle, at(second), &by(name), lens(5)));
         assert_eq!(last.own.times(), [at(0), at(60), at(120)]);
-        assert_eq!((last.trace.count, last.trace.managers()), (6, vec!["a".into(), "b".into()]));
+        assert_eq!((last.trace.count, writers_of(&last.trace)), (6, vec!["a", "b"]));
     }
 }

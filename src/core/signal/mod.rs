@@ -1,7 +1,8 @@
-//! Measurements over a scope's facts. They hold no opinion: whatever depends on a threshold, a
-//! rule passes in.
+//! The recent facts of each object, family and client, and measurements over them. They hold no
+//! opinion: whatever depends on a threshold is passed in.
 
 mod beat;
+mod clients;
 mod declarers;
 mod edit;
 mod evidence;
@@ -10,6 +11,7 @@ mod fresh;
 mod growth;
 mod idle;
 mod lives;
+mod outages;
 mod refusals;
 mod returns;
 mod scale_downs;
@@ -20,6 +22,7 @@ mod sizing;
 use std::{sync::Arc, time::Duration};
 
 pub(crate) use beat::Beat;
+pub(crate) use clients::Client;
 pub(crate) use declarers::Declarers;
 pub(crate) use edit::{Difference, Edit, shown_values};
 pub(crate) use evidence::Evidence;
@@ -27,7 +30,8 @@ pub(crate) use family::{FamilyHistories, FamilyHistory, Waste, likeness};
 pub(crate) use fresh::{FreshValue, FreshValues};
 pub(crate) use growth::{Gain, Growth, Resize, resizes};
 pub(crate) use idle::Idling;
-pub(crate) use lives::{Lives, Recreation, content_of};
+pub(crate) use lives::{Lives, content_of};
+pub(crate) use outages::Outage;
 pub(crate) use refusals::{Refusals, Streak};
 pub(crate) use returns::{Cycle, Returns, Turn};
 pub(crate) use scale_downs::{Rescaling, ScaleDowns};
@@ -65,6 +69,8 @@ pub(crate) struct Signals {
     pub(crate) fresh_values: PerField<FreshValue>,
     pub(crate) lives: Lives,
     pub(crate) declarers: Declarers,
+    /// When one of its pods was last made again, just after one of its fields was switched.
+    pub(crate) pod_replaced_at: Time,
     /// All that a family has.
     #[serde(rename = "broods")]
     pub(crate) families: FamilyHistories,
@@ -132,26 +138,14 @@ pub(crate) struct Trace {
 pub(crate) enum Nature {
     #[default]
     Plain,
-    /// Each enlargement adds what was already there.
-    Copies,
     /// Fresh values, and in what the last two differ.
     Fresh {
         difference: Difference,
         is_dated: bool,
         bytes: usize,
     },
-    /// Fresh values by which a writer asks for new pods.
-    Restarts,
-    /// Writers overwrite each other, and no value returns.
-    Takeovers,
-    /// One of the values only ever stays for a moment, or is a step of a reconcile.
-    Interim,
     Waste(Waste),
-    /// Writes that were not stored. A writer `backs_off` when each gap doubles the last.
-    Unstored {
-        attempt: Attempt,
-        backs_off: bool,
-    },
+    Unstored(Attempt),
     /// The beat is that of rounds, which have had so many refusals each.
     Refused {
         attempt: Attempt,
@@ -178,11 +172,7 @@ impl Trace {
 
     /// What its unstored writes were sent to.
     pub(crate) fn target(&self) -> Target {
-        if let Nature::Unstored { attempt, .. } = self.nature {
-            attempt.target
-        } else {
-            Target::Object
-        }
+        if let Nature::Unstored(attempt) = self.nature { attempt.target } else { Target::Object }
     }
 
     /// Whether two of its sides are programs that have one manager name.
@@ -196,15 +186,6 @@ impl Trace {
         let mut labels = Labels::default();
         labels.learn(self.sides.iter().filter_map(|side| side.value.as_ref()));
         labels
-    }
-
-    /// The proven writers, sorted.
-    pub(crate) fn managers(&self) -> Vec<Arc<str>> {
-        let mut names =
-            Vec::from_iter(self.sides.iter().filter_map(|side| side.writer.name()).cloned());
-        names.sort();
-        names.dedup();
-        names
     }
 }
 

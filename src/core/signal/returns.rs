@@ -249,6 +249,6 @@ mod tests {
         let turns = Vec::from_iter((0..7).map(|n| (n as i64, writers[n], values[n])));
         let returns = returns(&turns).unwrap();
         assert!(!returns.values_recur());
-        assert_eq!(returns.trace.managers(), ["l".into(), "r".into()]);
+        assert_eq!(writers_of(&returns.trace), ["l", "r"]);
     }
 }

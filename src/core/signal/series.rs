@@ -5,7 +5,9 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{Trace, beat::Beat, regulars};
-use crate::model::{finding::Mark, limits, object::Path, shown::Shown, time::Time, writer::Writer};
+use crate::model::{
+    config::Timing, finding::Mark, limits, object::Path, shown::Shown, time::Time, writer::Writer,
+};
 
 const MAX_EVENTS: usize = 32;
 const MAX_MARKS: usize = 16;
@@ -22,6 +24,15 @@ pub(crate) struct Lens {
     pub(crate) horizon: Duration,
     /// Faster paces than this count as one.
     pub(crate) finest_pace: Duration,
+    /// No finding closes after a shorter pause.
+    pub(crate) close_after: Duration,
+}
+
+impl Lens {
+    pub(crate) fn of(count: usize, timing: &Timing) -> Self {
+        let Timing { hot, close_after, .. } = *timing;
+        Self { count, horizon: timing.horizon(), finest_pace: hot, close_after }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,6 +150,17 @@ impl<T> Series<T> {
         }
         if self.dropped_pause <= pause {
             second = second.max(self.dropped_pause);
+        }
+        // What had ended before one long pause adds nothing to what comes after it.
+        if longest > lens.close_after.max(4 * second)
+            && let Some(before) = times.windows(2).rposition(|it| it[1].since(it[0]) == longest)
+        {
+            let (began_at, last) = (times[before + 1], times[times.len() - 1]);
+            return Run {
+                began_at,
+                lasted: last.since(began_at),
+                events: times.len() - before - 1,
+            };
         }
         // One gap that is unlike all others may be a watch that lagged, in the middle of a burst.
         let unexplained = longest.saturating_sub(2 * second);

@@ -54,6 +54,6 @@ mod tests {
                 )
             });
         assert_eq!((last.trace.count, last.trace.lasted, last.latest.len()), (4, seconds(30), 2));
-        assert_eq!(last.trace.managers(), ["new".into()]);
+        assert_eq!(writers_of(&last.trace), ["new"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -12,6 +12,8 @@ use crate::model::{
     tool::{Source, Tool},
     watch::Server,
 };
+
+const MAX_APPLICATIONS: usize = 20_000;
 
 /// An HPA, as seen from the workload that it scales.
 #[derive(Debug)]
@@ -65,10 +67,15 @@ pub(crate) struct Index {
     hpas: HashMap<TargetName, Vec<Scaler>>,
     targets: HashMap<ObjectId, TargetName>,
     scaled_objects: HashMap<ObjectId, ScaledObject>,
+    /// The Argo CD applications that are seen to track objects by `app.kubernetes.io/instance`.
+    tracked_by_label: HashSet<Source>,
 }
 
 impl Index {
     pub(crate) fn update(&mut self, object: &Document<'_>) {
+        if self.tracked_by_label.len() < MAX_APPLICATIONS {
+            self.tracked_by_label.extend(Source::tracking_by_label(object));
+        }
         if object.id.kind.is_hpa() {
             self.remove(&object.id);
             self.add_hpa(object);
@@ -121,6 +128,14 @@ impl Index {
     pub(crate) fn hpas_of<'a>(&'a self, target: &'a ObjectId) -> impl Iterator<Item = &'a Scaler> {
         let named = self.hpas.get(&target_name(target, target.name.clone()));
         named.into_iter().flatten().filter(|hpa| *hpa.target_kind == *target.kind.name)
+    }
+
+    /// Only Argo CD prunes by a mark, and never what has an owner. Flux and Helm keep lists.
+    pub(crate) fn pruner_of(&self, object: &Document<'_>) -> Option<Source> {
+        let by_label =
+            || Source::by_instance_label(object).filter(|it| self.tracked_by_label.contains(it));
+        let marked = Source::marked_on(object).find(|source| source.tool == Tool::ARGO_CD);
+        marked.or_else(by_label).filter(|_| object.owner().is_none())
     }
 
     pub(crate) fn scaled_object(&self, id: &ObjectId) -> Option<&ScaledObject> {

@@ -142,7 +142,7 @@ impl Members {
             },
             Deed::NotStored(_) | Deed::Refused(..) | Deed::Accepted(_) => return None,
         };
-        Some(MemberEvent { family, writer, stage })
+        Some(MemberEvent { family, writer, stage, at: fact.at })
     }
 
     /// Stops following the members that were born, or settled, before this time.

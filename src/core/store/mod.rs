@@ -1,5 +1,6 @@
 //! The objects that exist, as far as the core needs them. It turns their versions into facts.
 
+mod delivery;
 mod hpas;
 mod index;
 mod members;
@@ -9,6 +10,7 @@ mod requests;
 mod silences;
 mod top_owners;
 
+use delivery::Delivery;
 pub(crate) use hpas::{Hpas, StoredHpa};
 pub(crate) use index::{Index, ScaledObject, Scaler, Trigger};
 pub(crate) use members::Members;
@@ -23,6 +25,7 @@ use crate::model::{object::ObjectId, time::Time};
 #[derive(Debug, Default)]
 pub(crate) struct Store {
     pub(crate) objects: Objects,
+    pub(crate) delivery: Delivery,
     pub(crate) index: Index,
     pub(crate) hpas: Hpas,
     pub(crate) members: Members,

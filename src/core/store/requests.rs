@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use foldhash::HashMap;
 
 use crate::{
-    core::fact::{Fate, Requests},
+    core::fact::{Attempt, Fate, Requests},
     model::{
         feed::Feed,
         limits,
@@ -31,8 +31,17 @@ pub(crate) struct Ledger {
     /// The one manager name of each service account, or `None` if it has several. Any other account
     /// may be a person's, with many tools.
     programs: HashMap<Box<str>, Option<Arc<str>>>,
-    /// What an audit log had of writes that the webhook showed first. It may hold secrets.
-    bodies: VecDeque<(ObjectId, Writer, Arc<str>)>,
+    /// What an audit log had of writes that a watch or the webhook showed first.
+    bodies: VecDeque<Sent>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Sent {
+    object: ObjectId,
+    pub(crate) writer: Writer,
+    pub(crate) attempt: Attempt,
+    /// It may hold secrets.
+    pub(crate) body: Arc<str>,
 }
 
 impl Ledger {
@@ -69,18 +78,22 @@ impl Ledger {
         self.by_object.get_mut(object)
     }
 
-    pub(crate) fn keep_body(&mut self, object: &ObjectId, writer: &Writer, body: &str) {
-        self.bodies.retain(|(known, ..)| known != object);
-        if body.len() <= MAX_BODY_BYTES {
-            self.bodies.push_front((object.clone(), writer.clone(), body.into()));
+    pub(crate) fn keep_body(&mut self, request: &Request<'_>, writer: &Writer) {
+        let (object, attempt) = (request.object.id.clone(), Attempt::of(request));
+        self.bodies.retain(|sent| sent.object != object);
+        if let Some(body) = request.body.filter(|body| body.len() <= MAX_BODY_BYTES) {
+            self.bodies.push_front(Sent {
+                object,
+                writer: writer.clone(),
+                attempt,
+                body: body.into(),
+            });
             self.bodies.truncate(MAX_BODIES);
         }
     }
 
-    pub(crate) fn body(&self, object: &ObjectId, writer: &Writer) -> Option<Arc<str>> {
-        let mut bodies = self.bodies.iter();
-        let found = bodies.find(|(known, by, _)| known == object && by.is_same_client(writer));
-        found.map(|(.., body)| body.clone())
+    pub(crate) fn last_sent(&self, object: &ObjectId) -> Option<&Sent> {
+        self.bodies.iter().find(|sent| sent.object == *object)
     }
 
     /// Forgets each object that `is_quiet` after a last request at that time. Returns those that no
@@ -90,7 +103,7 @@ impl Ledger {
         let quiet = quiet.inspect(|(_, requests)| self.senders -= requests.senders());
         let unwatched =
             quiet.filter(|(_, requests)| !requests.is_watched).map(|(id, _)| id).collect();
-        self.bodies.retain(|(id, ..)| self.by_object.contains_key(id));
+        self.bodies.retain(|sent| self.by_object.contains_key(&sent.object));
         unwatched
     }
 

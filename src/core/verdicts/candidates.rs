@@ -1,15 +1,20 @@
 //! What repeats and is not yet proven. It lasts as long as its signals, and is saved with them.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, time::Duration};
 
 use foldhash::HashMap;
 
 use crate::{
-    core::rule::{self, Judgement},
+    core::{
+        describe::Judgement,
+        rule::{BURST, STOPPED},
+    },
     model::{
+        config::Timing,
         scope::Scope,
         time::Time,
-        verdict::{Candidate, Lack, Verdict},
+        verdict::{Candidate, Lack, Reason, Verdict},
+        writer::Writer,
     },
 };
 
@@ -17,6 +22,27 @@ const PER_SCOPE: usize = 12;
 
 #[derive(Debug, Default)]
 pub(crate) struct Candidates(HashMap<Scope, Vec<Candidate>>);
+
+/// Whether the next repeat after this pause would begin a new series.
+pub(super) fn has_stopped(pause: Duration, timing: &Timing) -> bool {
+    pause > timing.horizon()
+}
+
+/// Why it is no longer a candidate, if it has gone without a repeat for too long.
+pub(crate) fn ending(candidate: &Candidate, now: Time, timing: &Timing) -> Option<Reason> {
+    let Candidate { lack, period, last_at, .. } = *candidate;
+    let pause = now.since(last_at);
+    let burst = match lack {
+        Lack::Time { needed, .. } => Some(needed),
+        _ => (!period.is_zero() && period <= timing.hot).then_some(timing.prompt),
+    };
+    if burst.is_some_and(|burst| pause > burst.max(timing.close_after)) {
+        return Some(BURST);
+    }
+    // A finding would have closed by now.
+    let is_overdue = !period.is_zero() && pause > timing.patience(period);
+    (is_overdue || has_stopped(pause, timing)).then_some(STOPPED)
+}
 
 /// The nearer to its proof and the more specific the pattern, the higher.
 fn promise(candidate: &Candidate) -> impl Ord + use<> {
@@ -26,7 +52,7 @@ fn promise(candidate: &Candidate) -> impl Ord + use<> {
         Lack::Room | Lack::LookUp => 100,
         Lack::NextRepeat | Lack::Rival => 50,
     };
-    (percent, candidate.repeats, Reverse(rule::rank(candidate.pattern)))
+    (percent, candidate.repeats, Reverse(candidate.pattern.rank()))
 }
 
 impl FromIterator<Candidate> for Candidates {
@@ -83,9 +109,24 @@ impl Candidates {
         self.0.retain(|scope, _| is_needed(scope));
     }
 
-    /// With those that have lapsed.
+    /// With those that have ended.
     pub(crate) fn of(&self, scope: &Scope) -> &[Candidate] {
         self.0.get(scope).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the writer may still turn out to be in a loop that changes the object.
+    pub(crate) fn has_writer(
+        &self,
+        scope: &Scope,
+        writer: &Writer,
+        now: Time,
+        timing: &Timing,
+    ) -> bool {
+        self.of(scope).iter().any(|it| {
+            it.pattern.changes_content()
+                && writer.name().is_none_or(|name| it.managers.contains(name))
+                && ending(it, now, timing).is_none()
+        })
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Candidate> {

@@ -4,5 +4,5 @@
 mod candidates;
 mod notes;
 
-pub(crate) use candidates::Candidates;
+pub(crate) use candidates::{Candidates, ending};
 pub(crate) use notes::Notes;

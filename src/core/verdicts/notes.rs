@@ -4,9 +4,12 @@ use std::{cmp::Reverse, hash::BuildHasher};
 
 use foldhash::{HashSet, fast::FixedState};
 
+use super::candidates::{ending, has_stopped};
 use crate::{
     core::{
-        rule::{self, Judgement, ONE_OFF, STOPPED},
+        describe::Judgement,
+        description::rhythm,
+        rule::{ONE_OFF, STOPPED},
         signal::Beat,
     },
     model::{
@@ -201,8 +204,7 @@ impl Notes {
         );
 
         // Notes are not saved, and a field has only one.
-        let open =
-            candidates.iter().filter(|candidate| rule::lapse(candidate, now, timing).is_none());
+        let open = candidates.iter().filter(|candidate| ending(candidate, now, timing).is_none());
         let open = open.map(|one| {
             FieldVerdict::uncounted(one.field.as_ref(), Verdict::Candidate(one.pattern, one.lack))
         });
@@ -242,7 +244,7 @@ impl Fields {
         timing: &Timing,
     ) {
         self.judged.retain(|note| {
-            note.place != place || !rule::has_stopped(now.since(note.written_at()), timing)
+            note.place != place || !has_stopped(now.since(note.written_at()), timing)
         });
         let notes = &mut self.uncompared;
         if let Some(note) = notes.iter_mut().find(|note| note.place == place) {
@@ -281,7 +283,7 @@ impl Fields {
     fn make_room(&mut self, weight: Weight, now: Time, timing: &Timing) -> bool {
         let notes = &mut self.judged;
         let worth = |note: &Note| {
-            (!rule::has_stopped(now.since(note.written_at()), timing), note.weight, note.writes)
+            (!has_stopped(now.since(note.written_at()), timing), note.weight, note.writes)
         };
         let least = (0..notes.len()).min_by_key(|n| worth(&notes[*n]));
         least.filter(|n| worth(&notes[*n]) < (true, weight, 0)).map(|n| notes.remove(n)).is_some()
@@ -317,7 +319,7 @@ impl Note {
             Some(pattern) => judgement.series != Some(pattern),
             None => self.given_at >= self.beat.start(RECENT_WRITES),
         };
-        if weight >= self.weight || !stands || rule::has_stopped(now.since(self.given_at), timing) {
+        if weight >= self.weight || !stands || has_stopped(now.since(self.given_at), timing) {
             (self.verdict, self.weight, self.given_at) = (judgement.verdict, weight, now);
         }
     }
@@ -327,10 +329,10 @@ impl Note {
             Some(candidate.pattern) == self.verdict.pattern()
                 && place_of(candidate.field.as_ref()) == self.place
         };
-        let stopped = rule::has_stopped(now.since(self.given_at), timing).then_some(STOPPED);
-        let lapse = match self.verdict {
+        let stopped = has_stopped(now.since(self.given_at), timing).then_some(STOPPED);
+        let ended = match self.verdict {
             Verdict::Candidate(..) => {
-                candidates.iter().find(is_its).map_or(stopped, |its| rule::lapse(its, now, timing))
+                candidates.iter().find(is_its).map_or(stopped, |its| ending(its, now, timing))
             }
             Verdict::Ignored(..) => stopped,
             _ => None,
@@ -338,12 +340,15 @@ impl Note {
         let (quiet, period) = (now.since(self.written_at()), self.beat.period());
         let lately = if quiet >= timing.patience(period) {
             Lately::NotFor(quiet)
-        } else if lapse.is_none() && rule::is_even(&self.beat, RECENT_WRITES, timing) {
+        } else if ended.is_none()
+            && self.beat.len() == RECENT_WRITES
+            && rhythm::is_even(&self.beat.gaps(), timing)
+        {
             Lately::Every(period)
         } else {
             Lately::NowAndThen
         };
-        let verdict = lapse.map_or(self.verdict, Verdict::Healthy);
+        let verdict = ended.map_or(self.verdict, Verdict::Healthy);
         FieldVerdict {
             field: self.field.as_deref().map(Into::into),
             verdict,

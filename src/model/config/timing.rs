@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::model::object::Path;
-
 const LONGEST_SETTING: Duration = Duration::from_hours(30 * 24);
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -59,11 +57,6 @@ impl Default for Timing {
 }
 
 impl Timing {
-    /// For how long one writer may repeat itself in this field while it starts.
-    pub(crate) fn burst_in(&self, field: &Path) -> Duration {
-        if field.is_status() { self.status_burst } else { self.burst }
-    }
-
     /// How long something with this period must stay away to be over.
     pub(crate) fn patience(&self, period: Duration) -> Duration {
         period.saturating_mul(self.close_after_periods).max(self.close_after)

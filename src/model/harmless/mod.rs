@@ -17,6 +17,7 @@ use std::{borrow::Cow, sync::LazyLock};
 pub(crate) use hpa_message::known_part;
 use regex::Regex;
 use serde_json::Value;
+pub(crate) use states::is_state;
 
 use super::{
     limits,

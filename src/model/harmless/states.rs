@@ -50,7 +50,7 @@ const SUBJECTS: &str = "\
     switchover target task test tls to token trigger update upgrade validation version volume \
     volumes webhook with worker workload";
 
-pub(super) fn is_state(text: &str) -> bool {
+pub(crate) fn is_state(text: &str) -> bool {
     static LISTS: LazyLock<[HashSet<&str>; 2]> =
         LazyLock::new(|| [STATES, SUBJECTS].map(|list| list.split(' ').collect()));
     let [states, subjects] = &*LISTS;

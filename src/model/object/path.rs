@@ -5,6 +5,8 @@ use std::{fmt, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::model::words::has_word;
+
 /// Fields that hold a user's free-form data, as Helm values do too, where even a `name` may be a secret.
 const OPAQUE: &[&str] = &["set", "helm", "data", "stringData", "binaryData"];
 
@@ -101,6 +103,14 @@ impl Path {
         self.names().next_back().unwrap_or_default()
     }
 
+    /// The field's own name. For the value of a variable, that is the variable's name.
+    pub(crate) fn own_key(&self) -> &str {
+        match (self.last_name(), self.segments().nth_back(1)) {
+            ("value", Some(Segment::Item { value: Value::String(name), .. })) => name,
+            (name, _) => name,
+        }
+    }
+
     pub(crate) fn starts_with(&self, fields: &[&str]) -> bool {
         self.names().take(fields.len()).eq(fields.iter().copied())
     }
@@ -111,7 +121,7 @@ impl Path {
 
     /// Whether its name says that it holds a generation. One in a status is the object's own.
     pub(crate) fn is_copied_generation(&self) -> bool {
-        !self.is_status() && self.last_name().to_lowercase().ends_with("generation")
+        !self.is_status() && has_word(self.last_name(), &["generation"])
     }
 
     pub(crate) fn is_metadata(&self) -> bool {
@@ -140,8 +150,8 @@ impl Path {
             .any(|name| PRIVATE.iter().any(|ending| name.ends_with(ending)))
     }
 
-    /// Whether a change here makes a workload replace its pods.
-    pub(crate) fn restarts_pods(&self) -> bool {
+    /// Whether it lies where a workload has its pod template. The kind decides whether it is one.
+    pub(crate) fn is_in_template(&self) -> bool {
         self.starts_with(&["spec", "template", "metadata"])
             || self.starts_with(&["spec", "template", "spec"])
     }
@@ -149,7 +159,7 @@ impl Path {
     /// The name of a ConfigMap or a Secret in a pod template.
     pub(crate) fn names_pod_configuration(&self) -> bool {
         let holder = self.parent().last_name().to_lowercase();
-        self.restarts_pods()
+        self.is_in_template()
             && matches!(self.last_name(), "name" | "secretName")
             && ["configmap", "secret"].iter().any(|kind| holder.starts_with(kind))
     }

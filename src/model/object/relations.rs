@@ -91,6 +91,17 @@ impl<'a> Document<'a> {
         self.parts.iter().any(|part| part.place()[0] != ".labels" && part.text.contains(&quoted))
     }
 
+    /// Whether `spec.template` describes pods. That of a SealedSecret, say, does not.
+    pub(crate) fn has_pod_template(&self) -> bool {
+        let mut templates = self.section("spec").filter(|part| part.place()[1] == "template");
+        templates.any(|part| !self.id.kind.is_custom() || part.text.contains("\"containers\""))
+    }
+
+    /// Whether a change to `spec.template` replaces pods, or replicas of another kind such as machines.
+    pub(crate) fn rolls_out_its_template(&self) -> bool {
+        self.has_pod_template() || self.section("spec").any(|part| part.place()[1] == "replicas")
+    }
+
     /// The ConfigMaps and Secrets that its pod template mounts or takes variables from.
     pub(crate) fn inputs(&self) -> Vec<ObjectId> {
         let template: Value = self.get("spec", "template").unwrap_or_default();

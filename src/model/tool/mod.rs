@@ -131,10 +131,16 @@ impl Source {
             .filter_map(|profile| profile.source(object))
     }
 
-    /// Only Argo CD prunes by a mark, and never what has an owner. Flux and Helm keep lists.
-    pub(crate) fn pruner_of(object: &Document<'_>) -> Option<Self> {
-        let marked = Self::marked_on(object).find(|source| source.tool == Tool::ARGO_CD);
-        marked.filter(|_| object.owner().is_none())
+    /// The Argo CD application that `app.kubernetes.io/instance` would name. Charts set that label too.
+    pub(crate) fn by_instance_label(object: &Document<'_>) -> Option<Self> {
+        let Name { namespace, name } =
+            table::argo_name(limits::name(&object.label(table::INSTANCE_LABEL)?));
+        Some(Self { tool: Tool::ARGO_CD, namespace, name })
+    }
+
+    /// The same, if Argo CD has written the object and has left no other mark on it.
+    pub(crate) fn tracking_by_label(object: &Document<'_>) -> Option<Self> {
+        table::is_tracked_by_label(object).then(|| Self::by_instance_label(object))?
     }
 
     fn owner(owner: &ObjectId) -> Self {

@@ -7,6 +7,9 @@ use crate::model::{
 };
 
 const ARGO_CD: &[&str] = &["argocd-controller", "argocd-application-controller"];
+const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+const ARGO_LABEL: &str = "argocd.argoproj.io/instance";
+pub(super) const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 
 // A tool needs a constant only if other code treats it specially.
 impl Tool {
@@ -107,19 +110,26 @@ fn flux_labels(object: &Document<'_>, controller: &str) -> Option<Name> {
 }
 
 fn argo_application(object: &Document<'_>) -> Option<Name> {
-    let application = match object.annotation("argocd.argoproj.io/tracking-id") {
-        Some(tracking_id) => tracked_application(&tracking_id, object)?,
-        None => object.label("argocd.argoproj.io/instance").or_else(|| {
-            // The default before Argo CD 3, which charts set too.
-            object.entries.iter().find(|entry| ARGO_CD.contains(&&*entry.manager))?;
-            object.label("app.kubernetes.io/instance")
-        })?,
+    let application = match object.annotation(TRACKING_ID) {
+        Some(tracking_id) => tracked_application(&tracking_id, object),
+        None if is_tracked_by_label(object) => object.label(INSTANCE_LABEL),
+        None => object.label(ARGO_LABEL),
     };
-    // An application outside Argo CD's own namespace is written `namespace_name`.
-    Some(match application.split_once('_') {
+    Some(argo_name(&application?))
+}
+
+/// Whether Argo CD uses [`INSTANCE_LABEL`], which was its default before version 3.
+pub(super) fn is_tracked_by_label(object: &Document<'_>) -> bool {
+    object.entries.iter().any(|entry| ARGO_CD.contains(&&*entry.manager))
+        && object.annotation(TRACKING_ID).or_else(|| object.label(ARGO_LABEL)).is_none()
+}
+
+/// An application outside Argo CD's own namespace is written `namespace_name`.
+pub(super) fn argo_name(application: &str) -> Name {
+    match application.split_once('_') {
         Some((namespace, name)) => Name { namespace: Some(namespace.into()), name: name.into() },
-        None => Name { namespace: None, name: application },
-    })
+        None => Name { namespace: None, name: application.into() },
+    }
 }
 
 /// Reads `app:group/Kind:namespace/name`. A copy on another object names the original.

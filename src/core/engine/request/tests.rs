@@ -156,7 +156,7 @@ fn the_servers_second_try_is_no_write_of_the_client() {
     for gap in [3, 40, 900] {
         assert_eq!(after_reviews(8_000, &[(0, true), (gap, true)]), (0, 12, 12), "{gap} ms");
         // The server tries again only if the object has moved on.
-        assert_eq!(after_reviews(8_000, &[(0, true), (gap, false)]), (1, 24, 0), "{gap} ms");
+        assert_eq!(after_reviews(8_000, &[(0, true), (gap, false)]), (0, 24, 0), "{gap} ms");
     }
     assert_eq!(after_reviews(8_000, &[(0, true), (1_500, true)]), (1, 24, 0));
 }
@@ -181,7 +181,7 @@ fn a_review_after_the_senders_own_write_is_no_second_try() {
 #[test]
 fn a_loop_on_a_busy_object_is_found_and_a_write_has_two_tries_at_most() {
     assert_eq!(after_reviews(3_000, &[(0, true), (5, true)]), (1, 12, 12));
-    assert_eq!(after_reviews(8_000, &[(0, true), (5, true), (10, true), (15, true)]), (1, 24, 24));
+    assert_eq!(after_reviews(8_000, &[(0, true), (5, true), (10, true), (15, true)]), (0, 24, 24));
     // Before the second review, nothing shows the client's pace.
     assert_eq!(after_reviews(200, &[(0, true)]), (0, 11, 1));
 }

@@ -1,0 +1,14 @@
+mod changes;
+mod churn;
+mod clients;
+mod fight;
+mod growth;
+mod hpa;
+mod recreate;
+mod rejected;
+mod reorder;
+mod side_effects;
+mod spawn;
+mod stopped;
+mod takeover;
+mod unchanged;

@@ -1,0 +1,44 @@
+//! For each rule about repeats that stop, traffic that it clears, and a twin that loops.
+
+use serde_json::{Value, json};
+
+use crate::testing::scene::*;
+
+/// `count` turns, and at `until` some other write.
+fn turns(
+    count: usize,
+    period: f64,
+    patch: impl Fn(usize) -> (&'static str, Value),
+    until: f64,
+) -> String {
+    let mut widget = Object::widget(json!({}));
+    for (n, at) in beats(count, period) {
+        let (manager, patch) = patch(n);
+        widget.update(at, manager, patch);
+    }
+    widget.update(until, "helm", annotation("later", "yes"));
+    recording(&[&widget])
+}
+
+fn mode(n: usize) -> (&'static str, Value) {
+    (["left", "right"][n % 2], json!({"spec": {"mode": n % 2}}))
+}
+
+#[test]
+fn a_burst_while_something_starts() {
+    twins("burst", "fight", |looping| turns(if looping { 115 } else { 95 }, 0.2, mode, 300.0));
+    twins("burst", "fight", |looping| {
+        let node = |n: usize| ("left", json!({"status": {"node": (["a", "b"][n % 2])}}));
+        turns(if looping { 135 } else { 115 }, 1.0, node, 300.0)
+    });
+}
+
+#[test]
+fn a_burst_of_too_few_repeats() {
+    twins("burst", "fight", |looping| turns(if looping { 12 } else { 6 }, 2.5, mode, 300.0));
+}
+
+#[test]
+fn a_disagreement_that_is_settled() {
+    twins("stopped", "fight", |looping| turns(if looping { 12 } else { 6 }, 60.0, mode, 1_000.0));
+}
