@@ -65,7 +65,14 @@ fn a_stray_time_on_any_line_changes_no_finding() {
             assert_found(&moved(&clean, line..line + 1, by), 120, "away from those around it");
         assert_eq!(finding["opened_at"], *opened_at, "line {line}, by {by}");
     }
-    assert_found(&moved(&clean, 3..7, 400 * HOUR), 120, "(and likewise at 3 other lines)");
+}
+
+#[test]
+fn a_run_of_wrong_times_is_taken_for_a_clock_that_was_set_twice() {
+    for by in [400 * HOUR, -400 * HOUR] {
+        assert_found(&moved(&fight(24), 3..7, by), 120, "The rest is shifted to follow on");
+        assert_eq!(replay(&moved(&fight(7), 3..5, by)).findings(), [] as [Value; 0]);
+    }
 }
 
 #[test]
@@ -107,15 +114,14 @@ fn an_objects_first_version_after_a_step_back_is_no_write_but_a_new_object_is() 
 }
 
 #[test]
-fn a_jump_forward_is_undone_where_the_managed_fields_prove_it() {
-    let clean = fight(12);
-    let jumped = moved(&clean, 6..13, 5 * HOUR);
-    let finding = assert_found(&jumped, 120, "time jumps forward by 5h");
-    assert_eq!([finding], replay(&clean).findings()[..]);
+fn a_jump_forward_is_noted_as_a_hole() {
+    let run = replay(&moved(&fight(12), 6..13, 5 * HOUR));
+    let said = "At line 7 of the input, nothing was logged for 5h";
+    assert!(run.stdout.contains(said), "{}", run.stdout);
 }
 
 #[test]
-fn any_other_long_hole_is_a_note_and_a_slow_loop_has_none() {
+fn a_long_hole_is_a_note_and_a_slow_loop_has_none() {
     let clean = Vec::from_iter(beats(7, 600.0).map(|(_, at)| request(at, "a", "update", 7, 1)));
     assert_eq!(replay(&clean).report()["notes"].as_array().unwrap().len(), 1);
     let run = replay(&moved(&clean, 4..7, 5 * HOUR));
@@ -124,11 +130,10 @@ fn any_other_long_hole_is_a_note_and_a_slow_loop_has_none() {
 }
 
 #[test]
-fn the_backlog_of_a_paused_recorder_is_a_note() {
+fn the_backlog_of_a_paused_recorder_changes_no_finding() {
     let mut events = fight(12);
     (4..8).for_each(|line| events[line]["time"] = timestamp(8.0 * 60.0).into());
-    let said = "At line 5 of the input, the time moves by 4m against that in the managedFields";
-    assert!(replay(&events).stdout.contains(said));
+    assert_eq!(replay(&events).findings(), replay(&fight(12)).findings());
 }
 
 #[test]
@@ -189,7 +194,7 @@ fn sound_recordings_need_no_mending_with_or_without_their_times() {
         let run = replay(&untimed(&events_in(&recordings::text(name))));
         assert_eq!(run.stderr.lines().count(), 1, "{name}: {}", run.stderr);
         let timed = replay(&events_in(&recordings::text(name)));
-        assert!(timed.stderr.is_empty() && !timed.stdout.contains("managedFields. If"), "{name}");
+        assert!(timed.stderr.is_empty(), "{name}");
     }
 }
 

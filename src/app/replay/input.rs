@@ -97,7 +97,8 @@ impl<'a> Input<'a> {
 
     pub(super) fn finish(&self) {
         let path = self.path.display();
-        for flawed in self.timeline.flaws.iter().filter(|it| !it.flaw.is_doubtful()) {
+        // A sound log can have a hole too, so that is only a note in the report.
+        for flawed in self.timeline.flaws.iter().filter(|it| it.flaw != Flaw::Hole) {
             complain("warning", format!("{path}:{}: {}", flawed.line, self.describe(flawed)));
         }
         if self.is_empty() {
@@ -126,15 +127,9 @@ impl<'a> Input<'a> {
                 "time goes back by {by}{more}. The rest is shifted to follow on, and each object's next version \
                  is not counted as a write, so later times are off and findings may be wrong or missing. {sort}"
             ),
-            Flaw::Jump => format!(
-                "time jumps forward by {by}{more}, and the managedFields show that the server's did not. The rest is shifted back to match them"
-            ),
             Flaw::Disorder => {
                 format!("time goes back by {by}{more}, so findings may be wrong or missing. {sort}")
             }
-            Flaw::Drift => format!(
-                "the time moves by {by} against that in the managedFields{more}. If the recorder was paused or a clock was set, findings may be wrong or missing"
-            ),
             Flaw::Hole => format!(
                 "nothing was logged for {by} before it{more}. That is taken as a quiet time. If the clock jumped or the log was cut, findings may be wrong or missing"
             ),
@@ -159,7 +154,7 @@ pub(super) fn add_flaws(inputs: &[Input<'_>], report: &mut Report) {
         for flawed in input.timeline.flaws.iter() {
             let sentence =
                 format!("At line {} of {file}, {}.", flawed.line, input.describe(flawed));
-            if flawed.flaw.is_doubtful() { &mut report.notes } else { &mut faults }.push(sentence);
+            if flawed.flaw == Flaw::Hole { &mut report.notes } else { &mut faults }.push(sentence);
         }
     }
     report.gaps.splice(..0, faults.into_iter().map(|sentence| Gap::fault(sentence, None)));

@@ -15,21 +15,10 @@ pub(crate) enum Flaw {
     Stray,
     /// A lasting one in a recording. The rest was shifted to follow on.
     StepBack,
-    /// Forward, while the server's clock went on evenly. The rest was shifted back.
-    Jump,
     /// Requests in overlapping batches, or from several servers. They were left as they are.
     Disorder,
     /// Nothing tells it from a quiet time, so it was left as it is.
     Hole,
-    /// The times moved against the server's, with no sign of which are right. They were left too.
-    Drift,
-}
-
-impl Flaw {
-    /// A sound log can look the same.
-    pub(crate) fn is_doubtful(self) -> bool {
-        matches!(self, Self::Hole | Self::Drift)
-    }
 }
 
 /// The first of its kind, or the longest hole.
@@ -74,8 +63,6 @@ impl Flaws {
         let (by, line) = self.longest_gaps[0];
         let hole = gaps.windows(2).rposition(is_last_hole);
         let hole = hole.map(|last| Flawed { flaw: Flaw::Hole, line, by, count: last + 1 });
-        let is_shifted = self.noted.iter().any(|noted| noted.flaw == Flaw::StepBack);
-        let is_news = move |noted: &Flawed| !(is_shifted && noted.flaw == Flaw::Drift);
-        self.noted.iter().copied().filter(is_news).chain(hole)
+        self.noted.iter().copied().chain(hole)
     }
 }

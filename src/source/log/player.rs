@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use super::{
     Cue, Damage, Record, Skip, Skipped, Timeline,
     kinds::KindNames,
+    seam::Seams,
     stamps::newest_in,
     watch_event::{EventType, WatchEvent},
 };
@@ -102,7 +103,7 @@ pub(crate) struct Player {
 impl Player {
     pub(crate) fn play(
         &mut self,
-        Cue { line, record, at, follows_seam, .. }: Cue,
+        Cue { record, at, follows_seam, .. }: Cue,
         timeline: &mut Timeline,
         observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
@@ -110,7 +111,7 @@ impl Player {
             timeline.seams.begin(at);
         }
         match record {
-            Record::Watch(event) => self.play_event(&event, line, at, timeline, observe)?,
+            Record::Watch(event) => self.play_event(&event, at, &mut timeline.seams, observe)?,
             Record::Audit(record) => self.play_request(*record, at, observe)?,
             Record::Skipped(Skip::OtherLog, _) => {
                 self.played.skipped.add(Skip::OtherLog);
@@ -126,9 +127,8 @@ impl Player {
     fn play_event(
         &mut self,
         event: &WatchEvent,
-        line: usize,
         at: Option<Time>,
-        timeline: &mut Timeline,
+        seams: &mut Seams,
         mut observe: impl FnMut(Time, Observation<'_>),
     ) -> Result<(), Damage> {
         let (object, played) = (Document::parse(event.object.get(), None)?, &mut self.played);
@@ -146,7 +146,6 @@ impl Player {
         if event.kind != EventType::Added {
             self.changing_kinds.insert(object.id.kind.clone());
         }
-        let seams = &mut timeline.seams;
         if seams.begins_to_repeat(&object, event.kind) {
             observe(at, Observation::Retold);
         }
@@ -166,8 +165,6 @@ impl Player {
             EventType::Modified => Observation::Written(&object),
             EventType::Deleted => Observation::Deleted(&object),
         };
-        let is_write = matches!(observation, Observation::Added(_) | Observation::Written(_));
-        timeline.check_drift(line, &object, event.at.filter(|_| is_write).and(Some(at)));
         observe(at, observation);
         Ok(())
     }

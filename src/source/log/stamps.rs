@@ -16,9 +16,6 @@ use crate::model::{
 
 /// A stamp counts whole seconds, and a watch lags a little.
 const PRECISION: Duration = Duration::from_secs(2);
-const SHORTEST_JUMP: Duration = Duration::from_mins(1);
-/// The clocks of a cluster's API servers differ by less.
-const NOTABLE_DRIFT: Duration = Duration::from_secs(10);
 /// The deleted objects that are known again when they come back.
 const MAX_DELETED: usize = 1_000;
 
@@ -78,60 +75,5 @@ impl Dater {
         }
         self.stamps.insert(object.id.clone(), exists.then_some(stamps));
         dating
-    }
-}
-
-/// How a log's times stand to the server's.
-#[derive(Default)]
-pub(super) struct ServerClock {
-    newest_stamp: Option<Time>,
-    /// By how many milliseconds the log was ahead at the last write that left a stamp.
-    lead: Option<i64>,
-}
-
-impl ServerClock {
-    /// `written_at` is given if the event has a time of its own and is no part of a list. Returns by
-    /// how much the two clocks have parted, if that is notable.
-    pub(super) fn compare(
-        &mut self,
-        object: &Document<'_>,
-        written_at: Option<Time>,
-    ) -> Option<Duration> {
-        let stamp = newest_in(object).filter(|stamp| Some(*stamp) > self.newest_stamp)?;
-        // The first one may be of any age.
-        self.newest_stamp.replace(stamp)?;
-        let lead = written_at?.millis().saturating_sub(stamp.millis());
-        let drift = Duration::from_millis(self.lead.replace(lead)?.abs_diff(lead));
-        (drift >= NOTABLE_DRIFT).then_some(drift)
-    }
-
-    fn agrees(&self) -> bool {
-        self.lead.is_some_and(|lead| Duration::from_millis(lead.unsigned_abs()) <= PRECISION)
-    }
-
-    /// How much of the gap between `latest` and these records the server's clock has not seen pass.
-    pub(super) fn jump<'a>(
-        &self,
-        latest: Time,
-        records: impl Iterator<Item = (Option<Time>, &'a Record)>,
-    ) -> Option<Duration> {
-        let mut records = records.filter_map(|(at, record)| Some((at?, record))).peekable();
-        let gap = records.peek()?.0.since(latest);
-        if !self.agrees() || gap < SHORTEST_JUMP {
-            return None;
-        }
-        let mut newest = latest;
-        let mut writes = records.filter_map(|(at, record)| {
-            newest = newest_stamp(record).filter(|stamp| *stamp > newest)?;
-            Some((newest, at.since(newest)))
-        });
-        let (first, jump) =
-            writes.next().filter(|(_, lag)| (SHORTEST_JUMP..=gap + PRECISION).contains(lag))?;
-        let last = writes.try_fold(first, |_, (stamp, lag)| {
-            (lag.abs_diff(jump) <= PRECISION).then_some(stamp)
-        })?;
-        // The lag of a backlog shrinks, and that of a fast clock grows. Here either would have shown.
-        let would_drift = last.since(first).mul_f64(jump.div_duration_f64(gap));
-        (would_drift > 2 * PRECISION).then_some(jump.min(gap))
     }
 }

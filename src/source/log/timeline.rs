@@ -9,11 +9,11 @@ use super::{
     Damage, Log, Record, Skip, WATCH_LAG,
     flaws::{Flaw, Flaws},
     seam::Seams,
-    stamps::{Dater, Dating, ServerClock, is_confirmed, newest_stamp},
+    stamps::{Dater, Dating, is_confirmed, newest_stamp},
 };
-use crate::model::{feed::SILENCE, object::Document, time::Time};
+use crate::model::{feed::SILENCE, time::Time};
 
-/// More strays in a row than this are taken for a clock that was set twice.
+/// How many records are searched for the next exact time. Not every record has one.
 const LOOK_AHEAD: usize = 8;
 /// Requests that overlap can be logged in either order, but not this far apart.
 const SLACK: Duration = Duration::from_secs(5);
@@ -74,7 +74,6 @@ pub(crate) struct Timeline {
     /// It has shown to be of several API servers, so no time in it is a stray.
     is_mixed: bool,
     dater: Dater,
-    server_clock: ServerClock,
     pub(super) seams: Seams,
     pub(crate) flaws: Flaws,
 }
@@ -89,7 +88,6 @@ impl Timeline {
             is_latest_firm: false,
             is_mixed: false,
             dater: Dater::default(),
-            server_clock: ServerClock::default(),
             seams: Seams::default(),
             flaws: Flaws::default(),
         }
@@ -98,18 +96,6 @@ impl Timeline {
     /// Some of its events are dated by their managedFields, which `--sort` does not read.
     pub(crate) fn is_untimed(&self) -> bool {
         self.dater.is_used
-    }
-
-    /// For the event that is being played, once its object has been read.
-    pub(super) fn check_drift(
-        &mut self,
-        line: usize,
-        object: &Document<'_>,
-        written_at: Option<Time>,
-    ) {
-        if let Some(drift) = self.server_clock.compare(object, written_at) {
-            self.flaws.note(Flaw::Drift, line, drift);
-        }
     }
 
     fn cue(&mut self, line: usize, record: Record) -> Cue {
@@ -128,13 +114,12 @@ impl Timeline {
         cue
     }
 
-    fn shift_the_rest(&mut self, from: Time, to: Time) {
-        let millis = to.millis().saturating_sub(from.millis());
-        self.shift = self.shift.saturating_add(millis);
-        self.ahead.iter_mut().for_each(|cue| cue.move_by(millis));
+    /// The exact times of the records after the next one.
+    fn later_times(&self) -> impl Iterator<Item = Time> {
+        self.ahead.iter().skip(1).filter_map(Cue::firm_time)
     }
 
-    /// Gives the next record a time that follows on.
+    /// Corrects the next record's time if it is out of order.
     fn mend_next(&mut self) -> Option<()> {
         let next = self.ahead.front()?;
         let (at, line, slack) = (next.at?, next.line, next.slack());
@@ -144,29 +129,26 @@ impl Timeline {
             if back > SLACK && next.is_firm {
                 self.flaws.note(Flaw::Disorder, line, back);
             }
-        } else if let Some((strays, room)) = self.excursion(at, latest, slack) {
-            self.redate(strays, latest, room);
+        } else if let Some(corrected) = self.time_for_stray(next, latest) {
+            self.flaws.note(Flaw::Stray, line, at.distance(corrected));
+            self.ahead[0].at = Some(corrected);
         } else if at < latest && next.is_request() {
             // Most likely it is another API server's. Its times are right, and a shift would spoil them.
             self.is_mixed = true;
             self.flaws.note(Flaw::Disorder, line, back);
         } else if at < latest {
             self.flaws.note(Flaw::StepBack, line, back);
-            self.shift_the_rest(at, latest);
+            let millis = latest.millis().saturating_sub(at.millis());
+            self.shift = self.shift.saturating_add(millis);
+            self.ahead.iter_mut().for_each(|cue| cue.move_by(millis));
             self.ahead[0].follows_seam = true;
-        } else if let Some(jump) =
-            self.server_clock.jump(latest, self.ahead.iter().map(|cue| (cue.at, &cue.record)))
-        {
-            self.flaws.note(Flaw::Jump, line, jump);
-            self.shift_the_rest(at, at.minus(jump));
         }
         Some(())
     }
 
     /// The very first time is a stray if the two after it agree against it.
     fn mend_first(&mut self, at: Time, slack: Duration) -> Option<()> {
-        let mut later = self.ahead.iter().skip(1).filter_map(Cue::firm_time);
-        let (second, third) = (later.next()?, later.next()?);
+        let (second, third) = (self.later_times().next()?, self.later_times().nth(1)?);
         if at.since(second.max(third)) > slack && second.since(third) <= slack {
             self.flaws.note(Flaw::Stray, self.ahead[0].line, at.since(second));
             self.ahead[0].at = Some(second);
@@ -174,43 +156,17 @@ impl Timeline {
         Some(())
     }
 
-    /// If time returns to where it was, after how many records, and the room that is left for them.
-    /// They must fit in at their own pace: squeezed or spread out, they could look like a loop.
-    fn excursion(&self, at: Time, latest: Time, slack: Duration) -> Option<(usize, Duration)> {
-        let (mut first, mut last) = (at, at);
-        for (place, cue) in self.ahead.iter().enumerate().skip(1) {
-            let Some(next) = cue.firm_time() else { continue };
-            let are_outside = first.since(next) > slack || latest.since(last) > slack;
-            if are_outside && latest.since(next) <= slack {
-                // Where records are far apart, the later one may as well be the one that is off.
-                let is_right =
-                    at > next && is_confirmed(&self.ahead[0].record) && !is_confirmed(&cue.record);
-                let room = next.since(latest);
-                return (last.since(first) <= room && !is_right).then_some((place, room));
-            }
-            (first, last) = (first.min(next), last.max(next));
-        }
-        None
-    }
-
-    /// Moves the next records to the middle of the room, or to the time that the server has noted.
-    fn redate(&mut self, strays: usize, latest: Time, room: Duration) {
-        let is_moved = |(place, cue): &(usize, &mut Cue)| *place == 0 || cue.is_firm;
-        let moved = self.ahead.iter_mut().take(strays).enumerate().filter(is_moved);
-        let mut moved = Vec::from_iter(moved.filter_map(|(_, cue)| Some((cue.at?, cue))));
-        let times = || moved.iter().map(|(at, _)| *at);
-        let Some((first, last)) = times().min().zip(times().max()) else { return };
-        let spare = room.saturating_sub(last.since(first));
-        // A stamp counts whole seconds.
-        let fits = |stamp: &Time| {
-            (latest.minus(Duration::from_secs(1))..=latest.plus(spare)).contains(stamp)
-        };
-        let stamp = newest_stamp(&moved[0].1.record).filter(fits);
-        let start = stamp.map_or(latest.plus(spare / 2), |stamp| stamp.max(latest));
-        for (at, cue) in &mut moved {
-            self.flaws.note(Flaw::Stray, cue.line, first.distance(start));
-            cue.at = Some(start.plus(at.since(first)));
-        }
+    /// A record is a stray if its two neighbours are in order and it does not lie between them.
+    /// It then gets its managedFields time if that does, and otherwise the midpoint.
+    fn time_for_stray(&self, cue: &Cue, before: Time) -> Option<Time> {
+        let (at, slack, after) = (cue.at?, cue.slack(), self.later_times().next()?);
+        // If the managedFields confirm a time that looks too late, the next one is too early.
+        let is_late = at.since(after) > slack && !is_confirmed(&cue.record);
+        let is_stray = before.since(after) <= slack && (is_late || before.since(at) > slack);
+        // managedFields times are cut to whole seconds.
+        let fits = |time: &Time| (before.minus(Duration::from_secs(1))..=after).contains(time);
+        let midpoint = before.plus(after.since(before) / 2);
+        is_stray.then(|| newest_stamp(&cue.record).filter(fits).unwrap_or(midpoint).max(before))
     }
 }
 
