@@ -2,10 +2,10 @@
 
 use super::{live_error::LiveError, runtime::block_on};
 use crate::{
-    model::watch::Census,
-    source::cluster::{Cluster, Login, Selection, take_census},
+    model::watch::AccessReport,
+    source::cluster::{Cluster, Login, Selection, check_access},
 };
 
-pub(crate) fn check(login: &Login, selection: &Selection) -> Result<Census, LiveError> {
-    block_on(async { Ok(take_census(&Cluster::connect(login).await?, selection).await?) })?
+pub(crate) fn check(login: &Login, selection: &Selection) -> Result<AccessReport, LiveError> {
+    block_on(async { Ok(check_access(&Cluster::connect(login).await?, selection).await?) })?
 }

@@ -82,7 +82,7 @@ async fn work(
 mod tests {
     use super::*;
     use crate::{
-        app::{driver::Driver, live::channels, runtime::block_on, watchdog::Outlets},
+        app::{driver::Driver, live::channels, runtime::block_on, watchdog::Outputs},
         model::{config::Config, namespaces::Namespaces},
     };
 
@@ -91,7 +91,7 @@ mod tests {
         let watchdog = Watchdog::new(
             Driver::live(Config::default(), Default::default(), 0),
             Namespaces::default(),
-            Outlets::default(),
+            Outputs::default(),
             look_up,
         );
         (EngineThread::start(watchdog, news).unwrap(), tell)

@@ -8,9 +8,9 @@ use super::runtime::block_on;
 use crate::{
     core::{diagnose::compare_manifest, store::Index},
     model::{config::Config, finding::Diagnosis, object::Document, text::counted, watch::Failure},
-    output::{console::complain, report::Report},
+    output::{console::print_stderr, report::Report},
     source::{
-        cluster::{Cluster, ConnectError, Login, Survey, SurveyError},
+        cluster::{Cluster, ConnectError, Login, ObjectReader, ReadError},
         saved::{self, SavedError},
     },
 };
@@ -27,7 +27,7 @@ pub(crate) enum ExplainError {
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(transparent)]
-    Survey(#[from] SurveyError),
+    Read(#[from] ReadError),
     #[error(transparent)]
     Saved(#[from] SavedError),
     #[error(
@@ -57,7 +57,7 @@ struct Skipped {
 
 impl Skipped {
     fn add(&mut self, sentence: String) {
-        complain("warning", &sentence);
+        print_stderr("warning", &sentence);
         self.notes.push(sentence + ".");
     }
 }
@@ -133,16 +133,16 @@ impl Explain {
         let cluster = Cluster::connect(&self.login).await?;
         let default_namespace =
             self.namespace.clone().unwrap_or_else(|| cluster.default_namespace().into());
-        let mut survey = Survey::new(cluster);
+        let mut reader = ObjectReader::new(cluster);
         let mut index = Index::default();
-        index.server = survey.discover().await?;
+        index.server = reader.discover().await?;
         let (mut diagnoses, mut searched, mut compared) = (Vec::new(), Vec::new(), 0);
         for Manifest { origin, content } in manifests {
             let namespace = content["metadata"]["namespace"].as_str().unwrap_or(&default_namespace);
             let [kind, name] = [&content["kind"], &content["metadata"]["name"]]
                 .map(|text| text.as_str().unwrap_or_default());
             let skip = format!("{origin}: {kind} {name} is not compared");
-            let stored = survey.stored(content, namespace).await.map(|stored| stored.to_string());
+            let stored = reader.stored(content, namespace).await.map(|stored| stored.to_string());
             let object = match stored.as_deref().map(|text| Document::parse(text, None)) {
                 Ok(Ok(object)) => object,
                 Ok(Err(problem)) => {
@@ -162,7 +162,7 @@ impl Explain {
             };
             if content["spec"].get("replicas").is_some() && !searched.contains(&namespace) {
                 searched.push(namespace);
-                let hpas = survey.hpa_objects(Some(namespace)).await.inspect_err(|error| {
+                let hpas = reader.hpa_objects(Some(namespace)).await.inspect_err(|error| {
                     skipped.add(format!("replicas are not compared with HPAs: {error}"))
                 });
                 for hpa in hpas.unwrap_or_default() {
@@ -175,7 +175,7 @@ impl Explain {
             compared += 1;
         }
         if compared == 0 {
-            skipped.unseen.iter().for_each(|sentence| complain("warning", sentence));
+            skipped.unseen.iter().for_each(|sentence| print_stderr("warning", sentence));
             return Err(ExplainError::NothingCompared);
         }
         Ok((diagnoses, compared))

@@ -16,11 +16,11 @@ use crate::{
         time::Time,
     },
     output::{
-        console::{complain, print},
+        console::{print, print_stderr},
         hpas, json,
     },
     source::{
-        cluster::{Cluster, ConnectError, Login, Survey, SurveyError},
+        cluster::{Cluster, ConnectError, Login, ObjectReader, ReadError},
         saved::{self, SavedError},
     },
 };
@@ -40,7 +40,7 @@ pub(crate) enum HpaError {
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(transparent)]
-    Survey(#[from] SurveyError),
+    Read(#[from] ReadError),
     #[error(transparent)]
     Saved(#[from] SavedError),
     #[error(
@@ -86,7 +86,9 @@ impl ExplainHpas {
                 );
                 return Err(HpaError::NotFound { name: name.into(), scope, hint });
             }
-            None if explanations.is_empty() => complain("note", format!("there is no HPA {scope}")),
+            None if explanations.is_empty() => {
+                print_stderr("note", format!("there is no HPA {scope}"))
+            }
             _ => {}
         }
         let in_full = self.name.is_some() || (!self.files.is_empty() && explanations.len() == 1);
@@ -121,15 +123,15 @@ impl ExplainHpas {
             .namespace
             .clone()
             .or_else(|| (!self.all_namespaces).then(|| cluster.default_namespace().into()));
-        let mut survey = Survey::new(cluster);
-        survey.discover().await?;
+        let mut reader = ObjectReader::new(cluster);
+        reader.discover().await?;
         let now = Some(jiff::Timestamp::now().into());
         let (mut explanations, mut others) = (Vec::new(), Vec::new());
-        for (name, mut inventory) in survey.hpas(namespace.as_deref()).await? {
+        for (name, mut inventory) in reader.hpas(namespace.as_deref()).await? {
             let wanted = self.choose(&inventory, &mut others);
             if !wanted.is_empty() {
-                survey.surround(&mut inventory, &wanted).await;
-                survey.add_events(&mut inventory, &name).await;
+                reader.add_related(&mut inventory, &wanted).await;
+                reader.add_events(&mut inventory, &name).await;
             }
             explanations.extend(
                 wanted.into_iter().map(|hpa| explain(hpa.clone(), inventory.around(&hpa), now)),

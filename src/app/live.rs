@@ -10,7 +10,10 @@ use tokio::{
 use super::runtime::spawn_essential;
 use crate::{
     model::{hpa::Hpa, identity::Inquiry, time::Time, watch::News},
-    source::cluster::{Cluster, Pace, Selection, StartError, Supervisor, Survey, trace_writers},
+    source::cluster::{
+        Cluster, DiscoveryIntervals, ObjectReader, Selection, StartError, Supervisor,
+        look_up_writers,
+    },
 };
 
 /// When the engine falls this far behind, the watches wait for it.
@@ -41,15 +44,15 @@ impl Channels {
         self,
         cluster: Cluster,
         selection: Selection,
-        pace: Pace,
+        intervals: DiscoveryIntervals,
     ) -> Result<(), StartError> {
-        spawn_essential(Survey::new(cluster.clone()).serve(self.hpas, self.tell.clone()));
-        spawn_essential(trace_writers(
-            Survey::new(cluster.clone()),
+        spawn_essential(ObjectReader::new(cluster.clone()).serve(self.hpas, self.tell.clone()));
+        spawn_essential(look_up_writers(
+            ObjectReader::new(cluster.clone()),
             self.inquiries,
             self.tell.clone(),
         ));
-        spawn_essential(Supervisor::discover(cluster, selection).await?.run(pace, self.tell));
+        spawn_essential(Supervisor::discover(cluster, selection).await?.run(intervals, self.tell));
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     output::coverage::NothingPermitted,
     source::{
         cluster::{ConnectError, StartError},
-        feed::{TlsError, Unfollowable},
+        feed::{FollowError, TlsError},
     },
 };
 
@@ -20,7 +20,7 @@ pub(crate) enum LiveError {
     #[error(transparent)]
     Tls(#[from] TlsError),
     #[error(transparent)]
-    AuditLog(#[from] Unfollowable),
+    AuditLog(#[from] FollowError),
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(transparent)]

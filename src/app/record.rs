@@ -21,8 +21,8 @@ use crate::{
         object::ObjectText,
         watch::{Event, News, Resource, Server},
     },
-    output::{console::complain, coverage, logging, redact::Redactor},
-    source::cluster::{Cluster, Login, Pace, Selection},
+    output::{console::print_stderr, coverage, logging, redact::Redactor},
+    source::cluster::{Cluster, DiscoveryIntervals, Login, Selection},
 };
 
 const REVEALS: &str = "values are replaced, but the recording still shows names, labels, keys, managers, \
@@ -51,8 +51,8 @@ impl Record {
         let selection = self.selection.or_in(cluster.default_namespace());
         let mut watched = Coverage::new(selection.namespaces());
         let (channels, mut news, _) = live::channels();
-        channels.start_watching(cluster, selection, Pace::CALM).await?;
-        complain("note", REVEALS);
+        channels.start_watching(cluster, selection, DiscoveryIntervals::NORMAL).await?;
+        print_stderr("note", REVEALS);
 
         let mut recorder =
             Recorder { clock: Clock::start(), redactor: Redactor::default(), server: None };
@@ -96,7 +96,7 @@ impl Recorder {
 
     fn write(&mut self, kind: &str, resource: &Arc<Resource>, raw: &ObjectText) -> io::Result<()> {
         let Ok(object @ Value::Object(_)) = serde_json::from_str(raw.as_str()) else {
-            complain(
+            print_stderr(
                 "warning",
                 format!("one of {} is nested too deeply to be recorded", resource.name()),
             );

@@ -16,8 +16,8 @@ use crate::{
         text::counted,
         time::{Time, roughly},
     },
-    output::{console::complain, gaps::Gap, omissions, report::Report, silences::Warnings},
-    source::log::{Order, Played, Player},
+    output::{console::print_stderr, gaps::Gap, omissions, report::Report, silences::Warnings},
+    source::log::{Order, Player, ReplayStats},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -63,9 +63,9 @@ pub(crate) fn replay(
         return Err(ReplayError::NoEvents(input.path.into()));
     }
     inputs.iter().for_each(Input::finish);
-    let mut report = finish(replay, &player.played)?;
-    skipped::add_to(&mut report, &player.played);
-    input::add_flaws(&inputs, &mut report);
+    let mut report = finish(replay, &player.stats)?;
+    skipped::add_to(&mut report, &player.stats);
+    input::add_problems(&inputs, &mut report);
     Ok(report)
 }
 
@@ -84,40 +84,40 @@ impl Replay {
             if let Outcome::Warning(silenced) = outcome
                 && let Some(warning) = self.warnings.about(&silenced, at)
             {
-                complain("warning", warning);
+                print_stderr("warning", warning);
             }
         }
     }
 }
 
 /// Reports, and warns of what the log lacks.
-fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
+fn finish(mut replay: Replay, stats: &ReplayStats) -> Result<Report, ReplayError> {
     let (_, last) =
-        played.span.or((played.untimed == 0).then(Default::default)).ok_or(ReplayError::NoTimes)?;
+        stats.span.or((stats.untimed == 0).then(Default::default)).ok_or(ReplayError::NoTimes)?;
     // An HPA's state is judged as time passes, so the last event needs a moment too.
     replay.observe(last, Observation::Tick);
-    let basis = format!("{} over {}", counted(played.events, "event"), roughly(played.duration()));
+    let basis = format!("{} over {}", counted(stats.events, "event"), roughly(stats.duration()));
     let mut report = replay.driver.report(basis).ranked();
-    report.gaps = gaps(played).into_iter().map(Gap::by_design).collect();
+    report.gaps = gaps(stats).into_iter().map(Gap::by_design).collect();
     omissions::add_all(&mut report, replay.driver.view());
-    report.notes.splice(..0, remarks(played));
+    report.notes.splice(..0, remarks(stats));
     if replay.shows_stand_ins {
-        complain(
+        print_stderr(
             "warning",
             "`loopwatch record` has replaced the hidden values, so those shown are random text",
         );
     }
-    if played.untimed > 0 {
-        complain(
+    if stats.untimed > 0 {
+        print_stderr(
             "warning",
             "events have no times, so they are dated by their managedFields, to the second. \
              Removals and writes to /scale get the time of the write before",
         );
     }
-    if played.watch_events > 0 && played.with_managed_fields == 0 {
+    if stats.watch_events > 0 && stats.with_managed_fields == 0 {
         let gap = "The objects have no managedFields, so no writer can be named.";
         report.gaps.push(Gap::by_design(gap.into()));
-        complain(
+        print_stderr(
             "warning",
             "the objects have no managedFields, so no writer can be named. Give kubectl --show-managed-fields",
         );
@@ -126,10 +126,10 @@ fn finish(mut replay: Replay, played: &Played) -> Result<Report, ReplayError> {
 }
 
 /// What an audit log could not show, in sentences.
-fn gaps(played: &Played) -> Vec<String> {
-    let Played { without_bodies, without_versions, .. } = played;
+fn gaps(stats: &ReplayStats) -> Vec<String> {
+    let ReplayStats { without_bodies, without_versions, .. } = stats;
     let bare = (*without_bodies > 0).then(|| {
-        let unstored = match (*without_versions, played.has_gaps) {
+        let unstored = match (*without_versions, stats.has_gaps) {
             (_, true) => String::new(),
             (0, _) => "updates that were not stored, ".into(),
             (some, _) => format!("updates that were not stored (but for the {some} without a resourceVersion), "),
@@ -138,7 +138,7 @@ fn gaps(played: &Played) -> Vec<String> {
             "{} had no response body. Of those, only {unstored}refusals, and objects that are deleted \
              and created again, can show. {}",
             counted(*without_bodies, "write"),
-            match played.has_gaps {
+            match stats.has_gaps {
                 true => "Google logs no resourceVersion for them, so one that was not stored looks like any other.",
                 false => "The audit level RequestResponse shows the rest, and causes.",
             }
@@ -146,15 +146,15 @@ fn gaps(played: &Played) -> Vec<String> {
     });
     let status =
         "Google's log leaves out writes to a status by default, so a loop there may not show.";
-    bare.into_iter().chain(played.has_gaps.then(|| status.into())).collect()
+    bare.into_iter().chain(stats.has_gaps.then(|| status.into())).collect()
 }
 
 /// What else it held, and what was assumed about it.
-fn remarks(played @ Played { refused, clusters, .. }: &Played) -> Vec<String> {
+fn remarks(stats @ ReplayStats { refused, clusters, .. }: &ReplayStats) -> Vec<String> {
     let notes = [
         (*refused > 0).then(|| format!("The server refused {}.", counted(*refused, "write"))),
         (clusters.len() > 1).then(|| format!("The log is of {} clusters, whose objects are judged apart.", clusters.len())),
-        played.recorded_cluster.as_ref().filter(|_| clusters.len() > 1).map(|cluster| {
+        stats.recorded_cluster.as_ref().filter(|_| clusters.len() > 1).map(|cluster| {
             format!("The recording is taken to be of {cluster}, the first of them. If it is not, export its cluster alone.")
         }),
     ];

@@ -13,7 +13,7 @@ use super::{
     runtime::block_on,
     server,
     signals::stop_signal,
-    watchdog::{MAX_CLOSED, Outlets, Watchdog},
+    watchdog::{MAX_CLOSED, Outputs, Watchdog},
 };
 use crate::{
     model::{
@@ -21,11 +21,11 @@ use crate::{
         feed::Feed,
         query::{Question, Wishes},
     },
-    output::{events, journal::Journal},
+    output::{events, finding_log::FindingLog},
     source::{
-        cluster::{Cluster, Login, Pace, Selection, send_events},
-        feed::{self, FeedFlags, Follower, Outlet},
-        files::Share,
+        cluster::{Cluster, DiscoveryIntervals, Login, Selection, send_events},
+        feed::{self, FeedFlags, FeedSink, Follower},
+        file_limit::Share,
     },
 };
 
@@ -56,7 +56,7 @@ async fn listen(flag: &'static str, address: &str, share: Share) -> Result<TcpLi
     listener.map_err(|source| LiveError::Listen { flag, address: address.into(), source })
 }
 
-async fn start_feeds(flags: &FeedFlags, outlet: Outlet) -> Result<(), LiveError> {
+async fn start_feeds(flags: &FeedFlags, sink: FeedSink) -> Result<(), LiveError> {
     let tls = flags.tls()?;
     let files = flags.audit_log.iter().cloned().map(Follower::open).collect::<Result<_, _>>()?;
     let mut listeners = Vec::new();
@@ -75,7 +75,7 @@ async fn start_feeds(flags: &FeedFlags, outlet: Outlet) -> Result<(), LiveError>
         }
         listeners.push((feed, socket.into_std()?));
     }
-    Ok(feed::start(listeners, tls, files, &outlet)?)
+    Ok(feed::start(listeners, tls, files, &sink)?)
 }
 
 impl Run {
@@ -93,17 +93,17 @@ impl Run {
         let page = page.await.transpose()?;
 
         let (channels, news, look_up) = live::channels();
-        let (announcer, to_announce) = emit_events.then(events::channel).unzip();
-        let outlets = Outlets { journal: Some(Journal::default()), announcer };
+        let (event_queue, to_announce) = emit_events.then(events::channel).unzip();
+        let outputs = Outputs { finding_log: Some(FindingLog::default()), event_queue };
         // Only the page shows verdicts and closed findings.
         let (question, max_closed) =
             if page.is_some() { (Some(Question::Busiest), MAX_CLOSED) } else { (None, 0) };
         let driver = Driver::live(config, Wishes { question, ..Wishes::default() }, max_closed);
-        let mut watchdog = Watchdog::new(driver, selection.namespaces(), outlets, look_up);
+        let mut watchdog = Watchdog::new(driver, selection.namespaces(), outputs, look_up);
         if let Some(path) = state_file {
             watchdog.keep_state_in(path)?;
         }
-        let tally = watchdog.expect_feeds(&feeds);
+        let loss_counters = watchdog.expect_feeds(&feeds);
         let engine = EngineThread::start(watchdog, news)?;
 
         // The probes are answered from the start, however slow the API server is.
@@ -113,13 +113,13 @@ impl Run {
             serving += &format!(" and a page at http://{}/", page.local_addr()?);
             tokio::spawn(server::serve(page, server::page_routes(engine.clone())));
         }
-        start_feeds(&feeds, Outlet { deliver: engine.deliverer(), tally }).await?;
+        start_feeds(&feeds, FeedSink { deliver: engine.deliverer(), loss_counters }).await?;
         let mut starting = pin!(async {
             let cluster = Cluster::connect(&login).await?;
             if let Some(findings) = to_announce {
                 tokio::spawn(send_events(cluster.clone(), findings, events::event_for));
             }
-            channels.start_watching(cluster.clone(), selection, Pace::CALM).await?;
+            channels.start_watching(cluster.clone(), selection, DiscoveryIntervals::NORMAL).await?;
             if let Some(probe) = feeds.admission_probe {
                 tokio::spawn(probe.run(cluster.clone()));
             }

@@ -5,7 +5,7 @@ use std::{io, panic::AssertUnwindSafe, process};
 use futures::FutureExt;
 use tokio::runtime::Builder;
 
-use crate::{model::watch::Failure, output::console::complain};
+use crate::{model::watch::Failure, output::console::print_stderr};
 
 pub(super) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
@@ -19,7 +19,7 @@ pub(super) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
 pub(super) fn spawn_essential(task: impl Future + Send + 'static) {
     tokio::spawn(async {
         if AssertUnwindSafe(task).catch_unwind().await.is_err() {
-            complain("error", Failure::Panicked);
+            print_stderr("error", Failure::Panicked);
             process::exit(2);
         }
     });

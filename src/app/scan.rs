@@ -1,8 +1,8 @@
 //! `loopwatch scan`: watches for a while, or around a command, then reports.
 
 mod child;
-mod overtime;
-mod reach;
+mod extension;
+mod scan_coverage;
 
 use std::{pin::pin, time::Duration};
 
@@ -11,8 +11,8 @@ use tokio::time::{Instant, Interval};
 
 pub(crate) use self::child::Command;
 use self::{
-    overtime::{DEFAULT_LENGTH, Overtime},
-    reach::Reach,
+    extension::{DEFAULT_LENGTH, Extension},
+    scan_coverage::ScanCoverage,
 };
 use super::{
     driver::Driver,
@@ -21,7 +21,7 @@ use super::{
     live_error::LiveError,
     runtime::block_on,
     signals::stop_signal,
-    watchdog::{MAX_CLOSED, Outlets, Watchdog},
+    watchdog::{MAX_CLOSED, Outputs, Watchdog},
 };
 use crate::{
     core::coverage::Health,
@@ -32,20 +32,20 @@ use crate::{
         time::roughly,
     },
     output::{logging, report::Report},
-    source::cluster::{Cluster, Login, Pace, Selection, is_refused_cluster_wide},
+    source::cluster::{Cluster, DiscoveryIntervals, Login, Selection, is_refused_cluster_wide},
 };
 
 /// A command is not started if its watches are not current by then.
 const LONGEST_START: Duration = Duration::from_mins(2);
 /// A command's last writes take a moment to arrive.
-const SHORTEST_AFTERMATH: Duration = Duration::from_secs(1);
+const SHORTEST_WAIT_AFTER_COMMAND: Duration = Duration::from_secs(1);
 /// The report waits this long for the workloads behind its writers.
 const LONGEST_INQUIRY: Duration = Duration::from_secs(15);
 /// For the command to stop, and for that wait.
 const LONGEST_STOP: Duration = Duration::from_secs(40);
 
 pub(crate) struct Scan {
-    /// Without one, it takes [`DEFAULT_LENGTH`] and any [`Overtime`].
+    /// Without one, it takes [`DEFAULT_LENGTH`] and any [`Extension`].
     pub(crate) duration: Option<Duration>,
     pub(crate) command: Option<Command>,
     pub(crate) wishes: Wishes,
@@ -59,7 +59,7 @@ struct Status {
     is_settled: bool,
     is_blind: bool,
     /// The watch of something that ought to be seen has failed.
-    falls_short: bool,
+    has_failed_watch: bool,
     /// And waiting is not going to help.
     is_refused: bool,
     findings: usize,
@@ -67,14 +67,14 @@ struct Status {
 }
 
 impl Status {
-    fn of(watchdog: &Watchdog, is_gate: bool) -> Self {
+    fn of(watchdog: &Watchdog, has_command: bool) -> Self {
         let coverage = &watchdog.coverage;
-        let shortfall = || coverage.shortfall(is_gate).map(|watched| &watched.health);
+        let shortfall = || coverage.shortfall(has_command).map(|watched| &watched.health);
         Self {
             is_ready: coverage.is_ready(),
             is_settled: coverage.is_settled(),
             is_blind: coverage.is_blind(),
-            falls_short: shortfall().any(|it| *it != Health::Starting),
+            has_failed_watch: shortfall().any(|it| *it != Health::Starting),
             is_refused: shortfall().any(Health::is_refused),
             findings: watchdog.view().findings().count(),
             open_inquiries: watchdog.open_inquiries,
@@ -83,10 +83,10 @@ impl Status {
 }
 
 /// A scan that is under way.
-struct Vigil<S> {
+struct RunningScan<S> {
     engine: EngineThread,
     /// It runs a command, whose own kinds must be seen whether or not they are named.
-    is_gate: bool,
+    has_command: bool,
     stop: S,
     stopped_by: Option<&'static str>,
     ticks: Interval,
@@ -94,7 +94,7 @@ struct Vigil<S> {
     /// When the lists were done, since no write is seen before.
     began: Option<Instant>,
     /// For how long since then something that ought to be seen was not.
-    short_for: Duration,
+    blind_for: Duration,
     ticked_at: Instant,
 }
 
@@ -108,44 +108,46 @@ impl Scan {
         let Self { duration, command, wishes, login, selection } = self;
         let cluster = Cluster::connect(&login).await?;
         let selection = selection.or_in(cluster.default_namespace());
-        let (timing, is_gate) = (config.timing, command.is_some());
+        let (timing, has_command) = (config.timing, command.is_some());
         let (channels, news, look_ups) = live::channels();
         let driver = Driver::live(config, wishes, MAX_CLOSED);
-        let watchdog = Watchdog::new(driver, selection.namespaces(), Outlets::default(), look_ups);
+        let watchdog = Watchdog::new(driver, selection.namespaces(), Outputs::default(), look_ups);
         let engine = EngineThread::start(watchdog, news)?;
-        let pace = if is_gate { Pace::EAGER } else { Pace::CALM };
-        channels.start_watching(cluster.clone(), selection, pace).await?;
+        let intervals =
+            if has_command { DiscoveryIntervals::FAST } else { DiscoveryIntervals::NORMAL };
+        channels.start_watching(cluster.clone(), selection, intervals).await?;
 
         let stop = pin!(stop_signal(LONGEST_STOP)?);
-        let mut vigil = Vigil {
+        let mut scan = RunningScan {
             engine,
-            is_gate,
+            has_command,
             stop,
             stopped_by: None,
             ticks: live::ticks(),
             bar: ProgressBar::hidden(),
             began: None,
-            short_for: Duration::ZERO,
+            blind_for: Duration::ZERO,
             ticked_at: Instant::now(),
         };
-        vigil.wait_for_lists().await?;
+        scan.wait_for_lists().await?;
         let failure = match command {
-            Some(command) => vigil.run(&command, &login).await?.err(),
+            Some(command) => scan.run(&command, &login).await?.err(),
             None => None,
         };
         let length = duration.unwrap_or(DEFAULT_LENGTH);
-        vigil.watch_for(if is_gate { length.max(SHORTEST_AFTERMATH) } else { length }).await?;
-        let awaited_proofs = duration.is_none() && vigil.wait_for_hot_candidates().await?;
-        vigil.bar.finish_and_clear();
-        let cut_short = vigil.stopped_by.filter(|_| is_gate);
-        let mut report = vigil.report(&cluster, timing, awaited_proofs).await?;
+        scan.watch_for(if has_command { length.max(SHORTEST_WAIT_AFTER_COMMAND) } else { length })
+            .await?;
+        let awaited_proofs = duration.is_none() && scan.wait_for_hot_candidates().await?;
+        scan.bar.finish_and_clear();
+        let cut_short = scan.stopped_by.filter(|_| has_command);
+        let mut report = scan.report(&cluster, timing, awaited_proofs).await?;
         report.failure =
             failure.or(cut_short.map(|signal| format!("The scan was cut short by {signal}.")));
         Ok(report)
     }
 }
 
-impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
+impl<S: Future<Output = &'static str> + Unpin> RunningScan<S> {
     /// `None` once a signal has come.
     async fn tick(&mut self) -> Result<Option<Status>, LiveError> {
         if self.stopped_by.is_none() {
@@ -158,14 +160,14 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
     }
 
     async fn status(&mut self) -> Result<Status, LiveError> {
-        let (bar, is_gate) = (self.bar.clone(), self.is_gate);
+        let (bar, has_command) = (self.bar.clone(), self.has_command);
         let tick = move |watchdog: &mut Watchdog| {
-            bar.suspend(|| watchdog.tick()).map(|()| Status::of(watchdog, is_gate))
+            bar.suspend(|| watchdog.tick()).map(|()| Status::of(watchdog, has_command))
         };
         let status = self.engine.ask(tick).await??;
         let passed = std::mem::replace(&mut self.ticked_at, Instant::now()).elapsed();
-        if status.falls_short && self.began.is_some() {
-            self.short_for += passed;
+        if status.has_failed_watch && self.began.is_some() {
+            self.blind_for += passed;
         }
         Ok(status)
     }
@@ -175,14 +177,14 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
         let deadline = Instant::now() + LONGEST_START;
         while let Some(status) = self.tick().await? {
             // The command may well install the only kind that is named.
-            let is_current = status.is_settled && !status.falls_short;
-            let may_begin = if self.is_gate { is_current } else { status.is_ready };
+            let is_current = status.is_settled && !status.has_failed_watch;
+            let may_begin = if self.has_command { is_current } else { status.is_ready };
             if may_begin {
                 self.began = Some(Instant::now());
                 break;
-            } else if !self.is_gate && status.is_blind {
+            } else if !self.has_command && status.is_blind {
                 return Err(LiveError::NothingWatched);
-            } else if self.is_gate
+            } else if self.has_command
                 && ((status.is_settled && status.is_refused) || Instant::now() > deadline)
             {
                 break;
@@ -214,7 +216,7 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
             }
         }
         let failure = child.stop(self.stopped_by.unwrap_or_default()).await;
-        self.engine.ask(Watchdog::excuse_late_tick).await?;
+        self.engine.ask(Watchdog::ignore_next_pause).await?;
         Ok(Err(failure))
     }
 
@@ -239,11 +241,11 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
 
     /// Returns whether it was left to run its course.
     async fn wait_for_hot_candidates(&mut self) -> Result<bool, LiveError> {
-        let mut overtime = self.engine.ask(|watchdog| Overtime::start(watchdog.view())).await?;
+        let mut extension = self.engine.ask(|watchdog| Extension::start(watchdog.view())).await?;
         while self.began.is_some() && self.tick().await?.is_some() {
             let undecided;
-            let update = |watchdog: &mut Watchdog| (overtime.update(watchdog.view()), overtime);
-            (undecided, overtime) = self.engine.ask(update).await?;
+            let update = |watchdog: &mut Watchdog| (extension.update(watchdog.view()), extension);
+            (undecided, extension) = self.engine.ask(update).await?;
             if undecided == 0 {
                 return Ok(true);
             }
@@ -262,18 +264,19 @@ impl<S: Future<Output = &'static str> + Unpin> Vigil<S> {
         while self.status().await?.open_inquiries > 0 && Instant::now() < deadline {
             self.ticks.tick().await;
         }
-        let witness = self.engine.ask(|watchdog| reach::witness(watchdog)).await?;
-        let reach = Reach {
-            is_gate: self.is_gate,
+        let resource_to_probe =
+            self.engine.ask(|watchdog| scan_coverage::resource_to_probe(watchdog)).await?;
+        let scan_coverage = ScanCoverage {
+            has_command: self.has_command,
             watched: self.began.map(|began| began.elapsed()).unwrap_or_default(),
-            short_for: self.short_for,
-            has_local_role: match witness {
+            blind_for: self.blind_for,
+            has_local_role: match resource_to_probe {
                 Some(resource) => is_refused_cluster_wide(cluster, &resource).await,
                 None => false,
             },
             timing,
             awaited_proofs,
         };
-        Ok(self.engine.ask(move |watchdog| reach.report(watchdog)).await?)
+        Ok(self.engine.ask(move |watchdog| scan_coverage.report(watchdog)).await?)
     }
 }

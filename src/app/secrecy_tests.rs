@@ -3,12 +3,12 @@
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 
-use super::watchdog::tests::Rig;
+use super::watchdog::tests::Harness;
 use crate::{
     model::harm::Severity,
     output::{json, junit, page, redact::Redactor, terminal},
     testing::{
-        mishaps::time_of,
+        fault_injection::time_of,
         replayed,
         scene::{Object, beats, recording},
         seeded,
@@ -126,9 +126,9 @@ fn outputs(kind: &str, path: &[&str], secret: Secret) -> Vec<(&'static str, Stri
     }
     let recording = recording(&[&object]);
     let events = Vec::from_iter(recording.lines().map(|it| serde_json::from_str(it).unwrap()));
-    let mut rig = Rig::start(&events);
-    rig.list(&events[..1]);
-    rig.play(&events[1..]);
+    let mut harness = Harness::start(&events);
+    harness.list(&events[..1]);
+    harness.play(&events[1..]);
 
     let (report, mut text) = (replayed(&recording, Some(&format!("{kind}/vault"))), Vec::new());
     terminal::write(&mut text, &report).unwrap();
@@ -138,7 +138,7 @@ fn outputs(kind: &str, path: &[&str], secret: Secret) -> Vec<(&'static str, Stri
         redactor.redact(&mut object, time_of(event));
         object.to_string()
     });
-    let mut outputs = rig.outputs();
+    let mut outputs = harness.outputs();
     outputs.extend([
         ("text", String::from_utf8(text).unwrap()),
         ("JSON", json::report(&report).to_string()),

@@ -23,8 +23,8 @@ use super::{
 use crate::{
     output::{json, manual, metrics, page, report::Report},
     source::{
-        files::Share,
-        listener::{self, Visit},
+        file_limit::Share,
+        listener::{self, Connection},
     },
 };
 
@@ -59,11 +59,13 @@ impl Site {
 }
 
 pub(super) async fn serve(socket: TcpListener, routes: Router) {
-    let greet = move |stream, visit: Visit| {
+    let handle = move |stream, connection: Connection| {
         let routes = routes.clone();
-        visit.talk(stream, move |request| routes.clone().oneshot(request).map(|Ok(answer)| answer))
+        connection.serve_http(stream, move |request| {
+            routes.clone().oneshot(request).map(|Ok(answer)| answer)
+        })
     };
-    listener::serve(socket, Share::Server, greet, || ()).await;
+    listener::serve(socket, Share::Server, handle, || ()).await;
 }
 
 pub(super) fn routes(engine: EngineThread) -> Router {

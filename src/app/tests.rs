@@ -6,9 +6,9 @@ use std::{collections::BTreeSet, fs, io::Read, ops::Range};
 use flate2::read::MultiGzDecoder;
 use serde_json::{Map, Value, json};
 
-use super::watchdog::tests::Rig;
+use super::watchdog::tests::Harness;
 use crate::testing::{
-    mishaps::{self, Mishap, first_list, list_after, recorded, time_of},
+    fault_injection::{self, Fault, first_list, list_after, recorded, time_of},
     report_on,
     scene::lines,
 };
@@ -16,7 +16,7 @@ use crate::testing::{
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings");
 const SEEDS: Range<u64> = 0..4;
 
-type Plan = [(Mishap, Range<usize>)];
+type Plan = [(Fault, Range<usize>)];
 
 fn recordings() -> impl Iterator<Item = (String, Vec<Value>)> {
     let cases = fs::read_to_string(format!("{FOLDER}/expected.json")).unwrap();
@@ -39,39 +39,39 @@ fn replayed(events: &[Value], plan: &Plan) -> Value {
 }
 
 fn watched(events: &[Value], plan: &Plan) -> Value {
-    let (mut rig, mut done) = (Rig::start(events), first_list(events));
-    rig.list(&events[..done]);
-    for (mishap, range) in plan {
-        rig.play(&events[done..range.start]);
+    let (mut harness, mut done) = (Harness::start(events), first_list(events));
+    harness.list(&events[..done]);
+    for (fault, range) in plan {
+        harness.play(&events[done..range.start]);
         let (affected, end) = (&events[range.clone()], time_of(&events[range.end - 1]));
-        match *mishap {
-            Mishap::Stray(by) | Mishap::ClockSet(by) => {
-                rig.set_clock(by);
-                rig.play(affected);
-                rig.set_clock(if *mishap == Mishap::Stray(by) { -by } else { 0 });
+        match *fault {
+            Fault::Stray(by) | Fault::ClockSet(by) => {
+                harness.set_clock(by);
+                harness.play(affected);
+                harness.set_clock(if *fault == Fault::Stray(by) { -by } else { 0 });
             }
-            Mishap::DroppedWatch => {
-                rig.lose_watches();
-                rig.run_until(end);
-                rig.list(&list_after(&events[..range.end]));
+            Fault::DroppedWatch => {
+                harness.lose_watches();
+                harness.run_until(end);
+                harness.list(&list_after(&events[..range.end]));
             }
-            Mishap::Restart(by) => {
-                rig.set_clock(by);
-                rig.restart(end);
-                rig.list(&list_after(&events[..range.end]));
+            Fault::Restart(by) => {
+                harness.set_clock(by);
+                harness.restart(end);
+                harness.list(&list_after(&events[..range.end]));
             }
-            Mishap::Pause => {
-                rig.skip_to(end);
-                affected.iter().for_each(|event| rig.deliver(event));
+            Fault::Pause => {
+                harness.skip_to(end);
+                affected.iter().for_each(|event| harness.deliver(event));
             }
         }
         done = range.end;
     }
-    rig.play(&events[done..]);
-    let report = rig.report();
+    harness.play(&events[done..]);
+    let report = harness.report();
     let dates = items(&report["findings"]).flat_map(|it| [&it["opened_at"], &it["last_write_at"]]);
     assert!(
-        dates.filter_map(Value::as_str).all(|date| *date <= *rig.own_time().to_string()),
+        dates.filter_map(Value::as_str).all(|date| *date <= *harness.own_time().to_string()),
         "{plan:?}"
     );
     report
@@ -95,15 +95,15 @@ fn loops_in(report: &Value) -> BTreeSet<String> {
 }
 
 /// Whether the report owns up to this kind of mishap.
-fn admits(report: &Value, mishap: Mishap) -> bool {
+fn admits(report: &Value, fault: Fault) -> bool {
     let says = |words: &str| report["notes"].to_string().contains(words);
     let doubts_a_time = says("At line");
     let has_relisted = says("Writes were missed") || says("had to list again");
-    match mishap {
-        Mishap::Stray(_) | Mishap::ClockSet(_) => doubts_a_time,
-        Mishap::DroppedWatch => has_relisted,
-        Mishap::Restart(by) => says("It resumed") || has_relisted || (by != 0 && doubts_a_time),
-        Mishap::Pause => says("loopwatch was paused") || doubts_a_time,
+    match fault {
+        Fault::Stray(_) | Fault::ClockSet(_) => doubts_a_time,
+        Fault::DroppedWatch => has_relisted,
+        Fault::Restart(by) => says("It resumed") || has_relisted || (by != 0 && doubts_a_time),
+        Fault::Pause => says("loopwatch was paused") || doubts_a_time,
     }
 }
 
@@ -118,17 +118,17 @@ fn leaves_a_proof(events: &[Value], plan: &Plan) -> bool {
 }
 
 /// After mishaps that are all `is_harmless`, every loop must still be found.
-fn check(play: fn(&[Value], &Plan) -> Value, is_harmless: fn(&(Mishap, Range<usize>)) -> bool) {
+fn check(play: fn(&[Value], &Plan) -> Value, is_harmless: fn(&(Fault, Range<usize>)) -> bool) {
     let (mut wrongs, mut has_owed, mut has_lost) = (Vec::new(), false, false);
     for (name, events) in recordings() {
         let undisturbed = play(&events, &[]);
         let truth = loops_in(&undisturbed);
         assert_eq!(truth.is_empty(), name.starts_with("quiet"), "{name}");
         // Or any loss would be excused.
-        let excuses = [Mishap::Restart(1), Mishap::Pause].map(|it| admits(&undisturbed, it));
+        let excuses = [Fault::Restart(1), Fault::Pause].map(|it| admits(&undisturbed, it));
         assert!(truth.is_empty() || excuses == [false; 2], "{name}");
         for seed in SEEDS {
-            let plan = mishaps::plan(&name, seed, &events);
+            let plan = fault_injection::plan(&name, seed, &events);
             let report = play(&events, &plan);
             let found = loops_in(&report);
             let is_lost = found.is_empty() && !truth.is_empty();
@@ -138,7 +138,7 @@ fn check(play: fn(&[Value], &Plan) -> Value, is_harmless: fn(&(Mishap, Range<usi
                 "invents a loop"
             } else if is_lost && (plan.iter().all(is_harmless) || leaves_a_proof(&events, &plan)) {
                 "loses a loop of which enough is left"
-            } else if is_lost && !plan.iter().any(|(mishap, _)| admits(&report, *mishap)) {
+            } else if is_lost && !plan.iter().any(|(fault, _)| admits(&report, *fault)) {
                 "loses a loop without saying so"
             } else {
                 continue;
@@ -147,23 +147,23 @@ fn check(play: fn(&[Value], &Plan) -> Value, is_harmless: fn(&(Mishap, Range<usi
         }
     }
     assert!(wrongs.is_empty(), "{}", wrongs.join("\n"));
-    assert!(has_owed && has_lost, "the mishaps are too mild or too harsh to test anything");
+    assert!(has_owed && has_lost, "the faults are too mild or too harsh to test anything");
 }
 
 #[test]
 fn a_live_run_neither_invents_a_loop_nor_loses_one_silently() {
-    check(watched, |(mishap, missed)| match mishap {
-        Mishap::Stray(_) | Mishap::ClockSet(..0) => true,
-        Mishap::Restart(..=0) => missed.is_empty(),
+    check(watched, |(fault, missed)| match fault {
+        Fault::Stray(_) | Fault::ClockSet(..0) => true,
+        Fault::Restart(..=0) => missed.is_empty(),
         _ => false,
     });
 }
 
 #[test]
 fn a_replay_neither_invents_a_loop_nor_loses_one_silently() {
-    check(replayed, |(mishap, missed)| match mishap {
-        Mishap::Stray(by) => by.abs() > 86_400_000,
-        Mishap::Restart(0) => missed.is_empty(),
+    check(replayed, |(fault, missed)| match fault {
+        Fault::Stray(by) => by.abs() > 86_400_000,
+        Fault::Restart(0) => missed.is_empty(),
         _ => false,
     });
 }

@@ -2,14 +2,14 @@
 //! outcomes to the log, to Events and to the state file.
 
 mod feeds;
-mod lapses;
 mod restart;
+mod self_check;
 #[cfg(test)]
 pub(super) mod tests;
 
 use std::sync::Arc;
 
-use self::{feeds::Feeds, lapses::Lapses};
+use self::{feeds::Feeds, self_check::SelfCheck};
 use super::{
     driver::Driver,
     live::{Clock, LookUps},
@@ -31,13 +31,13 @@ use crate::{
     },
     output::{
         coverage::{self, NothingPermitted},
-        events::Announcer,
+        events::EventQueue,
+        finding_log::{FindingLog, Line},
         gaps::{self, Gap},
-        journal::{Journal, Line},
+        incident_log::IncidentLog,
         metrics::Snapshot,
         report::Draft,
         silences::Warnings,
-        standings::Standings,
     },
 };
 
@@ -46,18 +46,18 @@ pub(super) const MAX_CLOSED: usize = 1_000;
 
 /// Where findings go as they open and close.
 #[derive(Default)]
-pub(super) struct Outlets {
-    pub(super) journal: Option<Journal>,
-    pub(super) announcer: Option<Announcer>,
+pub(super) struct Outputs {
+    pub(super) finding_log: Option<FindingLog>,
+    pub(super) event_queue: Option<EventQueue>,
 }
 
 pub(super) struct Watchdog {
     pub(super) coverage: Coverage,
     driver: Driver,
-    outlets: Outlets,
+    outputs: Outputs,
     look_ups: LookUps,
     pub(super) open_inquiries: usize,
-    standings: Standings,
+    incident_log: IncidentLog,
     misses_hpa_events: bool,
     misses_namespaces: bool,
     clock: Clock,
@@ -67,7 +67,7 @@ pub(super) struct Watchdog {
     resumption: Option<String>,
     unannounced: Unannounced,
     feeds: Feeds,
-    lapses: Lapses,
+    self_check: SelfCheck,
     warnings: Warnings,
 }
 
@@ -75,16 +75,16 @@ impl Watchdog {
     pub(super) fn new(
         driver: Driver,
         namespaces: Namespaces,
-        outlets: Outlets,
+        outputs: Outputs,
         look_ups: LookUps,
     ) -> Self {
         Self {
             coverage: Coverage::new(namespaces),
             driver,
-            outlets,
+            outputs,
             look_ups,
             open_inquiries: 0,
-            standings: Standings::default(),
+            incident_log: IncidentLog::default(),
             misses_hpa_events: false,
             misses_namespaces: false,
             clock: Clock::start(),
@@ -93,7 +93,7 @@ impl Watchdog {
             resumption: None,
             unannounced: Unannounced::default(),
             feeds: Feeds::default(),
-            lapses: Lapses::default(),
+            self_check: SelfCheck::default(),
             warnings: Warnings::default(),
         }
     }
@@ -209,9 +209,9 @@ impl Watchdog {
 
     /// Returns the lines that the outcome gets in the log.
     fn pass_on(&mut self, outcome: Outcome) -> Vec<Line> {
-        let Outlets { journal, announcer } = &mut self.outlets;
+        let Outputs { finding_log, event_queue } = &mut self.outputs;
         if matches!(outcome, Outcome::Opened(..) | Outcome::Closed(..)) {
-            self.standings.changed(self.clock.now());
+            self.incident_log.changed(self.clock.now());
         }
         match outcome {
             Outcome::Counted { object, writer, extent } => {
@@ -222,16 +222,16 @@ impl Watchdog {
             }
             Outcome::Opened(finding, alike) => {
                 let now = self.clock.now();
-                announcer.iter_mut().for_each(|announcer| announcer.announce(&finding, now));
-                journal
+                event_queue.iter_mut().for_each(|event_queue| event_queue.announce(&finding, now));
+                finding_log
                     .as_mut()
-                    .and_then(|journal| journal.opened(finding, &alike, now))
+                    .and_then(|finding_log| finding_log.opened(finding, &alike, now))
                     .into_iter()
                     .collect()
             }
-            Outcome::Closed(finding, alike) => {
-                journal.as_mut().map_or(Vec::new(), |journal| journal.closed(finding, alike))
-            }
+            Outcome::Closed(finding, alike) => finding_log
+                .as_mut()
+                .map_or(Vec::new(), |finding_log| finding_log.closed(finding, alike)),
             Outcome::Warning(silenced) => {
                 let warning = self.warnings.about(&silenced, self.clock.now());
                 warning.inspect(|warning| tracing::warn!("{warning}"));
@@ -245,16 +245,16 @@ impl Watchdog {
                 self.open_inquiries += usize::from(self.look_ups.inquiries.send(inquiry).is_ok());
                 Vec::new()
             }
-            Outcome::Identified(finding) => {
-                Vec::from_iter(journal.as_ref().and_then(|journal| journal.identified(finding)))
-            }
+            Outcome::Identified(finding) => Vec::from_iter(
+                finding_log.as_ref().and_then(|finding_log| finding_log.identified(finding)),
+            ),
         }
     }
 
     pub(super) fn tick(&mut self) -> Result<(), NothingPermitted> {
         self.check_feeds();
         self.observe(Observation::Tick);
-        self.check_lapses();
+        self.check_self();
         let now = self.clock.now();
         if self.coverage.is_ready() {
             for kind in self.unannounced.give_up(now) {
@@ -262,13 +262,13 @@ impl Watchdog {
             }
         }
         let view = self.driver.view();
-        if let Some(journal) = &mut self.outlets.journal {
-            self.standings.log_when_due(view, now);
-            let due = journal.due(now, view.storms(), view.findings());
+        if let Some(finding_log) = &mut self.outputs.finding_log {
+            self.incident_log.log_when_due(view, now);
+            let due = finding_log.due(now, view.storms(), view.findings());
             due.iter().for_each(|line| line.log(view.severities()));
         }
-        if let Some(announcer) = &mut self.outlets.announcer {
-            announcer.renew(now, view.findings());
+        if let Some(event_queue) = &mut self.outputs.event_queue {
+            event_queue.renew(now, view.findings());
         }
         coverage::log_due(&mut self.coverage, now)
     }
@@ -292,7 +292,7 @@ impl Watchdog {
         let basis = format!("{writes}{resources} {}, {when}", self.coverage.namespaces);
         let mut draft = self.driver.report(basis);
         (draft.rest.gaps, draft.rest.now) = (gaps::of(&self.coverage), Some(self.clock.now()));
-        self.add_lapses_to(&mut draft.rest);
+        self.add_omissions_to(&mut draft.rest);
         draft
     }
 

@@ -15,7 +15,7 @@ use crate::{
     },
     output::{
         check,
-        console::{complain, print},
+        console::{print, print_stderr},
         json,
         logging::Logging,
         silences,
@@ -257,12 +257,12 @@ pub(super) struct Listing {
 
 impl Listing {
     pub(super) fn check(self) -> Finished {
-        let census = app::check::check(&self.login, &self.selection)?;
+        let access = app::check::check(&self.login, &self.selection)?;
         print(|out| match self.output {
-            ListFormat::Text => check::write(out, &census),
-            ListFormat::Json => writeln!(out, "{}", json::to_text(&check::to_json(&census))),
+            ListFormat::Text => check::write(out, &access),
+            ListFormat::Json => writeln!(out, "{}", json::to_text(&check::to_json(&access))),
         })?;
-        Ok(Exit::found_if(!census.is_complete()))
+        Ok(Exit::found_if(!access.is_complete()))
     }
 
     /// An annotation can be on any object, so this is a scan that ends with its lists.
@@ -276,8 +276,8 @@ impl Listing {
             ListFormat::Text => silences::write_table(out, &report.silences),
             ListFormat::Json => writeln!(out, "{}", json::to_text(&json::silences_in(&report))),
         })?;
-        report.gaps.iter().for_each(|gap| complain("note", &gap.sentence));
-        report.errors().for_each(|error| complain("error", error));
+        report.gaps.iter().for_each(|gap| print_stderr("note", &gap.sentence));
+        report.errors().for_each(|error| print_stderr("error", error));
         let has_flaws = report.silences.iter().any(|silence| silence.force == Force::Flawed);
         Ok(if report.unseen.is_empty() { Exit::found_if(has_flaws) } else { Exit::Failed })
     }

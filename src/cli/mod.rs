@@ -15,7 +15,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::{
     app::config_file,
     model::config::Config,
-    output::console::{complain, print},
+    output::console::{print, print_stderr},
 };
 
 /// Finds Kubernetes controllers stuck in update loops, and says which object, which writer,
@@ -106,7 +106,7 @@ impl Exit {
 
 fn or_failed(result: Result<Exit, impl ToString>) -> Exit {
     result.unwrap_or_else(|error| {
-        complain("error", error);
+        print_stderr("error", error);
         Exit::Failed
     })
 }

@@ -14,7 +14,7 @@ use crate::{
         selector::typed_selector,
     },
     output::{
-        console::{complain, print},
+        console::{print, print_stderr},
         json, junit, page,
         report::Report,
         terminal,
@@ -98,8 +98,8 @@ impl ReportFormat {
             Format::Html => writeln!(out, "{}", page::file(report)),
             Format::Junit => writeln!(out, "{}", junit::render(report, self.fail_on)),
         })?;
-        report.warnings.iter().for_each(|warning| complain("warning", warning));
-        report.errors().for_each(|error| complain("error", error));
+        report.warnings.iter().for_each(|warning| print_stderr("warning", warning));
+        report.errors().for_each(|error| print_stderr("error", error));
         let has_found = report.reaches(self.fail_on);
         let has_failed = report.failure.is_some() || !(has_found || report.unseen.is_empty());
         Ok(if has_failed { Exit::Failed } else { Exit::found_if(has_found) })

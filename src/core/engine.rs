@@ -174,13 +174,13 @@ impl Engine {
                 self.closed(closed);
                 self.sweep(kind, &[]);
             }
-            Observation::Retold => self.state.forget_evidence(),
-            Observation::Rejoined(object) if store.objects.contains(&object.id) => {
+            Observation::WritesRepeat => self.state.forget_evidence(),
+            Observation::FirstAfterClockJump(object) if store.objects.contains(&object.id) => {
                 self.listed(object)
             }
             Observation::Added(object) if store.objects.knows(object) => self.listed(object),
             Observation::Added(object)
-            | Observation::Rejoined(object)
+            | Observation::FirstAfterClockJump(object)
             | Observation::Written(object) => {
                 let circumstances = store.circumstances(&object.id, *now);
                 self.written(object, &circumstances, None);

@@ -37,9 +37,9 @@ pub(crate) enum Observation<'a> {
     /// A recording adds an object, which is new unless its watch has started over.
     Added(&'a Document<'a>),
     /// An object's first version after a seam. It is no write, unless the object is new.
-    Rejoined(&'a Document<'a>),
+    FirstAfterClockJump(&'a Document<'a>),
     /// A log goes over writes that it has had before, which must not add up to a proof.
-    Retold,
+    WritesRepeat,
     Written(&'a Document<'a>),
     Deleted(&'a Document<'a>),
     Requested(&'a Request<'a>),

@@ -70,7 +70,7 @@ impl Event {
 }
 
 /// What a login can and cannot watch at one moment.
-pub(crate) struct Census {
+pub(crate) struct AccessReport {
     /// Only known if the login impersonates one.
     pub(crate) user: Option<String>,
     pub(crate) namespaces: Namespaces,
@@ -85,7 +85,7 @@ pub(crate) struct Census {
     pub(crate) absent_namespaces: Vec<String>,
 }
 
-impl Census {
+impl AccessReport {
     pub(crate) fn is_complete(&self) -> bool {
         self.tried.iter().all(|(_, outcome)| outcome.is_ok())
             && self.missing.is_empty()

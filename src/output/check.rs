@@ -16,28 +16,28 @@ use super::{
 use crate::model::{
     finding::digest,
     text::{counted, printable},
-    watch::{Census, Failure, Resource},
+    watch::{AccessReport, Failure, Resource},
 };
 
 /// The manifests, and the chart with `rbac.aggregate`, grant every ClusterRole that has this label.
 const AGGREGATION_LABEL: &str = "loopwatch/aggregate-to-loopwatch";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-fn with_outcome(census: &Census, wanted: Result<(), Failure>) -> Vec<Arc<Resource>> {
-    let tried = census.tried.iter().filter(|(_, outcome)| *outcome == wanted);
+fn with_outcome(access: &AccessReport, wanted: Result<(), Failure>) -> Vec<Arc<Resource>> {
+    let tried = access.tried.iter().filter(|(_, outcome)| *outcome == wanted);
     tried.map(|(resource, _)| resource.clone()).collect()
 }
 
 /// What fails for another reason than a permission, each with that reason.
-fn failing(census: &Census) -> Vec<(String, String)> {
-    let failed = census.tried.iter().filter_map(|(resource, outcome)| {
+fn failing(access: &AccessReport) -> Vec<(String, String)> {
+    let failed = access.tried.iter().filter_map(|(resource, outcome)| {
         let failure = outcome.as_ref().err().filter(|it| **it != Failure::Forbidden)?;
         Some((resource.name(), failure.to_string()))
     });
     let missing =
-        census.missing.iter().map(|it| (it.clone(), "the cluster does not serve it".into()));
-    let groups = census.groups_down.iter().map(|(it, why)| (format!("*.{it}"), why.to_string()));
-    let namespaces = census.absent_namespaces.iter();
+        access.missing.iter().map(|it| (it.clone(), "the cluster does not serve it".into()));
+    let groups = access.groups_down.iter().map(|(it, why)| (format!("*.{it}"), why.to_string()));
+    let namespaces = access.absent_namespaces.iter();
     let namespaces = namespaces.map(|it| (format!("namespace {it}"), "it does not exist".into()));
     failed.chain(missing).chain(groups).chain(namespaces).collect()
 }
@@ -54,13 +54,13 @@ fn by_group(resources: &[Arc<Resource>]) -> impl ExactSizeIterator<Item = String
 }
 
 /// How to allow them, as lines of YAML.
-fn remedy(forbidden: &[Arc<Resource>], census: &Census) -> Vec<String> {
+fn remedy(forbidden: &[Arc<Resource>], access: &AccessReport) -> Vec<String> {
     let rules = rules_for(forbidden);
     let listed = Vec::from_iter(rules.as_array().into_iter().flatten().map(|it| format!("- {it}")));
     if forbidden.is_empty() {
         return Vec::new();
-    } else if is_local(forbidden, &census.namespaces) {
-        let advice = format!("# For a Role {} that is bound to this login.", census.namespaces);
+    } else if is_local(forbidden, &access.namespaces) {
+        let advice = format!("# For a Role {} that is bound to this login.", access.namespaces);
         return [advice, "rules:".into()].into_iter().chain(listed).collect();
     }
     // A later one must not take the place of an earlier one.
@@ -75,7 +75,7 @@ fn remedy(forbidden: &[Arc<Resource>], census: &Census) -> Vec<String> {
         ]
     };
     let mut lines = Vec::from(head("ClusterRole"));
-    if census.user.is_none() {
+    if access.user.is_none() {
         lines.push(
             "  # The manifests go by this label, and so does the chart with rbac.aggregate.".into(),
         );
@@ -83,7 +83,7 @@ fn remedy(forbidden: &[Arc<Resource>], census: &Census) -> Vec<String> {
     }
     lines.push("rules:".into());
     lines.extend(listed);
-    if let Some(user) = &census.user {
+    if let Some(user) = &access.user {
         lines.extend(head("ClusterRoleBinding"));
         lines.push(format!(
             "roleRef: {}",
@@ -97,43 +97,43 @@ fn remedy(forbidden: &[Arc<Resource>], census: &Census) -> Vec<String> {
     lines
 }
 
-pub(crate) fn write(out: &mut impl Write, census: &Census) -> io::Result<()> {
-    let [covered, forbidden] = [Ok(()), Err(Failure::Forbidden)].map(|it| with_outcome(census, it));
-    let failing = failing(census).into_iter().map(|(name, reason)| format!("{name}: {reason}"));
+pub(crate) fn write(out: &mut impl Write, access: &AccessReport) -> io::Result<()> {
+    let [covered, forbidden] = [Ok(()), Err(Failure::Forbidden)].map(|it| with_outcome(access, it));
+    let failing = failing(access).into_iter().map(|(name, reason)| format!("{name}: {reason}"));
     section(out, "Covered", by_group(&covered))?;
-    section(out, "Left out, by default or by a flag", by_group(&census.left_out))?;
+    section(out, "Left out, by default or by a flag", by_group(&access.left_out))?;
     section(out, "Failing", failing)?;
     let mut by_heading: BTreeMap<String, Vec<_>> = BTreeMap::new();
     for resource in &forbidden {
-        let partly = census.partly_forbidden.iter().find(|(it, _)| it == resource);
+        let partly = access.partly_forbidden.iter().find(|(it, _)| it == resource);
         let place = partly.map(|(_, namespaces)| format!(" {namespaces}")).unwrap_or_default();
         by_heading.entry(format!("Not permitted{place}")).or_default().push(resource.clone());
     }
     for (heading, resources) in by_heading {
         section(out, &heading, by_group(&resources))?;
     }
-    let all = counted(census.tried.len() + census.missing.len(), "resource");
-    let more = match census.partly_forbidden.len() {
+    let all = counted(access.tried.len() + access.missing.len(), "resource");
+    let more = match access.partly_forbidden.len() {
         0 => String::new(),
         count => format!(", and {count} more in some of them"),
     };
-    writeln!(out, "This login can watch {} of {all} {}{more}.", covered.len(), census.namespaces)?;
-    let remedy = remedy(&forbidden, census);
+    writeln!(out, "This login can watch {} of {all} {}{more}.", covered.len(), access.namespaces)?;
+    let remedy = remedy(&forbidden, access);
     if !remedy.is_empty() {
         writeln!(out, "This permits the rest:\n")?;
     }
     remedy.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
 }
 
-pub(crate) fn to_json(census: &Census) -> Value {
-    let [covered, forbidden] = [Ok(()), Err(Failure::Forbidden)].map(|it| with_outcome(census, it));
+pub(crate) fn to_json(access: &AccessReport) -> Value {
+    let [covered, forbidden] = [Ok(()), Err(Failure::Forbidden)].map(|it| with_outcome(access, it));
     let names = |resources: &[Arc<Resource>]| Vec::from_iter(resources.iter().map(|it| it.name()));
     let failing =
-        failing(census).into_iter().map(|(name, why)| json!({"name": name, "reason": why}));
+        failing(access).into_iter().map(|(name, why)| json!({"name": name, "reason": why}));
     json!({
         "schema": SCHEMA,
         "covered": names(&covered),
-        "left_out": names(&census.left_out),
+        "left_out": names(&access.left_out),
         "failing": failing.collect::<Value>(),
         "forbidden": names(&forbidden),
         "rules": rules_for(&forbidden),

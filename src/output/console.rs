@@ -19,7 +19,7 @@ pub(crate) fn print(
 }
 
 /// Writes one line to standard error. If even that fails, there is no one left to tell.
-pub(crate) fn complain(severity: &str, message: impl ToString) {
+pub(crate) fn print_stderr(severity: &str, message: impl ToString) {
     let line = format!("{severity}: {}", printable(&message.to_string()));
     // The test harness captures only this macro.
     if cfg!(test) { eprintln!("{line}") } else { _ = writeln!(io::stderr(), "{line}") }

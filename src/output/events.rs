@@ -17,18 +17,18 @@ const MAX_NOTE_BYTES: usize = 1024;
 const QUEUE: usize = 4096;
 
 /// Queues an Event when a finding opens, and again before that one expires.
-pub(crate) struct Announcer {
+pub(crate) struct EventQueue {
     queue: mpsc::Sender<Finding>,
     /// The findings that have had an Event, with its time, oldest first.
     announced: VecDeque<(Time, u64)>,
 }
 
-pub(crate) fn channel() -> (Announcer, mpsc::Receiver<Finding>) {
+pub(crate) fn channel() -> (EventQueue, mpsc::Receiver<Finding>) {
     let (queue, queued) = mpsc::channel(QUEUE);
-    (Announcer { queue, announced: VecDeque::new() }, queued)
+    (EventQueue { queue, announced: VecDeque::new() }, queued)
 }
 
-impl Announcer {
+impl EventQueue {
     pub(crate) fn announce(&mut self, finding: &Finding, now: Time) {
         // With the queue full, the finding gets its Event at the renewal.
         self.queue.try_send(finding.clone()).ok();

@@ -66,9 +66,9 @@ impl LogQueue {
     }
 
     /// Waits until all is written, but no longer than `patience`.
-    pub(super) fn drain(&self, patience: Duration) {
+    pub(super) fn drain(&self, timeout: Duration) {
         let is_busy = |state: &mut State| state.is_writing || !state.waiting.is_empty();
-        drop(self.changed.wait_timeout_while(self.lock(), patience, is_busy));
+        drop(self.changed.wait_timeout_while(self.lock(), timeout, is_busy));
     }
 }
 

@@ -20,7 +20,7 @@ use tokio::{
 };
 use tower::BoxError;
 
-use super::files::Share;
+use super::file_limit::Share;
 
 /// So that one caller leaves room for the API servers.
 const MAX_FROM_ONE_ADDRESS: usize = 128;
@@ -30,24 +30,24 @@ const BUFFER_BYTES: usize = 32 << 10;
 enum Phase {
     /// It has not sent the head of its first request.
     New,
-    Asking,
+    InRequest,
     /// It may read its answer, and send the head of another request.
-    Answered,
+    Idle,
 }
 
 impl Phase {
-    fn patience(self) -> Duration {
+    fn timeout(self) -> Duration {
         Duration::from_secs(match self {
             Self::New => 10,
-            Self::Asking => 60,
+            Self::InRequest => 60,
             // An API server closes an idle connection sooner, so it never writes to one that is closing.
-            Self::Answered => 100,
+            Self::Idle => 100,
         })
     }
 }
 
 /// How far a connection has come, and since when.
-pub(crate) struct Visit(watch::Sender<(Phase, Instant)>);
+pub(crate) struct Connection(watch::Sender<(Phase, Instant)>);
 
 struct Caller {
     address: IpAddr,
@@ -56,11 +56,11 @@ struct Caller {
 }
 
 /// `turned_away` is called for each connection that gives way before it has had its answer.
-pub(crate) async fn serve<Talk: Future<Output = ()> + Send + 'static>(
+pub(crate) async fn serve<Handling: Future<Output = ()> + Send + 'static>(
     socket: TcpListener,
     share: Share,
-    greet: impl Fn(TcpStream, Visit) -> Talk,
-    turned_away: impl Fn(),
+    handle: impl Fn(TcpStream, Connection) -> Handling,
+    on_evicted: impl Fn(),
 ) {
     let (room, mut callers) = (share.connections(), Vec::<Caller>::new());
     loop {
@@ -70,16 +70,17 @@ pub(crate) async fn serve<Talk: Future<Output = ()> + Send + 'static>(
             continue;
         };
         callers.retain(|caller| !caller.task.is_finished());
-        if let Some(place) = one_too_many(&callers, peer.ip(), room) {
+        if let Some(place) = connection_to_evict(&callers, peer.ip(), room) {
             let Caller { phase, task, .. } = callers.remove(place);
             task.abort();
-            if phase.borrow().0 != Phase::Answered {
-                turned_away();
+            if phase.borrow().0 != Phase::Idle {
+                on_evicted();
             }
         }
         stream.set_nodelay(true).ok();
-        let (visit, phase) = watch::channel((Phase::New, Instant::now()));
-        let task = tokio::spawn(within_patience(greet(stream, Visit(visit)), phase.clone()));
+        let (connection, phase) = watch::channel((Phase::New, Instant::now()));
+        let task =
+            tokio::spawn(until_stalled(handle(stream, Connection(connection)), phase.clone()));
         callers.push(Caller { address: peer.ip(), phase, task });
         // So that a file is closed, and a request read, before the next caller comes in.
         yield_now().await;
@@ -87,7 +88,7 @@ pub(crate) async fn serve<Talk: Future<Output = ()> + Send + 'static>(
 }
 
 /// Of the address that has the most connections, the one that has stood still the longest.
-fn one_too_many(callers: &[Caller], newcomer: IpAddr, room: usize) -> Option<usize> {
+fn connection_to_evict(callers: &[Caller], newcomer: IpAddr, room: usize) -> Option<usize> {
     let mut counts: HashMap<IpAddr, usize> = HashMap::from_iter([(newcomer, 1)]);
     callers.iter().for_each(|caller| *counts.entry(caller.address).or_default() += 1);
     let claim = |caller: &Caller| (Reverse(counts[&caller.address]), caller.phase.borrow().1);
@@ -95,26 +96,26 @@ fn one_too_many(callers: &[Caller], newcomer: IpAddr, room: usize) -> Option<usi
     is_full.then(|| (0..callers.len()).min_by_key(|place| claim(&callers[*place])))?
 }
 
-async fn within_patience(
-    talk: impl Future<Output = ()>,
+async fn until_stalled(
+    serve_http: impl Future<Output = ()>,
     mut phase: watch::Receiver<(Phase, Instant)>,
 ) {
     let stalled = async {
         loop {
             let (now_in, since) = *phase.borrow_and_update();
-            if !matches!(timeout_at(since + now_in.patience(), phase.changed()).await, Ok(Ok(()))) {
+            if !matches!(timeout_at(since + now_in.timeout(), phase.changed()).await, Ok(Ok(()))) {
                 return;
             }
         }
     };
     tokio::select! {
-        () = talk => {}
+        () = serve_http => {}
         () = stalled => {}
     }
 }
 
-impl Visit {
-    pub(crate) async fn talk<Answer, B>(
+impl Connection {
+    pub(crate) async fn serve_http<Answer, B>(
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         answer: impl Fn(Request<Incoming>) -> Answer,
@@ -124,11 +125,11 @@ impl Visit {
     {
         let phase = &self.0;
         let service = service_fn(|request| {
-            phase.send_replace((Phase::Asking, Instant::now()));
+            phase.send_replace((Phase::InRequest, Instant::now()));
             let response = answer(request);
             async move {
                 let response = response.await;
-                phase.send_replace((Phase::Answered, Instant::now()));
+                phase.send_replace((Phase::Idle, Instant::now()));
                 Ok::<_, Infallible>(response)
             }
         });
@@ -159,13 +160,13 @@ mod tests {
         ] {
             let ((mut caller, stream), began) = (duplex(1 << 10), Instant::now());
             caller.write_all(sent.as_bytes()).await.unwrap();
-            let (visit, phase) = watch::channel((Phase::New, began));
+            let (connection, phase) = watch::channel((Phase::New, began));
             let answer = async |request: Request<Incoming>| {
                 let text = request.uri().path().repeat(100);
                 request.into_body().collect().await.unwrap();
                 Response::new(text)
             };
-            within_patience(Visit(visit).talk(stream, answer), phase).await;
+            until_stalled(Connection(connection).serve_http(stream, answer), phase).await;
             assert_eq!(began.elapsed().as_secs(), seconds, "{sent}");
         }
     }
@@ -179,9 +180,15 @@ mod tests {
             task: tokio::spawn(async {}),
         };
         let callers = [(1, 0), (2, 5), (2, 3), (2, 4)].map(caller);
-        assert_eq!([4, 5].map(|room| one_too_many(&callers, address(1), room)), [Some(2), None]);
+        assert_eq!(
+            [4, 5].map(|room| connection_to_evict(&callers, address(1), room)),
+            [Some(2), None]
+        );
 
         let greedy = Vec::from_iter([(2, 0); MAX_FROM_ONE_ADDRESS].map(caller));
-        assert_eq!([1, 2].map(|host| one_too_many(&greedy, address(host), 512)), [None, Some(0)]);
+        assert_eq!(
+            [1, 2].map(|host| connection_to_evict(&greedy, address(host), 512)),
+            [None, Some(0)]
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 pub(crate) mod cluster;
 pub(crate) mod feed;
-pub(crate) mod files;
+pub(crate) mod file_limit;
 pub(crate) mod listener;
 pub(crate) mod log;
 pub(crate) mod request;

@@ -165,12 +165,12 @@ impl RequestRecord {
 
 /// The latest audit events. One can be in two files, or come from both of a server's backends.
 #[derive(Default)]
-pub(crate) struct Seen {
+pub(crate) struct RecentAuditIds {
     all: HashSet<u64>,
     in_order: VecDeque<u64>,
 }
 
-impl Seen {
+impl RecentAuditIds {
     /// A minute of a busy cluster's writes.
     const MOST: usize = 100_000;
 

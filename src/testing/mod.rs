@@ -1,6 +1,6 @@
 //! Shared by the unit tests.
 
-pub(crate) mod mishaps;
+pub(crate) mod fault_injection;
 #[expect(dead_code, reason = "`tests/replay` uses the rest")]
 pub(crate) mod scene;
 

@@ -6,10 +6,10 @@ mod clock;
 mod connection;
 mod content;
 mod kinds;
-mod lapses;
 mod login;
 mod overload;
 mod proxy;
+mod self_check;
 mod stage;
 #[expect(dead_code, reason = "the cluster tests use more of it than these do")]
 #[path = "../support/mod.rs"]
@@ -49,8 +49,8 @@ fn main() -> ExitCode {
         content::an_unreadable_object_costs_only_itself,
         content::an_answer_that_is_not_json_shows_as_blind,
         content::large_objects_are_listed_in_smaller_pages,
-        lapses::a_pause_is_logged_and_counted,
-        lapses::a_limit_is_logged_once_however_often_it_is_reached,
+        self_check::a_pause_is_logged_and_counted,
+        self_check::a_limit_is_logged_once_however_often_it_is_reached,
         clock::a_jump_neither_closes_a_finding_nor_holds_it_open,
     ];
     let cluster = Arc::new(LazyLock::<Cluster>::new(Cluster::start));

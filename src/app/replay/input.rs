@@ -8,8 +8,8 @@ use crate::{
         text::counted,
         time::{Time, roughly},
     },
-    output::{console::complain, gaps::Gap, report::Report},
-    source::log::{Cue, Damage, Flaw, Flawed, Log, Order, Player, Timeline},
+    output::{console::print_stderr, gaps::Gap, report::Report},
+    source::log::{Log, Order, Player, RecordError, TimeNote, TimeProblem, TimedRecord, Timeline},
 };
 
 /// The damaged records of one file that are named before the rest are only counted.
@@ -19,7 +19,7 @@ pub(super) struct Input<'a> {
     pub(super) path: &'a Path,
     pub(super) is_recording: bool,
     timeline: Timeline,
-    next: Option<Cue>,
+    next: Option<TimedRecord>,
     records: usize,
     damaged: usize,
     of_other_logs: usize,
@@ -53,7 +53,7 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn next_time(&self) -> Option<Time> {
-        self.next.as_ref()?.turn()
+        self.next.as_ref()?.play_time()
     }
 
     pub(super) fn play_next(
@@ -61,11 +61,11 @@ impl<'a> Input<'a> {
         player: &mut Player,
         observe: impl FnMut(Time, Observation<'_>),
     ) {
-        if let Some(cue) = self.next.take() {
-            let line = cue.line;
+        if let Some(timed) = self.next.take() {
+            let line = timed.line;
             player
-                .play(cue, &mut self.timeline, observe)
-                .unwrap_or_else(|damage| self.warn(line, &damage));
+                .play(timed, &mut self.timeline, observe)
+                .unwrap_or_else(|error| self.warn(line, &error));
         }
         self.advance();
     }
@@ -74,42 +74,47 @@ impl<'a> Input<'a> {
         while self.next.is_none()
             && let Some(read) = self.timeline.next()
         {
-            if let Err((_, damage)) = &read
-                && damage.is_about_query()
+            if let Err((_, error)) = &read
+                && error.is_about_query()
             {
-                complain("warning", format!("{}: {damage}", self.path.display()));
-                self.incomplete = Some(damage.to_string());
+                print_stderr("warning", format!("{}: {error}", self.path.display()));
+                self.incomplete = Some(error.to_string());
                 continue;
             }
             self.records += 1;
-            self.of_other_logs += usize::from(read.as_ref().is_ok_and(Cue::is_of_other_log));
-            self.next = read.map_err(|(line, damage)| self.warn(line, &damage)).ok();
+            self.of_other_logs +=
+                usize::from(read.as_ref().is_ok_and(TimedRecord::is_of_other_log));
+            self.next = read.map_err(|(line, error)| self.warn(line, &error)).ok();
         }
-        self.is_recording |= self.next.as_ref().is_some_and(Cue::is_watch_event);
+        self.is_recording |= self.next.as_ref().is_some_and(TimedRecord::is_watch_event);
     }
 
-    fn warn(&mut self, line: usize, damage: &Damage) {
+    fn warn(&mut self, line: usize, error: &RecordError) {
         self.damaged += 1;
         if self.damaged <= MAX_WARNINGS {
-            complain("warning", format!("{}:{line}: {damage}", self.path.display()));
+            print_stderr("warning", format!("{}:{line}: {error}", self.path.display()));
         }
     }
 
     pub(super) fn finish(&self) {
         let path = self.path.display();
         // A sound log can have a hole too, so that is only a note in the report.
-        for flawed in self.timeline.flaws.iter().filter(|it| it.flaw != Flaw::Hole) {
-            complain("warning", format!("{path}:{}: {}", flawed.line, self.describe(flawed)));
+        for note in self.timeline.time_problems.iter().filter(|it| it.problem != TimeProblem::Hole)
+        {
+            print_stderr("warning", format!("{path}:{}: {}", note.line, self.describe(note)));
         }
         if self.is_empty() {
-            complain("warning", format!("{path} holds no events"));
+            print_stderr("warning", format!("{path} holds no events"));
         } else if self.damaged > MAX_WARNINGS {
-            complain("warning", format!("{path}: {} records were skipped in all", self.damaged));
+            print_stderr(
+                "warning",
+                format!("{path}: {} records were skipped in all", self.damaged),
+            );
         }
     }
 
     /// What is wrong, what was done about it, and what may be missing.
-    fn describe(&self, Flawed { flaw, by, count, .. }: Flawed) -> String {
+    fn describe(&self, TimeNote { problem, by, count, .. }: TimeNote) -> String {
         let by = roughly(by);
         let more = match count - 1 {
             0 => String::new(),
@@ -119,18 +124,18 @@ impl<'a> Input<'a> {
             true => "If logs were joined, give each as a file of its own",
             false => "If logs were joined or are out of order, run it again with --sort",
         };
-        match flaw {
-            Flaw::Stray => format!(
+        match problem {
+            TimeProblem::Stray => format!(
                 "the time is {by} away from those around it{more}. It is dated between them, so a loop may be proven late"
             ),
-            Flaw::StepBack => format!(
+            TimeProblem::StepBack => format!(
                 "time goes back by {by}{more}. The rest is shifted to follow on, and each object's next version \
                  is not counted as a write, so later times are off and findings may be wrong or missing. {sort}"
             ),
-            Flaw::Disorder => {
+            TimeProblem::OutOfOrder => {
                 format!("time goes back by {by}{more}, so findings may be wrong or missing. {sort}")
             }
-            Flaw::Hole => format!(
+            TimeProblem::Hole => format!(
                 "nothing was logged for {by} before it{more}. That is taken as a quiet time. If the clock jumped or the log was cut, findings may be wrong or missing"
             ),
         }
@@ -138,7 +143,7 @@ impl<'a> Input<'a> {
 }
 
 /// Whoever is sent a report has not seen the warnings about its input.
-pub(super) fn add_flaws(inputs: &[Input<'_>], report: &mut Report) {
+pub(super) fn add_problems(inputs: &[Input<'_>], report: &mut Report) {
     let (damaged, records) =
         inputs.iter().fold((0, 0), |sums, input| (sums.0 + input.damaged, sums.1 + input.records));
     let mut faults = Vec::from_iter(
@@ -151,10 +156,10 @@ pub(super) fn add_flaws(inputs: &[Input<'_>], report: &mut Report) {
             None => "the input".into(),
         };
         faults.extend(input.incomplete.iter().map(|problem| format!("In {file}, {problem}.")));
-        for flawed in input.timeline.flaws.iter() {
-            let sentence =
-                format!("At line {} of {file}, {}.", flawed.line, input.describe(flawed));
-            if flawed.flaw == Flaw::Hole { &mut report.notes } else { &mut faults }.push(sentence);
+        for note in input.timeline.time_problems.iter() {
+            let sentence = format!("At line {} of {file}, {}.", note.line, input.describe(note));
+            if note.problem == TimeProblem::Hole { &mut report.notes } else { &mut faults }
+                .push(sentence);
         }
     }
     report.gaps.splice(..0, faults.into_iter().map(|sentence| Gap::fault(sentence, None)));

@@ -3,21 +3,21 @@
 use crate::{
     model::{text::and_list, time::roughly},
     output::{gaps::Gap, report::Report},
-    source::log::{Played, Skip},
+    source::log::{ReplayStats, Skip},
 };
 
-pub(super) fn add_to(report: &mut Report, played: &Played) {
-    let skipped = || played.skipped.iter();
+pub(super) fn add_to(report: &mut Report, stats: &ReplayStats) {
+    let skipped = || stats.skipped.iter();
     if skipped().next().is_none() {
         return;
     }
     report.skipped = skipped().map(|(skip, count)| (key(skip), count)).collect();
     let phrases = skipped().map(|(skip, count)| format!("{count} {}", noun(skip, count == 1)));
     report.notes.push(format!("It skipped {}.", and_list(phrases)));
-    if played.span.is_some() {
+    if stats.span.is_some() {
         return;
     }
-    let span = roughly(played.duration());
+    let span = roughly(stats.duration());
     let mut requests = skipped().filter(|(skip, _)| !matches!(skip, Skip::Stage | Skip::OtherLog));
     let sentence = if let (Some((Skip::Read, _)), None) = (requests.next(), requests.next()) {
         let sentence = format!(

@@ -11,7 +11,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::{process, time::timeout};
 
-use crate::source::files::under_original_limit;
+use crate::source::file_limit::under_original_limit;
 
 /// How long it gets to clean up once it has been asked to stop.
 const GRACE: Duration = Duration::from_secs(10);

@@ -13,9 +13,9 @@ use crate::{
     output::coverage,
     source::{
         cluster::Probe,
-        feed::{Delivery, FeedFlags, Tally},
+        feed::{Delivery, FeedFlags, LossCounters},
         log::guess_kind,
-        request::{RequestRecord, Seen},
+        request::{RecentAuditIds, RequestRecord},
     },
 };
 
@@ -28,14 +28,14 @@ fn is_too_long(names: &[&str]) -> bool {
 
 #[derive(Default)]
 pub(super) struct Feeds {
-    pub(super) tally: Arc<Tally>,
+    pub(super) loss_counters: Arc<LossCounters>,
     probe: Option<Probe>,
-    seen: Seen,
+    seen: RecentAuditIds,
 }
 
 impl Watchdog {
     /// Returns where the feeds count what they drop.
-    pub(in crate::app) fn expect_feeds(&mut self, flags: &FeedFlags) -> Arc<Tally> {
+    pub(in crate::app) fn expect_feeds(&mut self, flags: &FeedFlags) -> Arc<LossCounters> {
         for feed in Feed::ALL {
             match flags.has(feed) {
                 true => self.coverage.feeds.push(Fed::new(feed, self.clock.now())),
@@ -43,7 +43,7 @@ impl Watchdog {
             }
         }
         self.feeds.probe.clone_from(&flags.admission_probe);
-        self.feeds.tally.clone()
+        self.feeds.loss_counters.clone()
     }
 
     pub(in crate::app) fn take(&mut self, Delivery { feed, requests }: Delivery) {
@@ -61,7 +61,7 @@ impl Watchdog {
                     &object.uid,
                     &object.api_version,
                 ]) {
-                    self.feeds.tally.count(feed, Loss::Unreadable);
+                    self.feeds.loss_counters.count(feed, Loss::Unreadable);
                 } else if !self.feeds.probe.as_ref().is_some_and(|probe| probe.is(&object.id)) {
                     self.observe(Observation::Requested(request));
                 }
@@ -69,7 +69,7 @@ impl Watchdog {
             read.unwrap_or_else(|_| self.coverage.unreadable(&kind));
         }
         // Before its kinds are known, what it sends is not examined.
-        if self.coverage.watched().next().is_some() && self.feeds.tally.is_whole(feed) {
+        if self.coverage.watched().next().is_some() && self.feeds.loss_counters.is_whole(feed) {
             self.observe(Observation::Heard(feed));
         }
     }
@@ -92,13 +92,13 @@ impl Watchdog {
                 .refused_kind(group, plural, || guess_kind(record))
                 .ok_or(Loss::Overload),
         };
-        kind.inspect_err(|loss| self.feeds.tally.count(feed, *loss)).ok()
+        kind.inspect_err(|loss| self.feeds.loss_counters.count(feed, *loss)).ok()
     }
 
     pub(super) fn check_feeds(&mut self) {
         let (now, view, mut missed) = (self.clock.now(), self.driver.view(), Vec::new());
         for fed in &mut self.coverage.feeds {
-            let (feed, losses) = (fed.feed, self.feeds.tally.of(fed.feed));
+            let (feed, losses) = (fed.feed, self.feeds.loss_counters.of(fed.feed));
             missed.extend(fed.has_missed(&losses).then_some(feed));
             let notices = fed.update(view.hears(feed), losses, now);
             notices.iter().for_each(|notice| coverage::log_feed(feed, notice));

@@ -7,7 +7,7 @@ use crate::{
     app::state::{self, StateError, StateFile},
     core::{coverage::Unannounced, state::Memory},
     model::{text::counted, time::roughly},
-    output::journal::Line,
+    output::finding_log::Line,
 };
 
 impl Watchdog {

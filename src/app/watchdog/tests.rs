@@ -20,7 +20,7 @@ use crate::{
     },
     output::{events, json},
     testing::{
-        mishaps::time_of,
+        fault_injection::time_of,
         scene::{Object, beats, failing, lifetime, recording},
         seconds,
     },
@@ -29,7 +29,7 @@ use crate::{
 /// Shorter than what counts as a pause.
 const TICK: Duration = Duration::from_secs(2);
 
-pub(in crate::app) struct Rig {
+pub(in crate::app) struct Harness {
     watchdog: Watchdog,
     look_ups: mpsc::UnboundedReceiver<Box<Hpa>>,
     resources: BTreeMap<Arc<Kind>, Arc<Resource>>,
@@ -43,11 +43,11 @@ pub(in crate::app) struct Rig {
 fn process() -> (Watchdog, mpsc::UnboundedReceiver<Box<Hpa>>) {
     let ((hpas, look_ups), (inquiries, _)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     let driver = Driver::live(Config::default(), Wishes::default(), MAX_CLOSED);
-    let outlets = Outlets::default();
-    (Watchdog::new(driver, Namespaces::default(), outlets, LookUps { hpas, inquiries }), look_ups)
+    let outputs = Outputs::default();
+    (Watchdog::new(driver, Namespaces::default(), outputs, LookUps { hpas, inquiries }), look_ups)
 }
 
-impl Rig {
+impl Harness {
     /// At the time of the first of these watch events, with a watch for each of their kinds.
     pub(in crate::app) fn start(events: &[Value]) -> Self {
         let resource = |event: &Value| {
@@ -65,10 +65,10 @@ impl Rig {
         };
         let ((watchdog, look_ups), folder) = (process(), tempfile::tempdir().unwrap());
         let (resources, now) = (events.iter().map(resource).collect(), time_of(&events[0]));
-        let mut rig =
+        let mut harness =
             Self { watchdog, look_ups, resources, folder, now, wall_offset: 0, own_offset: 0 };
-        rig.boot();
-        rig
+        harness.boot();
+        harness
     }
 
     fn boot(&mut self) {
@@ -211,91 +211,92 @@ fn events_of(object: &Object) -> Vec<Value> {
 }
 
 /// A `noop` with a write each minute, and a rig that has seen so many of its events.
-fn noop_after(seen: usize) -> (Rig, Vec<Value>) {
+fn noop_after(seen: usize) -> (Harness, Vec<Value>) {
     let mut widget = Object::widget(json!({}));
     beats(12, 60.0).for_each(|(_, at)| widget.update(at, "syncer", json!({})));
     let events = events_of(&widget);
-    let mut rig = Rig::start(&events);
-    rig.list(&events[..1]);
-    rig.play(&events[1..seen]);
-    (rig, events)
+    let mut harness = Harness::start(&events);
+    harness.list(&events[..1]);
+    harness.play(&events[1..seen]);
+    (harness, events)
 }
 
 #[test]
 fn a_state_that_was_saved_while_the_clock_was_ahead_dates_nothing_in_the_future() {
     for seen in [4, 8] {
-        let (mut rig, events) = noop_after(1);
-        rig.set_clock(86_400_000);
-        rig.restart(rig.now);
-        rig.list(&events[..1]);
-        rig.play(&events[1..seen]);
-        rig.set_clock(-86_400_000);
-        rig.restart(rig.now);
-        rig.list(&events[seen - 1..seen]);
-        rig.play(&events[seen..]);
-        let findings = rig.report()["findings"].take();
+        let (mut harness, events) = noop_after(1);
+        harness.set_clock(86_400_000);
+        harness.restart(harness.now);
+        harness.list(&events[..1]);
+        harness.play(&events[1..seen]);
+        harness.set_clock(-86_400_000);
+        harness.restart(harness.now);
+        harness.list(&events[seen - 1..seen]);
+        harness.play(&events[seen..]);
+        let findings = harness.report()["findings"].take();
         let undisturbed = noop_after(events.len()).0.report()["findings"].take();
         for key in ["first_write_at", "last_write_at", "last_writes", "repeats", "closed_at"] {
             assert_eq!(findings[0][key], undisturbed[0][key], "{key}");
         }
         assert_eq!(findings[0]["opened_at"], "2026-12-01T09:05:00Z");
-        assert!(rig.notes()[0].contains("from a state dated 24h ahead of the clock"));
+        assert!(harness.notes()[0].contains("from a state dated 24h ahead of the clock"));
     }
 }
 
 #[test]
 fn a_wall_clock_that_has_moved_is_noted_for_as_long_as_it_has() {
-    let (mut rig, _) = noop_after(2);
-    rig.set_clock(59_000);
-    rig.assert_notes(&[]);
-    rig.set_clock(3_541_000);
-    rig.assert_notes(&["The system clock is 60m ahead of loopwatch's own"]);
-    rig.set_clock(-4_200_000);
-    rig.assert_notes(&["The system clock is 10m behind loopwatch's own"]);
-    rig.set_clock(600_000);
-    rig.assert_notes(&[]);
+    let (mut harness, _) = noop_after(2);
+    harness.set_clock(59_000);
+    harness.assert_notes(&[]);
+    harness.set_clock(3_541_000);
+    harness.assert_notes(&["The system clock is 60m ahead of loopwatch's own"]);
+    harness.set_clock(-4_200_000);
+    harness.assert_notes(&["The system clock is 10m behind loopwatch's own"]);
+    harness.set_clock(600_000);
+    harness.assert_notes(&[]);
 }
 
 #[test]
 fn a_pause_is_counted_and_ages_from_a_gap_into_a_note() {
-    let (mut rig, _) = noop_after(2);
-    rig.skip_to(rig.now.plus(seconds(4)));
-    rig.assert_notes(&[]);
-    rig.skip_to(rig.now.plus(seconds(600)));
-    rig.assert_notes(&["loopwatch was paused for 10m in all"]);
-    assert_eq!(rig.metric("loopwatch_paused_seconds_total"), "600");
-    assert_eq!(rig.watchdog.live_report().rest.gaps.len(), 1);
+    let (mut harness, _) = noop_after(2);
+    harness.skip_to(harness.now.plus(seconds(4)));
+    harness.assert_notes(&[]);
+    harness.skip_to(harness.now.plus(seconds(600)));
+    harness.assert_notes(&["loopwatch was paused for 10m in all"]);
+    assert_eq!(harness.metric("loopwatch_paused_seconds_total"), "600");
+    assert_eq!(harness.watchdog.live_report().rest.gaps.len(), 1);
 
-    rig.run_until(rig.now.plus(Duration::from_mins(76)));
-    assert!(rig.notes()[0].ends_with("That last happened at 2026-12-01T09:11:04Z."));
-    assert_eq!(rig.watchdog.live_report().rest.gaps, []);
+    harness.run_until(harness.now.plus(Duration::from_mins(76)));
+    assert!(harness.notes()[0].ends_with("That last happened at 2026-12-01T09:11:04Z."));
+    assert_eq!(harness.watchdog.live_report().rest.gaps, []);
 }
 
 #[test]
 fn an_outage_keeps_its_resources_in_the_footnote_and_its_missed_writes_after_recovery() {
-    let (mut rig, events) = noop_after(3);
-    rig.lose_watches();
-    rig.run_until(time_of(&events[5]));
-    let footnote = rig.report()["notes"][0].to_string();
+    let (mut harness, events) = noop_after(3);
+    harness.lose_watches();
+    harness.run_until(time_of(&events[5]));
+    let footnote = harness.report()["notes"][0].to_string();
     assert!(footnote.contains("in 2 writes to 1 resource in all namespaces"), "{footnote}");
-    rig.list(&events[2..3]);
-    rig.assert_notes(&["A watch had to list again. It found no change"]);
+    harness.list(&events[2..3]);
+    harness.assert_notes(&["A watch had to list again. It found no change"]);
 
-    rig.lose_watches();
-    rig.list(&events[5..6]);
-    rig.assert_notes(&["Writes were missed while a watch was interrupted: lists found 1 object"]);
-    assert_eq!(rig.metric("loopwatch_missed_changes_total"), "1");
+    harness.lose_watches();
+    harness.list(&events[5..6]);
+    harness
+        .assert_notes(&["Writes were missed while a watch was interrupted: lists found 1 object"]);
+    assert_eq!(harness.metric("loopwatch_missed_changes_total"), "1");
 }
 
 #[test]
 fn unreadable_objects_and_dropped_messages_are_in_the_report() {
-    let (mut rig, _) = noop_after(2);
-    let (now, coverage) = (rig.now, &mut rig.watchdog.coverage);
+    let (mut harness, _) = noop_after(2);
+    let (now, coverage) = (harness.now, &mut harness.watchdog.coverage);
     coverage.unreadable(&Kind::new("", "Unwatched"));
     coverage.feeds.push(Fed::new(Feed::Audit, now));
-    rig.watchdog.feeds.tally.count(Feed::Audit, Loss::Overload);
-    rig.watchdog.observe(Observation::Heard(Feed::Audit));
-    rig.assert_notes(&[
+    harness.watchdog.feeds.loss_counters.count(Feed::Audit, Loss::Overload);
+    harness.watchdog.observe(Observation::Heard(Feed::Audit));
+    harness.assert_notes(&[
         "It dropped 1 message from the audit log: they came faster",
         "1 object version could not be read",
     ]);
@@ -304,19 +305,20 @@ fn unreadable_objects_and_dropped_messages_are_in_the_report() {
 #[test]
 fn time_in_which_an_hpa_was_not_seen_does_not_prove_it_blind() {
     let events = events_of(&lifetime([failing()]));
-    let interruptions: [fn(&mut Rig, Time); 3] = [Rig::restart, Rig::skip_to, |rig, until| {
-        rig.lose_watches();
-        rig.run_until(until);
-    }];
+    let interruptions: [fn(&mut Harness, Time); 3] =
+        [Harness::restart, Harness::skip_to, |harness, until| {
+            harness.lose_watches();
+            harness.run_until(until);
+        }];
     for interrupt in interruptions {
-        let mut rig = Rig::start(&events);
-        rig.list(&events[..1]);
-        rig.play(&events[1..3]);
-        interrupt(&mut rig, time_of(&events[12]));
-        rig.list(&events[12..13]);
+        let mut harness = Harness::start(&events);
+        harness.list(&events[..1]);
+        harness.play(&events[1..3]);
+        interrupt(&mut harness, time_of(&events[12]));
+        harness.list(&events[12..13]);
         let found = [13, 15].map(|event| {
-            rig.run_until(time_of(&events[event]).minus(seconds(10)));
-            rig.report()["findings"].as_array().unwrap().len()
+            harness.run_until(time_of(&events[event]).minus(seconds(10)));
+            harness.report()["findings"].as_array().unwrap().len()
         });
         assert_eq!(found, [0, 1]);
     }

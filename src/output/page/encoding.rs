@@ -13,9 +13,9 @@ use serde_json::{
 use crate::model::text::{is_unprintable, printable};
 
 /// Makes every string [`printable`], and leaves no `<` that could end the element.
-struct Harmless;
+struct ScriptSafe;
 
-impl Formatter for Harmless {
+impl Formatter for ScriptSafe {
     fn write_string_fragment<W: ?Sized + Write>(
         &mut self,
         out: &mut W,
@@ -50,7 +50,7 @@ impl Formatter for Harmless {
 pub(super) fn json(value: &Value) -> String {
     let mut bytes = Vec::new();
     // Writing to memory cannot fail.
-    value.serialize(&mut Serializer::with_formatter(&mut bytes, Harmless)).ok();
+    value.serialize(&mut Serializer::with_formatter(&mut bytes, ScriptSafe)).ok();
     String::from_utf8(bytes).unwrap_or_default()
 }
 

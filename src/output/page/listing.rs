@@ -28,7 +28,7 @@ pub(super) fn of<'a>(Report { ranking, .. }: &'a Report) -> Vec<Listed<'a>> {
     let entries = Vec::from_iter(entries.map(|(n, it)| (it.diagnosis.public_id(), n, it)));
     let mut by_id: HashMap<&str, Vec<&Entry>> = HashMap::default();
     entries.iter().for_each(|(id, _, entry)| by_id.entry(id).or_default().push(entry));
-    by_id.values_mut().for_each(|namesakes| namesakes.sort_by_key(|entry| claim(entry)));
+    by_id.values_mut().for_each(|namesakes| namesakes.sort_by_key(|entry| id_priority(entry)));
 
     let closed = |entry: &'a Entry| entry.finding.as_ref().filter(|it| it.closed.is_some());
     let listed = |(place, &(ref id, incident, entry)): (usize, &(String, usize, &'a Entry))| {
@@ -46,7 +46,7 @@ pub(super) fn of<'a>(Report { ranking, .. }: &'a Report) -> Vec<Listed<'a>> {
 }
 
 /// Among those with one id, the first has it: the oldest that is open, or else the last to close.
-fn claim(Entry { finding, .. }: &Entry) -> (bool, i64) {
+fn id_priority(Entry { finding, .. }: &Entry) -> (bool, i64) {
     match finding {
         Some(Finding { closed: Some((at, _)), .. }) => (true, at.millis().saturating_neg()),
         open => (false, open.as_ref().map_or(Time::default(), |it| it.opened_at).millis()),

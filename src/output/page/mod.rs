@@ -19,14 +19,14 @@ use self::listing::Listed;
 use super::{report::Report, terminal};
 
 /// The details of this many findings come with the overview. The others' are read when they are shown.
-const AT_HAND: usize = 100;
+const DETAILS_PER_PART: usize = 100;
 /// For a browser that runs no script.
 const PLAIN_FINDINGS: usize = 20;
 
-/// A file, which has the further details as packed parts of [`AT_HAND`] findings each.
+/// A file, which has the further details as packed parts of [`DETAILS_PER_PART`] findings each.
 pub(crate) fn file(report: &Report) -> String {
     let listing = listing::of(report);
-    let further = listing.chunks(AT_HAND).skip(1);
+    let further = listing.chunks(DETAILS_PER_PART).skip(1);
     let parts = further.map(|part| encoding::packed(&details_of(part.iter())));
     let parts = html! { @for part in parts { script.part type="application/gzip" { (part) } } };
     document(report, &data(report, &listing, &[], false), parts)
@@ -43,11 +43,11 @@ pub(crate) fn refresh(report: &Report, wanted: &[&str]) -> String {
 }
 
 fn data(report: &Report, listing: &[Listed<'_>], wanted: &[&str], is_live: bool) -> String {
-    let (first, further) = listing.split_at(listing.len().min(AT_HAND));
+    let (first, further) = listing.split_at(listing.len().min(DETAILS_PER_PART));
     let further = further.iter().filter(|listed| wanted.contains(&&*listed.id));
     let mut data = overview::of(report, listing);
     data["details"] = details_of(first.iter().chain(further));
-    (data["isLive"], data["partSize"]) = (is_live.into(), AT_HAND.into());
+    (data["isLive"], data["partSize"]) = (is_live.into(), DETAILS_PER_PART.into());
     encoding::json(&data)
 }
 

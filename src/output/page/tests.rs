@@ -88,7 +88,7 @@ fn each_findings_details_are_at_hand_or_in_its_part_or_come_on_request() {
     let sizes = parts.iter().map(|part| part.as_object().unwrap().len());
     assert_eq!(Vec::from_iter(sizes), [100, 100, 50]);
     let ids = ids_in(&data);
-    assert!(ids.iter().enumerate().all(|(n, id)| parts[n / AT_HAND][id].is_object()));
+    assert!(ids.iter().enumerate().all(|(n, id)| parts[n / DETAILS_PER_PART][id].is_object()));
 
     let asked = data_of(&report, &[ids[249], "unknown"]);
     assert_eq!(asked["details"].as_object().unwrap().len(), 101);

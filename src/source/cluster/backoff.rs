@@ -37,7 +37,7 @@ impl Backoff {
 }
 
 /// Runs a request within `limit`, and again for a while if the server is too busy for it.
-pub(super) async fn patiently<T, F: Future<Output = kube::Result<T>>>(
+pub(super) async fn retry_throttled<T, F: Future<Output = kube::Result<T>>>(
     limit: Duration,
     request: impl Fn() -> F,
 ) -> Result<T, Failure> {

@@ -10,7 +10,7 @@ use kube::{
 };
 
 use super::{
-    backoff::patiently,
+    backoff::retry_throttled,
     credentials,
     proxy::{self, UnusableProxy},
 };
@@ -99,7 +99,7 @@ impl Cluster {
 
         let client = credentials::client(config, proxy).await;
         let client = client.map_err(|failure| explain(&address, failure))?;
-        let version = patiently(FIRST_ANSWER, || client.apiserver_version()).await;
+        let version = retry_throttled(FIRST_ANSWER, || client.apiserver_version()).await;
         let version = version.map_err(|failure| explain(&address, failure))?.git_version;
         Ok(Self { client, address, version, acts_as: login.impersonate.clone() })
     }

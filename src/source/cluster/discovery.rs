@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::Client;
 
-use super::backoff::patiently;
+use super::backoff::retry_throttled;
 use crate::model::{
     object::Kind,
     watch::{Failure, Resource},
@@ -66,7 +66,7 @@ impl Catalog {
         client: &Client,
         stale: impl Fn(&str) -> bool,
     ) -> Result<Vec<(String, Failure)>, Failure> {
-        let groups = patiently(TIMEOUT, || client.list_api_groups()).await?.groups;
+        let groups = retry_throttled(TIMEOUT, || client.list_api_groups()).await?.groups;
         let mut served: BTreeMap<_, _> =
             groups.iter().map(|g| (g.name.clone(), api_versions(g))).collect();
         served.insert(String::new(), vec!["v1".into()]);
@@ -127,9 +127,9 @@ async fn read_group(client: Client, name: String, versions: Vec<String>) -> (Str
     let mut group = Group { versions, resources: Vec::new(), failure: None, not_found: false };
     for version in &group.versions {
         let list = if name.is_empty() {
-            patiently(TIMEOUT, || client.list_core_api_resources(version)).await
+            retry_throttled(TIMEOUT, || client.list_core_api_resources(version)).await
         } else {
-            patiently(TIMEOUT, || client.list_api_group_resources(version)).await
+            retry_throttled(TIMEOUT, || client.list_api_group_resources(version)).await
         };
         let found = match list {
             Ok(list) => list.resources,

@@ -19,7 +19,7 @@ impl Failure {
     }
 
     /// The server or the way to it is in trouble, and the same request may work in a moment.
-    pub(super) fn is_passing(&self) -> bool {
+    pub(super) fn is_transient(&self) -> bool {
         matches!(self, Self::Throttled(_) | Self::Refused(502..=504) | Self::Connection(_))
     }
 

@@ -40,7 +40,7 @@ const MAX_PAGE_BYTES: usize = 32 << 20;
 pub(super) struct Guard {
     client: Client,
     /// The server ends a watch before it has been silent for this long.
-    patience: Duration,
+    idle_timeout: Duration,
     state: Mutex<State>,
     opened: Notify,
 }
@@ -62,7 +62,12 @@ impl Guard {
     pub(super) fn new(client: Client, lifetime: Duration) -> Arc<Self> {
         let watch = Watch::Closed { since: Instant::now() };
         let state = Mutex::new(State { paging: Paging::new(), watch, pending_events: 0 });
-        Arc::new(Self { client, patience: lifetime + IDLE_MARGIN, state, opened: Notify::new() })
+        Arc::new(Self {
+            client,
+            idle_timeout: lifetime + IDLE_MARGIN,
+            state,
+            opened: Notify::new(),
+        })
     }
 
     pub(super) fn client(self: &Arc<Self>) -> Client {
@@ -192,7 +197,8 @@ impl Answer {
         loop {
             let frame = self.body.frame().await;
             // The process was frozen. All at once, the slow changes since could look like a loop.
-            if mem::replace(&mut self.heard_at, Instant::now()).elapsed() > self.guard.patience {
+            if mem::replace(&mut self.heard_at, Instant::now()).elapsed() > self.guard.idle_timeout
+            {
                 return Err(Failure::Expired);
             }
             let Some(data) = frame.and_then(|frame| frame.ok()?.into_data().ok()) else {

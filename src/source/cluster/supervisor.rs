@@ -21,8 +21,8 @@ use super::{
     connect,
     discovery::Catalog,
     namespaces::NamedNamespace,
+    object_reader::ABOUT_HPAS,
     selection::{Choice, UnknownResource},
-    survey::ABOUT_HPAS,
     watch::Watch,
 };
 use crate::model::{
@@ -40,7 +40,7 @@ const EVENTS_LIFETIME: Duration = Duration::from_secs(290);
 
 /// How often the cluster is asked what it serves.
 #[derive(Clone, Copy)]
-pub(crate) struct Pace {
+pub(crate) struct DiscoveryIntervals {
     /// One request shows whether groups or versions have come or gone.
     poll: Duration,
     /// Without a watch of CRDs, only asking every group shows a new kind in a known one.
@@ -49,14 +49,14 @@ pub(crate) struct Pace {
     settle: Duration,
 }
 
-impl Pace {
-    pub(crate) const CALM: Self = Self {
+impl DiscoveryIntervals {
+    pub(crate) const NORMAL: Self = Self {
         poll: Duration::from_secs(15),
         full_discovery: Duration::from_mins(5),
         settle: Duration::from_secs(2),
     };
     /// Beside a command that may install the very kind that it tests.
-    pub(crate) const EAGER: Self = Self {
+    pub(crate) const FAST: Self = Self {
         poll: Duration::from_secs(1),
         full_discovery: Duration::from_secs(10),
         settle: Duration::from_millis(500),
@@ -115,25 +115,25 @@ impl Supervisor {
     /// Runs until the receiver of `news` is gone.
     pub(crate) async fn run(
         mut self,
-        pace: Pace,
+        intervals: DiscoveryIntervals,
         news: mpsc::Sender<News>,
     ) -> Result<(), mpsc::error::SendError<News>> {
         let (mark_stale, mut stale_groups) = mpsc::channel(1024);
-        self.align(&news, &mark_stale).await?;
-        self.follow_namespaces(pace, &news, &mark_stale).await;
+        self.sync_watches(&news, &mark_stale).await?;
+        self.follow_namespaces(intervals, &news, &mark_stale).await;
         news.send(News::Discovered).await?;
         let mut asked_all_at = Instant::now();
         let mut stale = BTreeSet::new();
         loop {
-            if let Ok(first) = timeout(pace.poll, stale_groups.recv()).await {
-                sleep(pace.settle).await;
+            if let Ok(first) = timeout(intervals.poll, stale_groups.recv()).await {
+                sleep(intervals.settle).await;
                 stale.extend(
                     first.into_iter().chain(std::iter::from_fn(|| stale_groups.try_recv().ok())),
                 );
             }
             let awaited = self.missing.iter().filter_map(|name| name.split_once('.'));
             stale.extend(awaited.map(|(_, group)| group.to_owned()));
-            let ask_all = asked_all_at.elapsed() >= pace.full_discovery;
+            let ask_all = asked_all_at.elapsed() >= intervals.full_discovery;
             match self
                 .catalog
                 .refresh(&self.cluster.client, |group| ask_all || stale.contains(group))
@@ -150,12 +150,12 @@ impl Supervisor {
             if ask_all {
                 asked_all_at = Instant::now();
             }
-            self.align(&news, &mark_stale).await?;
+            self.sync_watches(&news, &mark_stale).await?;
         }
     }
 
     /// Makes the running watches match the catalog.
-    async fn align(
+    async fn sync_watches(
         &mut self,
         news: &mpsc::Sender<News>,
         mark_stale: &mpsc::Sender<String>,
@@ -232,7 +232,7 @@ impl Supervisor {
     /// An annotation on a namespace counts whether or not Namespaces are watched for loops.
     async fn follow_namespaces(
         &self,
-        pace: Pace,
+        intervals: DiscoveryIntervals,
         news: &mpsc::Sender<News>,
         mark_stale: &mpsc::Sender<String>,
     ) {
@@ -247,7 +247,7 @@ impl Supervisor {
             let (client, resource) = (self.cluster.client.clone(), resource.clone());
             let mut namespace = NamedNamespace::new(client, resource, name.clone(), news.clone());
             namespace.read().await;
-            tokio::spawn(namespace.follow(pace.poll));
+            tokio::spawn(namespace.follow(intervals.poll));
         }
     }
 

@@ -85,7 +85,7 @@ impl Watch {
             }
             let delay = backoff.after(&failure);
             let gap = progress.watchers.values().map(Watcher::gap).max().unwrap_or_default();
-            if !failure.is_passing() || gap + delay > LONGEST_RESUMED_GAP {
+            if !failure.is_transient() || gap + delay > LONGEST_RESUMED_GAP {
                 progress.watchers.clear();
             }
             self.tell(Event::Failed(failure)).await;

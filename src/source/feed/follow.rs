@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Outlet, intake::Batch};
+use super::{FeedSink, body_queue::Batch};
 use crate::{
     model::feed::{Feed, Loss},
     source::log::{self, MAX_RECORD_BYTES, Record},
@@ -18,35 +18,35 @@ use crate::{
 
 const POLL: Duration = Duration::from_millis(200);
 /// The polls that may fail in a row, as the name is gone for a moment during a rotation.
-const PATIENCE: u64 = 25;
+const TOLERATED_FAILURES: u64 = 25;
 /// An audit event's ID lies within this many bytes, so they tell one file's content from another's.
-const MARK_BYTES: usize = 256;
+const FINGERPRINT_BYTES: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
     "cannot follow {0}: {1}. --audit-log takes the file that the API server's --audit-log-path names"
 )]
-pub(crate) struct Unfollowable(PathBuf, io::Error);
+pub(crate) struct FollowError(PathBuf, io::Error);
 
 pub(crate) struct Follower {
     path: PathBuf,
     file: BufReader<File>,
     /// How the file began when it was last read.
-    mark: Vec<u8>,
+    fingerprint: Vec<u8>,
     /// What has been written of the current line. `None` while a line is being skipped.
     line: Option<Vec<u8>>,
 }
 
-fn mark_of(file: &File) -> io::Result<Vec<u8>> {
-    let mut mark = vec![0; MARK_BYTES];
-    let length = file.read_at(&mut mark, 0)?;
-    mark.truncate(length);
-    Ok(mark)
+fn fingerprint_of(file: &File) -> io::Result<Vec<u8>> {
+    let mut fingerprint = vec![0; FINGERPRINT_BYTES];
+    let length = file.read_at(&mut fingerprint, 0)?;
+    fingerprint.truncate(length);
+    Ok(fingerprint)
 }
 
 impl Follower {
     /// What the file already holds is history, which `replay` reads.
-    pub(crate) fn open(path: PathBuf) -> Result<Self, Unfollowable> {
+    pub(crate) fn open(path: PathBuf) -> Result<Self, FollowError> {
         let open = || {
             // Opening a pipe would wait for its writer.
             if !fs::metadata(&path)?.is_file() {
@@ -58,13 +58,18 @@ impl Follower {
                 file.read_at(&mut last, before_end)?;
             }
             let line = (last == [b'\n']).then(Vec::new);
-            Ok(Self { path: path.clone(), mark: mark_of(&file)?, file: BufReader::new(file), line })
+            Ok(Self {
+                path: path.clone(),
+                fingerprint: fingerprint_of(&file)?,
+                file: BufReader::new(file),
+                line,
+            })
         };
-        open().map_err(|error| Unfollowable(path.clone(), error))
+        open().map_err(|error| FollowError(path.clone(), error))
     }
 
-    pub(super) fn follow(mut self, outlet: &Outlet) {
-        let (mut batch, mut failures) = (Batch::new(Feed::Audit, outlet), 0_u64);
+    pub(super) fn follow(mut self, sink: &FeedSink) {
+        let (mut batch, mut failures) = (Batch::new(Feed::Audit, sink), 0_u64);
         loop {
             let polled = self.poll(&mut |line| {
                 let request = line.and_then(|line| match log::parse(line) {
@@ -74,13 +79,13 @@ impl Follower {
                 batch.add(request, line.map_or(0, <[u8]>::len));
             });
             batch.deliver();
-            let (path, failing_files) = (self.path.display(), &outlet.tally.failing_files);
+            let (path, failing_files) = (self.path.display(), &sink.loss_counters.failing_files);
             match &polled {
-                Err(error) if failures == PATIENCE => {
+                Err(error) if failures == TOLERATED_FAILURES => {
                     failing_files.fetch_add(1, Ordering::Relaxed);
                     tracing::warn!("cannot read the audit log {path}: {error}. Retrying");
                 }
-                Ok(()) if failures > PATIENCE => {
+                Ok(()) if failures > TOLERATED_FAILURES => {
                     failing_files.fetch_sub(1, Ordering::Relaxed);
                     tracing::info!("reading the audit log {path} again");
                 }
@@ -93,13 +98,15 @@ impl Follower {
 
     /// Gives `take` each line that has been completed since the last time.
     fn poll(&mut self, take: &mut impl FnMut(Result<&[u8], Loss>)) -> io::Result<()> {
-        let (open, mark) = (self.file.get_ref().metadata()?, mark_of(self.file.get_ref())?);
+        let (open, fingerprint) =
+            (self.file.get_ref().metadata()?, fingerprint_of(self.file.get_ref())?);
         // A file that was emptied may have grown past our place again.
-        if open.len() < self.file.stream_position()? || !mark.starts_with(&self.mark) {
+        if open.len() < self.file.stream_position()? || !fingerprint.starts_with(&self.fingerprint)
+        {
             self.file.rewind()?;
             self.line = Some(Vec::new());
         }
-        self.mark = mark;
+        self.fingerprint = fingerprint;
         // The server has left the old file for good only once it has written to the new one.
         let is_next = |named: &fs::Metadata| {
             (named.dev(), named.ino()) != (open.dev(), open.ino()) && named.len() > 0
@@ -111,7 +118,7 @@ impl Follower {
             if self.line.as_ref().is_some_and(|line| !line.is_empty()) {
                 take(Err(Loss::Unreadable));
             }
-            (self.file, self.mark, self.line) =
+            (self.file, self.fingerprint, self.line) =
                 (BufReader::new(next), Vec::new(), Some(Vec::new()));
             return self.poll(take);
         }

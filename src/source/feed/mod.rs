@@ -4,9 +4,9 @@
 //! One thread answers the callers and does nothing else. Others read what was sent, and wait for
 //! the engine. What does not fit in between is dropped and counted.
 
-mod calls;
+mod body_queue;
 mod follow;
-mod intake;
+mod handler;
 mod review;
 mod tls;
 
@@ -25,7 +25,7 @@ use futures::future::join_all;
 use tokio::runtime::Builder;
 
 pub(crate) use self::{
-    follow::{Follower, Unfollowable},
+    follow::{FollowError, Follower},
     tls::{Tls, TlsError},
 };
 use super::{cluster::Probe, request::RequestRecord};
@@ -84,12 +84,12 @@ pub(crate) struct Delivery {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct LossCounters {
     losses: [[AtomicU64; Loss::ALL.len()]; Feed::ALL.len()],
     failing_files: AtomicUsize,
 }
 
-impl Tally {
+impl LossCounters {
     pub(crate) fn count(&self, feed: Feed, loss: Loss) {
         self.losses[feed as usize][loss as usize].fetch_add(1, Ordering::Relaxed);
     }
@@ -106,9 +106,9 @@ impl Tally {
 
 /// Where the feeds send to. `deliver` returns once the engine has taken the delivery.
 #[derive(Clone)]
-pub(crate) struct Outlet {
+pub(crate) struct FeedSink {
     pub(crate) deliver: Arc<dyn Fn(Delivery) + Send + Sync>,
-    pub(crate) tally: Arc<Tally>,
+    pub(crate) loss_counters: Arc<LossCounters>,
 }
 
 /// The threads end with the process.
@@ -116,11 +116,11 @@ pub(crate) fn start(
     listeners: Vec<(Feed, TcpListener)>,
     tls: Option<Tls>,
     files: Vec<Follower>,
-    outlet: &Outlet,
+    sink: &FeedSink,
 ) -> io::Result<()> {
     for file in files {
-        let outlet = outlet.clone();
-        thread::Builder::new().name("audit-log".into()).spawn(move || file.follow(&outlet))?;
+        let sink = sink.clone();
+        thread::Builder::new().name("audit-log".into()).spawn(move || file.follow(&sink))?;
     }
     if listeners.is_empty() {
         return Ok(());
@@ -129,8 +129,8 @@ pub(crate) fn start(
     let acceptor = tls.map(Tls::keep_current).transpose()?;
     let serve = |(feed, socket): (Feed, TcpListener)| {
         let _context = runtime.enter();
-        let intake = intake::start(feed, outlet.clone())?;
-        Ok(calls::serve(socket.try_into()?, acceptor.clone(), intake))
+        let queue = body_queue::start(feed, sink.clone())?;
+        Ok(handler::serve(socket.try_into()?, acceptor.clone(), queue))
     };
     let servers: Vec<_> = listeners.into_iter().map(serve).collect::<io::Result<_>>()?;
     thread::Builder::new()

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{Damage, Record, Skip, from_json};
+use super::{Record, RecordError, Skip, from_json};
 use crate::{
     model::{
         feed::Feed,
@@ -85,9 +85,9 @@ fn username(user: &str) -> Option<String> {
     serde_json::from_str::<User>(user).ok()?.username
 }
 
-pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, Damage> {
-    let damage = || from_json::<&RawValue>(text).err().unwrap_or(Damage::NotAnEvent);
-    record_of(Event::read(text).ok_or_else(damage)?)
+pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, RecordError> {
+    let error = || from_json::<&RawValue>(text).err().unwrap_or(RecordError::NotAnEvent);
+    record_of(Event::read(text).ok_or_else(error)?)
 }
 
 /// The same, or `None` if the text is damaged or anything else than an audit event.
@@ -96,7 +96,7 @@ pub(super) fn parse_if_plain(text: &[u8]) -> Option<Record> {
 }
 
 /// A line that an export has as text, which may be of any of the control plane's logs.
-pub(super) fn parse_line(line: Option<&str>) -> Result<Record, Damage> {
+pub(super) fn parse_line(line: Option<&str>) -> Result<Record, RecordError> {
     let event = line.map(str::as_bytes).filter(|line| may_be_event(line));
     event.map_or(Ok(Record::Skipped(Skip::OtherLog, None)), parse)
 }
@@ -105,7 +105,7 @@ pub(super) fn may_be_event(line: &[u8]) -> bool {
     line.starts_with(b"{") && memchr::memmem::find(line, b"audit.k8s.io").is_some()
 }
 
-fn record_of(event: Event<'_>) -> Result<Record, Damage> {
+fn record_of(event: Event<'_>) -> Result<Record, RecordError> {
     let at = Time::parse(&event.stage_at).or_else(|| Time::parse(&event.received_at));
     let query = event.request_uri.split_once('?').map_or("", |(_, query)| query);
     let parameter = |name| {
@@ -126,7 +126,7 @@ fn record_of(event: Event<'_>) -> Result<Record, Damage> {
     }
     let mut status = event.response_status.map_or(Value::Null, tree_of);
     let code = whole_number(&status["code"]).and_then(|code| u16::try_from(code).ok());
-    let code = code.ok_or(Damage::NoStatus)?;
+    let code = code.ok_or(RecordError::NoStatus)?;
     let answer = if (200..300).contains(&code) {
         Answer::Accepted
     } else {
@@ -140,7 +140,7 @@ fn record_of(event: Event<'_>) -> Result<Record, Damage> {
     let user = [event.impersonated_user, event.user].into_iter().flatten().find_map(username);
     Ok(Record::Audit(Box::new(RequestRecord {
         feed: Feed::Audit,
-        at: at.ok_or(Damage::BadTime)?,
+        at: at.ok_or(RecordError::BadTime)?,
         id: event.audit_id.into(),
         cluster: None,
         // An apply or an update creates what is not there.

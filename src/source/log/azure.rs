@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Damage, Record, Skip, audit, from_json};
+use super::{Record, RecordError, Skip, audit, from_json};
 
 /// The columns of `AKSAudit` and `AKSAuditAdmin` that hold text, with their keys in an audit event,
 const TEXT_COLUMNS: [(&str, &str); 7] = [
@@ -26,7 +26,7 @@ const JSON_COLUMNS: [(&str, &str); 5] = [
 const NEEDED_COLUMNS: [&str; 4] = ["Stage", "Verb", "RequestUri", "ObjectRef"];
 
 /// A record of a diagnostic setting, or a row of a Log Analytics table.
-pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
+pub(super) fn parse(text: &[u8]) -> Result<Record, RecordError> {
     let mut row: Map<String, Value> = from_json(text)?;
     // `az` prints a null as `None`.
     row.values_mut().filter(|value| *value == "None").for_each(|value| *value = Value::Null);
@@ -42,9 +42,9 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
     Ok(record.in_cluster(cluster))
 }
 
-fn parse_columns(mut row: Map<String, Value>) -> Result<Record, Damage> {
+fn parse_columns(mut row: Map<String, Value>) -> Result<Record, RecordError> {
     if let Some(column) = NEEDED_COLUMNS.into_iter().find(|column| !row.contains_key(*column)) {
-        return Err(Damage::NoColumn(column));
+        return Err(RecordError::NoColumn(column));
     }
     // A union gives the rows of other tables the same columns.
     if row["Stage"].as_str().is_none_or(str::is_empty) {

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Damage, Record, audit, from_json, splitter::Piece};
+use super::{Record, RecordError, audit, from_json, splitter::RawRecord};
 use crate::model::{object::whole_number, time::Time};
 
 /// One of `get-log-events`, `filter-log-events` or [`unpack`].
-pub(super) fn parse_event(text: &[u8]) -> Result<Record, Damage> {
+pub(super) fn parse_event(text: &[u8]) -> Result<Record, RecordError> {
     #[derive(Deserialize)]
     struct Event {
         #[serde(default)]
@@ -21,7 +21,7 @@ pub(super) fn parse_event(text: &[u8]) -> Result<Record, Damage> {
 }
 
 /// A row of a Logs Insights query.
-pub(super) fn parse_row(text: &[u8]) -> Result<Record, Damage> {
+pub(super) fn parse_row(text: &[u8]) -> Result<Record, RecordError> {
     #[derive(Deserialize)]
     struct Cell {
         field: String,
@@ -30,25 +30,25 @@ pub(super) fn parse_row(text: &[u8]) -> Result<Record, Damage> {
 
     let row: Vec<Cell> = from_json(text)?;
     let value = |field| row.iter().find(|cell| cell.field == field)?.value.as_deref();
-    let message = value("@message").ok_or(Damage::NoColumn("@message"))?;
+    let message = value("@message").ok_or(RecordError::NoColumn("@message"))?;
     Ok(audit::parse_line(Some(message))?.in_cluster(value("@log").map(cluster)))
 }
 
 /// Whether a query gave all that it matched. `summary` is its result without the rows.
-pub(super) fn check_query(summary: &[u8], rows: usize) -> Result<(), Damage> {
+pub(super) fn check_query(summary: &[u8], rows: usize) -> Result<(), RecordError> {
     let summary: Value = from_json(summary)?;
     let matched = whole_number(&summary["statistics"]["recordsMatched"]);
     match matched.and_then(|matched| usize::try_from(matched).ok()) {
         _ if summary["status"].as_str().is_some_and(|status| status != "Complete") => {
-            Err(Damage::QueryUnfinished)
+            Err(RecordError::QueryUnfinished)
         }
-        Some(matched) if matched > rows => Err(Damage::QueryLimited { rows, matched }),
+        Some(matched) if matched > rows => Err(RecordError::QueryLimited { rows, matched }),
         _ => Ok(()),
     }
 }
 
 /// The events in a batch that a subscription has sent to Firehose. Anything else stays as it is.
-pub(super) fn unpack(piece: Piece) -> Vec<Piece> {
+pub(super) fn unpack(raw: RawRecord) -> Vec<RawRecord> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Batch {
@@ -65,13 +65,13 @@ pub(super) fn unpack(piece: Piece) -> Vec<Piece> {
     }
 
     let may_be_batch = |text: &&[u8]| memchr::memmem::find(text, b"\"logEvents\"").is_some();
-    let batch = piece.text.as_deref().ok().filter(may_be_batch).map(from_json::<Batch>);
-    let Some(Ok(Batch { owner, log_group, log_events })) = batch else { return vec![piece] };
+    let batch = raw.text.as_deref().ok().filter(may_be_batch).map(from_json::<Batch>);
+    let Some(Ok(Batch { owner, log_group, log_events })) = batch else { return vec![raw] };
     // One Firehose stream often serves several clusters.
     let log = format!("{owner}:{log_group}");
     let alone = |Event { timestamp, message }| {
         let event = json!({"timestamp": timestamp, "message": message, "@log": log});
-        Piece { line: piece.line, text: Ok(event.to_string().into()) }
+        RawRecord { line: raw.line, text: Ok(event.to_string().into()) }
     };
     log_events.into_iter().map(alone).collect()
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Damage, Record, Skip, audit, azure, cloudwatch, from_json, gke, watch_event};
+use super::{Record, RecordError, Skip, audit, azure, cloudwatch, from_json, gke, watch_event};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
@@ -41,7 +41,7 @@ struct Keys<'a> {
 
 impl Format {
     /// The splitter gives a line of another log as an empty text.
-    pub(super) fn of(text: &[u8]) -> Result<Self, Damage> {
+    pub(super) fn of(text: &[u8]) -> Result<Self, RecordError> {
         let keys: Keys<'_> = match text.first() {
             None => return Ok(Self::OtherLog),
             Some(b'[') => return Ok(Self::InsightsRow),
@@ -77,14 +77,14 @@ impl Format {
     }
 }
 
-pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, Damage> {
+pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, RecordError> {
     match Format::of(text)? {
         Format::Audit => audit::parse(text),
         Format::EmptyEventList => Ok(Record::Other),
         Format::Gke => gke::parse(text),
         Format::CloudWatchEvent => cloudwatch::parse_event(text),
         // A sound one has been unpacked by now, unless it stands in another kind of log.
-        Format::CloudWatchBatch => Err(Damage::NotAnEvent),
+        Format::CloudWatchBatch => Err(RecordError::NotAnEvent),
         Format::InsightsRow => cloudwatch::parse_row(text),
         Format::Azure => azure::parse(text),
         Format::OtherLog => Ok(Record::Skipped(Skip::OtherLog, None)),
@@ -99,7 +99,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        source::log::splitter::Piece,
+        source::log::splitter::RawRecord,
         testing::{any_json, scene::request, seeded},
     };
 
@@ -126,9 +126,10 @@ mod tests {
         ]
     }
 
-    fn read(record: &Value) -> Vec<Result<Record, Damage>> {
-        let pieces = cloudwatch::unpack(Piece { line: 1, text: Ok(record.to_string().into()) });
-        pieces.into_iter().map(|piece| parse(&piece.text?)).collect()
+    fn read(record: &Value) -> Vec<Result<Record, RecordError>> {
+        let raw_records =
+            cloudwatch::unpack(RawRecord { line: 1, text: Ok(record.to_string().into()) });
+        raw_records.into_iter().map(|raw| parse(&raw.text?)).collect()
     }
 
     proptest! {
@@ -152,8 +153,8 @@ mod tests {
                 let fields = if record.is_array() { &mut record[0] } else { &mut record };
                 let mut values = Vec::from_iter(fields.as_object_mut().unwrap().values_mut());
                 **place.get_mut(&mut values) = junk.clone();
-                for damage in read(&record).into_iter().filter_map(Result::err) {
-                    prop_assert!(!damage.to_string().contains("s3cret"));
+                for error in read(&record).into_iter().filter_map(Result::err) {
+                    prop_assert!(!error.to_string().contains("s3cret"));
                 }
             }
         }

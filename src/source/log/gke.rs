@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Damage, Record, Skip, audit::manager_of, from_json};
+use super::{Record, RecordError, Skip, audit::manager_of, from_json};
 use crate::{
     model::{
         feed::Feed,
@@ -26,7 +26,7 @@ const STATUSES: &[(i64, u16, &str)] = &[
     (16, 401, "Unauthorized"),
 ];
 
-pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
+pub(super) fn parse(text: &[u8]) -> Result<Record, RecordError> {
     let mut entry: Value = from_json(text)?;
     let [body, response] = ["/protoPayload/request", "/protoPayload/response"].map(|pointer| {
         let mut body = entry.pointer_mut(pointer).map(Value::take).unwrap_or_default();
@@ -61,7 +61,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, Damage> {
         |body: &Value| body.is_object().then(|| ObjectText::new(&body.to_string())).flatten();
     Ok(Record::Audit(Box::new(RequestRecord {
         feed: Feed::Audit,
-        at: at.ok_or(Damage::BadTime)?,
+        at: at.ok_or(RecordError::BadTime)?,
         id: text("/insertId").into(),
         cluster: (!cluster.is_empty()).then(|| cluster.join("/").into()),
         verb,

@@ -4,17 +4,17 @@
 
 pub(super) mod audit;
 mod azure;
+mod clock_jump;
 mod cloudwatch;
-mod flaws;
+mod disk_sort;
 mod format;
 mod gke;
 mod kinds;
+mod managed_fields_time;
 mod player;
-mod seam;
 mod skipped;
 mod splitter;
-mod spool;
-mod stamps;
+mod time_problems;
 mod timeline;
 mod watch_event;
 
@@ -28,18 +28,18 @@ use serde::Deserialize;
 use serde_json::error::Category;
 
 pub(super) use self::format::parse;
-pub(crate) use self::{
-    flaws::{Flaw, Flawed},
-    kinds::guess_kind,
-    player::{Played, Player},
-    skipped::{Skip, Skipped},
-    timeline::{Cue, Timeline},
-    watch_event::WatchEvent,
-};
 use self::{
+    disk_sort::DiskSort,
     format::Format,
-    splitter::{Piece, Splitter},
-    spool::Spool,
+    splitter::{RawRecord, Splitter},
+};
+pub(crate) use self::{
+    kinds::guess_kind,
+    player::{Player, ReplayStats},
+    skipped::{Skip, Skipped},
+    time_problems::{TimeNote, TimeProblem},
+    timeline::{TimedRecord, Timeline},
+    watch_event::WatchEvent,
 };
 use super::request::RequestRecord;
 use crate::model::{object::Unreadable, time::Time};
@@ -74,7 +74,7 @@ impl Record {
     }
 
     /// When to play it. A request comes after what a watch shows of it, as in a live run.
-    pub(crate) fn turn(&self) -> Option<Time> {
+    pub(crate) fn play_time(&self) -> Option<Time> {
         match self {
             Self::Watch(event) => event.at,
             Self::Audit(record) => Some(record.at.plus(WATCH_LAG)),
@@ -85,7 +85,7 @@ impl Record {
 
 /// What is wrong with a record. It never quotes the record, which may hold secrets.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Damage {
+pub(crate) enum RecordError {
     #[error("the line is cut off")]
     CutOff,
     #[error("the line is not JSON")]
@@ -116,7 +116,7 @@ pub(crate) enum Damage {
     Io(#[from] io::Error),
 }
 
-impl Damage {
+impl RecordError {
     /// It is about events that the file lacks, and not about one of its records.
     pub(crate) fn is_about_query(&self) -> bool {
         matches!(self, Self::QueryUnfinished | Self::QueryLimited { .. })
@@ -136,7 +136,7 @@ pub(crate) struct Log {
     splitter: Splitter<Box<dyn BufRead>>,
     order: Order,
     /// The rest of a log that may be in any order, sorted.
-    spool: Option<Spool>,
+    disk_sort: Option<DiskSort>,
     /// The last record was no watch event, so the next may be an audit event as a server writes it.
     is_in_audit_log: bool,
 }
@@ -145,36 +145,36 @@ impl Log {
     pub(crate) fn open(path: &Path, order: Order) -> io::Result<Self> {
         let input: Box<dyn BufRead> =
             Box::new(BufReader::with_capacity(BUFFER_BYTES, super::open(path)?));
-        Ok(Self { splitter: Splitter::new(input), order, spool: None, is_in_audit_log: false })
+        Ok(Self { splitter: Splitter::new(input), order, disk_sort: None, is_in_audit_log: false })
     }
 
-    fn next_piece(&mut self) -> Option<Piece> {
-        if let Some(spool) = &mut self.spool {
-            return spool.next();
+    fn next_raw_record(&mut self) -> Option<RawRecord> {
+        if let Some(disk_sort) = &mut self.disk_sort {
+            return disk_sort.next();
         }
-        let piece = self.splitter.next()?;
+        let raw = self.splitter.next()?;
         if self.order == Order::Unknown
-            && let Ok(text) = &piece.text
+            && let Ok(text) = &raw.text
             && let Ok(format) = Format::of(text)
         {
             let is_exported = format.is_exported(self.splitter.is_wrapped());
             self.order = if is_exported { Order::Any } else { Order::ByTime };
         }
         if self.order != Order::Any {
-            return Some(piece);
+            return Some(raw);
         }
-        let line = piece.line;
-        let pieces = [piece].into_iter().chain(&mut self.splitter).flat_map(cloudwatch::unpack);
-        match Spool::in_order(pieces, turn_of) {
-            Ok(spool) => self.spool.insert(spool).next(),
-            Err(error) => Some(Piece { line, text: Err(error.into()) }),
+        let line = raw.line;
+        let raw_records = [raw].into_iter().chain(&mut self.splitter).flat_map(cloudwatch::unpack);
+        match DiskSort::in_order(raw_records, play_time_of) {
+            Ok(disk_sort) => self.disk_sort.insert(disk_sort).next(),
+            Err(error) => Some(RawRecord { line, text: Err(error.into()) }),
         }
     }
 }
 
 impl Iterator for Log {
     /// A record and the line on which it begins.
-    type Item = (usize, Result<Record, Damage>);
+    type Item = (usize, Result<Record, RecordError>);
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.is_in_audit_log
@@ -183,21 +183,21 @@ impl Iterator for Log {
         {
             return Some((line, Ok(record)));
         }
-        let Piece { line, text } = self.next_piece()?;
+        let RawRecord { line, text } = self.next_raw_record()?;
         let record = text.and_then(|text| parse(&text));
         self.is_in_audit_log = !matches!(record, Ok(Record::Watch(_)));
         Some((line, record))
     }
 }
 
-fn turn_of(text: &[u8]) -> Option<Time> {
-    parse(text).ok()?.turn()
+fn play_time_of(text: &[u8]) -> Option<Time> {
+    parse(text).ok()?.play_time()
 }
 
-pub(super) fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, Damage> {
+pub(super) fn from_json<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, RecordError> {
     serde_json::from_slice(text).map_err(|error| match error.classify() {
-        Category::Eof => Damage::CutOff,
-        Category::Data => Damage::NotAnEvent,
-        Category::Syntax | Category::Io => Damage::NotJson,
+        Category::Eof => RecordError::CutOff,
+        Category::Data => RecordError::NotAnEvent,
+        Category::Syntax | Category::Io => RecordError::NotJson,
     })
 }

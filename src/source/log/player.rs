@@ -5,10 +5,10 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use foldhash::HashSet;
 
 use super::{
-    Cue, Damage, Record, Skip, Skipped, Timeline,
+    Record, RecordError, Skip, Skipped, TimedRecord, Timeline,
+    clock_jump::ClockJumps,
     kinds::KindNames,
-    seam::Seams,
-    stamps::newest_in,
+    managed_fields_time::last_write_time,
     watch_event::{EventType, WatchEvent},
 };
 use crate::{
@@ -18,14 +18,14 @@ use crate::{
         request::{Answer, Known, Verb},
         time::Time,
     },
-    source::request::{RequestRecord, Seen},
+    source::request::{RecentAuditIds, RequestRecord},
 };
 
 const MOMENT: Duration = Duration::from_secs(3);
 
 /// What has been played so far.
 #[derive(Default)]
-pub(crate) struct Played {
+pub(crate) struct ReplayStats {
     pub(crate) events: usize,
     /// From the first time to the latest.
     pub(crate) span: Option<(Time, Time)>,
@@ -47,11 +47,11 @@ pub(crate) struct Played {
     pub(crate) recorded_cluster: Option<Arc<str>>,
 }
 
-impl Played {
+impl ReplayStats {
     /// Whether an object arrived just as it was written, and not with the first events. `at` is
     /// when it is played.
     fn is_fresh(&self, event: &WatchEvent, object: &Document<'_>, at: Time) -> bool {
-        let times = event.at.zip(newest_in(object)).zip(self.span);
+        let times = event.at.zip(last_write_time(object)).zip(self.span);
         times.is_some_and(|((arrived_at, written_at), (first, _))| {
             written_at.distance(arrived_at).min(written_at.distance(at)) <= MOMENT
                 && at.since(first) > MOMENT
@@ -88,7 +88,7 @@ fn widen(span: &mut Option<(Time, Time)>, at: Option<Time>) {
 
 #[derive(Default)]
 pub(crate) struct Player {
-    pub(crate) played: Played,
+    pub(crate) stats: ReplayStats,
     kinds: KindNames,
     /// A watch begins by adding the objects that were there before it. These are past that.
     changing_kinds: HashSet<Arc<Kind>>,
@@ -97,30 +97,32 @@ pub(crate) struct Player {
     last_recorded_at: Time,
     /// No input has another watch event.
     pub(crate) is_recording_over: bool,
-    seen: Seen,
+    seen: RecentAuditIds,
 }
 
 impl Player {
     pub(crate) fn play(
         &mut self,
-        Cue { record, at, follows_seam, .. }: Cue,
+        TimedRecord { record, at, follows_clock_jump, .. }: TimedRecord,
         timeline: &mut Timeline,
         observe: impl FnMut(Time, Observation<'_>),
-    ) -> Result<(), Damage> {
-        if let Some(at) = at.filter(|_| follows_seam) {
-            timeline.seams.begin(at);
+    ) -> Result<(), RecordError> {
+        if let Some(at) = at.filter(|_| follows_clock_jump) {
+            timeline.clock_jumps.begin(at);
         }
         match record {
-            Record::Watch(event) => self.play_event(&event, at, &mut timeline.seams, observe)?,
+            Record::Watch(event) => {
+                self.play_event(&event, at, &mut timeline.clock_jumps, observe)?
+            }
             Record::Audit(record) => self.play_request(*record, at, observe)?,
             Record::Skipped(Skip::OtherLog, _) => {
-                self.played.skipped.add(Skip::OtherLog);
+                self.stats.skipped.add(Skip::OtherLog);
                 return Ok(());
             }
-            Record::Skipped(skip, at) => self.played.skip(skip, at),
+            Record::Skipped(skip, at) => self.stats.skip(skip, at),
             Record::Other => {}
         }
-        self.played.events += 1;
+        self.stats.events += 1;
         Ok(())
     }
 
@@ -128,14 +130,14 @@ impl Player {
         &mut self,
         event: &WatchEvent,
         at: Option<Time>,
-        seams: &mut Seams,
+        clock_jumps: &mut ClockJumps,
         mut observe: impl FnMut(Time, Observation<'_>),
-    ) -> Result<(), Damage> {
-        let (object, played) = (Document::parse(event.object.get(), None)?, &mut self.played);
-        played.watch_events += 1;
-        played.untimed += usize::from(event.at.is_none());
-        played.with_managed_fields += usize::from(!object.entries.is_empty());
-        let at = played.date(at);
+    ) -> Result<(), RecordError> {
+        let (object, stats) = (Document::parse(event.object.get(), None)?, &mut self.stats);
+        stats.watch_events += 1;
+        stats.untimed += usize::from(event.at.is_none());
+        stats.with_managed_fields += usize::from(!object.entries.is_empty());
+        let at = stats.date(at);
         if let Some(server) = event.server {
             observe(at, Observation::Server(server));
         }
@@ -146,18 +148,18 @@ impl Player {
         if event.kind != EventType::Added {
             self.changing_kinds.insert(object.id.kind.clone());
         }
-        if seams.begins_to_repeat(&object, event.kind) {
-            observe(at, Observation::Retold);
+        if clock_jumps.begins_to_repeat(&object, event.kind) {
+            observe(at, Observation::WritesRepeat);
         }
-        let is_first_since_seam = seams.meet(&object, event.kind);
+        let is_first_since_jump = clock_jumps.is_first_since_jump(&object, event.kind);
         let observation = match event.kind {
             _ if &*object.id.kind.name == "Event" => Observation::HpaEvent(&object),
-            EventType::Modified if is_first_since_seam => Observation::Rejoined(&object),
+            EventType::Modified if is_first_since_jump => Observation::FirstAfterClockJump(&object),
             // The log that follows begins with its own list.
-            EventType::Added if seams.is_within(MOMENT, at) => Observation::Listed(&object),
+            EventType::Added if clock_jumps.is_within(MOMENT, at) => Observation::Listed(&object),
             EventType::Added
                 if self.changing_kinds.contains(&object.id.kind)
-                    || played.is_fresh(event, &object, at) =>
+                    || stats.is_fresh(event, &object, at) =>
             {
                 Observation::Added(&object)
             }
@@ -174,19 +176,19 @@ impl Player {
         mut record: RequestRecord,
         at: Option<Time>,
         mut observe: impl FnMut(Time, Observation<'_>),
-    ) -> Result<(), Damage> {
+    ) -> Result<(), RecordError> {
         if self.seen.is_copy(&record) {
-            self.played.skip(Skip::Copy, None);
+            self.stats.skip(Skip::Copy, None);
             return Ok(());
         }
         record.at = at.unwrap_or(record.at);
-        let (kind, played) = (self.kinds.of(&record), &mut self.played);
-        played.has_gaps |= record.has_gaps;
-        played.clusters.extend(record.cluster.clone());
-        if played.watch_events > 0 && played.recorded_cluster.is_none() {
-            played.recorded_cluster.clone_from(&record.cluster);
+        let (kind, stats) = (self.kinds.of(&record), &mut self.stats);
+        stats.has_gaps |= record.has_gaps;
+        stats.clusters.extend(record.cluster.clone());
+        if stats.watch_events > 0 && stats.recorded_cluster.is_none() {
+            stats.recorded_cluster.clone_from(&record.cluster);
         }
-        record.cluster.take_if(|cluster| played.recorded_cluster.as_ref() == Some(cluster));
+        record.cluster.take_if(|cluster| stats.recorded_cluster.as_ref() == Some(cluster));
         let is_watched = record.cluster.is_none()
             && (!self.is_recording_over || record.at <= self.last_recorded_at.plus(MOMENT))
             && self.recorded.contains(&(kind.clone(), record.object.namespace().into()));
@@ -196,15 +198,15 @@ impl Player {
             let is_refused = matches!(request.answer, Answer::Refused(_));
             let is_bare = request.known == Known::Name && request.verb != Verb::Delete;
             let is_unexamined = is_bare && !is_refused && !is_watched;
-            played.refused += usize::from(is_refused);
-            played.without_bodies += usize::from(is_unexamined);
-            played.without_versions += usize::from(
+            stats.refused += usize::from(is_refused);
+            stats.without_bodies += usize::from(is_unexamined);
+            stats.without_versions += usize::from(
                 is_unexamined && request.verb == Verb::Update && request.sent_version.is_empty(),
             );
-            observe(played.date(Some(request.at)), Observation::Requested(request));
+            observe(stats.date(Some(request.at)), Observation::Requested(request));
         })?;
         if let Some(skip) = skip {
-            played.skip(skip, Some(record.at));
+            stats.skip(skip, Some(record.at));
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use std::{
 
 use regex::bytes::Regex;
 
-use super::{Damage, MAX_RECORD_BYTES, cloudwatch};
+use super::{MAX_RECORD_BYTES, RecordError, cloudwatch};
 
 /// An envelope's list begins within this many bytes.
 const MAX_ENVELOPE_BYTES: usize = 1 << 10;
@@ -26,10 +26,10 @@ static ENVELOPE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-pub(super) struct Piece {
+pub(super) struct RawRecord {
     pub(super) line: usize,
     /// It is empty for a line of another log in the same export.
-    pub(super) text: Result<Vec<u8>, Damage>,
+    pub(super) text: Result<Vec<u8>, RecordError>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,7 +93,7 @@ impl<R: BufRead> Splitter<R> {
     }
 
     /// The next record's line and text.
-    fn read(&mut self) -> Result<Option<Piece>, Damage> {
+    fn read(&mut self) -> Result<Option<RawRecord>, RecordError> {
         while let Some(&first) = self.input.fill_buf()?.first() {
             let line = self.line;
             let text = match (self.form, first) {
@@ -131,39 +131,39 @@ impl<R: BufRead> Splitter<R> {
                             self.has_times = true;
                             cloudwatch::message(rest).map(|text| Ok(text.into()))
                         }
-                        None => Some(Err(Damage::NotJson)),
+                        None => Some(Err(RecordError::NotJson)),
                     },
                 },
             };
             if let Some(text) = text {
-                return Ok(Some(Piece { line, text }));
+                return Ok(Some(RawRecord { line, text }));
             }
         }
         match std::mem::replace(&mut self.form, Form::Ended) {
-            Form::Rows => Err(Damage::CutOff),
+            Form::Rows => Err(RecordError::CutOff),
             _ => Ok(None),
         }
     }
 
     /// What follows the rows says whether they are all that the query matched.
-    fn end_of_query(&mut self) -> Result<Option<Damage>, Damage> {
+    fn end_of_query(&mut self) -> Result<Option<RecordError>, RecordError> {
         let (head, rows) = std::mem::take(&mut self.query);
         self.form = Form::Json;
         let summary = self.json_value(head)?;
         Ok(summary.and_then(|text| text.and_then(|it| cloudwatch::check_query(&it, rows)).err()))
     }
 
-    fn read_line(&mut self) -> Result<Vec<u8>, Damage> {
+    fn read_line(&mut self) -> Result<Vec<u8>, RecordError> {
         let mut text = Vec::new();
         self.input.by_ref().take(MAX_RECORD_BYTES as u64 + 1).read_until(b'\n', &mut text)?;
         (self.line, self.at_line_start) = (self.line + 1, true);
-        if text.len() > MAX_RECORD_BYTES { Err(Damage::TooLong) } else { Ok(text) }
+        if text.len() > MAX_RECORD_BYTES { Err(RecordError::TooLong) } else { Ok(text) }
     }
 
     fn yaml_document(
         &mut self,
         mut text: Vec<u8>,
-    ) -> Result<Option<Result<Vec<u8>, Damage>>, Damage> {
+    ) -> Result<Option<Result<Vec<u8>, RecordError>>, RecordError> {
         loop {
             let line = self.read_line()?;
             if line.is_empty() || line.starts_with(b"---") {
@@ -171,18 +171,21 @@ impl<R: BufRead> Splitter<R> {
             }
             text.extend(line);
             if text.len() > MAX_RECORD_BYTES {
-                return Err(Damage::TooLong);
+                return Err(RecordError::TooLong);
             }
         }
         Ok(match serde_saphyr::from_slice_with_options(&text, crate::source::yaml_options()) {
             Ok(serde_json::Value::Null) => None,
             Ok(document) => Some(Ok(document.to_string().into())),
-            Err(_) => Some(Err(Damage::NotYaml)),
+            Err(_) => Some(Err(RecordError::NotYaml)),
         })
     }
 
     /// `text` is the part of it that has been read already.
-    fn json_value(&mut self, mut text: Vec<u8>) -> Result<Option<Result<Vec<u8>, Damage>>, Damage> {
+    fn json_value(
+        &mut self,
+        mut text: Vec<u8>,
+    ) -> Result<Option<Result<Vec<u8>, RecordError>>, RecordError> {
         if self.form == Form::Undecided {
             self.form = Form::Json;
         }
@@ -192,16 +195,16 @@ impl<R: BufRead> Splitter<R> {
         loop {
             let buffer = self.input.fill_buf()?;
             if buffer.is_empty() {
-                return Ok(Some(Err(Damage::CutOff)));
+                return Ok(Some(Err(RecordError::CutOff)));
             }
             let (taken, stop) = nesting.scan(buffer, &text, &mut self.line);
             text.extend_from_slice(&buffer[..taken]);
             self.input.consume(taken);
             self.at_line_start = text.ends_with(b"\n");
             match stop {
-                _ if text.len() > MAX_RECORD_BYTES => return Err(Damage::TooLong),
+                _ if text.len() > MAX_RECORD_BYTES => return Err(RecordError::TooLong),
                 Some(Stop::Complete) => return Ok(Some(Ok(text))),
-                Some(Stop::Broken) => return Ok(Some(Err(Damage::CutOff))),
+                Some(Stop::Broken) => return Ok(Some(Err(RecordError::CutOff))),
                 Some(Stop::Envelope) if memchr::memmem::find(&text, b"\"results\"").is_some() => {
                     (self.form, self.query) = (Form::Rows, (text, 0));
                     return Ok(None);
@@ -269,15 +272,15 @@ fn is_envelope(earlier: &[u8], rest: &[u8]) -> bool {
 }
 
 impl<R: BufRead> Iterator for Splitter<R> {
-    type Item = Piece;
+    type Item = RawRecord;
 
-    fn next(&mut self) -> Option<Piece> {
+    fn next(&mut self) -> Option<RawRecord> {
         if self.form == Form::Ended {
             return None;
         }
-        self.read().unwrap_or_else(|damage| {
+        self.read().unwrap_or_else(|error| {
             self.form = Form::Ended;
-            Some(Piece { line: self.line, text: Err(damage) })
+            Some(RawRecord { line: self.line, text: Err(error) })
         })
     }
 }
@@ -294,8 +297,8 @@ mod tests {
 
     /// A tiny buffer makes every record span several reads.
     fn split(text: &[u8]) -> Vec<Option<Value>> {
-        let pieces = Splitter::new(BufReader::with_capacity(7, text));
-        pieces.map(|piece| serde_json::from_slice(&piece.text.ok()?).ok()).collect()
+        let raw_records = Splitter::new(BufReader::with_capacity(7, text));
+        raw_records.map(|raw| serde_json::from_slice(&raw.text.ok()?).ok()).collect()
     }
 
     proptest! {

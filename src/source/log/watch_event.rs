@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{Damage, from_json};
+use super::{RecordError, from_json};
 use crate::model::{time::Time, watch::Server};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub(crate) struct WatchEvent {
 }
 
 /// `None` for an event that says nothing about an object.
-pub(super) fn parse(text: &[u8]) -> Result<Option<WatchEvent>, Damage> {
+pub(super) fn parse(text: &[u8]) -> Result<Option<WatchEvent>, RecordError> {
     #[derive(Deserialize)]
     struct Line<'a> {
         time: Option<Value>,
@@ -40,18 +40,18 @@ pub(super) fn parse(text: &[u8]) -> Result<Option<WatchEvent>, Damage> {
         // Without --output-watch-events, kubectl prints the bare objects.
         _ if line.metadata.is_some() => ("MODIFIED".into(), from_json(text)?),
         (Some(kind), Some(object)) => (kind.to_uppercase(), object),
-        _ => return Err(Damage::NotAnEvent),
+        _ => return Err(RecordError::NotAnEvent),
     };
     let kind = match &*kind {
         "ADDED" => EventType::Added,
         "MODIFIED" => EventType::Modified,
         "DELETED" => EventType::Deleted,
         "BOOKMARK" | "ERROR" => return Ok(None),
-        _ => return Err(Damage::UnknownType),
+        _ => return Err(RecordError::UnknownType),
     };
     let at = line
         .time
-        .map(|time| time.as_str().and_then(Time::parse).ok_or(Damage::BadTime))
+        .map(|time| time.as_str().and_then(Time::parse).ok_or(RecordError::BadTime))
         .transpose()?;
     Ok(Some(WatchEvent { at, kind, object, server: line.server }))
 }
@@ -69,7 +69,7 @@ mod tests {
     fn a_time_is_read_with_its_zone() {
         let event = parse(LINE.as_bytes()).unwrap().unwrap();
         assert_eq!(event.at.unwrap().to_string(), "2026-12-01T09:11:00Z");
-        assert!(matches!(parse(LINE.replace("+01:00", "").as_bytes()), Err(Damage::BadTime)));
+        assert!(matches!(parse(LINE.replace("+01:00", "").as_bytes()), Err(RecordError::BadTime)));
     }
 
     proptest! {
@@ -77,10 +77,10 @@ mod tests {
 
         #[test]
         fn damage_is_reported_without_the_content(cut in 1..LINE.len(), junk in any::<Vec<u8>>()) {
-            prop_assert!(matches!(parse(&LINE.as_bytes()[..cut]), Err(Damage::CutOff)));
+            prop_assert!(matches!(parse(&LINE.as_bytes()[..cut]), Err(RecordError::CutOff)));
             let spliced = [&LINE.as_bytes()[..cut], &junk, &LINE.as_bytes()[cut..]].concat();
-            if let Err(damage) = parse(&spliced) {
-                prop_assert!(!damage.to_string().contains("s3cret"));
+            if let Err(error) = parse(&spliced) {
+                prop_assert!(!error.to_string().contains("s3cret"));
             }
         }
     }

@@ -23,14 +23,14 @@ use tokio_rustls::rustls::{ClientConfig, pki_types::ServerName};
 use tower::{BoxError, ServiceExt, service_fn, util::BoxCloneSyncService};
 
 use super::socket::{Purpose, Socket};
-use crate::{model::watch::Failure, source::files::Share};
+use crate::{model::watch::Failure, source::file_limit::Share};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const SOCKS_PORT: u16 = 1080;
 
 /// The outer TLS is the API server's, and the inner one a proxy's.
-pub(super) type Wire = MaybeHttpsStream<MaybeHttpsStream<TokioIo<Socket>>>;
-pub(super) type Dialer = BoxCloneSyncService<Uri, Wire, BoxError>;
+pub(super) type TlsStream = MaybeHttpsStream<MaybeHttpsStream<TokioIo<Socket>>>;
+pub(super) type Dialer = BoxCloneSyncService<Uri, TlsStream, BoxError>;
 
 #[derive(Clone)]
 pub(super) struct Route {
@@ -69,7 +69,8 @@ impl Route {
             }
         };
         Dialer::new(self.secured(to_server, offers_http2).map_future(|dialing| {
-            timeout(TIMEOUT, dialing).map(|wire| wire.map_err(|_| Failure::TimedOut(TIMEOUT))?)
+            timeout(TIMEOUT, dialing)
+                .map(|stream| stream.map_err(|_| Failure::TimedOut(TIMEOUT))?)
         }))
     }
 

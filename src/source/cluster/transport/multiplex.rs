@@ -32,12 +32,12 @@ pub(super) struct Multiplexer {
     dialer: Dialer,
     /// `None` once the server has declined HTTP/2. It is held while one is added, so that a
     /// thousand watches that start at once do not each add their own.
-    connections: Mutex<Option<Vec<Place>>>,
+    connections: Mutex<Option<Vec<SharedConnection>>>,
 }
 
 /// A connection, or the right to one stream on it.
 #[derive(Clone)]
-struct Place {
+struct SharedConnection {
     sender: SendRequest<Bytes>,
     holders: Arc<()>,
 }
@@ -53,8 +53,10 @@ impl Multiplexer {
         request: Request<()>,
     ) -> Result<Option<Response<Body>>, BoxError> {
         for _ in 0..ATTEMPTS {
-            let Some(place) = self.place_for(request.uri()).await? else { return Ok(None) };
-            match place.send(request.clone()).await {
+            let Some(connection) = self.connection_for(request.uri()).await? else {
+                return Ok(None);
+            };
+            match connection.send(request.clone()).await {
                 // It crossed the server's notice that the connection takes no more streams.
                 Err(error) if error.is_go_away() && error.reason() == Some(Reason::NO_ERROR) => {}
                 answer => return Ok(Some(answer?)),
@@ -63,31 +65,31 @@ impl Multiplexer {
         Err("the server keeps turning away new watches".into())
     }
 
-    async fn place_for(&self, server: &Uri) -> Result<Option<Place>, BoxError> {
+    async fn connection_for(&self, server: &Uri) -> Result<Option<SharedConnection>, BoxError> {
         let mut guard = self.connections.lock().await;
         let Some(connections) = &mut *guard else { return Ok(None) };
-        connections.retain(Place::is_open);
+        connections.retain(SharedConnection::is_open);
         if let Some(connection) = connections.iter().find(|connection| connection.has_room()) {
             return Ok(Some(connection.clone()));
         }
-        let wire = self.dialer.clone().oneshot(server.clone()).await?;
-        if !wire.connected().is_negotiated_h2() {
+        let stream = self.dialer.clone().oneshot(server.clone()).await?;
+        if !stream.connected().is_negotiated_h2() {
             *guard = None;
             return Ok(None);
         }
-        Ok(Some(connections.push_mut(Place::on(TokioIo::new(wire)).await?).clone()))
+        Ok(Some(connections.push_mut(SharedConnection::on(TokioIo::new(stream)).await?).clone()))
     }
 }
 
-impl Place {
+impl SharedConnection {
     async fn on(
-        wire: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     ) -> Result<Self, BoxError> {
         let (sender, mut connection) = Builder::new()
             .initial_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .enable_push(false)
-            .handshake(wire)
+            .handshake(stream)
             .await?;
         let mut pings = connection.ping_pong().ok_or("the connection cannot be checked")?;
         // The server's settings, which say how many streams it takes, come before its answer.
@@ -158,7 +160,7 @@ mod tests {
             timeout(10 * PING_INTERVAL, connection.accept()).await.ok();
             connection
         });
-        let connection = Place::on(near).await.unwrap();
+        let connection = SharedConnection::on(near).await.unwrap();
         let places = std::iter::from_fn(|| connection.has_room().then(|| connection.clone()));
         assert_eq!(Vec::from_iter(places.take(10)).len(), 3);
         assert!(connection.has_room());

@@ -13,55 +13,61 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use super::{
-    intake::{Body, Intake},
+    body_queue::{Body, BodyQueue},
     review::{self, HEAD_BYTES},
 };
 use crate::{
     model::feed::{Feed, Loss},
     source::{
-        files::Share,
-        listener::{self, Visit},
+        file_limit::Share,
+        listener::{self, Connection},
     },
 };
 
 /// For a handshake, and for a body.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn serve(
     socket: TcpListener,
     tls: Option<watch::Receiver<TlsAcceptor>>,
-    intake: Intake,
+    queue: BodyQueue,
 ) {
     let current = || tls.as_ref().map(|acceptor| acceptor.borrow().clone());
-    let greet = |stream, visit| greet(stream, visit, current(), intake.clone());
-    listener::serve(socket, Share::Feed, greet, || intake.count(Loss::Overload)).await;
+    let handle_connection =
+        |stream, connection| handle_connection(stream, connection, current(), queue.clone());
+    listener::serve(socket, Share::Feed, handle_connection, || queue.count(Loss::Overload)).await;
 }
 
-async fn greet(stream: TcpStream, visit: Visit, tls: Option<TlsAcceptor>, intake: Intake) {
-    let answer = |request| answer(request, &intake);
-    let Some(tls) = tls else { return visit.talk(stream, answer).await };
-    match timeout(PATIENCE, tls.accept(stream)).await {
-        Ok(Ok(stream)) => visit.talk(stream, answer).await,
-        _ => intake.count(Loss::Handshake),
+async fn handle_connection(
+    stream: TcpStream,
+    connection: Connection,
+    tls: Option<TlsAcceptor>,
+    queue: BodyQueue,
+) {
+    let answer = |request| answer(request, &queue);
+    let Some(tls) = tls else { return connection.serve_http(stream, answer).await };
+    match timeout(TIMEOUT, tls.accept(stream)).await {
+        Ok(Ok(stream)) => connection.serve_http(stream, answer).await,
+        _ => queue.count(Loss::Handshake),
     }
 }
 
-async fn answer(request: Request<Incoming>, intake: &Intake) -> Response<String> {
-    let is_review = intake.feed == Feed::Admission;
+async fn answer(request: Request<Incoming>, queue: &BodyQueue) -> Response<String> {
+    let is_review = queue.feed == Feed::Admission;
     if request.method() != Method::POST || (is_review && request.uri().path() != "/observe") {
         let hint =
             if is_review { "POST an AdmissionReview to /observe" } else { "POST an EventList" };
         return respond(StatusCode::NOT_FOUND, "text/plain", format!("{hint}\n"));
     }
     let mut head = Vec::new();
-    let body = timeout(PATIENCE, receive(request.into_body(), &mut head, intake)).await;
+    let body = timeout(TIMEOUT, receive(request.into_body(), &mut head, queue)).await;
     let body = body.unwrap_or(Err(Loss::Unreadable));
     let text = match is_review {
         true => review::answer(&head, body.as_ref().map_or(&[], |body| &body.bytes)),
         // Any other answer would have the server retry, and in blocking mode delay a write.
         false => "{}".into(),
     };
-    body.map_or_else(|loss| intake.count(loss), |body| intake.submit(body));
+    body.map_or_else(|loss| queue.count(loss), |body| queue.submit(body));
     respond(StatusCode::OK, "application/json", text)
 }
 
@@ -69,13 +75,13 @@ async fn answer(request: Request<Incoming>, intake: &Intake) -> Response<String>
 async fn receive(
     mut incoming: Incoming,
     head: &mut Vec<u8>,
-    intake: &Intake,
+    queue: &BodyQueue,
 ) -> Result<Body, Loss> {
     let mut kept = Ok(Body::default());
     while let Some(frame) = incoming.frame().await {
         let Ok(more) = frame.map_err(|_| Loss::Unreadable)?.into_data() else { continue };
         head.extend(more.iter().take(HEAD_BYTES - head.len()));
-        kept = kept.and_then(|mut body| intake.append(&mut body, &more).map(|()| body));
+        kept = kept.and_then(|mut body| queue.append(&mut body, &more).map(|()| body));
     }
     kept
 }

@@ -21,12 +21,12 @@ pub(super) const DEFAULT_LENGTH: Duration = Duration::from_mins(2);
 /// A candidate that has missed this many hot beats has stopped.
 const MISSED_BEATS: u32 = 4;
 
-pub(super) struct Overtime {
+pub(super) struct Extension {
     undecided: BTreeSet<ObjectId>,
     ends_at: Time,
 }
 
-impl Overtime {
+impl Extension {
     pub(super) fn start(view: View<'_>) -> Self {
         let timing = view.timing();
         let longest_proof =
@@ -59,9 +59,9 @@ mod tests {
 
     use super::*;
     use crate::{
-        app::watchdog::tests::Rig,
+        app::watchdog::tests::Harness,
         testing::{
-            mishaps::time_of,
+            fault_injection::time_of,
             scene::{Object, annotation, beats, random_text, recording, timestamp},
             seconds,
         },
@@ -76,16 +76,20 @@ mod tests {
             .for_each(|(n, at)| widget.update(at, "operator", patch(n, at)));
         let lines = recording(&[&widget]);
         let events = Vec::from_iter(lines.lines().map(|it| serde_json::from_str(it).unwrap()));
-        let (mut rig, start) = (Rig::start(&events), time_of(&events[0]));
-        rig.list(&events[..1]);
-        let (mut played, mut overtime) = (1, None);
+        let (mut harness, start) = (Harness::start(&events), time_of(&events[0]));
+        harness.list(&events[..1]);
+        let (mut stats, mut extension) = (1, None);
         for length in DEFAULT_LENGTH.as_secs().. {
             let now = start.plus(seconds(length));
             let due = events.partition_point(|event| time_of(event) < now);
-            rig.play(&events[std::mem::replace(&mut played, due)..due]);
-            rig.run_until(now);
-            if overtime.get_or_insert_with(|| Overtime::start(rig.view())).update(rig.view()) == 0 {
-                return (length, rig.view().findings().count());
+            harness.play(&events[std::mem::replace(&mut stats, due)..due]);
+            harness.run_until(now);
+            if extension
+                .get_or_insert_with(|| Extension::start(harness.view()))
+                .update(harness.view())
+                == 0
+            {
+                return (length, harness.view().findings().count());
             }
         }
         unreachable!()

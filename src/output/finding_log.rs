@@ -36,12 +36,12 @@ pub(crate) enum Line {
 }
 
 /// What the log has said about findings that are alike.
-struct Told {
+struct Logged {
     /// The findings that had a line of their own.
     findings: BTreeSet<u64>,
     storm: Option<Storm>,
     /// A storm has ended, and may have left findings that had no line.
-    has_stragglers: bool,
+    has_unlogged: bool,
     reminded_at: Time,
 }
 
@@ -53,23 +53,23 @@ struct Storm {
 }
 
 #[derive(Default)]
-pub(crate) struct Journal(BTreeMap<Arc<Likeness>, Told>);
+pub(crate) struct FindingLog(BTreeMap<Arc<Likeness>, Logged>);
 
-impl Journal {
+impl FindingLog {
     pub(crate) fn opened(&mut self, finding: Finding, alike: &Alike, now: Time) -> Option<Line> {
-        let new = || Told {
+        let new = || Logged {
             findings: BTreeSet::new(),
             storm: None,
-            has_stragglers: false,
+            has_unlogged: false,
             reminded_at: now,
         };
-        let told = self.0.entry(alike.key.clone()).or_insert_with(new);
+        let logged = self.0.entry(alike.key.clone()).or_insert_with(new);
         if !alike.is_storm() {
-            told.findings.insert(finding.id);
+            logged.findings.insert(finding.id);
             return Some(Line::Opened(finding));
         }
         let next_summary = now.plus(FIRST_SUMMARY);
-        let storm = told.storm.get_or_insert(Storm {
+        let storm = logged.storm.get_or_insert(Storm {
             reported: 0,
             peak: 0,
             interval: FIRST_SUMMARY,
@@ -81,15 +81,15 @@ impl Journal {
 
     /// A finding that had no line of its own gets none for this either.
     pub(crate) fn identified(&self, finding: Finding) -> Option<Line> {
-        let told = self.0.get(&Likeness::of(&finding.diagnosis))?;
-        told.findings.contains(&finding.id).then_some(Line::Identified(finding))
+        let logged = self.0.get(&Likeness::of(&finding.diagnosis))?;
+        logged.findings.contains(&finding.id).then_some(Line::Identified(finding))
     }
 
     pub(crate) fn closed(&mut self, finding: Finding, alike: Alike) -> Vec<Line> {
-        let Some(told) = self.0.get_mut(&alike.key) else { return Vec::new() };
-        let closed = told.findings.remove(&finding.id).then_some(Line::Closed(finding));
-        let over = told.storm.take_if(|_| !alike.is_storm());
-        told.has_stragglers |= over.is_some();
+        let Some(logged) = self.0.get_mut(&alike.key) else { return Vec::new() };
+        let closed = logged.findings.remove(&finding.id).then_some(Line::Closed(finding));
+        let over = logged.storm.take_if(|_| !alike.is_storm());
+        logged.has_unlogged |= over.is_some();
         if alike.objects == 0 {
             self.0.remove(&alike.key);
         }
@@ -107,12 +107,12 @@ impl Journal {
         open: impl Iterator<Item = &'a Finding>,
     ) -> Vec<Line> {
         let mut lines = Vec::new();
-        let (mut to_remind, mut has_stragglers) = (BTreeSet::new(), false);
+        let (mut to_remind, mut has_unlogged) = (BTreeSet::new(), false);
         for alike in storms.iter() {
-            let Some(told) = self.0.get_mut(&alike.key) else { continue };
-            has_stragglers |= std::mem::take(&mut told.has_stragglers);
-            let remind = now.since(told.reminded_at) >= REMINDER;
-            match &mut told.storm {
+            let Some(logged) = self.0.get_mut(&alike.key) else { continue };
+            has_unlogged |= std::mem::take(&mut logged.has_unlogged);
+            let remind = now.since(logged.reminded_at) >= REMINDER;
+            match &mut logged.storm {
                 Some(storm)
                     if remind || (storm.reported != alike.objects && now >= storm.next_summary) =>
                 {
@@ -121,19 +121,19 @@ impl Journal {
                     storm.next_summary = now.plus(storm.interval);
                     lines.push(Line::Storm(alike));
                 }
-                None if remind => to_remind.extend(told.findings.iter().copied()),
+                None if remind => to_remind.extend(logged.findings.iter().copied()),
                 _ => continue,
             }
-            told.reminded_at = now;
+            logged.reminded_at = now;
         }
-        if has_stragglers || !to_remind.is_empty() {
+        if has_unlogged || !to_remind.is_empty() {
             let is_due = |finding: &&Finding| {
                 let calm = self
                     .0
                     .get_mut(&Likeness::of(&finding.diagnosis))
-                    .filter(|told| told.storm.is_none());
-                calm.is_some_and(|told| {
-                    told.findings.insert(finding.id) || to_remind.contains(&finding.id)
+                    .filter(|logged| logged.storm.is_none());
+                calm.is_some_and(|logged| {
+                    logged.findings.insert(finding.id) || to_remind.contains(&finding.id)
                 })
             };
             lines.extend(open.filter(is_due).cloned().map(Line::Reminder));
@@ -257,20 +257,20 @@ mod tests {
 
     #[test]
     fn a_storm_that_builds_and_ebbs_slowly_takes_few_lines() {
-        let (mut journal, mut storms, mut lines) =
-            (Journal::default(), Storms::default(), Vec::new());
+        let (mut finding_log, mut storms, mut lines) =
+            (FindingLog::default(), Storms::default(), Vec::new());
         for second in 0..20_000 {
             let finding = finding(second as u64 / 2 % 9_000, "keda");
             match (second / 2, second % 2) {
                 (0..300, 0) => {
                     let alike = storms.add(&finding.diagnosis);
-                    lines.extend(journal.opened(finding, &alike, at(second)));
+                    lines.extend(finding_log.opened(finding, &alike, at(second)));
                 }
                 (9_000..9_300, 0) => {
                     let alike = storms.remove(&finding.diagnosis).unwrap();
-                    lines.extend(journal.closed(finding, alike));
+                    lines.extend(finding_log.closed(finding, alike));
                 }
-                _ => lines.extend(journal.due(at(second), &storms, [].into_iter())),
+                _ => lines.extend(finding_log.due(at(second), &storms, [].into_iter())),
             }
         }
         let messages: Vec<_> =
@@ -288,14 +288,14 @@ mod tests {
 
     #[test]
     fn a_straggler_does_not_keep_a_storm_alive_and_gets_lines_of_its_own() {
-        let (mut journal, mut storms) = (Journal::default(), Storms::default());
+        let (mut finding_log, mut storms) = (FindingLog::default(), Storms::default());
         let mut findings = Vec::from_iter((0..9).map(|id| finding(id, "keda")));
         for finding in &findings {
-            journal.opened(finding.clone(), &storms.add(&finding.diagnosis), at(0));
+            finding_log.opened(finding.clone(), &storms.add(&finding.diagnosis), at(0));
         }
         let straggler = findings.pop().unwrap();
         let mut close = |finding: Finding| {
-            journal.closed(finding.clone(), storms.remove(&finding.diagnosis).unwrap())
+            finding_log.closed(finding.clone(), storms.remove(&finding.diagnosis).unwrap())
         };
         let ebb = Vec::from_iter(findings.into_iter().flat_map(&mut close));
         assert_eq!(
@@ -304,22 +304,26 @@ mod tests {
                 .count(),
             1
         );
-        let due = [1, 2].map(|second| journal.due(at(second), &storms, [&straggler].into_iter()));
+        let due =
+            [1, 2].map(|second| finding_log.due(at(second), &storms, [&straggler].into_iter()));
         assert!(matches!((&due[0][..], &due[1][..]), ([Line::Reminder(_)], [])), "{due:?}");
         let alike = storms.remove(&straggler.diagnosis).unwrap();
-        assert!(matches!(journal.closed(straggler, alike)[..], [Line::Closed(_)]));
+        assert!(matches!(finding_log.closed(straggler, alike)[..], [Line::Closed(_)]));
     }
 
     #[test]
     fn a_lone_finding_gets_four_reminders_a_day() {
-        let (mut journal, mut storms, finding) =
-            (Journal::default(), Storms::default(), finding(1, "keda"));
+        let (mut finding_log, mut storms, finding) =
+            (FindingLog::default(), Storms::default(), finding(1, "keda"));
         let alike = storms.add(&finding.diagnosis);
-        assert!(matches!(journal.opened(finding.clone(), &alike, at(0)), Some(Line::Opened(_))));
+        assert!(matches!(
+            finding_log.opened(finding.clone(), &alike, at(0)),
+            Some(Line::Opened(_))
+        ));
         let day = (1..=24 * 60)
-            .flat_map(|minute| journal.due(at(minute * 60), &storms, [&finding].into_iter()));
+            .flat_map(|minute| finding_log.due(at(minute * 60), &storms, [&finding].into_iter()));
         assert_eq!(day.filter(|line| matches!(line, Line::Reminder(_))).count(), 4);
         let alike = storms.remove(&finding.diagnosis).unwrap();
-        assert!(matches!(journal.closed(finding, alike)[..], [Line::Closed(_)]));
+        assert!(matches!(finding_log.closed(finding, alike)[..], [Line::Closed(_)]));
     }
 }

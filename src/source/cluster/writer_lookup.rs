@@ -9,8 +9,8 @@ use tokio::{
 };
 
 use super::{
-    Survey,
-    records::{Found, Records},
+    ObjectReader,
+    workload_cache::{FoundWorkload, WorkloadCache},
 };
 use crate::model::{
     identity::{Account, Grant, Identity, Inquiry, Reach, Workload},
@@ -21,7 +21,7 @@ use crate::model::{
 };
 
 /// What has been read is used for this long, so that a storm costs few requests.
-const FRESH: Duration = Duration::from_secs(30);
+const CACHE_LIFETIME: Duration = Duration::from_secs(30);
 /// More suspects than this are no lead.
 const MAX_SUSPECTS: usize = 3;
 /// The namespaces whose workloads are listed for one writer.
@@ -29,7 +29,7 @@ const MAX_NAMESPACES: usize = 10;
 
 /// What speaks for an account, the least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Ground {
+enum Evidence {
     MayWriteIt,
     /// All sorts of programs have a rule for a built-in kind, so only one for a custom kind counts.
     NamesItsKind,
@@ -37,20 +37,20 @@ enum Ground {
 }
 
 /// Answers the watchdog's inquiries, one at a time.
-pub(crate) async fn trace_writers(
-    mut survey: Survey,
+pub(crate) async fn look_up_writers(
+    mut reader: ObjectReader,
     mut inquiries: mpsc::UnboundedReceiver<Box<Inquiry>>,
     news: mpsc::Sender<News>,
 ) {
     while let Some(first) = inquiries.recv().await {
-        let (mut records, stale_at) = (Records::default(), Instant::now() + FRESH);
+        let (mut cache, stale_at) = (WorkloadCache::default(), Instant::now() + CACHE_LIFETIME);
         let mut next = Some(first);
         while let Some(mut inquiry) = next.take() {
             let mut identities = std::mem::take(&mut inquiry.identities);
             for identity in &mut identities {
-                let mut tracer =
-                    Tracer { survey: &mut survey, records: &mut records, inquiry: &inquiry };
-                tracer.trace(identity).await;
+                let mut lookup =
+                    WriterLookup { reader: &mut reader, cache: &mut cache, inquiry: &inquiry };
+                lookup.identify(identity).await;
             }
             inquiry.identities = identities;
             // The receiver goes away only at shutdown.
@@ -62,27 +62,27 @@ pub(crate) async fn trace_writers(
     }
 }
 
-struct Tracer<'a> {
-    survey: &'a mut Survey,
-    records: &'a mut Records,
+struct WriterLookup<'a> {
+    reader: &'a mut ObjectReader,
+    cache: &'a mut WorkloadCache,
     inquiry: &'a Inquiry,
 }
 
-impl Tracer<'_> {
-    async fn trace(&mut self, identity: &mut Identity) {
-        self.records.unread.clear();
+impl WriterLookup<'_> {
+    async fn identify(&mut self, identity: &mut Identity) {
+        self.cache.unread.clear();
         match identity.account.as_deref().map(Account::named) {
             Some(Some(account)) => self.prove(identity, &account).await,
             Some(None) => {}
             None => {
-                let (workloads, grounds) = self.suspects().await;
-                identity.suspect(workloads, &(grounds + &self.gaps()));
+                let (workloads, reasons) = self.suspects().await;
+                identity.suspect(workloads, &(reasons + &self.gaps()));
             }
         }
     }
 
     async fn prove(&mut self, identity: &mut Identity, account: &Account) {
-        let found = self.records.workloads_of(self.survey, account).await;
+        let found = self.cache.workloads_of(self.reader, account).await;
         let gaps = self.gaps();
         identity.evidence = match found.len() {
             0 if !gaps.is_empty() => format!("{}{gaps}", identity.evidence),
@@ -104,7 +104,7 @@ impl Tracer<'_> {
     /// The likeliest workloads, and in sentences what speaks for them.
     async fn suspects(&mut self) -> (Vec<Workload>, String) {
         let Inquiry { written, owner, .. } = self.inquiry;
-        let Some(resource) = self.survey.find(&written.kind).await else {
+        let Some(resource) = self.reader.find(&written.kind).await else {
             return (
                 Vec::new(),
                 "The cluster does not say under which name it serves the kind.".into(),
@@ -113,20 +113,22 @@ impl Tracer<'_> {
         let accounts = self.permitted(&resource).await;
         let (name, mut workloads) = (resource.name(), Vec::new());
         let owning = self.owning_workload().await;
-        let may_write = |found: &Found| accounts.keys().any(|account| found.runs_as(account));
+        let may_write =
+            |found: &FoundWorkload| accounts.keys().any(|account| found.runs_as(account));
         if let Some(found) = owning.filter(may_write) {
             return (vec![found.workload], format!("It owns the object, and may write {name}."));
         }
-        for ground in [Ground::RunsItsOwner, Ground::NamesItsKind, Ground::MayWriteIt] {
-            let of_ground = Vec::from_iter(accounts.keys().filter(|it| accounts[*it] == ground));
-            if of_ground.chunk_by(|a, b| a.namespace == b.namespace).count() > MAX_NAMESPACES {
-                let count = of_ground.len();
+        for evidence in [Evidence::RunsItsOwner, Evidence::NamesItsKind, Evidence::MayWriteIt] {
+            let with_evidence =
+                Vec::from_iter(accounts.keys().filter(|it| accounts[*it] == evidence));
+            if with_evidence.chunk_by(|a, b| a.namespace == b.namespace).count() > MAX_NAMESPACES {
+                let count = with_evidence.len();
                 return (
                     workloads,
                     format!("{count} service accounts may write {name}, too many for a lead."),
                 );
             }
-            let found = self.workloads_of(&of_ground).await;
+            let found = self.workloads_of(&with_evidence).await;
             if found.len() > MAX_SUSPECTS {
                 return (
                     workloads,
@@ -140,33 +142,33 @@ impl Tracer<'_> {
             };
             workloads.extend(found.into_iter().map(|found| found.workload));
             let whose = if workloads.len() == 1 { "Its account" } else { "Each one's account" };
-            let grounds = match (ground, owner) {
+            let reasons = match (evidence, owner) {
                 _ if workloads.is_empty() => continue,
-                (Ground::RunsItsOwner, Some(owner)) => {
+                (Evidence::RunsItsOwner, Some(owner)) => {
                     format!(
                         "{whose} has a rule for the owner's kind, {}, and may write {name}",
                         owner.kind.name
                     )
                 }
-                (Ground::MayWriteIt, _) => format!("{whose} may write {name}"),
+                (Evidence::MayWriteIt, _) => format!("{whose} may write {name}"),
                 _ => format!("{whose} has a rule to write {name}"),
             };
-            return (workloads, format!("{grounds}{others}."));
+            return (workloads, format!("{reasons}{others}."));
         }
         let hint =
-            if self.records.unread.is_empty() { ", so it may run outside the cluster" } else { "" };
+            if self.cache.unread.is_empty() { ", so it may run outside the cluster" } else { "" };
         (workloads, format!("No workload was found that may write {name}{hint}."))
     }
 
     /// The accounts that may make the loop's writes, but for Kubernetes' own.
-    async fn permitted(&mut self, resource: &Resource) -> BTreeMap<Account, Ground> {
+    async fn permitted(&mut self, resource: &Resource) -> BTreeMap<Account, Evidence> {
         let Inquiry { written, creates, subresource, owner, .. } = self.inquiry;
         let owner = owner.as_ref().filter(|owner| owner.kind.is_custom());
         let of_owner = match owner {
-            Some(owner) => self.survey.find(&owner.kind).await.zip(Some(&*owner.name)),
+            Some(owner) => self.reader.find(&owner.kind).await.zip(Some(&*owner.name)),
             None => None,
         };
-        let permissions = self.records.permissions(self.survey, &written.namespace).await;
+        let permissions = self.cache.permissions(self.reader, &written.namespace).await;
         let who_may = |resource: &Resource, subresource: Option<&str>, name, verbs| {
             let parts = subresource.map(|part| format!("{}/{part}", resource.plural));
             let resources = Vec::from_iter(parts.into_iter().chain([resource.plural.clone()]));
@@ -187,26 +189,26 @@ impl Tracer<'_> {
             &written.name,
             if *creates { &["create"] } else { EDITS },
         );
-        let ground = |(account, grant): (Account, Grant)| {
-            let ground = match (operators.as_ref().and_then(|it| it.get(&account)), grant) {
-                (Some(Grant::ByName), _) => Ground::RunsItsOwner,
-                (_, Grant::ByName) if resource.kind.is_custom() => Ground::NamesItsKind,
-                _ => Ground::MayWriteIt,
+        let evidence = |(account, grant): (Account, Grant)| {
+            let evidence = match (operators.as_ref().and_then(|it| it.get(&account)), grant) {
+                (Some(Grant::ByName), _) => Evidence::RunsItsOwner,
+                (_, Grant::ByName) if resource.kind.is_custom() => Evidence::NamesItsKind,
+                _ => Evidence::MayWriteIt,
             };
-            (Role::of_account(&account.to_string()) != Role::BuiltIn).then_some((account, ground))
+            (Role::of_account(&account.to_string()) != Role::BuiltIn).then_some((account, evidence))
         };
-        writers.into_iter().filter_map(ground).collect()
+        writers.into_iter().filter_map(evidence).collect()
     }
 
     /// Leaves out those that write under a name of their own, and idle ones beside any that run.
-    async fn workloads_of(&mut self, accounts: &[&Account]) -> Vec<Found> {
+    async fn workloads_of(&mut self, accounts: &[&Account]) -> Vec<FoundWorkload> {
         let has_own_name = |name: &str| {
             is_known_manager(name)
                 || self.inquiry.known_by_name.iter().any(|known| **known == *name)
         };
-        let mut all: Vec<Found> = Vec::new();
+        let mut all: Vec<FoundWorkload> = Vec::new();
         for account in accounts.iter().filter(|account| !has_own_name(&account.name)) {
-            for found in self.records.workloads_of(self.survey, account).await {
+            for found in self.cache.workloads_of(self.reader, account).await {
                 if !has_own_name(&found.workload.name) && !all.contains(&found) {
                     all.push(found);
                 }
@@ -219,15 +221,15 @@ impl Tracer<'_> {
     }
 
     /// An operator may make its own Deployment the owner of what it creates.
-    async fn owning_workload(&mut self) -> Option<Found> {
+    async fn owning_workload(&mut self) -> Option<FoundWorkload> {
         let owner = self.inquiry.owner.as_ref().filter(|owner| &*owner.kind.group == "apps")?;
         let anyone = Account { namespace: owner.namespace.to_string(), name: "*".into() };
-        let mut found = self.records.workloads_of(self.survey, &anyone).await.into_iter();
+        let mut found = self.cache.workloads_of(self.reader, &anyone).await.into_iter();
         found.find(|it| it.workload.kind == *owner.kind.name && it.workload.name == *owner.name)
     }
 
     fn gaps(&self) -> String {
-        match and_list(&self.records.unread) {
+        match and_list(&self.cache.unread) {
             unread if unread.is_empty() => unread,
             unread => format!(" loopwatch could not list {unread}."),
         }

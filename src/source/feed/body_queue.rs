@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use super::{Delivery, Outlet, Tally, review};
+use super::{Delivery, FeedSink, LossCounters, review};
 use crate::{
     model::{
         feed::{Feed, Loss},
@@ -34,16 +34,16 @@ pub(super) struct Body {
 }
 
 #[derive(Clone)]
-pub(super) struct Intake {
+pub(super) struct BodyQueue {
     pub(super) feed: Feed,
-    queue: mpsc::Sender<(Time, Body)>,
+    sender: mpsc::Sender<(Time, Body)>,
     room: Arc<Semaphore>,
-    tally: Arc<Tally>,
+    loss_counters: Arc<LossCounters>,
 }
 
-impl Intake {
+impl BodyQueue {
     pub(super) fn count(&self, loss: Loss) {
-        self.tally.count(self.feed, loss);
+        self.loss_counters.count(self.feed, loss);
     }
 
     pub(super) fn append(&self, body: &mut Body, more: &[u8]) -> Result<(), Loss> {
@@ -63,22 +63,22 @@ impl Intake {
     }
 
     pub(super) fn submit(&self, body: Body) {
-        if self.queue.try_send((jiff::Timestamp::now().into(), body)).is_err() {
+        if self.sender.try_send((jiff::Timestamp::now().into(), body)).is_err() {
             self.count(Loss::Overload);
         }
     }
 }
 
-pub(super) fn start(feed: Feed, outlet: Outlet) -> io::Result<Intake> {
-    let (queue, mut waiting) = mpsc::channel(WAITING_BODIES);
-    let intake = Intake {
+pub(super) fn start(feed: Feed, sink: FeedSink) -> io::Result<BodyQueue> {
+    let (sender, mut waiting) = mpsc::channel(WAITING_BODIES);
+    let queue = BodyQueue {
         feed,
-        queue,
+        sender,
         room: Semaphore::new(HELD_BYTES).into(),
-        tally: outlet.tally.clone(),
+        loss_counters: sink.loss_counters.clone(),
     };
     thread::Builder::new().name(feed.label().into()).spawn(move || {
-        let mut batch = Batch::new(feed, &outlet);
+        let mut batch = Batch::new(feed, &sink);
         while let Some((at, body)) = waiting.blocking_recv() {
             read(at, &body, &mut batch);
             if waiting.is_empty() {
@@ -86,7 +86,7 @@ pub(super) fn start(feed: Feed, outlet: Outlet) -> io::Result<Intake> {
             }
         }
     })?;
-    Ok(intake)
+    Ok(queue)
 }
 
 /// What may be an audit event. A list of shorter things would take many times its size in memory.
@@ -125,21 +125,21 @@ fn read(at: Time, Body { bytes, .. }: &Body, batch: &mut Batch<'_>) {
 /// Gathers requests into deliveries.
 pub(super) struct Batch<'a> {
     feed: Feed,
-    outlet: &'a Outlet,
+    sink: &'a FeedSink,
     requests: Vec<RequestRecord>,
     bytes: usize,
 }
 
 impl<'a> Batch<'a> {
-    pub(super) fn new(feed: Feed, outlet: &'a Outlet) -> Self {
-        Self { feed, outlet, requests: Vec::new(), bytes: 0 }
+    pub(super) fn new(feed: Feed, sink: &'a FeedSink) -> Self {
+        Self { feed, sink, requests: Vec::new(), bytes: 0 }
     }
 
     /// Takes what so many bytes turned out to be. Whatever is readable shows that the feed works.
     pub(super) fn add(&mut self, read: Result<Option<RequestRecord>, Loss>, bytes: usize) {
         match read {
             Ok(request) => self.requests.extend(request),
-            Err(loss) => return self.outlet.tally.count(self.feed, loss),
+            Err(loss) => return self.sink.loss_counters.count(self.feed, loss),
         }
         self.bytes += bytes;
         if self.bytes >= DELIVERY_BYTES {
@@ -150,7 +150,7 @@ impl<'a> Batch<'a> {
     pub(super) fn deliver(&mut self) {
         if std::mem::take(&mut self.bytes) > 0 {
             let requests = std::mem::take(&mut self.requests);
-            (self.outlet.deliver)(Delivery { feed: self.feed, requests });
+            (self.sink.deliver)(Delivery { feed: self.feed, requests });
         }
     }
 }

@@ -27,7 +27,7 @@ const PAGE_SIZE: u32 = 500;
 const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum SurveyError {
+pub(crate) enum ReadError {
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(
@@ -39,17 +39,17 @@ pub(crate) enum SurveyError {
     List(Failure),
 }
 
-pub(crate) struct Survey {
+pub(crate) struct ObjectReader {
     cluster: Cluster,
     catalog: Catalog,
 }
 
-impl Survey {
+impl ObjectReader {
     pub(crate) fn new(cluster: Cluster) -> Self {
         Self { cluster, catalog: Catalog::default() }
     }
 
-    pub(crate) async fn discover(&mut self) -> Result<Server, SurveyError> {
+    pub(crate) async fn discover(&mut self) -> Result<Server, ReadError> {
         let refreshed = self.catalog.refresh(&self.cluster.client, |_| false).await;
         refreshed.map_err(|failure| connect::explain(&self.cluster.address, failure))?;
         Ok(Server {
@@ -62,12 +62,12 @@ impl Survey {
     pub(crate) async fn hpa_objects(
         &self,
         namespace: Option<&str>,
-    ) -> Result<Vec<Value>, SurveyError> {
+    ) -> Result<Vec<Value>, ReadError> {
         let resources = self.catalog.resources();
         let hpas = resources
             .iter()
             .find(|resource| resource.kind.is_hpa())
-            .ok_or(SurveyError::List(Failure::NotFound))?;
+            .ok_or(ReadError::List(Failure::NotFound))?;
         match (
             self.list(&path(&hpas.api_version, namespace, &hpas.plural), ListParams::default())
                 .await,
@@ -75,12 +75,12 @@ impl Survey {
         ) {
             (Ok(objects), _) => Ok(objects.into_iter().map(|object| hpas.typed(object)).collect()),
             (Err(Failure::Forbidden), Some(name)) => {
-                Err(SurveyError::Forbidden(format!("in namespace {name}")))
+                Err(ReadError::Forbidden(format!("in namespace {name}")))
             }
             (Err(Failure::Forbidden), None) => {
-                Err(SurveyError::Forbidden("in all namespaces".into()))
+                Err(ReadError::Forbidden("in all namespaces".into()))
             }
-            (Err(failure), _) => Err(SurveyError::List(failure)),
+            (Err(failure), _) => Err(ReadError::List(failure)),
         }
     }
 
@@ -88,7 +88,7 @@ impl Survey {
     pub(crate) async fn hpas(
         &self,
         namespace: Option<&str>,
-    ) -> Result<BTreeMap<String, Inventory>, SurveyError> {
+    ) -> Result<BTreeMap<String, Inventory>, ReadError> {
         let mut inventories: BTreeMap<String, Inventory> = BTreeMap::new();
         for hpa in self.hpa_objects(namespace).await?.iter().filter_map(Hpa::read) {
             inventories.entry(hpa.id.namespace.to_string()).or_default().hpas.push(hpa);
@@ -114,7 +114,7 @@ impl Survey {
     }
 
     /// Adds what lies around `hpas`, which share a namespace. For several it lists each kind once.
-    pub(crate) async fn surround(&self, inventory: &mut Inventory, hpas: &[Hpa]) {
+    pub(crate) async fn add_related(&self, inventory: &mut Inventory, hpas: &[Hpa]) {
         let Some(first) = hpas.first() else { return };
         let namespace = Some(&*first.id.namespace);
         let mut listed: Vec<Arc<Resource>> = Vec::new();
@@ -181,7 +181,7 @@ impl Survey {
         while let Some(hpa) = wanted.recv().await {
             self.find(&Kind::new(hpa.target.group(), &hpa.target.kind)).await;
             let mut inventory = Inventory::default();
-            self.surround(&mut inventory, std::slice::from_ref(&hpa)).await;
+            self.add_related(&mut inventory, std::slice::from_ref(&hpa)).await;
             news.send(News::LookedUp(hpa.id.clone(), Box::new(inventory.around(&hpa)))).await.ok();
             tokio::time::sleep(PAUSE).await;
         }

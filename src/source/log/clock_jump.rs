@@ -11,36 +11,39 @@ use crate::model::{
 };
 
 #[derive(Default)]
-pub(super) struct Seams {
-    last: Option<Seam>,
+pub(super) struct ClockJumps {
+    last: Option<ClockJump>,
     /// The resourceVersions of the writes so far.
     versions: Option<RangeInclusive<u64>>,
 }
 
-struct Seam {
+struct ClockJump {
     at: Time,
     /// The objects that have had a version since, and exist.
-    met: HashSet<ObjectId>,
+    seen: HashSet<ObjectId>,
     /// Those before it, until one of them has come again.
     earlier_versions: Option<RangeInclusive<u64>>,
 }
 
-impl Seams {
+impl ClockJumps {
     pub(super) fn begin(&mut self, at: Time) {
-        self.last =
-            Some(Seam { at, met: HashSet::default(), earlier_versions: self.versions.clone() });
+        self.last = Some(ClockJump {
+            at,
+            seen: HashSet::default(),
+            earlier_versions: self.versions.clone(),
+        });
     }
 
     pub(super) fn is_within(&self, span: Duration, at: Time) -> bool {
-        self.last.as_ref().is_some_and(|seam| at.since(seam.at) <= span)
+        self.last.as_ref().is_some_and(|clock_jump| at.since(clock_jump.at) <= span)
     }
 
     /// Whether this is the object's first version since a seam.
-    pub(super) fn meet(&mut self, object: &Document<'_>, event: EventType) -> bool {
-        let Some(seam) = &mut self.last else { return false };
+    pub(super) fn is_first_since_jump(&mut self, object: &Document<'_>, event: EventType) -> bool {
+        let Some(clock_jump) = &mut self.last else { return false };
         match event {
-            EventType::Deleted => !seam.met.remove(&object.id),
-            _ => seam.met.insert(object.id.clone()),
+            EventType::Deleted => !clock_jump.seen.remove(&object.id),
+            _ => clock_jump.seen.insert(object.id.clone()),
         }
     }
 
@@ -52,7 +55,7 @@ impl Seams {
         let (lowest, highest) =
             self.versions.take().map_or((version, version), RangeInclusive::into_inner);
         self.versions = Some(version.min(lowest)..=version.max(highest));
-        let Some(seam) = &mut self.last else { return false };
-        seam.earlier_versions.take_if(|earlier| earlier.contains(&version)).is_some()
+        let Some(clock_jump) = &mut self.last else { return false };
+        clock_jump.earlier_versions.take_if(|earlier| earlier.contains(&version)).is_some()
     }
 }

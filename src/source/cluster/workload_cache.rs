@@ -9,7 +9,7 @@ use kube::api::ListParams;
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::sleep;
 
-use super::survey::{Survey, is_path_step, path};
+use super::object_reader::{ObjectReader, is_path_step, path};
 use crate::model::{
     harmless::is_image,
     identity::{Account, Binding, Permissions, Role, Workload},
@@ -25,14 +25,14 @@ const MAX_IMAGES: usize = 4;
 
 /// A workload, with what tells whether it can be the writer.
 #[derive(Clone, PartialEq)]
-pub(super) struct Found {
+pub(super) struct FoundWorkload {
     pub(super) workload: Workload,
     account: String,
     /// It is scaled to zero.
     pub(super) is_idle: bool,
 }
 
-impl Found {
+impl FoundWorkload {
     pub(super) fn runs_as(&self, account: &Account) -> bool {
         account.namespace == self.workload.namespace
             && (account.name == "*" || account.name == self.account)
@@ -42,7 +42,7 @@ impl Found {
 /// A pod, or something that has a template for pods.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Holder {
+struct PodOrWorkload {
     metadata: Metadata,
     spec: Spec,
 }
@@ -63,7 +63,7 @@ struct Owner {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     replicas: Option<u32>,
-    template: Option<Box<Holder>>,
+    template: Option<Box<PodOrWorkload>>,
     service_account_name: Option<String>,
     containers: Vec<Container>,
 }
@@ -74,8 +74,8 @@ struct Container {
     image: String,
 }
 
-impl Holder {
-    fn found(&self, kind: &str, namespace: &str) -> Found {
+impl PodOrWorkload {
+    fn found(&self, kind: &str, namespace: &str) -> FoundWorkload {
         let pod = self.spec.template.as_ref().map_or(&self.spec, |template| &template.spec);
         let images = pod
             .containers
@@ -83,7 +83,7 @@ impl Holder {
             .filter(|it| is_image(&it.image))
             .take(MAX_IMAGES)
             .map(|it| limits::name(&it.image).into());
-        Found {
+        FoundWorkload {
             workload: Workload {
                 kind: kind.into(),
                 namespace: namespace.into(),
@@ -106,23 +106,23 @@ impl<T> Default for Lists<T> {
 }
 
 #[derive(Default)]
-pub(super) struct Records {
+pub(super) struct WorkloadCache {
     roles: Lists<Role>,
     bindings: Lists<Binding>,
-    holders: Lists<Holder>,
+    workloads: Lists<PodOrWorkload>,
     /// What could not be listed, since this was last cleared.
     pub(super) unread: BTreeSet<String>,
 }
 
 /// One list. Without a namespace, it is of a kind that has none.
-struct Wanted<'a> {
+struct ListRequest<'a> {
     api_version: &'a str,
     plural: &'a str,
     namespace: &'a str,
     fields: &'a str,
 }
 
-impl Wanted<'_> {
+impl ListRequest<'_> {
     fn path(&self) -> String {
         path(self.api_version, Some(self.namespace).filter(|it| !it.is_empty()), self.plural)
     }
@@ -133,12 +133,17 @@ impl Wanted<'_> {
 }
 
 impl<T: DeserializeOwned> Lists<T> {
-    async fn fetch(&mut self, survey: &Survey, wanted: &Wanted<'_>, unread: &mut BTreeSet<String>) {
+    async fn fetch(
+        &mut self,
+        reader: &ObjectReader,
+        wanted: &ListRequest<'_>,
+        unread: &mut BTreeSet<String>,
+    ) {
         if let Entry::Vacant(place) = self.0.entry(wanted.key()) {
             let params = ListParams::default();
             let params =
                 if wanted.fields.is_empty() { params } else { params.fields(wanted.fields) };
-            place.insert(survey.list(&wanted.path(), params).await.ok());
+            place.insert(reader.list(&wanted.path(), params).await.ok());
             sleep(PAUSE).await;
         }
         if self.0[&wanted.key()].is_none() {
@@ -147,25 +152,26 @@ impl<T: DeserializeOwned> Lists<T> {
         }
     }
 
-    fn get(&self, wanted: &Wanted<'_>) -> &[T] {
+    fn get(&self, wanted: &ListRequest<'_>) -> &[T] {
         self.0.get(&wanted.key()).and_then(Option::as_deref).unwrap_or_default()
     }
 }
 
-impl Records {
+impl WorkloadCache {
     /// Those that apply in a namespace, or to objects that have none.
     pub(super) async fn permissions(
         &mut self,
-        survey: &Survey,
+        reader: &ObjectReader,
         namespace: &str,
     ) -> Permissions<'_> {
-        let of = |plural, namespace| Wanted { api_version: RBAC, plural, namespace, fields: "" };
+        let of =
+            |plural, namespace| ListRequest { api_version: RBAC, plural, namespace, fields: "" };
         let [cluster_roles, roles] = [of("clusterroles", ""), of("roles", namespace)];
         let bindings = [of("clusterrolebindings", ""), of("rolebindings", namespace)];
         let levels = [&cluster_roles, &roles].into_iter().zip(&bindings);
         for (roles, bindings) in levels.take(if is_path_step(namespace) { 2 } else { 1 }) {
-            self.roles.fetch(survey, roles, &mut self.unread).await;
-            self.bindings.fetch(survey, bindings, &mut self.unread).await;
+            self.roles.fetch(reader, roles, &mut self.unread).await;
+            self.bindings.fetch(reader, bindings, &mut self.unread).await;
         }
         Permissions {
             cluster_roles: self.roles.get(&cluster_roles),
@@ -175,15 +181,19 @@ impl Records {
     }
 
     /// What runs as the account. Without a workload that does, one pod for each owner stands in.
-    pub(super) async fn workloads_of(&mut self, survey: &Survey, account: &Account) -> Vec<Found> {
+    pub(super) async fn workloads_of(
+        &mut self,
+        reader: &ObjectReader,
+        account: &Account,
+    ) -> Vec<FoundWorkload> {
         let (namespace, mut all) = (&*account.namespace, Vec::new());
         if !is_path_step(namespace) {
             return all;
         }
         for (kind, plural) in WORKLOADS {
-            let wanted = Wanted { api_version: "apps/v1", plural, namespace, fields: "" };
-            self.holders.fetch(survey, &wanted, &mut self.unread).await;
-            let found = self.holders.get(&wanted).iter().map(|it| it.found(kind, namespace));
+            let wanted = ListRequest { api_version: "apps/v1", plural, namespace, fields: "" };
+            self.workloads.fetch(reader, &wanted, &mut self.unread).await;
+            let found = self.workloads.get(&wanted).iter().map(|it| it.found(kind, namespace));
             all.extend(found.filter(|found| found.runs_as(account)));
         }
         if all.is_empty() && is_path_step(&account.name) {
@@ -191,10 +201,10 @@ impl Records {
                 "spec.serviceAccountName={},status.phase!=Succeeded,status.phase!=Failed",
                 account.name
             );
-            let wanted = Wanted { api_version: "v1", plural: "pods", namespace, fields };
-            self.holders.fetch(survey, &wanted, &mut self.unread).await;
+            let wanted = ListRequest { api_version: "v1", plural: "pods", namespace, fields };
+            self.workloads.fetch(reader, &wanted, &mut self.unread).await;
             let mut owners = BTreeSet::new();
-            let pods = self.holders.get(&wanted).iter().filter(|pod| {
+            let pods = self.workloads.get(&wanted).iter().filter(|pod| {
                 pod.metadata.owner_references.first().is_none_or(|owner| owners.insert(&owner.uid))
             });
             all.extend(pods.map(|pod| pod.found("Pod", namespace)));

@@ -10,17 +10,17 @@ use std::{
     os::unix::fs::FileExt,
 };
 
-use super::{Damage, splitter::Piece};
+use super::{RecordError, splitter::RawRecord};
 use crate::model::time::Time;
 
 /// The damaged records that are remembered to be reported.
 const MAX_DAMAGED: usize = 1_000;
 
-pub(super) struct Spool {
+pub(super) struct DiskSort {
     file: File,
     /// The next to be read comes last.
     places: Vec<Place>,
-    damaged: Vec<Piece>,
+    damaged: Vec<RawRecord>,
     /// The others, which are too many to be named and are only counted.
     more_damaged: usize,
 }
@@ -32,18 +32,18 @@ struct Place {
     line: u32,
 }
 
-impl Spool {
+impl DiskSort {
     pub(super) fn in_order(
-        pieces: impl Iterator<Item = Piece>,
+        raw_records: impl Iterator<Item = RawRecord>,
         time_of: fn(&[u8]) -> Option<Time>,
     ) -> io::Result<Self> {
         let mut out = BufWriter::new(tempfile::tempfile()?);
         let (mut places, mut damaged, mut offset) = (Vec::new(), Vec::new(), 0);
         let (mut last, mut steps_forward, mut more_damaged) = (None, 0_i64, 0);
-        for piece in pieces {
-            let Ok(text) = &piece.text else {
+        for raw in raw_records {
+            let Ok(text) = &raw.text else {
                 match damaged.len() < MAX_DAMAGED {
-                    true => damaged.push(piece),
+                    true => damaged.push(raw),
                     false => more_damaged += 1,
                 }
                 continue;
@@ -51,7 +51,7 @@ impl Spool {
             let at = time_of(text).or(last);
             steps_forward += at.zip(last).map_or(0, |(at, last)| at.cmp(&last) as i64);
             last = at;
-            let (length, line) = (text.len() as u32, piece.line.try_into().unwrap_or(u32::MAX));
+            let (length, line) = (text.len() as u32, raw.line.try_into().unwrap_or(u32::MAX));
             places.push(Place { at: last.unwrap_or_default(), offset, length, line });
             out.write_all(text)?;
             offset += u64::from(length);
@@ -66,20 +66,20 @@ impl Spool {
     }
 }
 
-impl Iterator for Spool {
-    type Item = Piece;
+impl Iterator for DiskSort {
+    type Item = RawRecord;
 
-    fn next(&mut self) -> Option<Piece> {
+    fn next(&mut self) -> Option<RawRecord> {
         let unnamed = || {
             self.more_damaged = self.more_damaged.checked_sub(1)?;
-            Some(Piece { line: 0, text: Err(Damage::NotJson) })
+            Some(RawRecord { line: 0, text: Err(RecordError::NotJson) })
         };
         self.damaged.pop().or_else(unnamed).or_else(|| {
             let Place { offset, length, line, .. } = self.places.pop()?;
             let mut text = vec![0; length as usize];
             let read =
                 self.file.read_exact_at(&mut text, offset).inspect_err(|_| self.places.clear());
-            Some(Piece { line: line as usize, text: read.map(|()| text).map_err(Into::into) })
+            Some(RawRecord { line: line as usize, text: read.map(|()| text).map_err(Into::into) })
         })
     }
 }

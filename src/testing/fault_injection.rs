@@ -18,7 +18,7 @@ const JUMPS: [i64; 6] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Mishap {
+pub(crate) enum Fault {
     /// The clock is off by so many milliseconds for one event,
     Stray(i64),
     /// or from then on.
@@ -32,7 +32,7 @@ pub(crate) enum Mishap {
 }
 
 /// In order, each with the events that it affects. There is an event before and after each.
-pub(crate) type Plan = Vec<(Mishap, Range<usize>)>;
+pub(crate) type Plan = Vec<(Fault, Range<usize>)>;
 
 pub(crate) fn time_of(event: &Value) -> Time {
     Time::parse(event["time"].as_str().unwrap()).unwrap()
@@ -58,15 +58,15 @@ pub(crate) fn plan(name: &str, seed: u64, events: &[Value]) -> Plan {
         let start = from + below(room.div_ceil(left));
         let (jump, most) =
             (JUMPS[below(JUMPS.len())], (events.len() - 1 - start).min(events.len() / 3));
-        let (mishap, length) = match below(6) {
-            0 => (Mishap::Stray(jump), 1),
-            1 => (Mishap::ClockSet(jump), 1),
-            2 => (Mishap::DroppedWatch, 1 + below(most)),
-            3 => (Mishap::Restart(0), below(most)),
-            4 => (Mishap::Restart(jump), below(most)),
-            _ => (Mishap::Pause, 1 + below(most)),
+        let (fault, length) = match below(6) {
+            0 => (Fault::Stray(jump), 1),
+            1 => (Fault::ClockSet(jump), 1),
+            2 => (Fault::DroppedWatch, 1 + below(most)),
+            3 => (Fault::Restart(0), below(most)),
+            4 => (Fault::Restart(jump), below(most)),
+            _ => (Fault::Pause, 1 + below(most)),
         };
-        plan.push((mishap, start..start + length));
+        plan.push((fault, start..start + length));
         from = start + length + 1;
     }
     plan
@@ -88,7 +88,7 @@ pub(crate) fn list_after(events: &[Value]) -> Vec<Value> {
 }
 
 /// By a recorder that goes by the system's clock.
-pub(crate) fn recorded(events: &[Value], plan: &[(Mishap, Range<usize>)]) -> String {
+pub(crate) fn recorded(events: &[Value], plan: &[(Fault, Range<usize>)]) -> String {
     let mut lines = String::new();
     let mut write = |events: &[Value], at: Option<Time>, offset: i64| {
         for mut event in events.iter().cloned() {
@@ -98,19 +98,19 @@ pub(crate) fn recorded(events: &[Value], plan: &[(Mishap, Range<usize>)]) -> Str
         }
     };
     let (mut done, mut offset) = (0, 0);
-    for (mishap, range) in plan {
+    for (fault, range) in plan {
         write(&events[done..range.start], None, offset);
         let affected = &events[range.clone()];
-        if let Mishap::ClockSet(by) | Mishap::Restart(by) = mishap {
+        if let Fault::ClockSet(by) | Fault::Restart(by) = fault {
             offset += by;
         }
-        match mishap {
-            Mishap::Stray(by) => write(affected, None, offset + by),
-            Mishap::ClockSet(_) => write(affected, None, offset),
-            Mishap::DroppedWatch | Mishap::Restart(_) => {
+        match fault {
+            Fault::Stray(by) => write(affected, None, offset + by),
+            Fault::ClockSet(_) => write(affected, None, offset),
+            Fault::DroppedWatch | Fault::Restart(_) => {
                 write(&list_after(&events[..range.end]), None, offset)
             }
-            Mishap::Pause => write(affected, affected.last().map(time_of), offset),
+            Fault::Pause => write(affected, affected.last().map(time_of), offset),
         }
         done = range.end;
     }

@@ -11,16 +11,16 @@ use super::{
 };
 use crate::model::{
     namespaces::Namespaces,
-    watch::{Census, Failure, Resource},
+    watch::{AccessReport, Failure, Resource},
 };
 
 const PARALLEL_PROBES: usize = 8;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(crate) async fn take_census(
+pub(crate) async fn check_access(
     cluster: &Cluster,
     selection: &Selection,
-) -> Result<Census, StartError> {
+) -> Result<AccessReport, StartError> {
     let mut catalog = Catalog::default();
     let groups_down = catalog.refresh(&cluster.client, |_| true).await;
     let groups_down = groups_down.map_err(|failure| connect::explain(&cluster.address, failure))?;
@@ -53,7 +53,7 @@ pub(crate) async fn take_census(
     }
     let mut left_out = served.clone();
     left_out.retain(|resource| tried.iter().all(|(chosen, _)| chosen != resource));
-    Ok(Census {
+    Ok(AccessReport {
         user: cluster.acts_as.clone(),
         tried,
         partly_forbidden,

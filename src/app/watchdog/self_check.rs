@@ -18,21 +18,21 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
 const NOTABLE_OFFSET: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
-pub(super) struct Lapses {
+pub(super) struct SelfCheck {
     ticked_at: Option<Time>,
     /// The process's time and the wall clock's, when they were last found to have moved apart.
-    parted: Option<(Time, Time)>,
+    last_offset: Option<(Time, Time)>,
 }
 
 impl Watchdog {
     /// The time until the next tick is no pause.
-    pub(in crate::app) fn excuse_late_tick(&mut self) {
-        self.lapses.ticked_at = None;
+    pub(in crate::app) fn ignore_next_pause(&mut self) {
+        self.self_check.ticked_at = None;
     }
 
-    pub(super) fn check_lapses(&mut self) {
+    pub(super) fn check_self(&mut self) {
         let (now, view, coverage) = (self.clock.now(), self.driver.view(), &mut self.coverage);
-        let waited = now.since(self.lapses.ticked_at.replace(now).unwrap_or(now));
+        let waited = now.since(self.self_check.ticked_at.replace(now).unwrap_or(now));
         if waited >= SHORTEST_PAUSE {
             coverage.omissions.add(Omission::Pause, waited.as_millis() as u64, now);
         }
@@ -44,7 +44,7 @@ impl Watchdog {
             coverage.omissions.update(omission, total, now);
         }
         // A scan says it in its report.
-        if self.outlets.journal.is_some() {
+        if self.outputs.finding_log.is_some() {
             for (omission, total) in coverage.omissions.due(now) {
                 omissions::log(omission, total, view);
             }
@@ -53,9 +53,10 @@ impl Watchdog {
     }
 
     fn check_wall_clock(&mut self, now: Time, wall: Time) {
-        let expected = self.lapses.parted.map_or(now, |(then, wall)| wall.plus(now.since(then)));
+        let expected =
+            self.self_check.last_offset.map_or(now, |(then, wall)| wall.plus(now.since(then)));
         if wall.distance(expected) >= NOTABLE_OFFSET {
-            self.lapses.parted = Some((now, wall));
+            self.self_check.last_offset = Some((now, wall));
             match self.clock_offset() {
                 Some(sentence) => tracing::warn!("{sentence}"),
                 None => tracing::info!("the system clock agrees with loopwatch's own again"),
@@ -64,8 +65,10 @@ impl Watchdog {
     }
 
     fn clock_offset(&self) -> Option<String> {
-        let (own, wall) =
-            self.lapses.parted.filter(|(own, wall)| own.distance(*wall) >= NOTABLE_OFFSET)?;
+        let (own, wall) = self
+            .self_check
+            .last_offset
+            .filter(|(own, wall)| own.distance(*wall) >= NOTABLE_OFFSET)?;
         let (side, cause) = match wall > own {
             true => ("ahead of", "it was set or the machine slept"),
             false => ("behind", "it was set"),
@@ -76,7 +79,7 @@ impl Watchdog {
         ))
     }
 
-    pub(super) fn add_lapses_to(&self, report: &mut Report) {
+    pub(super) fn add_omissions_to(&self, report: &mut Report) {
         omissions::add_live(report, &self.coverage.omissions, self.driver.view());
         report.notes.extend(self.resumption.clone().into_iter().chain(self.clock_offset()));
     }

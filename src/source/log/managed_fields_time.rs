@@ -19,61 +19,65 @@ const PRECISION: Duration = Duration::from_secs(2);
 /// The deleted objects that are known again when they come back.
 const MAX_DELETED: usize = 1_000;
 
-pub(super) enum Dating {
+pub(super) enum EventTime {
     At(Time),
     /// The object was last written then, which may be long before the event.
     NotBefore(Time),
     Unknown,
 }
 
-pub(super) fn newest_in(object: &Document<'_>) -> Option<Time> {
+pub(super) fn last_write_time(object: &Document<'_>) -> Option<Time> {
     object.entries.iter().filter_map(|entry| entry.time()).max()
 }
 
-pub(super) fn newest_stamp(record: &Record) -> Option<Time> {
+pub(super) fn last_write_time_of(record: &Record) -> Option<Time> {
     let Record::Watch(event) = record else { return None };
-    newest_in(&Document::parse(event.object.get(), None).ok()?)
+    last_write_time(&Document::parse(event.object.get(), None).ok()?)
 }
 
 /// Whether an event has a time of its own, and the server has stamped the object at that time.
 pub(super) fn is_confirmed(record: &Record) -> bool {
     let Record::Watch(WatchEvent { at: Some(at), .. }) = record else { return false };
-    newest_stamp(record).is_some_and(|stamp| stamp.distance(*at) <= PRECISION)
+    last_write_time_of(record).is_some_and(|time| time.distance(*at) <= PRECISION)
 }
 
 /// Dates an event by the stamps that its object's last version did not have. An older stamp says
 /// nothing, and one from the future would hide all that follow.
 #[derive(Default)]
-pub(super) struct Dater {
+pub(super) struct ManagedFieldsClock {
     pub(super) is_used: bool,
     /// `None` while the object is absent.
-    stamps: HashMap<ObjectId, Option<Box<[Time]>>>,
+    times: HashMap<ObjectId, Option<Box<[Time]>>>,
     deleted: VecDeque<ObjectId>,
 }
 
-impl Dater {
-    pub(super) fn date(&mut self, event: &WatchEvent) -> Dating {
+impl ManagedFieldsClock {
+    pub(super) fn date(&mut self, event: &WatchEvent) -> EventTime {
         self.is_used = true;
-        let Ok(object) = Document::parse(event.object.get(), None) else { return Dating::Unknown };
-        let stamps: Box<[Time]> = object.entries.iter().filter_map(|it| it.time()).collect();
-        let before = self.stamps.get(&object.id);
-        let is_new = |stamp: &&Time| !matches!(before, Some(Some(old)) if old.contains(stamp));
-        let dating = match (stamps.iter().filter(is_new).max(), before, event.kind) {
-            (None, ..) => Dating::Unknown,
-            (Some(at), Some(None), _) | (Some(at), Some(_), EventType::Modified) => Dating::At(*at),
-            (Some(at), ..) => Dating::NotBefore(*at),
+        let Ok(object) = Document::parse(event.object.get(), None) else {
+            return EventTime::Unknown;
+        };
+        let times: Box<[Time]> = object.entries.iter().filter_map(|it| it.time()).collect();
+        let before = self.times.get(&object.id);
+        let is_new = |time: &&Time| !matches!(before, Some(Some(old)) if old.contains(time));
+        let event_time = match (times.iter().filter(is_new).max(), before, event.kind) {
+            (None, ..) => EventTime::Unknown,
+            (Some(at), Some(None), _) | (Some(at), Some(_), EventType::Modified) => {
+                EventTime::At(*at)
+            }
+            (Some(at), ..) => EventTime::NotBefore(*at),
         };
         let exists = event.kind != EventType::Deleted;
         if !exists {
             self.deleted.push_back(object.id.clone());
             let excess = self.deleted.len().saturating_sub(MAX_DELETED);
             for id in self.deleted.drain(..excess) {
-                if self.stamps.get(&id) == Some(&None) {
-                    self.stamps.remove(&id);
+                if self.times.get(&id) == Some(&None) {
+                    self.times.remove(&id);
                 }
             }
         }
-        self.stamps.insert(object.id.clone(), exists.then_some(stamps));
-        dating
+        self.times.insert(object.id.clone(), exists.then_some(times));
+        event_time
     }
 }

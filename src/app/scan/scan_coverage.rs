@@ -17,11 +17,11 @@ use crate::{
 /// resumed and missed nothing; after the second it never has.
 const HARMLESS_GAP: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(20));
 
-pub(super) struct Reach {
-    pub(super) is_gate: bool,
+pub(super) struct ScanCoverage {
+    pub(super) has_command: bool,
     pub(super) watched: Duration,
     /// For how long something that ought to be seen was not.
-    pub(super) short_for: Duration,
+    pub(super) blind_for: Duration,
     /// The login has its permissions from bindings in the namespaces, so they exist.
     pub(super) has_local_role: bool,
     pub(super) timing: Timing,
@@ -30,17 +30,17 @@ pub(super) struct Reach {
 }
 
 /// If a namespace is in doubt, a resource that is watched in it.
-pub(super) fn witness(watchdog: &Watchdog) -> Option<Arc<Resource>> {
+pub(super) fn resource_to_probe(watchdog: &Watchdog) -> Option<Arc<Resource>> {
     watchdog.empty_namespaces().find(|(_, failure)| **failure == Failure::Forbidden)?;
     let mut watched = watchdog.coverage.watched();
     Some(watched.find(|it| it.health == Health::Up && it.resource.namespaced)?.resource.clone())
 }
 
-impl Reach {
+impl ScanCoverage {
     pub(super) fn report(&self, watchdog: &Watchdog) -> Report {
         let mut report = watchdog.report(&format!("over {}", roughly(self.watched))).ranked();
         report.unseen = self.unseen(watchdog);
-        if self.is_gate && !watchdog.coverage.namespaces.is_all() {
+        if self.has_command && !watchdog.coverage.namespaces.is_all() {
             report
                 .notes
                 .push("Cluster-scoped kinds are watched only with -A, or when named.".into());
@@ -54,13 +54,13 @@ impl Reach {
 
     fn unseen(&self, watchdog: &Watchdog) -> Vec<String> {
         // An object that was asked for and not found may be of a kind that is forbidden.
-        let wants_custom_kinds = self.is_gate || watchdog.view().selects_nothing();
+        let wants_custom_kinds = self.has_command || watchdog.view().selects_nothing();
         let mut unseen = coverage::shortfall(&watchdog.coverage, wants_custom_kinds);
         if unseen.is_empty()
-            && self.short_for > self.timing.burst.clamp(HARMLESS_GAP.0, HARMLESS_GAP.1)
+            && self.blind_for > self.timing.burst.clamp(HARMLESS_GAP.0, HARMLESS_GAP.1)
         {
-            let (short_for, watched) = (roughly(self.short_for), roughly(self.watched));
-            unseen.push(format!("Some kinds could not be watched for {short_for} of {watched}."));
+            let (blind_for, watched) = (roughly(self.blind_for), roughly(self.watched));
+            unseen.push(format!("Some kinds could not be watched for {blind_for} of {watched}."));
         }
         let unserved = watchdog.coverage.never_served.iter();
         unseen.extend(unserved.map(|name| format!("The cluster does not serve {name}.")));

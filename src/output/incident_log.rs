@@ -14,25 +14,25 @@ const FIRST_PAUSE: Duration = Duration::from_secs(10);
 const LAST_PAUSE: Duration = Duration::from_hours(1);
 
 #[derive(Default)]
-pub(crate) struct Standings {
+pub(crate) struct IncidentLog {
     due_at: Option<Time>,
-    told_at: Time,
+    logged_at: Time,
     pause: Duration,
 }
 
-impl Standings {
+impl IncidentLog {
     /// A finding has opened or closed. Those of one fault do so together, so the line waits for more.
     pub(crate) fn changed(&mut self, now: Time) {
-        if now.since(self.told_at) > 2 * self.pause {
+        if now.since(self.logged_at) > 2 * self.pause {
             self.pause = Duration::ZERO;
         }
-        self.due_at.get_or_insert(now.plus(FIRST_PAUSE).max(self.told_at.plus(self.pause)));
+        self.due_at.get_or_insert(now.plus(FIRST_PAUSE).max(self.logged_at.plus(self.pause)));
     }
 
     fn is_due(&mut self, now: Time) -> bool {
         let is_due = self.due_at.take_if(|at| *at <= now).is_some();
         if is_due {
-            (self.told_at, self.pause) = (now, (2 * self.pause.max(FIRST_PAUSE)).min(LAST_PAUSE));
+            (self.logged_at, self.pause) = (now, (2 * self.pause.max(FIRST_PAUSE)).min(LAST_PAUSE));
         }
         is_due
     }
@@ -71,12 +71,12 @@ mod tests {
 
     #[test]
     fn a_restless_day_takes_few_lines_and_a_change_after_a_calm_is_told_soon() {
-        let mut standings = Standings::default();
+        let mut incident_log = IncidentLog::default();
         let mut is_told = |second: &i64| {
             if *second < 86_400 || *second == 100_000 {
-                standings.changed(at(*second));
+                incident_log.changed(at(*second));
             }
-            standings.is_due(at(*second))
+            incident_log.is_due(at(*second))
         };
         let told = Vec::from_iter((1..101_000).filter(&mut is_told));
         assert_eq!((&told[..3], told.len(), told.last()), (&[11, 31, 71][..], 33, Some(&100_010)));

@@ -10,21 +10,21 @@ const UNUSUAL: u32 = 4;
 const MOST_HOLES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flaw {
+pub(crate) enum TimeProblem {
     /// Far from the times around it. It was dated between them.
     Stray,
     /// A lasting one in a recording. The rest was shifted to follow on.
     StepBack,
     /// Requests in overlapping batches, or from several servers. They were left as they are.
-    Disorder,
+    OutOfOrder,
     /// Nothing tells it from a quiet time, so it was left as it is.
     Hole,
 }
 
 /// The first of its kind, or the longest hole.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Flawed {
-    pub(crate) flaw: Flaw,
+pub(crate) struct TimeNote {
+    pub(crate) problem: TimeProblem,
     pub(crate) line: usize,
     pub(crate) by: Duration,
     /// Of its kind in all.
@@ -32,17 +32,17 @@ pub(crate) struct Flawed {
 }
 
 #[derive(Default)]
-pub(crate) struct Flaws {
-    noted: Vec<Flawed>,
+pub(crate) struct TimeProblems {
+    noted: Vec<TimeNote>,
     /// The longest first, each with the line after it.
     longest_gaps: [(Duration, usize); MOST_HOLES + 1],
 }
 
-impl Flaws {
-    pub(super) fn note(&mut self, flaw: Flaw, line: usize, by: Duration) {
-        match self.noted.iter_mut().find(|noted| noted.flaw == flaw) {
+impl TimeProblems {
+    pub(super) fn note(&mut self, problem: TimeProblem, line: usize, by: Duration) {
+        match self.noted.iter_mut().find(|noted| noted.problem == problem) {
             Some(noted) => noted.count += 1,
-            None => self.noted.push(Flawed { flaw, line, by, count: 1 }),
+            None => self.noted.push(TimeNote { problem, line, by, count: 1 }),
         }
     }
 
@@ -53,7 +53,7 @@ impl Flaws {
         }
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Flawed> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = TimeNote> {
         let gaps = self.longest_gaps.map(|(gap, _)| gap);
         let is_last_hole = |pair: &[Duration]| {
             pair[0] >= SHORTEST_HOLE
@@ -62,7 +62,8 @@ impl Flaws {
         };
         let (by, line) = self.longest_gaps[0];
         let hole = gaps.windows(2).rposition(is_last_hole);
-        let hole = hole.map(|last| Flawed { flaw: Flaw::Hole, line, by, count: last + 1 });
+        let hole =
+            hole.map(|last| TimeNote { problem: TimeProblem::Hole, line, by, count: last + 1 });
         self.noted.iter().copied().chain(hole)
     }
 }
