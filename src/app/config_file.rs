@@ -1,4 +1,4 @@
-//! The file that `--config` names.
+//! Loads the file that `--config` names.
 
 use std::{
     fs::File,

@@ -29,12 +29,12 @@ pub(super) struct Driver {
 }
 
 impl Driver {
-    /// Its reports have every finding that has closed.
+    /// Makes a driver whose reports include every closed finding.
     pub(super) fn for_replay(config: Config, wishes: Wishes) -> Self {
         Self { engine: Engine::new(config, wishes).keeping_closed(usize::MAX) }
     }
 
-    /// Its reports have the `max_closed` findings that closed last.
+    /// Makes a driver whose reports include the last `max_closed` closed findings.
     pub(super) fn live(config: Config, wishes: Wishes, max_closed: usize) -> Self {
         Self { engine: Engine::new(config, wishes).keeping_closed(max_closed).live() }
     }
@@ -104,7 +104,7 @@ impl Driver {
         Draft { findings, severities: view.severities().clone(), rest: report }
     }
 
-    /// `found` are the objects that have a finding.
+    /// Collects the verdicts for `--why`. `found` holds the objects that have a finding.
     fn why(&self, found: &HashSet<&ObjectId>, notes: &mut Vec<String>) -> Why {
         let view = self.view();
         let explained =

@@ -1,5 +1,5 @@
-//! The thread that owns the watchdog. Watches and HTTP run on another, so neither a slow write nor
-//! a long answer holds up the other side.
+//! Runs the watchdog on its own thread. Watches and HTTP run on another, so a slow write and a long
+//! response never hold each other up.
 
 use std::{io, sync::Arc, thread};
 
@@ -18,7 +18,7 @@ type Job = Box<dyn FnOnce(&mut Watchdog) + Send>;
 #[error("the engine has stopped after an internal error. Please report it with the log")]
 pub(crate) struct EngineGone;
 
-/// The thread ends with its last handle.
+/// A handle to the engine's thread, which ends when the last handle is dropped.
 #[derive(Clone)]
 pub(super) struct EngineThread(mpsc::Sender<Job>);
 
@@ -31,13 +31,13 @@ impl EngineThread {
         Ok(Self(handle))
     }
 
-    /// Runs `job` between two pieces of news.
+    /// Runs `job` on the engine's thread, between two watch events.
     pub(super) async fn ask<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Watchdog) -> T + Send + 'static,
     ) -> Result<T, EngineGone> {
         let (reply, answer) = oneshot::channel();
-        // Whoever asked may have hung up, so the answer can go unheard.
+        // The caller may have hung up, so a failed reply is ignored.
         self.0
             .send(Box::new(|watchdog| drop(reply.send(job(watchdog)))))
             .await
@@ -45,7 +45,7 @@ impl EngineThread {
         answer.await.map_err(|_| EngineGone)
     }
 
-    /// For a feed's own thread. It waits for each delivery, so a flood takes turns with the watches.
+    /// Returns a feed's callback. It blocks on each delivery, so a flood takes turns with the watches.
     pub(super) fn deliverer(&self) -> Arc<dyn Fn(Delivery) + Send + Sync> {
         let engine = self.clone();
         // The next tick finds that the engine is gone.

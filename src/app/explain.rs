@@ -17,7 +17,7 @@ use crate::{
 
 pub(crate) struct Explain {
     pub(crate) files: Vec<PathBuf>,
-    /// Of the manifests that name none.
+    /// The namespace for manifests that name none.
     pub(crate) namespace: Option<String>,
     pub(crate) login: Login,
 }
@@ -47,11 +47,11 @@ struct Manifest {
     content: Value,
 }
 
-/// What was given and not compared. Each is a warning at once, and a note in the report.
+/// The inputs that were not compared. Each gets a warning at once, and a note in the report.
 #[derive(Default)]
 struct Skipped {
     notes: Vec<String>,
-    /// Those that the cluster may well have.
+    /// Notes on objects that may exist but could not be read.
     unseen: Vec<String>,
 }
 
@@ -62,7 +62,7 @@ impl Skipped {
     }
 }
 
-/// Why a document is no manifest that can be compared.
+/// Returns why a document cannot be compared, if it cannot.
 fn lack(object: &Value) -> Option<&'static str> {
     let api_version = object["apiVersion"].as_str();
     if api_version.is_some_and(|it| it.starts_with("kustomize.config.k8s.io/")) {
@@ -124,7 +124,7 @@ impl Explain {
         if manifests.is_empty() { Err(ExplainError::NoManifests) } else { Ok(manifests) }
     }
 
-    /// Also returns how many were compared.
+    /// Returns the diagnoses, and how many manifests were compared.
     async fn compare(
         &self,
         manifests: &[Manifest],

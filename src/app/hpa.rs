@@ -29,7 +29,7 @@ pub(crate) struct ExplainHpas {
     pub(crate) name: Option<String>,
     pub(crate) namespace: Option<String>,
     pub(crate) all_namespaces: bool,
-    /// Saved objects, in place of a cluster.
+    /// Files of saved objects to read in place of a cluster.
     pub(crate) files: Vec<PathBuf>,
     pub(crate) as_json: bool,
     pub(crate) login: Login,
@@ -109,7 +109,7 @@ impl ExplainHpas {
         self.name.as_deref()?.rsplit('/').next()
     }
 
-    /// The HPAs that were asked for. The names of the rest go to `others`.
+    /// Returns the HPAs that were asked for. The names of the rest go to `others`.
     fn choose(&self, inventory: &Inventory, others: &mut Vec<String>) -> Vec<Hpa> {
         let is_wanted = |hpa: &&Hpa| self.wanted_name().is_none_or(|name| *hpa.id.name == *name);
         let (wanted, rest): (Vec<_>, Vec<_>) = inventory.hpas.iter().partition(is_wanted);

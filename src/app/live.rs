@@ -1,4 +1,4 @@
-//! What the commands that watch a cluster share: starting the watches, and the clock.
+//! Starts the watches and keeps the clock, for the commands that watch a cluster.
 
 use std::time::{Duration, Instant};
 
@@ -19,14 +19,14 @@ use crate::{
 /// When the engine falls this far behind, the watches wait for it.
 const QUEUE: usize = 128;
 
-/// The watches' news, and the requests for look-ups, before there are any watches.
+/// The channel ends that the watches and the look-up tasks get when they start.
 pub(super) struct Channels {
     tell: mpsc::Sender<News>,
     hpas: mpsc::UnboundedReceiver<Box<Hpa>>,
     inquiries: mpsc::UnboundedReceiver<Box<Inquiry>>,
 }
 
-/// Each HPA has at most one look-up under way, and each finding one inquiry, which bounds the queues.
+/// The look-up queues. They stay bounded, as each HPA and each finding has at most one entry.
 pub(super) struct LookUps {
     pub(super) hpas: mpsc::UnboundedSender<Box<Hpa>>,
     pub(super) inquiries: mpsc::UnboundedSender<Box<Inquiry>>,
@@ -63,7 +63,7 @@ pub(super) fn ticks() -> Interval {
     ticks
 }
 
-/// The wall clock at the start plus the time since, so a clock that is set has no effect.
+/// A monotonic clock: the wall clock at start-up plus the time since.
 #[derive(Clone, Copy)]
 pub(super) enum Clock {
     Running {
@@ -90,7 +90,7 @@ impl Clock {
         }
     }
 
-    /// What the system's clock says, which may have been set since the start.
+    /// Reads the system clock, which may have been set since start-up.
     pub(super) fn wall(self) -> Time {
         match self {
             Self::Running { .. } => jiff::Timestamp::now().into(),

@@ -1,4 +1,4 @@
-//! Why a command that watches a cluster cannot go on.
+//! The errors that end a command that watches a cluster.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! What each command does. It joins sources, the core and outputs, which do not know each other.
+//! Implements the commands, by joining the sources, the core and the outputs.
 
 pub(crate) mod check;
 pub(crate) mod config_file;

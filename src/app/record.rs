@@ -28,7 +28,7 @@ use crate::{
 const REVEALS: &str = "values are replaced, but the recording still shows names, labels, keys, managers, \
                        images, counts, states, times, and the length and line breaks of each value";
 
-/// For the reader to take the line that is being written.
+/// On a signal, the reader of the output gets this long to take the current line.
 const LONGEST_STOP: Duration = Duration::from_secs(5);
 
 pub(crate) struct Record {
@@ -75,7 +75,7 @@ impl Record {
 struct Recorder {
     clock: Clock,
     redactor: Redactor,
-    /// It goes out with the next event.
+    /// The server's description, which is written with the next event.
     server: Option<Server>,
 }
 

@@ -72,7 +72,7 @@ pub(crate) fn replay(
 struct Replay {
     driver: Driver,
     warnings: Warnings,
-    /// The values that it is to show are from `loopwatch record`, which alone names the server.
+    /// Values are to be shown, but come from `loopwatch record`, which alone names the server.
     shows_stand_ins: bool,
     shows_values: bool,
 }
@@ -90,7 +90,7 @@ impl Replay {
     }
 }
 
-/// Reports, and warns of what the log lacks.
+/// Builds the report, and warns about what the log lacks.
 fn finish(mut replay: Replay, stats: &ReplayStats) -> Result<Report, ReplayError> {
     let (_, last) =
         stats.span.or((stats.untimed == 0).then(Default::default)).ok_or(ReplayError::NoTimes)?;
@@ -125,7 +125,7 @@ fn finish(mut replay: Replay, stats: &ReplayStats) -> Result<Report, ReplayError
     Ok(report)
 }
 
-/// What an audit log could not show, in sentences.
+/// Describes what an audit log could not show.
 fn gaps(stats: &ReplayStats) -> Vec<String> {
     let ReplayStats { without_bodies, without_versions, .. } = stats;
     let bare = (*without_bodies > 0).then(|| {
@@ -149,7 +149,7 @@ fn gaps(stats: &ReplayStats) -> Vec<String> {
     bare.into_iter().chain(stats.has_gaps.then(|| status.into())).collect()
 }
 
-/// What else it held, and what was assumed about it.
+/// Describes the log's refusals and clusters, and what was assumed about them.
 fn remarks(stats @ ReplayStats { refused, clusters, .. }: &ReplayStats) -> Vec<String> {
     let notes = [
         (*refused > 0).then(|| format!("The server refused {}.", counted(*refused, "write"))),

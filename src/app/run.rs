@@ -29,7 +29,7 @@ use crate::{
     },
 };
 
-/// For the last save. Kubernetes waits 30 seconds.
+/// The last save of the state may take this long. Kubernetes waits 30 seconds.
 const LONGEST_STOP: Duration = Duration::from_secs(20);
 
 pub(crate) struct Run {
@@ -132,7 +132,7 @@ impl Run {
             tokio::select! {
                 _ = ticks.tick() => {
                     engine.ask(Watchdog::tick).await??;
-                    // Each walks all findings. As two jobs, they let writes and probes in between.
+                    // Both jobs walk all findings. Splitting them lets writes and probes in between.
                     engine.ask(Watchdog::save_state_when_due).await?;
                 }
                 started = &mut starting => started?,

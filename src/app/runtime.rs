@@ -1,4 +1,4 @@
-//! The thread that runs a command's requests, watches and servers.
+//! Sets up the tokio runtime for a command's requests, watches and servers.
 
 use std::{io, panic::AssertUnwindSafe, process};
 
@@ -15,7 +15,7 @@ pub(super) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     Ok(result)
 }
 
-/// For a task without which loopwatch would go on looking healthy, and miss loops.
+/// Spawns a task whose panic ends the process, which would otherwise look healthy and miss loops.
 pub(super) fn spawn_essential(task: impl Future + Send + 'static) {
     tokio::spawn(async {
         if AssertUnwindSafe(task).catch_unwind().await.is_err() {

@@ -41,11 +41,11 @@ const LONGEST_START: Duration = Duration::from_mins(2);
 const SHORTEST_WAIT_AFTER_COMMAND: Duration = Duration::from_secs(1);
 /// The report waits this long for the workloads behind its writers.
 const LONGEST_INQUIRY: Duration = Duration::from_secs(15);
-/// For the command to stop, and for that wait.
+/// After a signal, the command's stop and the look-up of workloads may take this long.
 const LONGEST_STOP: Duration = Duration::from_secs(40);
 
 pub(crate) struct Scan {
-    /// Without one, it takes [`DEFAULT_LENGTH`] and any [`Extension`].
+    /// The scan's length. The default is [`DEFAULT_LENGTH`] plus any [`Extension`].
     pub(crate) duration: Option<Duration>,
     pub(crate) command: Option<Command>,
     pub(crate) wishes: Wishes,
@@ -53,14 +53,14 @@ pub(crate) struct Scan {
     pub(crate) selection: Selection,
 }
 
-/// How things stand at a tick.
+/// The state of the watches and findings at one tick.
 struct Status {
     is_ready: bool,
     is_settled: bool,
     is_blind: bool,
-    /// The watch of something that ought to be seen has failed.
+    /// A watch that the scan needs has failed.
     has_failed_watch: bool,
-    /// And waiting is not going to help.
+    /// A watch that the scan needs was refused, so waiting will not help.
     is_refused: bool,
     findings: usize,
     open_inquiries: usize,
@@ -82,18 +82,17 @@ impl Status {
     }
 }
 
-/// A scan that is under way.
 struct RunningScan<S> {
     engine: EngineThread,
-    /// It runs a command, whose own kinds must be seen whether or not they are named.
+    /// The scan runs a command, whose custom kinds must be watched even if they are not named.
     has_command: bool,
     stop: S,
     stopped_by: Option<&'static str>,
     ticks: Interval,
     bar: ProgressBar,
-    /// When the lists were done, since no write is seen before.
+    /// When the lists finished. No write is seen before that.
     began: Option<Instant>,
-    /// For how long since then something that ought to be seen was not.
+    /// How long a needed watch has been down since `began`.
     blind_for: Duration,
     ticked_at: Instant,
 }
@@ -148,7 +147,7 @@ impl Scan {
 }
 
 impl<S: Future<Output = &'static str> + Unpin> RunningScan<S> {
-    /// `None` once a signal has come.
+    /// Waits for the next tick. Returns `None` once a signal has come.
     async fn tick(&mut self) -> Result<Option<Status>, LiveError> {
         if self.stopped_by.is_none() {
             tokio::select! {
@@ -172,7 +171,7 @@ impl<S: Future<Output = &'static str> + Unpin> RunningScan<S> {
         Ok(status)
     }
 
-    /// Leaves `began` empty if a command is not to be started.
+    /// Waits for the initial lists. Leaves `began` empty if the command must not start.
     async fn wait_for_lists(&mut self) -> Result<(), LiveError> {
         let deadline = Instant::now() + LONGEST_START;
         while let Some(status) = self.tick().await? {
@@ -193,7 +192,7 @@ impl<S: Future<Output = &'static str> + Unpin> RunningScan<S> {
         Ok(())
     }
 
-    /// The inner error is a sentence about the command.
+    /// Runs the command. The inner error is a sentence about its failure.
     async fn run(
         &mut self,
         command: &Command,
@@ -221,7 +220,7 @@ impl<S: Future<Output = &'static str> + Unpin> RunningScan<S> {
     }
 
     async fn watch_for(&mut self, duration: Duration) -> Result<(), LiveError> {
-        // It draws only on a terminal.
+        // The bar is drawn only on a terminal.
         let style = ProgressStyle::with_template("{bar:30} {msg}").expect("the template is valid");
         self.bar = ProgressBar::new(duration.as_secs()).with_style(style);
         let from = Instant::now();
@@ -239,7 +238,7 @@ impl<S: Future<Output = &'static str> + Unpin> RunningScan<S> {
         Ok(())
     }
 
-    /// Returns whether it was left to run its course.
+    /// Extends the scan until hot candidates are judged. Returns `false` if it was cut short.
     async fn wait_for_hot_candidates(&mut self) -> Result<bool, LiveError> {
         let mut extension = self.engine.ask(|watchdog| Extension::start(watchdog.view())).await?;
         while self.began.is_some() && self.tick().await?.is_some() {

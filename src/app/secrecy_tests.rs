@@ -1,4 +1,4 @@
-//! Secrets that are planted at any path of any kind, and loop there, reach no output.
+//! Tests that a secret in a looping field, at any path of any kind, reaches no output.
 
 use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
@@ -74,7 +74,7 @@ const KEYS: &[&str] = &[
     "weight",
 ];
 
-/// Each is found by a piece of it that is the same in every turn.
+/// The shapes of a secret. Each has a constant substring that the tests search for.
 #[derive(Clone, Copy, Debug)]
 enum Secret {
     Url,
@@ -105,7 +105,7 @@ impl Secret {
         }
     }
 
-    /// A server would take it for a name or an amount, so only the field tells it from one.
+    /// Whether the secret looks like a name or an amount, so that only its field gives it away.
     fn is_bare(self) -> bool {
         matches!(self, Self::Word | Self::Phrase | Self::Number)
     }

@@ -28,7 +28,7 @@ use crate::{
     },
 };
 
-/// In a storm, each takes a core and tens of megabytes.
+/// In a storm, each rendering takes a core and tens of megabytes.
 const PARALLEL_RENDERINGS: usize = 2;
 const HTML: &str = "text/html; charset=utf-8";
 const JSON: &str = "application/json";
@@ -50,7 +50,7 @@ impl Site {
         take: fn(&Watchdog) -> Snapshot,
         render: impl FnOnce(Snapshot) -> Option<String> + Send + 'static,
     ) -> Result<String, StatusCode> {
-        // The turn goes along with the work, which does not end when the caller hangs up.
+        // The permit moves with the work, which goes on even if the caller hangs up.
         let turn = self.turns.acquire_owned().await;
         let (snapshot, turn) = self.engine.ask(move |watchdog| (take(watchdog), turn)).await?;
         let rendered = spawn_blocking(|| (render(snapshot), turn)).await;
@@ -128,7 +128,7 @@ async fn scrape(State(site): State<Site>) -> Result<impl IntoResponse, StatusCod
     Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
 }
 
-/// That the engine answers at all is what liveness means.
+/// The process is live if the engine answers at all.
 async fn live(State(site): State<Site>) -> Result<&'static str, StatusCode> {
     Ok(site.engine.ask(|_| "ok\n").await?)
 }

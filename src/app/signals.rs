@@ -1,4 +1,4 @@
-//! Hears the signals that ask the process to stop, on a thread that nothing else can hold up.
+//! Handles SIGTERM and SIGINT on a thread that nothing else can block.
 
 use std::{io, process, thread, time::Duration};
 

@@ -1,5 +1,5 @@
-//! Clock jumps, restarts, pauses and dropped watches, mixed into every recording, live and in a
-//! replay. They invent no loop, and lose none without the report saying so.
+//! Injects clock jumps, restarts, pauses and dropped watches into every recording, live and in a
+//! replay. They must invent no loop, and lose none without a note in the report.
 
 use std::{collections::BTreeSet, fs, io::Read, ops::Range};
 
@@ -81,7 +81,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().unwrap().iter()
 }
 
-/// Each loop as its pattern and object, and once more with each writer that is blamed for it.
+/// Lists each loop as its pattern and object, and again with each writer that it blames.
 fn loops_in(report: &Value) -> BTreeSet<String> {
     let claims = |finding: &Value| {
         let about = format!(
@@ -94,7 +94,7 @@ fn loops_in(report: &Value) -> BTreeSet<String> {
     items(&report["findings"]).flat_map(claims).collect()
 }
 
-/// Whether the report owns up to this kind of mishap.
+/// Whether the report mentions this kind of fault.
 fn admits(report: &Value, fault: Fault) -> bool {
     let says = |words: &str| report["notes"].to_string().contains(words);
     let doubts_a_time = says("At line");
@@ -107,7 +107,7 @@ fn admits(report: &Value, fault: Fault) -> bool {
     }
 }
 
-/// Whether a stretch between the mishaps is enough for a loopwatch that starts there.
+/// Whether any stretch between the faults is enough to prove a loop by itself.
 fn leaves_a_proof(events: &[Value], plan: &Plan) -> bool {
     let starts = [first_list(events)].into_iter().chain(plan.iter().map(|(_, range)| range.end));
     let ends = plan.iter().map(|(_, range)| range.start).chain([events.len()]);
@@ -117,14 +117,14 @@ fn leaves_a_proof(events: &[Value], plan: &Plan) -> bool {
     })
 }
 
-/// After mishaps that are all `is_harmless`, every loop must still be found.
+/// Checks every recording. If all faults are `is_harmless`, every loop must still be found.
 fn check(play: fn(&[Value], &Plan) -> Value, is_harmless: fn(&(Fault, Range<usize>)) -> bool) {
     let (mut wrongs, mut has_owed, mut has_lost) = (Vec::new(), false, false);
     for (name, events) in recordings() {
         let undisturbed = play(&events, &[]);
         let truth = loops_in(&undisturbed);
         assert_eq!(truth.is_empty(), name.starts_with("quiet"), "{name}");
-        // Or any loss would be excused.
+        // An undisturbed report must admit nothing, or any loss would be excused.
         let excuses = [Fault::Restart(1), Fault::Pause].map(|it| admits(&undisturbed, it));
         assert!(truth.is_empty() || excuses == [false; 2], "{name}");
         for seed in SEEDS {

@@ -1,4 +1,4 @@
-//! A driver on a live cluster. It turns the watches' news into observations, and sends the
+//! Runs the engine on a live cluster. It turns watch events into observations, and sends the
 //! outcomes to the log, to Events and to the state file.
 
 mod feeds;
@@ -41,7 +41,7 @@ use crate::{
     },
 };
 
-/// The closed findings that a live report has.
+/// A live report keeps this many closed findings.
 pub(super) const MAX_CLOSED: usize = 1_000;
 
 /// Where findings go as they open and close.
@@ -63,7 +63,7 @@ pub(super) struct Watchdog {
     clock: Clock,
     state_file: Option<StateFile>,
     has_unsaved_state: bool,
-    /// What a report says about the state that it took over.
+    /// The report's note about the restored state.
     resumption: Option<String>,
     unannounced: Unannounced,
     feeds: Feeds,
@@ -282,7 +282,7 @@ impl Watchdog {
         Snapshot::take(self.driver.view(), &self.coverage, failed_saves, self.clock.now())
     }
 
-    /// `when` is the time that it covers, such as "over 2m".
+    /// Drafts a report. `when` is the time that it covers, such as "over 2m".
     pub(super) fn report(&self, when: &str) -> Draft {
         let writes = counted(self.driver.view().counts().total() as usize, "write");
         let resources = match self.coverage.resources_seen() {
@@ -296,7 +296,7 @@ impl Watchdog {
         draft
     }
 
-    /// For the page. A scan has an error for a namespace that does not exist.
+    /// Drafts the live page's report. A missing namespace is a gap here, and an error in a scan.
     pub(super) fn live_report(&self) -> Draft {
         let mut draft = self.report(&format!("up to {}", self.clock.now()));
         let absent = self.empty_namespaces().filter(|(_, failure)| **failure == Failure::NotFound);
@@ -308,7 +308,7 @@ impl Watchdog {
         draft
     }
 
-    /// The named namespaces in which nothing was seen, each with what reading it gave.
+    /// Yields the named namespaces in which nothing was seen, each with the error from getting it.
     pub(super) fn empty_namespaces(&self) -> impl Iterator<Item = (&String, &Failure)> {
         self.coverage.unfound.iter().filter(|(name, _)| !self.view().has_seen_in(name))
     }

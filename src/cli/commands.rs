@@ -1,4 +1,4 @@
-//! Each command's flags.
+//! Defines each command's flags, and passes them to `app`.
 
 use std::{env, error::Error, ffi::OsString, fs, io::Write, path::PathBuf, time::Duration};
 
@@ -54,7 +54,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    /// Its errors go to its log, in the log's format.
+    /// Runs the watchdog. Errors go to the log, in the log's format.
     pub(super) fn execute(self, config: Result<Config, ConfigError>) -> Exit {
         let Self { listen, ui_listen, state_file, emit_events, login, selection, feeds, logging } =
             self;

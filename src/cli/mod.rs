@@ -1,4 +1,4 @@
-//! The command line: flags in, and an exit code out.
+//! Parses the command line, runs the command, and sets the exit code.
 
 mod commands;
 mod report;
@@ -79,7 +79,7 @@ pub fn main() -> ExitCode {
     let exit =
         match (command, config.as_deref().map_or_else(|| Ok(Config::default()), config_file::load))
         {
-            // Its errors go to its log, in the log's format.
+            // `run` writes its errors to its log, in the log's format.
             (Command::Run(run), config) => run.execute(config),
             (_, Err(error)) => or_failed(Err(error)),
             (Command::Scan(scan), Ok(config)) => or_failed(scan.execute(config)),

@@ -1,4 +1,4 @@
-//! The flags that shape a report.
+//! Defines the flags that choose a report's format and contents.
 
 use std::io::{self, Write};
 
@@ -90,7 +90,7 @@ impl ReportFormat {
         self.output == Format::Text
     }
 
-    /// A finding stands however much else went unseen, but not beside a command that failed.
+    /// Prints the report and picks the exit code: a failed command wins, then a finding, then a gap.
     pub(super) fn print(self, report: &Report) -> Result<Exit, Unprintable> {
         print(|out| match self.output {
             Format::Text => terminal::write(out, report),

@@ -1,4 +1,4 @@
-//! What a source tells the core.
+//! The input of the core: everything that a source can report to it.
 
 use std::sync::Arc;
 
@@ -16,17 +16,17 @@ pub(crate) enum Observation<'a> {
     Server(Server),
     /// The cluster serves a resource, and it is going to be watched.
     Served(&'a Resource),
-    /// All kinds that the cluster serves, whenever they change.
+    /// All kinds that the cluster serves. It is sent again whenever they change.
     Catalog(&'a [Arc<Kind>]),
     /// A Namespace that is only read for its annotation, and not watched for loops.
     Namespace(&'a Document<'a>),
     NamespaceGone(&'a ObjectId),
     /// A list of all objects of a kind begins. Until it is done, the kind counts as blind.
     Listing(&'a Arc<Kind>),
-    /// An object as it already was. Whatever happened to it meanwhile is not counted as a write.
+    /// An object from a list. Changes since it was last seen are not counted as writes.
     Listed(&'a Document<'a>),
-    /// The list is done: the objects that it left out are gone. Only in these namespaces, which are
-    /// forbidden, does the kind stay blind.
+    /// The list is done, and objects that it left out are gone. The kind stays blind only in these
+    /// forbidden namespaces.
     Synced(&'a Arc<Kind>, &'a [String]),
     /// Writes to a kind may go unseen from now on.
     Blind(&'a Arc<Kind>),
@@ -36,24 +36,24 @@ pub(crate) enum Observation<'a> {
     Unwatched(&'a Arc<Kind>),
     /// A recording adds an object, which is new unless its watch has started over.
     Added(&'a Document<'a>),
-    /// An object's first version after a seam. It is no write, unless the object is new.
+    /// An object's first version after a recording's clock jumped back. It is a write only if new.
     FirstAfterClockJump(&'a Document<'a>),
-    /// A log goes over writes that it has had before, which must not add up to a proof.
+    /// A log repeats earlier writes, which must not count twice toward a proof.
     WritesRepeat,
     Written(&'a Document<'a>),
     Deleted(&'a Document<'a>),
     Requested(&'a Request<'a>),
-    /// Something has come through a live feed, so it works.
+    /// A message came through a live feed, so the feed works.
     Heard(Feed),
-    /// Some of what a live feed sent was dropped.
+    /// Some messages of a live feed were dropped.
     Missed(Feed),
-    /// This process does not have a feed that restored findings may have come from.
+    /// A feed is turned off, though restored findings may have come from it.
     Unfed(Feed),
     /// An Event about an HPA. It is evidence, not an object that is watched.
     HpaEvent(&'a Document<'a>),
-    /// What lies around an HPA, after the core asked for it.
+    /// An HPA's target, pods and metrics, which the core asked for.
     LookedUp(&'a ObjectId, Box<Surroundings>),
-    /// An inquiry of the core's, with what has been found out.
+    /// The answer to the core's inquiry about the workloads behind a finding's writers.
     Identified(&'a Inquiry),
     /// Only time has passed.
     Tick,

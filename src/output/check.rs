@@ -1,4 +1,4 @@
-//! The output of `loopwatch check`: what is covered, what is not, and the rule that would add it.
+//! Prints the result of `loopwatch check`: what is covered, and the RBAC rules for the rest.
 
 use std::{
     collections::BTreeMap,
@@ -28,7 +28,7 @@ fn with_outcome(access: &AccessReport, wanted: Result<(), Failure>) -> Vec<Arc<R
     tried.map(|(resource, _)| resource.clone()).collect()
 }
 
-/// What fails for another reason than a permission, each with that reason.
+/// Lists what fails for a reason other than permissions, each with that reason.
 fn failing(access: &AccessReport) -> Vec<(String, String)> {
     let failed = access.tried.iter().filter_map(|(resource, outcome)| {
         let failure = outcome.as_ref().err().filter(|it| **it != Failure::Forbidden)?;
@@ -53,7 +53,7 @@ fn by_group(resources: &[Arc<Resource>]) -> impl ExactSizeIterator<Item = String
     groups.into_iter().map(line)
 }
 
-/// How to allow them, as lines of YAML.
+/// Returns the RBAC that allows the forbidden resources, as lines of YAML.
 fn remedy(forbidden: &[Arc<Resource>], access: &AccessReport) -> Vec<String> {
     let rules = rules_for(forbidden);
     let listed = Vec::from_iter(rules.as_array().into_iter().flatten().map(|it| format!("- {it}")));
@@ -63,7 +63,7 @@ fn remedy(forbidden: &[Arc<Resource>], access: &AccessReport) -> Vec<String> {
         let advice = format!("# For a Role {} that is bound to this login.", access.namespaces);
         return [advice, "rules:".into()].into_iter().chain(listed).collect();
     }
-    // A later one must not take the place of an earlier one.
+    // The name has a hash, so that applying a later role does not overwrite an earlier one.
     let name = format!("loopwatch-{:08x}", digest([&*rules.to_string()]) as u32);
     let head = |kind: &str| {
         [

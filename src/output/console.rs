@@ -1,4 +1,4 @@
-//! Standard output and standard error, for the commands that a person runs.
+//! Writes to standard output and standard error for the interactive commands.
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 

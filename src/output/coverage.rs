@@ -172,9 +172,9 @@ fn nothing_permitted(mut resources: Vec<Arc<Resource>>, coverage: &Coverage) -> 
     }
 }
 
-/// Why the [shortfall](Coverage::shortfall) cannot be seen, in sentences.
+/// Explains in sentences why the [shortfall](Coverage::shortfall) cannot be watched.
 pub(crate) fn shortfall(coverage: &Coverage, wants_custom_kinds: bool) -> Vec<String> {
-    // Without a reason, it is a refusal.
+    // A reason of `None` means that permission was denied.
     let mut by_reason: BTreeMap<(Option<String>, String), Vec<_>> = BTreeMap::new();
     for watched in coverage.shortfall(wants_custom_kinds) {
         let (reason, place) = match &watched.health {

@@ -1,4 +1,4 @@
-//! Puts a Kubernetes Event beside each object that has a finding, for `kubectl describe`.
+//! Builds a Kubernetes Event for each object that has a finding, for `kubectl describe`.
 
 use std::{collections::VecDeque, time::Duration};
 

@@ -1,5 +1,5 @@
-//! Decides what the log says about findings: a line to open, a line to close, a rare reminder,
-//! and summaries in place of a storm's hundreds.
+//! Logs findings: a line when one opens or closes, a rare reminder, and summaries in place of a
+//! storm's hundreds of lines.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -28,10 +28,10 @@ pub(crate) enum Line {
     Opened(Finding),
     Reminder(Finding),
     Closed(Finding),
-    /// The workloads behind its writers have been looked for.
+    /// The look-up of the workloads behind the finding's writers has finished.
     Identified(Finding),
     Storm(Alike),
-    /// As it was at its peak.
+    /// A storm has ended. The count is that of its peak.
     StormOver(Alike),
 }
 
@@ -79,7 +79,7 @@ impl FindingLog {
         None
     }
 
-    /// A finding that had no line of its own gets none for this either.
+    /// Returns the line about a finding's workloads, unless a storm kept the finding out of the log.
     pub(crate) fn identified(&self, finding: Finding) -> Option<Line> {
         let logged = self.0.get(&Likeness::of(&finding.diagnosis))?;
         logged.findings.contains(&finding.id).then_some(Line::Identified(finding))
@@ -99,7 +99,7 @@ impl FindingLog {
             .collect()
     }
 
-    /// The summaries and reminders that are due.
+    /// Returns the summaries and reminders that are due.
     pub(crate) fn due<'a>(
         &mut self,
         now: Time,
@@ -234,7 +234,7 @@ fn who(identity: &Identity) -> String {
     format!(" {}{}", wording::who(identity), String::from_iter(logs))
 }
 
-/// The last write, unless the summary has told it, and what the loop costs.
+/// Describes the loop's cost, and its last write unless the summary already does.
 fn impact(finding: &Finding, severities: &Severities) -> String {
     let (history, pattern) = (&finding.history, finding.diagnosis.pattern);
     let is_news = matches!(pattern, Pattern::Churn | Pattern::Growth | Pattern::Reorder);

@@ -1,4 +1,4 @@
-//! What a report cannot show, and since when.
+//! Describes a report's gaps: what could not be watched, and since when.
 
 use std::{mem::discriminant, sync::Arc};
 
@@ -20,9 +20,9 @@ use crate::{
 pub(crate) struct Gap {
     pub(crate) sentence: String,
     pub(super) since: Option<Time>,
-    /// Those that the sentence only counts.
+    /// The names of the resources that the sentence only counts.
     pub(super) resources: Vec<String>,
-    /// It ought to be seen, as opposed to lying beyond what the login or the log is meant for.
+    /// The gap is a failure, and not an expected limit of the login or the log.
     pub(super) is_fault: bool,
 }
 
@@ -36,7 +36,7 @@ impl Gap {
     }
 }
 
-/// The faults come first.
+/// Lists the gaps in the coverage, faults first.
 pub(crate) fn of(coverage: &Coverage) -> Vec<Gap> {
     let Coverage { missing, missing_since, silent_groups, discovered_at, feeds, .. } = coverage;
     let mut gaps = Vec::from_iter(by_health(coverage).iter().filter_map(|alike| unwatched(alike)));
@@ -58,7 +58,7 @@ pub(crate) fn of(coverage: &Coverage) -> Vec<Gap> {
     gaps
 }
 
-/// What no finding can be about, though nothing has failed.
+/// Describes the loops that cannot be seen even though nothing has failed.
 pub(crate) fn blind_spots(view: View<'_>) -> Vec<String> {
     // Without any kind, as in a log of reads, another note says why.
     if view.has_audit_log() || view.kinds_seen().next().is_none() {
@@ -75,7 +75,7 @@ pub(crate) fn blind_spots(view: View<'_>) -> Vec<String> {
     [requests].into_iter().chain((!has_secrets).then_some(secrets)).map(Into::into).collect()
 }
 
-/// Failures of one sort go together, though their words may differ.
+/// Groups the watches by type of failure, though the messages may differ.
 fn by_health(coverage: &Coverage) -> Vec<Vec<&Watched>> {
     let is_alike = |one: &Health, other: &Health| match (one, other) {
         (Health::Down(one), Health::Down(other)) => {
@@ -93,7 +93,7 @@ fn by_health(coverage: &Coverage) -> Vec<Vec<&Watched>> {
     groups
 }
 
-/// One outage shows as any of these, depending on what each watch was doing.
+/// Whether the server is unreachable. One outage shows as any of these, depending on the watch.
 fn is_silence(failure: &Failure) -> bool {
     matches!(failure, Failure::Connection(_) | Failure::Hung | Failure::TimedOut(_))
 }

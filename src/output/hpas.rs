@@ -1,4 +1,4 @@
-//! The output of `loopwatch hpa`: a table, one HPA in full, or JSON.
+//! Prints the result of `loopwatch hpa`: a table, one HPA in full, or JSON.
 
 use std::io::{self, Write};
 
@@ -33,7 +33,7 @@ fn in_brief(explanation: &Explanation) -> String {
     briefs.join(", ")
 }
 
-/// The columns of `kubectl get hpa`, and the reasons.
+/// Writes the columns of `kubectl get hpa`, and the reasons.
 pub(crate) fn write_table(
     out: &mut impl Write,
     explanations: &[Explanation],

@@ -13,7 +13,7 @@ use crate::{
 
 const MAX_WRITERS: usize = 4;
 
-/// Two figures at least, as loops range from a write an hour to hundreds a second.
+/// Rounds to two significant figures or more, as loops range from a write an hour to hundreds a second.
 pub(super) fn rounded(amount: f64) -> f64 {
     let scale = 10_f64.powf((1.0 - amount.log10().floor()).clamp(0.0, 6.0));
     (amount * scale).round() / scale
@@ -31,7 +31,7 @@ pub(super) fn load(load: Load) -> String {
     Vec::from_iter(rates(load).into_iter().chain((load.share > 0.0).then_some(share))).join(", ")
 }
 
-/// The same but for the share, one by one.
+/// Returns the rates in [`load`] one by one, without the share.
 pub(super) fn rates(load: Load) -> Vec<String> {
     let rate = |amount: f64, noun: &str, unit: &str| {
         let amount = rounded(amount);
@@ -64,7 +64,7 @@ pub(super) fn writer_name(writer: &Writer) -> &str {
     writer.name().or(writer.account()).map_or("unrecorded writer", |name| name)
 }
 
-/// A line for each field that the write changed, or one that says what else it did.
+/// Returns a line for each field that the write changed, or one that says what else it did.
 pub(super) fn effects(written: &Written, labels: &Labels) -> Vec<String> {
     let mut lines = Vec::from_iter(written.changes.iter().map(|it| describe(it, labels)));
     if written.changes_left_out > 0 {
@@ -91,7 +91,7 @@ fn describe(change: &FieldChange, labels: &Labels) -> String {
     format!("{field}: {before} → {after}{order}")
 }
 
-/// The value before and after, if they were kept.
+/// Returns the values before and after, if they were kept.
 pub(super) fn sides(change: &FieldChange, labels: &Labels) -> Option<[String; 2]> {
     let (before, after) = change.values.as_ref()?;
     let side = |value: &Shown, place: usize| match change.revealed.as_ref().zip(labels.of(value)) {

@@ -1,4 +1,4 @@
-//! The log's line that ranks the open incidents. A lone finding's own line says all that it would.
+//! Logs a line that ranks the open incidents, if there is more than one finding.
 
 use std::{thread, time::Duration};
 
@@ -21,7 +21,7 @@ pub(crate) struct IncidentLog {
 }
 
 impl IncidentLog {
-    /// A finding has opened or closed. Those of one fault do so together, so the line waits for more.
+    /// Schedules the line after a finding opens or closes. It waits, as related findings come together.
     pub(crate) fn changed(&mut self, now: Time) {
         if now.since(self.logged_at) > 2 * self.pause {
             self.pause = Duration::ZERO;

@@ -1,4 +1,4 @@
-//! The JSON form of a report. Programs read it, so keys are only ever added.
+//! Formats a report as JSON. Programs read it, so keys are only ever added.
 
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ use crate::model::{
 
 pub(super) const SCHEMA: u32 = 1;
 
-/// Indented, and with every character that could act on a terminal escaped.
+/// Indents the JSON, and escapes every character that could act on a terminal.
 pub(crate) fn to_text(value: &Value) -> String {
     let escape = |c: char| {
         if c != '\n' && is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
@@ -154,7 +154,7 @@ fn change(
     FieldChange { field, values, is_reordering, revealed }: &FieldChange,
     labels: &Labels,
 ) -> Value {
-    // An excerpt is no JSON, and stays text.
+    // A shortened value is not valid JSON, and stays a string.
     let parsed = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
     let side = |value: &Shown, place: usize| match value {
         Shown::Absent => Value::Null,
@@ -223,7 +223,7 @@ pub(super) fn cause(cause: &Cause) -> Value {
     })
 }
 
-/// That of `loopwatch silences`.
+/// Builds the JSON of `loopwatch silences`.
 pub(crate) fn silences_in(report: &Report) -> Value {
     let notes = Vec::from_iter(report.gaps.iter().map(|gap| &gap.sentence));
     json!({"schema": SCHEMA, "silences": silences(&report.silences), "notes": notes})

@@ -1,4 +1,4 @@
-//! A report as JUnit XML, which CI systems show as tests. maud escapes all that it is given.
+//! Formats a report as JUnit XML, which CI systems show as tests. maud escapes all text.
 
 use maud::{Markup, PreEscaped, html};
 
@@ -46,7 +46,7 @@ fn case(entry: &Entry, fails: bool) -> Markup {
     }
 }
 
-/// XML cannot hold these two either.
+/// Makes text printable, and also replaces U+FFFE and U+FFFF, which XML cannot hold.
 fn line(text: &str) -> String {
     printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-/// What may wait for the reader. Later lines are dropped, and counted.
+/// This many bytes may wait for the reader. Later lines are dropped and counted.
 const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl LogQueue {
                 if dropped > told {
                     tell_of_loss(dropped - mem::replace(&mut told, dropped));
                 }
-                // One at a time, as a pipe keeps only a short write in one piece.
+                // Lines are written one by one, as only a short write to a pipe is atomic.
                 for line in lines.split_inclusive(|byte| *byte == b'\n') {
                     out.write_all(line).ok();
                 }
@@ -65,7 +65,7 @@ impl LogQueue {
         self.lock().dropped
     }
 
-    /// Waits until all is written, but no longer than `patience`.
+    /// Waits until all lines are written, or for at most `timeout`.
     pub(super) fn drain(&self, timeout: Duration) {
         let is_busy = |state: &mut State| state.is_writing || !state.waiting.is_empty();
         drop(self.changed.wait_timeout_while(self.lock(), timeout, is_busy));

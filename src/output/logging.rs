@@ -48,7 +48,7 @@ pub(crate) struct Logging {
     log_level: Level,
 }
 
-/// For the commands whose result is on standard output.
+/// Logs only warnings, for the commands whose result goes to standard output.
 pub(crate) fn warn_on_stderr() {
     Logging { log_format: Format::Text, log_level: Level::Warn }
         .start(BoxMakeWriter::new(io::stderr));

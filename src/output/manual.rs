@@ -1,4 +1,4 @@
-//! The manual of this version as pages, so that an alert's runbook has an address in every install.
+//! Serves this version's docs as HTML, so that an alert's runbook has a URL in every install.
 
 use maud::PreEscaped;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html::push_html};
@@ -16,7 +16,7 @@ const PAGES: &[(&str, &str)] = pages!(
     "metrics" "page" "patterns" "performance" "reliability" "requests" "running" "testing"
 );
 
-/// `name` is that of a file in `docs`, so the links between them work as they are.
+/// Renders a page. `name` is its file name in `docs`, so links between pages work unchanged.
 pub(crate) fn render(name: &str) -> Option<String> {
     let (_, text) = PAGES.iter().find(|(known, _)| *known == name)?;
     let mut events = Vec::from_iter(Parser::new_ext(text, Options::ENABLE_TABLES));
@@ -39,7 +39,7 @@ pub(crate) fn render(name: &str) -> Option<String> {
     Some(page::plain(&format!("loopwatch: {name}"), PreEscaped(content)))
 }
 
-/// As GitHub makes it from the heading that these events begin with.
+/// Makes the anchor that GitHub gives the heading at the start of `events`.
 fn anchor(events: &[Event<'_>]) -> String {
     let heading = events.iter().take_while(|it| !matches!(it, Event::End(TagEnd::Heading(_))));
     let words = heading.filter_map(|event| match event {

@@ -1,4 +1,4 @@
-//! Gives what the core has found its forms: the log, the metrics, the report and the page.
+//! Formats the core's results as the log, the metrics, the report and the page.
 
 pub(crate) mod check;
 pub(crate) mod console;

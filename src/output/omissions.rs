@@ -20,12 +20,13 @@ pub(crate) fn log(omission: Omission, total: u64, engine: View<'_>) {
     tracing::warn!("{}", sentence(omission, total, engine));
 }
 
-/// For a report on all that the engine has seen.
+/// Adds everything that the engine has omitted to the report.
 pub(crate) fn add_all(report: &mut Report, engine: View<'_>) {
     engine.omissions().for_each(|(omission, total)| add(report, omission, total, engine));
 }
 
-/// What is too long ago to bear on any proof is only a note, or a page would warn for months.
+/// Adds a live run's omissions. One too old to affect a proof is only a note, or it would warn for
+/// months.
 pub(crate) fn add_live(report: &mut Report, omissions: &Omissions, engine: View<'_>) {
     for &Omitted { omission, total, last_at, .. } in omissions.iter() {
         let lasts = omission == Omission::Limit(Limit::Findings) && engine.crowded_out() > 0;
@@ -42,7 +43,8 @@ pub(crate) fn add_live(report: &mut Report, omissions: &Omissions, engine: View<
 
 fn add(report: &mut Report, omission: Omission, total: u64, engine: View<'_>) {
     let sentence = sentence(omission, total, engine);
-    // These cost the evidence on any object. The others cost only the object or caller behind them.
+    // These omissions can lose evidence on any object. The others affect only their own object or
+    // caller.
     let is_fault = matches!(
         omission,
         Omission::Limit(Limit::Findings | Limit::Memory)

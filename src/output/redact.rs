@@ -29,7 +29,7 @@ const LEAST_COUNTER: u64 = 1_000;
 #[derive(Default)]
 pub(crate) struct Redactor {
     key: RandomState,
-    /// Of the object at hand.
+    /// The kind of the object being redacted.
     kind: Arc<Kind>,
     /// For each short replacement in use, the value that it stands for. Both are hashes.
     taken: HashMap<u64, u64>,
@@ -75,9 +75,9 @@ impl Redactor {
         }
     }
 
-    /// A counter still goes up by one, so that its loop shows in a replay.
+    /// Replaces a number so that a counter still goes up by one, and its loop shows in a replay.
     fn whole_number(&mut self, number: u64) -> u64 {
-        // Small ones are neighbours by chance, and their few replacements are all taken.
+        // Small numbers are neighbours by chance, and their few replacements are all taken.
         let before = number.checked_sub(1).filter(|_| number >= LEAST_COUNTER);
         let next = before.and_then(|before| self.numbers.get(&before)?.checked_add(1));
         let replaced =
@@ -182,7 +182,7 @@ impl Redactor {
         String::from_utf8_lossy(&replaced).into_owned()
     }
 
-    /// Random characters for `original`, which no other original within `scope` gets.
+    /// Draws random characters for `original` that no other original within `scope` gets.
     fn distinct(&mut self, original: u64, length: usize, alphabet: &[u8], scope: u64) -> Vec<u8> {
         let draw = |attempt: u32| -> Vec<u8> {
             let pick =
@@ -266,7 +266,7 @@ mod tests {
         }
     }
 
-    /// The report on a recording, each line of which goes through `prepare`.
+    /// Replays a recording after passing each line through `prepare`.
     fn report_on(recording: impl BufRead, mut prepare: impl FnMut(&mut Value, Time)) -> Value {
         let prepared = recording.lines().map(|line| {
             let mut event: Value = serde_json::from_str(&line.unwrap()).unwrap();

@@ -1,4 +1,4 @@
-//! What `scan`, `replay`, `explain` and the live page show, before it takes a form.
+//! The contents of a report from `scan`, `replay`, `explain` or the live page, before formatting.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -63,9 +63,9 @@ pub(crate) struct Report {
     pub(super) ranking: Ranking,
     /// Things that repeat but are not proven, the most repeated first.
     pub(crate) candidates: Vec<Candidate>,
-    /// `None` unless it was asked for.
+    /// The verdicts, if `--why` or the page asks for them.
     pub(crate) why: Option<Why>,
-    /// The moment that it shows. Manifests have none.
+    /// The time that the report shows. A report on manifests has none.
     pub(crate) now: Option<Time>,
     pub(crate) busiest_writers: Vec<(Arc<str>, u64)>,
     pub(crate) busiest_objects: Vec<(ObjectId, u64)>,
@@ -77,9 +77,9 @@ pub(crate) struct Report {
     pub(crate) gaps: Vec<Gap>,
     /// What else may have been missed, or is left out, in sentences.
     pub(crate) notes: Vec<String>,
-    /// Those of the gaps and notes that a reader of the exit code alone should hear of.
+    /// The gaps and notes that also go to standard error, for users who check only the exit code.
     pub(crate) warnings: Vec<String>,
-    /// What it was asked to look at and could not, in sentences.
+    /// Sentences on what the command was asked to look at and could not.
     pub(crate) unseen: Vec<String>,
     /// How the command that a scan ran has failed, or why the scan did not run its course.
     pub(crate) failure: Option<String>,
@@ -130,7 +130,7 @@ impl Report {
         [format!("{found} in {}.", self.basis)].into_iter().chain(others).chain(unnamed).collect()
     }
 
-    /// A storm takes the place of its worst finding.
+    /// Returns a card for each finding. A storm gets one card, in the place of its worst finding.
     pub(super) fn cards(&self) -> Vec<Card<'_>> {
         // Each manifest needs its own fix.
         let storms = Storms::among(
@@ -159,7 +159,7 @@ impl Report {
             .collect()
     }
 
-    /// Each entry's id. A loop that comes back has the same, and the time at which it did.
+    /// Returns each entry's id. A loop that came back gets the time of its return as a suffix.
     pub(super) fn ids(&self) -> Vec<String> {
         let opened =
             |entry: &Entry| entry.finding.as_ref().map(|finding| (finding.opened_at, finding.id));

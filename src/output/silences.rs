@@ -23,7 +23,7 @@ pub(crate) struct Warnings {
 }
 
 impl Warnings {
-    /// `None` if there have been too many of late.
+    /// Returns the warning for a silence, or `None` if there have been too many lately.
     pub(crate) fn about(&mut self, silenced: &Silenced, now: Time) -> Option<String> {
         let Silenced { by, silence, force } = silenced;
         let subject = match by {
@@ -53,7 +53,7 @@ impl Warnings {
     }
 }
 
-/// The flawed come first, and the others by their end.
+/// Sorts flawed silences first, and the others by their end.
 pub(crate) fn sorted(mut silences: Vec<Silenced>) -> Vec<Silenced> {
     let place = |it: &Silenced| (it.force, it.silence.until.is_none(), it.silence.until);
     silences.sort_unstable_by(|a, b| place(a).cmp(&place(b)).then_with(|| a.by.cmp(&b.by)));

@@ -1,4 +1,4 @@
-//! A report as text. The styles are stripped wherever the output is not a terminal.
+//! Formats a report as text. Styles are stripped if the output is not a terminal.
 
 use std::io::{self, Write};
 
@@ -23,7 +23,7 @@ use crate::{
 };
 
 const LABEL_WIDTH: usize = 14;
-/// JSON has all of them.
+/// The text lists this many incidents or silences. JSON has all of them.
 const MAX_LISTED: usize = 20;
 const TITLE: Style = AnsiColor::Yellow.on_default().bold();
 const HEADING: Style = Style::new().bold();
@@ -33,7 +33,7 @@ pub(crate) fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     write_up_to(out, report, usize::MAX)
 }
 
-/// Without styles, and with no more than so many findings and storms.
+/// Returns the report without styles, and with at most `most` findings and storms.
 pub(super) fn abridged(report: &Report, most: usize) -> String {
     unstyled(|out| write_up_to(out, report, most))
 }
@@ -111,7 +111,7 @@ fn silenced(Report { silences: all, .. }: &Report) -> Vec<String> {
     lines
 }
 
-/// Each write with its time of day and its writer, and a line for each field.
+/// Lists each write with its time of day and its writer, and a line for each field.
 fn last_writes(history: &History) -> Vec<String> {
     let (writes, labels) = (history.last_writes(), &history.labels);
     let names = writes.iter().map(|written| printable(impact::writer_name(&written.writer)));

@@ -24,7 +24,7 @@ pub(super) fn storm(key: &Likeness, count: usize) -> String {
     format!("{} on {objects}{writers}, cause {}", key.pattern, key.cause)
 }
 
-/// The lesser facts about an entry, each with its label.
+/// Returns an entry's secondary facts, each with its label.
 pub(super) fn facts(Entry { diagnosis, finding }: &Entry) -> Vec<(&'static str, String)> {
     let lists_fields = diagnosis.fields.len() > 1 || diagnosis.pattern.is_unstored();
     let fields = diagnosis.fields.iter().filter(|_| lists_fields);
@@ -96,7 +96,7 @@ pub(super) fn verdict_name(verdict: Verdict) -> &'static str {
     }
 }
 
-/// The rule that cleared it.
+/// Returns the rule that found a field healthy.
 pub(super) fn rule(verdict: Verdict) -> Option<&'static str> {
     if let Verdict::Healthy(reason) = verdict { Some(reason.rule) } else { None }
 }

@@ -1,4 +1,4 @@
-//! Shares out the files that the process may have open, so that no use of them starves the probes.
+//! Divides the limit on open files among its uses, so that none of them starves the probes.
 
 use std::sync::{
     LazyLock,
@@ -7,21 +7,21 @@ use std::sync::{
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// The limit that the process started with, and the one that it then has. The soft limit is often
-/// 1,024 only for the sake of programs that use `select`.
+/// The limit at start-up, and the raised one. The soft limit is often 1,024 only for the sake of
+/// programs that use `select`.
 static LIMITS: LazyLock<[Rlimit; 2]> = LazyLock::new(|| {
     let original = getrlimit(Resource::Nofile);
-    // macOS refuses an unlimited one. Where both are refused, the shares are of the limit as it is.
+    // macOS refuses an unlimited value. If both calls fail, the original limit is divided.
     let raise = |current| setrlimit(Resource::Nofile, Rlimit { current, ..original });
     let fallback = original.current.max(Some(10_240));
     raise(original.maximum).or_else(|_| raise(fallback)).ok();
     [original, getrlimit(Resource::Nofile)]
 });
 
-/// In thirty-seconds of the limit, as are the other shares. An eighth is left for all else.
+/// Shares are counted in 32nds of the limit. An eighth is left for everything else.
 static LEFT_FOR_WATCHES: AtomicU64 = AtomicU64::new(24);
 
-/// Who opens connections.
+/// A use of connections that has its own share of the limit.
 #[derive(Clone, Copy)]
 pub(crate) enum Share {
     Watches,
@@ -33,7 +33,7 @@ pub(crate) enum Share {
 }
 
 impl Share {
-    /// And the most connections that are of use.
+    /// Returns the share in 32nds, and the most connections that are useful.
     fn size(self) -> (u64, u64) {
         match self {
             Self::Watches => (LEFT_FOR_WATCHES.load(Ordering::Relaxed), 1 << 20),
@@ -43,7 +43,7 @@ impl Share {
         }
     }
 
-    /// For each port, before the first watch opens.
+    /// Takes this share from that of the watches. Call it for each port before the first watch opens.
     pub(crate) fn reserve(self) {
         LEFT_FOR_WATCHES.fetch_sub(self.size().0, Ordering::Relaxed);
     }
@@ -54,7 +54,7 @@ impl Share {
     }
 }
 
-/// For starting a user's command, which inherits the limit.
+/// Runs `start` under the original limit, which a user's command then inherits.
 pub(crate) fn under_original_limit<T>(start: impl FnOnce() -> T) -> T {
     let [original, raised] = *LIMITS;
     setrlimit(Resource::Nofile, original).ok();

@@ -1,5 +1,5 @@
-//! Takes the connections of every port, and bounds how many there are and how long each may stall.
-//! When a port is full, the newcomer is served and another gives way, so a probe always gets in.
+//! Accepts HTTP connections on every port, and limits their number and how long each may stall. A
+//! full port evicts an old connection for the new one, so a probe always gets in.
 
 use std::{cmp::Reverse, convert::Infallible, net::IpAddr, time::Duration};
 
@@ -22,16 +22,16 @@ use tower::BoxError;
 
 use super::file_limit::Share;
 
-/// So that one caller leaves room for the API servers.
+/// This limit keeps one caller from crowding out the API servers.
 const MAX_FROM_ONE_ADDRESS: usize = 128;
 const BUFFER_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
-    /// It has not sent the head of its first request.
+    /// The caller has not sent the head of its first request.
     New,
     InRequest,
-    /// It may read its answer, and send the head of another request.
+    /// The caller may be reading its response, or sending the head of another request.
     Idle,
 }
 
@@ -46,7 +46,7 @@ impl Phase {
     }
 }
 
-/// How far a connection has come, and since when.
+/// Tracks a connection's phase, and when that began.
 pub(crate) struct Connection(watch::Sender<(Phase, Instant)>);
 
 struct Caller {
@@ -55,7 +55,7 @@ struct Caller {
     task: JoinHandle<()>,
 }
 
-/// `turned_away` is called for each connection that gives way before it has had its answer.
+/// Accepts connections. `on_evicted` is called for each one that is evicted before its response.
 pub(crate) async fn serve<Handling: Future<Output = ()> + Send + 'static>(
     socket: TcpListener,
     share: Share,
@@ -82,12 +82,12 @@ pub(crate) async fn serve<Handling: Future<Output = ()> + Send + 'static>(
         let task =
             tokio::spawn(until_stalled(handle(stream, Connection(connection)), phase.clone()));
         callers.push(Caller { address: peer.ip(), phase, task });
-        // So that a file is closed, and a request read, before the next caller comes in.
+        // Yielding lets an evicted socket close, and a request be read, before the next accept.
         yield_now().await;
     }
 }
 
-/// Of the address that has the most connections, the one that has stood still the longest.
+/// If there is no room, picks the longest-stalled connection of the address that has the most.
 fn connection_to_evict(callers: &[Caller], newcomer: IpAddr, room: usize) -> Option<usize> {
     let mut counts: HashMap<IpAddr, usize> = HashMap::from_iter([(newcomer, 1)]);
     callers.iter().for_each(|caller| *counts.entry(caller.address).or_default() += 1);

@@ -1,4 +1,4 @@
-//! Where observations come from.
+//! The inputs: a live cluster, the admission webhook, audit logs, recordings and saved objects.
 
 pub(crate) mod cluster;
 pub(crate) mod feed;

@@ -1,4 +1,4 @@
-//! A request as an audit log or an admission review has it, with its objects still as JSON text.
+//! Holds an API request from an audit log or an admission review, with its objects still as JSON text.
 
 use std::{collections::VecDeque, hash::BuildHasher, sync::Arc};
 
@@ -29,7 +29,7 @@ pub(crate) struct ObjectRef {
 }
 
 impl ObjectRef {
-    /// A namespace's own requests give it as their namespace.
+    /// Returns the namespace, or "" for a Namespace, whose requests give its own name there.
     pub(crate) fn namespace(&self) -> &str {
         if self.api_group.is_empty() && self.resource == "namespaces" {
             ""
@@ -47,7 +47,7 @@ impl ObjectRef {
 pub(crate) struct RequestRecord {
     pub(super) feed: Feed,
     pub(crate) at: Time,
-    /// Its audit ID, or nothing.
+    /// The audit ID, or empty.
     pub(super) id: String,
     pub(super) cluster: Option<Arc<str>>,
     pub(super) verb: Verb,
@@ -59,11 +59,11 @@ pub(crate) struct RequestRecord {
     pub(super) refused_name: String,
     pub(super) body: Option<ObjectText>,
     pub(super) response: Option<ObjectText>,
-    /// Its log leaves out the writes to a status.
+    /// The request is from a log that leaves out status writes.
     pub(super) has_gaps: bool,
 }
 
-/// Null where there is none, as in a JSON patch.
+/// Parses the value at `keys`. Returns null if there is none, as in a JSON patch.
 fn tree(body: Option<&ObjectText>, keys: &[&str]) -> Value {
     body.and_then(|body| body.json_at(keys)).map(tree_of).unwrap_or_default()
 }
@@ -73,7 +73,7 @@ impl RequestRecord {
         matches!(self.answer, Answer::Refused(_))
     }
 
-    /// A deletion says so among its options, and not in its address.
+    /// Whether the body asks for a dry run. A deletion says so in its options, and not in its URL.
     pub(super) fn is_dry_run(&self) -> bool {
         let option = self.body.as_ref().and_then(|sent| sent.json_at(&["dryRun"]));
         option.is_some_and(|it| it != "[]")
@@ -122,7 +122,7 @@ impl RequestRecord {
         Ok(())
     }
 
-    /// As much of the object as is known. Unless that is the answer, it is put into `shell`.
+    /// Returns as much of the object as is known: the response, or a stub that is stored in `shell`.
     fn version<'a>(&'a self, shell: &'a mut Option<ObjectText>) -> Option<(Known, &'a ObjectText)> {
         let ObjectRef { name, subresource, .. } = &self.object;
         let stored = self.response.as_ref().filter(|answer| {
@@ -163,7 +163,7 @@ impl RequestRecord {
     }
 }
 
-/// The latest audit events. One can be in two files, or come from both of a server's backends.
+/// Detects duplicate audit events. An event can be in two files, or come from both backends.
 #[derive(Default)]
 pub(crate) struct RecentAuditIds {
     all: HashSet<u64>,
@@ -171,7 +171,7 @@ pub(crate) struct RecentAuditIds {
 }
 
 impl RecentAuditIds {
-    /// A minute of a busy cluster's writes.
+    /// This many events are about a minute of a busy cluster's writes.
     const MOST: usize = 100_000;
 
     pub(crate) fn is_copy(&mut self, record: &RequestRecord) -> bool {

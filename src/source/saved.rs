@@ -12,7 +12,7 @@ use crate::model::text::yaml_slip;
 
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
-/// It never quotes the file, which may hold secrets.
+/// These errors never quote the file, which may hold secrets.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SavedError {
     #[error("cannot read {path}: {source}")]
@@ -23,7 +23,7 @@ pub(crate) enum SavedError {
     Invalid { path: PathBuf, line: u64, problem: &'static str },
 }
 
-/// The path itself or, for a folder, the YAML and JSON files anywhere in it that are not hidden.
+/// Returns the path itself or, for a folder, all YAML and JSON files under it that are not hidden.
 pub(crate) fn files_under(path: &Path) -> Result<Vec<PathBuf>, SavedError> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
@@ -44,7 +44,7 @@ pub(crate) fn files_under(path: &Path) -> Result<Vec<PathBuf>, SavedError> {
     Ok(paths)
 }
 
-/// All objects in the file, with lists unpacked. `-` is standard input.
+/// Reads all objects in the file, with lists unpacked. `-` is standard input.
 pub(crate) fn read(path: &Path) -> Result<Vec<Value>, SavedError> {
     let mut text = String::new();
     super::open(path)

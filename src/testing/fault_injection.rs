@@ -1,4 +1,4 @@
-//! Seeded disturbances of a recording, and what a recorder would have written through them.
+//! Injects seeded faults into a recording: wrong clocks, dropped watches, restarts and pauses.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -19,31 +19,31 @@ const JUMPS: [i64; 6] = [
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fault {
-    /// The clock is off by so many milliseconds for one event,
+    /// The clock is off by this many milliseconds for one event.
     Stray(i64),
-    /// or from then on.
+    /// The clock is off by this many milliseconds from then on.
     ClockSet(i64),
     /// The events are missed, and a list follows.
     DroppedWatch,
-    /// Likewise, and the clock is set meanwhile.
+    /// The events are missed, the clock is set by this many milliseconds, and a list follows.
     Restart(i64),
     /// The events arrive together with the last of them.
     Pause,
 }
 
-/// In order, each with the events that it affects. There is an event before and after each.
+/// Faults in order, each with the events that it affects. An event comes before and after each.
 pub(crate) type Plan = Vec<(Fault, Range<usize>)>;
 
 pub(crate) fn time_of(event: &Value) -> Time {
     Time::parse(event["time"].as_str().unwrap()).unwrap()
 }
 
-/// The events of the list with which a recording begins.
+/// Counts the events of a recording's initial list.
 pub(crate) fn first_list(events: &[Value]) -> usize {
     events.iter().take_while(|event| event["type"] == "ADDED").count()
 }
 
-/// One to three mishaps.
+/// Picks one to three faults.
 pub(crate) fn plan(name: &str, seed: u64, events: &[Value]) -> Plan {
     let mut state = seed;
     let mut below = |bound: usize| {
@@ -72,7 +72,7 @@ pub(crate) fn plan(name: &str, seed: u64, events: &[Value]) -> Plan {
     plan
 }
 
-/// What a list gives right after these events.
+/// Returns what a list would give right after these events.
 pub(crate) fn list_after(events: &[Value]) -> Vec<Value> {
     let mut existing = BTreeMap::new();
     for event in events {
@@ -87,7 +87,7 @@ pub(crate) fn list_after(events: &[Value]) -> Vec<Value> {
     existing.into_values().filter(|event| event["type"] != "DELETED").map(listed).collect()
 }
 
-/// By a recorder that goes by the system's clock.
+/// Returns what a recorder that uses the system clock would write under these faults.
 pub(crate) fn recorded(events: &[Value], plan: &[(Fault, Range<usize>)]) -> String {
     let mut lines = String::new();
     let mut write = |events: &[Value], at: Option<Time>, offset: i64| {

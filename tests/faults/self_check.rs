@@ -1,4 +1,4 @@
-//! What loopwatch drops or misses, it says.
+//! loopwatch logs and counts its own pauses, and the limits that it reaches.
 
 use std::{thread::sleep, time::Duration};
 

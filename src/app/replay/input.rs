@@ -1,4 +1,4 @@
-//! One file of a replay, and what was wrong with it.
+//! Reads one file of a replay, and reports its unreadable records and wrong times.
 
 use std::{io, path::Path};
 
@@ -12,7 +12,7 @@ use crate::{
     source::log::{Log, Order, Player, RecordError, TimeNote, TimeProblem, TimedRecord, Timeline},
 };
 
-/// The damaged records of one file that are named before the rest are only counted.
+/// Only this many damaged records of a file get a warning. The rest are counted.
 const MAX_WARNINGS: usize = 10;
 
 pub(super) struct Input<'a> {
@@ -23,7 +23,7 @@ pub(super) struct Input<'a> {
     records: usize,
     damaged: usize,
     of_other_logs: usize,
-    /// Why the query that it is the result of has left out events.
+    /// Why the query that produced the file left out events.
     incomplete: Option<String>,
 }
 
@@ -113,7 +113,7 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// What is wrong, what was done about it, and what may be missing.
+    /// Says what is wrong, what was done about it, and what may be missing.
     fn describe(&self, TimeNote { problem, by, count, .. }: TimeNote) -> String {
         let by = roughly(by);
         let more = match count - 1 {
@@ -142,7 +142,7 @@ impl<'a> Input<'a> {
     }
 }
 
-/// Whoever is sent a report has not seen the warnings about its input.
+/// Repeats the warnings about the input in the report, whose reader may not have seen them.
 pub(super) fn add_problems(inputs: &[Input<'_>], report: &mut Report) {
     let (damaged, records) =
         inputs.iter().fold((0, 0), |sums, input| (sums.0 + input.damaged, sums.1 + input.records));

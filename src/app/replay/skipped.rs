@@ -32,7 +32,7 @@ pub(super) fn add_to(report: &mut Report, stats: &ReplayStats) {
     report.gaps.insert(0, Gap::fault(sentence, None));
 }
 
-/// In the JSON report.
+/// Returns the reason's key in the JSON report.
 fn key(skip: Skip) -> &'static str {
     match skip {
         Skip::Read => "reads",

@@ -1,4 +1,4 @@
-//! The command that a scan runs.
+//! Starts and stops the command of `loopwatch scan -- COMMAND`.
 
 use std::{
     ffi::OsString,
@@ -13,7 +13,7 @@ use tokio::{process, time::timeout};
 
 use crate::source::file_limit::under_original_limit;
 
-/// How long it gets to clean up once it has been asked to stop.
+/// The command gets this long to clean up after SIGTERM.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Command {
@@ -30,11 +30,12 @@ pub(super) struct Child {
 }
 
 impl Command {
-    /// With a `kubeconfig`, it finds the cluster that is being watched. An error is a sentence.
+    /// Starts the command, with `kubeconfig` so that it finds the watched cluster. An error is a
+    /// sentence.
     pub(super) fn start(&self, kubeconfig: Option<&PathBuf>) -> Result<Child, String> {
         let (program, arguments) = self.words.split_first().ok_or("There is no command.")?;
         let name = program.to_string_lossy().into_owned();
-        // On a terminal, a group of its own could not read, and Ctrl-C reaches all of it anyway.
+        // In its own process group it could not read a terminal, where Ctrl-C reaches it anyway.
         let leads_a_group = !io::stdin().is_terminal();
         let mut command = process::Command::new(program);
         if leads_a_group {
@@ -53,7 +54,7 @@ impl Command {
 }
 
 impl Child {
-    /// `None` while it runs. An error is a sentence. It leaves out the arguments, which may be secret.
+    /// Returns `None` while the command runs. An error omits the arguments, which may be secret.
     pub(super) fn outcome(&mut self) -> Option<Result<(), String>> {
         Some(match self.process.try_wait().transpose()? {
             Ok(status) if status.success() => Ok(()),
@@ -64,11 +65,11 @@ impl Child {
         })
     }
 
-    /// Returns a sentence that says so.
+    /// Stops the command, and returns a sentence for the report.
     pub(super) async fn stop(mut self, signal: &str) -> String {
         if let Some(pid) = self.process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
             let send = if self.leads_a_group { kill_process_group } else { kill_process };
-            // It may have ended just now.
+            // The command may have ended just now.
             send(pid, Signal::TERM).ok();
             if timeout(GRACE, self.process.wait()).await.is_err() {
                 send(pid, Signal::KILL).ok();

@@ -1,4 +1,4 @@
-//! Lets a scan of the default length go on until it can judge what is hot when that is over.
+//! Extends a scan of the default length until the fast-repeating (hot) candidates are judged.
 //!
 //! Some proofs take longer, such as that of a loop in a status. Stopping short of one would report
 //! no finding on a loop that ran throughout.
@@ -34,7 +34,7 @@ impl Extension {
         Self { undecided: hot_candidates(view), ends_at: view.now().plus(longest_proof) }
     }
 
-    /// How many objects it still waits for. What becomes hot only now does not prolong it.
+    /// Returns how many objects are still undecided. New hot candidates do not extend the scan.
     pub(super) fn update(&mut self, view: View<'_>) -> usize {
         let still_hot = hot_candidates(view);
         self.undecided.retain(|object| still_hot.contains(object) && view.now() < self.ends_at);
@@ -69,7 +69,7 @@ mod tests {
 
     type Patch = fn(usize, f64) -> Value;
 
-    /// The length in seconds and the findings of a default scan, beside a writer that stops at `until`.
+    /// Returns a default scan's length in seconds and its findings, if the writer stops at `until`.
     fn scan(patch: Patch, period: f64, until: f64) -> (u64, usize) {
         let mut widget = Object::widget(json!({}));
         beats((until / period) as usize, period)

@@ -1,4 +1,4 @@
-//! Says in a scan's report what it was asked to see and could not, and what it may have missed.
+//! Adds to a scan's report what it could not watch, and which loops it may have missed.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,23 +13,23 @@ use crate::{
     output::{coverage, gaps, report::Report},
 };
 
-/// A gap of a burst's length can hide a loop. A watch that is back within the first of these has
-/// resumed and missed nothing; after the second it never has.
+/// A gap as long as a burst can hide a loop. A watch that is back within the first bound has
+/// resumed and missed nothing; after the second it cannot resume.
 const HARMLESS_GAP: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(20));
 
 pub(super) struct ScanCoverage {
     pub(super) has_command: bool,
     pub(super) watched: Duration,
-    /// For how long something that ought to be seen was not.
+    /// How long a needed watch was down.
     pub(super) blind_for: Duration,
     /// The login has its permissions from bindings in the namespaces, so they exist.
     pub(super) has_local_role: bool,
     pub(super) timing: Timing,
-    /// It went on until it could judge whatever was hot.
+    /// The scan was extended until all hot candidates were judged.
     pub(super) awaited_proofs: bool,
 }
 
-/// If a namespace is in doubt, a resource that is watched in it.
+/// If a namespace may not exist, returns a resource that is watched in it.
 pub(super) fn resource_to_probe(watchdog: &Watchdog) -> Option<Arc<Resource>> {
     watchdog.empty_namespaces().find(|(_, failure)| **failure == Failure::Forbidden)?;
     let mut watched = watchdog.coverage.watched();

@@ -1,4 +1,4 @@
-//! The watchdog's side of the admission webhook and the live audit log.
+//! Passes requests from the admission webhook and the live audit log to the engine.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-/// Names are kept for each sender, and a caller that is no API server chooses them freely.
+/// Names are limited because they are stored, and a caller other than an API server can send any.
 const LONGEST_NAME: usize = 512;
 
 fn is_too_long(names: &[&str]) -> bool {
@@ -34,7 +34,7 @@ pub(super) struct Feeds {
 }
 
 impl Watchdog {
-    /// Returns where the feeds count what they drop.
+    /// Registers the enabled feeds, and returns the counters for the messages that they drop.
     pub(in crate::app) fn expect_feeds(&mut self, flags: &FeedFlags) -> Arc<LossCounters> {
         for feed in Feed::ALL {
             match flags.has(feed) {
@@ -68,13 +68,13 @@ impl Watchdog {
             });
             read.unwrap_or_else(|_| self.coverage.unreadable(&kind));
         }
-        // Before its kinds are known, what it sends is not examined.
+        // A feed does not count as up before discovery, as its requests are not examined yet.
         if self.coverage.watched().next().is_some() && self.feeds.loss_counters.is_whole(feed) {
             self.observe(Observation::Heard(feed));
         }
     }
 
-    /// `None` if the request is not to be examined.
+    /// Returns the request's kind, or `None` if the request is not to be examined.
     fn kind_of(&mut self, feed: Feed, record: &RequestRecord) -> Option<Arc<Kind>> {
         let about = &record.object;
         let (group, plural, namespace) = (&*about.api_group, &*about.resource, about.namespace());

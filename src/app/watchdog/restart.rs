@@ -1,4 +1,4 @@
-//! The watchdog's side of the state file: taking over from an earlier process, and saving.
+//! Restores the watchdog from the state file at start-up, and saves it there.
 
 use std::path::PathBuf;
 
@@ -49,7 +49,7 @@ impl Watchdog {
             "resuming from the state of {saved_at}, with {open}{}",
             if unwanted > 0 { &dropped } else { "" }
         );
-        // The log of the process before is gone, or soon will be.
+        // Open findings are logged again, as the previous process's log will soon be gone.
         for outcome in restored {
             if let Some(Line::Opened(finding)) = self.pass_on(outcome).pop() {
                 Line::Reminder(finding).log(self.driver.view().severities());

@@ -1,4 +1,4 @@
-//! Notices what is dropped or missed while the watches work, pauses, and a wall clock that is set.
+//! Detects loopwatch's own trouble: dropped or missed input, pauses, and a changed system clock.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::{
     output::{omissions, report::Report},
 };
 
-/// Ten ticks. A busy machine delays them by less.
+/// A pause is at least ten ticks long. A busy machine delays them by less.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
 /// Time synchronisation moves a clock by less.
 const NOTABLE_OFFSET: Duration = Duration::from_mins(1);
@@ -20,12 +20,12 @@ const NOTABLE_OFFSET: Duration = Duration::from_mins(1);
 #[derive(Default)]
 pub(super) struct SelfCheck {
     ticked_at: Option<Time>,
-    /// The process's time and the wall clock's, when they were last found to have moved apart.
+    /// The process's time and the system clock's, when their offset last changed.
     last_offset: Option<(Time, Time)>,
 }
 
 impl Watchdog {
-    /// The time until the next tick is no pause.
+    /// Keeps the time until the next tick from counting as a pause.
     pub(in crate::app) fn ignore_next_pause(&mut self) {
         self.self_check.ticked_at = None;
     }
@@ -43,7 +43,7 @@ impl Watchdog {
         for (omission, total) in view.omissions().chain(dropped).chain([unreadable]) {
             coverage.omissions.update(omission, total, now);
         }
-        // A scan says it in its report.
+        // A scan has no log of findings, and puts these in its report.
         if self.outputs.finding_log.is_some() {
             for (omission, total) in coverage.omissions.due(now) {
                 omissions::log(omission, total, view);

@@ -1,4 +1,4 @@
-//! A watchdog with a clock that the test moves, through outages, pauses and restarts.
+//! Tests the watchdog through outages, pauses and restarts, with a clock that the test moves.
 
 use std::{collections::BTreeMap, fs, io::Read, time::Duration};
 
@@ -26,7 +26,7 @@ use crate::{
     },
 };
 
-/// Shorter than what counts as a pause.
+/// A tick is shorter than what counts as a pause.
 const TICK: Duration = Duration::from_secs(2);
 
 pub(in crate::app) struct Harness {
@@ -48,7 +48,7 @@ fn process() -> (Watchdog, mpsc::UnboundedReceiver<Box<Hpa>>) {
 }
 
 impl Harness {
-    /// At the time of the first of these watch events, with a watch for each of their kinds.
+    /// Starts at the time of the first event, with a watch for each of the events' kinds.
     pub(in crate::app) fn start(events: &[Value]) -> Self {
         let resource = |event: &Value| {
             let text = |key: &str| event["object"][key].as_str().unwrap();
@@ -85,7 +85,7 @@ impl Harness {
         }
     }
 
-    /// The time passes without a tick.
+    /// Moves the clock without a tick.
     pub(in crate::app) fn skip_to(&mut self, at: Time) {
         self.now = at.max(self.now);
         let [own, wall] =
@@ -116,7 +116,7 @@ impl Harness {
         self.skip_to(self.now);
     }
 
-    /// The next process starts at that time.
+    /// Saves the state, and starts a new process at `at`.
     pub(in crate::app) fn restart(&mut self, at: Time) {
         self.watchdog.save_state();
         (self.watchdog, self.look_ups) = process();
@@ -162,7 +162,7 @@ impl Harness {
         self.watchdog.view()
     }
 
-    /// The state file, and what `run` logs, sends and serves, each after its name.
+    /// Returns the state file and all that `run` logs, sends and serves, each with its name.
     pub(in crate::app) fn outputs(&mut self) -> Vec<(&'static str, String)> {
         self.watchdog.save_state();
         let file = fs::read(self.folder.path().join("state")).unwrap();
@@ -186,7 +186,7 @@ impl Harness {
         ]
     }
 
-    /// All but the first, which gives the number of findings.
+    /// Returns the notes after the first, which only counts the findings.
     fn notes(&mut self) -> Vec<String> {
         let notes: Vec<String> = serde_json::from_value(self.report()["notes"].take()).unwrap();
         notes[1..].into()
@@ -210,7 +210,7 @@ fn events_of(object: &Object) -> Vec<Value> {
     recording(&[object]).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// A `noop` with a write each minute, and a rig that has seen so many of its events.
+/// Returns a harness that has seen `seen` events of a `noop` with a write a minute, and all events.
 fn noop_after(seen: usize) -> (Harness, Vec<Value>) {
     let mut widget = Object::widget(json!({}));
     beats(12, 60.0).for_each(|(_, at)| widget.update(at, "syncer", json!({})));

@@ -1,4 +1,4 @@
-//! Reads JSON from left to right without building anything, and refuses any that is not valid.
+//! A cursor that validates JSON and steps through it, without building a tree.
 
 use std::{borrow::Cow, ops::Range};
 

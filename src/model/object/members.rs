@@ -1,15 +1,15 @@
-//! Finds the members of an object's JSON text in one pass: scanning text is most of what a write
-//! costs. serde_json's `RawValue` would scan each value again at every level.
+//! Indexes the members of an object's JSON text in one pass, as scanning text is most of what a
+//! write costs. serde_json's `RawValue` would scan each value again at every level.
 
 use std::{borrow::Cow, ops::Range};
 
 use super::cursor::{Cursor, string_of};
 
-/// Enough for most objects.
+/// This capacity is enough for most objects.
 const USUAL_MEMBERS: usize = 48;
 
-/// Where in a text its sections, labels, annotations and entries of managedFields have their members.
-/// Each node is followed by those inside it.
+/// The positions of an object's sections, labels, annotations and managedFields entries, and of
+/// their members. Each node is followed by the nodes inside it.
 #[derive(Clone)]
 pub(super) struct Split(Vec<Node>);
 
@@ -30,13 +30,13 @@ pub(super) struct Member<'a, 's> {
 }
 
 impl Split {
-    /// `None` unless the text is one JSON value.
+    /// Indexes `text`. Returns `None` unless it is exactly one JSON value.
     pub(super) fn of(text: &str) -> Option<Self> {
         let mut cursor = Cursor::new(text);
         cursor.split().map(|(_, split)| split).filter(|_| cursor.is_done())
     }
 
-    /// `text` is what was split, from the value's first byte on.
+    /// Returns the top value. `text` must be the text that was indexed.
     pub(super) fn root<'a>(&self, text: &'a str) -> Member<'a, '_> {
         Member { whole: text.trim_ascii_start(), node: &self.0[0], inside: &self.0[1..] }
     }
@@ -75,12 +75,12 @@ impl<'a, 's> Member<'a, 's> {
         self.children('[')
     }
 
-    /// In the order of the text.
+    /// Yields an object's members in the order of the text.
     pub(super) fn members(self) -> Option<impl Iterator<Item = (Cow<'a, str>, Self)>> {
         Some(self.children('{')?.map(|member| (member.key(), member)))
     }
 
-    /// By key, as sources differ in their order. Of two with one key, the last counts.
+    /// Returns the members sorted by key, as sources differ in order. Of duplicate keys, the last wins.
     pub(super) fn sorted_members(self) -> Option<Vec<(Cow<'a, str>, Self)>> {
         let mut members = Vec::with_capacity(self.inside.len().min(USUAL_MEMBERS / 4));
         members.extend(self.members()?);
@@ -120,7 +120,7 @@ impl Place {
 }
 
 impl Cursor<'_> {
-    /// Reads a Kubernetes object, or whatever stands in its place, and returns where it is.
+    /// Reads a Kubernetes object, or any other JSON value, and returns its range and index.
     pub(super) fn split(&mut self) -> Option<(Range<usize>, Split)> {
         self.peek()?;
         let rest = &self.text[self.at..];

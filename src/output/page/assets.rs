@@ -1,4 +1,4 @@
-//! The page's script and style, and the policy that lets nothing else run or load.
+//! Bundles the page's script and style, with a Content Security Policy that allows nothing else.
 
 use std::sync::LazyLock;
 
@@ -61,7 +61,7 @@ pub(super) fn head(title: &str, policy: &str) -> Markup {
             meta http-equiv="Content-Security-Policy" content=(policy);
             meta name="viewport" content="width=device-width, initial-scale=1";
             title { (title) }
-            // Without one, a browser asks for it.
+            // Without an icon, a browser requests one.
             link rel="icon" href="data:,";
             style { (PreEscaped(STYLE)) }
         }

@@ -1,4 +1,4 @@
-//! All that the page says about one finding.
+//! Builds the page's data for the detail view of one finding.
 
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ pub(super) fn of(Listed { entry, earlier, .. }: &Listed<'_>) -> Value {
     value
 }
 
-/// What a manifest does not have.
+/// Describes a finding's times and writes, which a diagnosis of a manifest lacks.
 fn seen(finding: &Finding, earlier: &[&Finding]) -> Value {
     const MAX_EARLIER: usize = 5;
     let spell =

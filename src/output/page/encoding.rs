@@ -54,7 +54,7 @@ pub(super) fn json(value: &Value) -> String {
     String::from_utf8(bytes).unwrap_or_default()
 }
 
-/// The same, gzipped and in Base64.
+/// Returns the [`json`] text gzipped and in Base64.
 pub(super) fn packed(value: &Value) -> String {
     let mut compressor = GzEncoder::new(Vec::new(), Compression::default());
     let bytes = compressor.write_all(json(value).as_bytes()).and_then(|()| compressor.finish());

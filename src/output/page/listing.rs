@@ -1,4 +1,4 @@
-//! The findings as the page lists them. A loop that closed and came back is one, with one link.
+//! Lists the findings for the page. A loop that closed and came back has one entry and one link.
 
 use std::ptr;
 
@@ -11,16 +11,16 @@ use crate::{
 };
 
 pub(super) struct Listed<'a> {
-    /// The same after a restart, in every replica, and once it has closed.
+    /// The id is stable across restarts and replicas, and after the finding closes.
     pub(super) id: String,
-    /// The place of its incident in the ranking.
+    /// The index of the finding's incident in the ranking.
     pub(super) incident: usize,
     pub(super) entry: &'a Entry,
-    /// The times that it was open before, the latest first.
+    /// The earlier, closed findings of the same loop, the latest first.
     pub(super) earlier: Vec<&'a Finding>,
 }
 
-/// In the order of the ranking.
+/// Lists the findings in the order of the ranking.
 pub(super) fn of<'a>(Report { ranking, .. }: &'a Report) -> Vec<Listed<'a>> {
     let incidents = ranking.incidents.iter().enumerate();
     let entries =
@@ -37,7 +37,7 @@ pub(super) fn of<'a>(Report { ranking, .. }: &'a Report) -> Vec<Listed<'a>> {
             let earlier = others.iter().copied().filter_map(closed).collect();
             return Some(Listed { id: id.clone(), incident, entry, earlier });
         }
-        // Two accounts without a manager name, or one manifest that is given twice.
+        // Ids collide for two accounts without a manager name, or a manifest that is given twice.
         let number = entry.finding.as_ref().map_or(place as u64, |finding| finding.id);
         let twin = Listed { id: format!("{id}-{number}"), incident, entry, earlier: Vec::new() };
         closed(entry).is_none().then_some(twin)
@@ -45,7 +45,7 @@ pub(super) fn of<'a>(Report { ranking, .. }: &'a Report) -> Vec<Listed<'a>> {
     entries.iter().enumerate().filter_map(listed).collect()
 }
 
-/// Among those with one id, the first has it: the oldest that is open, or else the last to close.
+/// Orders findings that share an id. The oldest open one keeps it, or else the last to close.
 fn id_priority(Entry { finding, .. }: &Entry) -> (bool, i64) {
     match finding {
         Some(Finding { closed: Some((at, _)), .. }) => (true, at.millis().saturating_neg()),

@@ -1,7 +1,7 @@
-//! A report as one self-contained page.
+//! Renders a report as one self-contained HTML page.
 //!
-//! This side chooses the words, and writes them as JSON. The script in `script/` lays them out, and
-//! `script/data.d.ts` describes what it gets. Nothing from the cluster is ever markup.
+//! The Rust code chooses the words, and writes them as JSON. The script in `script/` lays them out,
+//! and `script/data.d.ts` describes what it gets. Nothing from the cluster is ever markup.
 
 mod assets;
 mod details;
@@ -20,10 +20,10 @@ use super::{report::Report, terminal};
 
 /// The details of this many findings come with the overview. The others' are read when they are shown.
 const DETAILS_PER_PART: usize = 100;
-/// For a browser that runs no script.
+/// A browser without JavaScript shows this many findings as text.
 const PLAIN_FINDINGS: usize = 20;
 
-/// A file, which has the further details as packed parts of [`DETAILS_PER_PART`] findings each.
+/// Renders the page as a file, with further details in gzipped parts of [`DETAILS_PER_PART`] findings.
 pub(crate) fn file(report: &Report) -> String {
     let listing = listing::of(report);
     let further = listing.chunks(DETAILS_PER_PART).skip(1);
@@ -32,12 +32,12 @@ pub(crate) fn file(report: &Report) -> String {
     document(report, &data(report, &listing, &[], false), parts)
 }
 
-/// What `--ui-listen` serves. It goes on with [`refresh`].
+/// Renders the page that `--ui-listen` serves. The page then polls [`refresh`].
 pub(crate) fn live(report: &Report) -> String {
     document(report, &data(report, &listing::of(report), &[], true), html! {})
 }
 
-/// The data of the live page, with the details of the findings that have these ids too.
+/// Returns the live page's data, including the details of the `wanted` findings.
 pub(crate) fn refresh(report: &Report, wanted: &[&str]) -> String {
     data(report, &listing::of(report), wanted, true)
 }
@@ -75,7 +75,7 @@ fn document(report: &Report, data: &str, parts: Markup) -> String {
     page.into_string()
 }
 
-/// A page of plain content in the same style. It can neither run nor load anything.
+/// Renders static content in the page's style. It can neither run nor load anything.
 pub(super) fn plain(title: &str, content: Markup) -> String {
     let head = assets::head(title, assets::INERT_POLICY);
     html! { (DOCTYPE) html lang="en" { (head) body { main.card.prose { (content) } } } }

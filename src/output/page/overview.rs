@@ -1,4 +1,4 @@
-//! What the page needs to list, count and filter: everything but the findings' details.
+//! Builds the data that the page lists, counts and filters: everything but the findings' details.
 
 use std::collections::BTreeSet;
 
@@ -41,7 +41,7 @@ pub(super) fn of(report: &Report, listing: &[Listed<'_>]) -> Value {
         "why": report.why.as_ref().map(reasons),
         "silences": report.silences.iter().map(|it| json!(silences::cells(it))).collect::<Value>(),
     });
-    // `json!` would copy them.
+    // The incidents are assigned separately, as `json!` would copy them.
     let by_incident = listing.chunk_by(|a, b| a.incident == b.incident);
     data["incidents"] = by_incident.map(|findings| incident(findings, ranking)).collect();
     data
@@ -123,7 +123,7 @@ fn candidate(candidate: &Candidate) -> Value {
     value
 }
 
-/// What the filters go by.
+/// Builds the keys that the page's filters match.
 fn subject(id: &ObjectId, pattern: &str, writers: Value) -> Value {
     let mut value = json::object(id);
     (value["pattern"], value["writers"]) = (pattern.into(), writers);

@@ -1,4 +1,4 @@
-//! The data that the script gets. `tests/page` checks what it makes of them.
+//! Tests the data that the script gets. `tests/page` tests how it is shown.
 
 use std::fs;
 
@@ -39,7 +39,7 @@ fn ids_in(data: &Value) -> Vec<&str> {
     findings.flat_map(|it| column(it, "id")).map(|id| id.as_str().unwrap()).collect()
 }
 
-/// What was seen of the recording's only finding.
+/// Returns the `seen` details of the recording's only finding.
 fn seen_in(recording: &str) -> Value {
     let data = data_of(&replayed(recording, None), &[]);
     let [id] = ids_in(&data)[..] else { panic!("{data:#}") };
@@ -113,7 +113,7 @@ fn a_loop_that_came_back_is_one_finding_with_one_id() {
         assert_eq!(seen["openedAt"], 50_000);
         assert_eq!(seen["before"], json!([[30_000, 40_000], [10_000, 20_000]]));
     }
-    // Two that are open at once are two.
+    // Two findings that are open at once stay separate.
     let data = data_of(&ranked([spell(1, 10, None), spell(2, 30, None)]), &[]);
     assert_eq!(ids_in(&data), [id, &format!("{id}-2")]);
 }
@@ -203,7 +203,7 @@ fn what_is_suspicious_is_counted_in_full_though_each_output_names_only_some() {
     assert!(json["notes"].to_string().contains("983 more objects are suspicious."));
 }
 
-/// A write every two seconds, by each writer in turn, from and to these seconds.
+/// Makes a fight with a write every two seconds, during these ranges of seconds.
 fn fight(name: &str, writers: [&str; 2], spells: &[(usize, usize)]) -> Object {
     let mut map = Object::named("v1", "ConfigMap", name);
     for at in spells.iter().flat_map(|(from, to)| (*from..*to).step_by(2)) {

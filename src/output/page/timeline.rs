@@ -1,4 +1,4 @@
-//! A finding's latest writes, each with its lane, the value that it left, and what it changed.
+//! Builds a finding's timeline for the page: its latest writes, each with its lane, value and changes.
 
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ struct Event<'a> {
     at: Time,
     writer: &'a Writer,
     action: Action,
-    /// What it left in the main field.
+    /// The value that the write left in the main field.
     value: Option<&'a Shown>,
     written: Option<&'a Written>,
 }
@@ -87,7 +87,7 @@ fn events<'a>(finding: &'a Finding, field: &str) -> Vec<Event<'a>> {
         value: value_of(mark),
         written: None,
     });
-    // What came long before it, at another pace, is no part of this loop.
+    // Writes from long before, at another pace, are no part of this loop.
     let first_write = finding.load.span.map_or(Time::default(), |(first, _)| first);
     marked.chain(recorded).filter(|event| event.at >= first_write).collect()
 }
@@ -102,7 +102,7 @@ fn action_of(mark: &Mark, pattern: Pattern) -> Action {
     }
 }
 
-/// One client has one lane though only some of its writes prove its name, and namesakes have two.
+/// Names a writer's lane. A client has one even if some writes lack its name; namesakes get one each.
 fn lane(writer: &Writer, events: &[Event<'_>]) -> String {
     let writers = || events.iter().map(|event| event.writer);
     let named = writers().find(|other| other.name().is_some() && other.is_same_client(writer));
@@ -118,7 +118,7 @@ fn tag(value: &Shown, labels: &Labels) -> Option<String> {
     let tag = match value {
         Shown::Absent => "∅".into(),
         Shown::Plain(text) => Some(text.trim_matches('"')).filter(|it| !it.is_empty())?.into(),
-        // Without a label, it cannot be told from another of its length.
+        // A hidden value without a label cannot be told from another of its length.
         Shown::Hidden { .. } => labels.of(value).unwrap_or_default(),
     };
     (tag.chars().count() <= TAG_LENGTH).then_some(tag)

@@ -1,4 +1,4 @@
-//! Tries each resource once, as a watch would, to find out which can be seen.
+//! Finds out which resources a login can list and watch, by trying each once.
 
 use std::time::Duration;
 
@@ -79,8 +79,8 @@ async fn try_each(collections: &[Collection]) -> Result<Option<Namespaces>, Fail
     Ok((!forbidden.is_empty()).then(|| Namespaces::of(&forbidden)))
 }
 
-/// Whether the login is refused this resource in the cluster as a whole. If it may watch it in some
-/// namespace all the same, a RoleBinding is there, and so that namespace exists.
+/// Whether the login is refused this resource cluster-wide. If it can still watch the resource in a
+/// namespace, that namespace has a RoleBinding, and so it exists.
 pub(crate) async fn is_refused_cluster_wide(cluster: &Cluster, resource: &Resource) -> bool {
     let collections = Collection::all_of(&cluster.client, resource, &Namespaces::default());
     try_each(&collections).await == Err(Failure::Forbidden)

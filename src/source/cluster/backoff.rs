@@ -1,4 +1,4 @@
-//! How long to wait before a request that failed is sent again.
+//! Chooses the delay before a failed request is retried.
 
 use std::time::Duration;
 
@@ -8,10 +8,10 @@ use tokio::time::sleep;
 use crate::model::watch::Failure;
 
 const LONGEST: Duration = Duration::from_secs(30);
-/// Each refusal is an entry in someone's audit log.
+/// A 403 is retried slowly, because each one is an entry in someone's audit log.
 const WHEN_FORBIDDEN: (Duration, Duration) = (Duration::from_secs(5), Duration::from_mins(5));
 const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
-/// About a minute and a half.
+/// These retries take about a minute and a half.
 const RETRIES_WHEN_THROTTLED: usize = 7;
 
 pub(super) struct Backoff(ExponentialBackoff);
@@ -36,7 +36,7 @@ impl Backoff {
     }
 }
 
-/// Runs a request within `limit`, and again for a while if the server is too busy for it.
+/// Runs a request with `limit` as its timeout, and retries it for a while after a 429.
 pub(super) async fn retry_throttled<T, F: Future<Output = kube::Result<T>>>(
     limit: Duration,
     request: impl Fn() -> F,

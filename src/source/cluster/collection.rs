@@ -1,4 +1,4 @@
-//! The objects of one resource in one namespace or in all, as kube-runtime's watcher streams them.
+//! Lists and watches one resource, in one namespace or in all, through kube-runtime's watcher.
 
 #[cfg(test)]
 mod tests;
@@ -33,7 +33,7 @@ pub(super) struct Collection {
 }
 
 impl Collection {
-    /// Each namespace that is named gets its own, as a Role allows no other.
+    /// Makes one collection for each named namespace, as a Role allows no cluster-wide watch.
     pub(super) fn all_of(
         client: &Client,
         resource: &Resource,
@@ -55,7 +55,7 @@ impl Collection {
         Self { field_selector: Some(selector.into()), ..self }
     }
 
-    /// Finds out whether it can be listed and watched.
+    /// Checks that the collection can be listed and watched.
     pub(super) async fn probe(&self) -> Result<(), Failure> {
         let api = self.api(&Guard::new(self.client.clone(), Duration::ZERO));
         let page = api.list(&ListParams::default().limit(1)).await?;
@@ -64,7 +64,7 @@ impl Collection {
         Ok(())
     }
 
-    /// The server is to end each watch after `lifetime`.
+    /// Starts a watcher that asks the server to end each watch after `lifetime`.
     pub(super) fn watcher(&self, page_size: u32, lifetime: Duration) -> Watcher {
         let guard = Guard::new(self.client.clone(), lifetime);
         let config = watcher::Config {
@@ -94,15 +94,15 @@ fn api_resource(resource: &Resource) -> ApiResource {
     }
 }
 
-/// It lists once, and then watches. After a [passing](Failure::is_passing) failure of the watch it
-/// can be opened again, and goes on from where it was. Any other failure takes a new one.
+/// A watcher lists once, and then watches. It can resume after a [transient](Failure::is_transient)
+/// failure of the watch. Any other failure needs a new watcher.
 pub(super) struct Watcher {
     events: Peekable<BoxStream<'static, watcher::Result<watcher::Event<RawObject>>>>,
     guard: Arc<Guard>,
 }
 
 impl Watcher {
-    /// `None` once the list is complete.
+    /// Returns the list's next object, or `None` once the list is complete.
     pub(super) async fn next_listed(&mut self) -> Result<Option<ObjectText>, Failure> {
         loop {
             match self.events.next().await.ok_or(Failure::Garbled)?? {
@@ -125,8 +125,8 @@ impl Watcher {
         }
     }
 
-    /// The writes and deletions, across renewals of the watch. It retries at once if it is read on
-    /// after a failure.
+    /// Streams writes and deletions across renewals of the watch. Polling the stream after a
+    /// failure retries at once.
     pub(super) fn changes(&mut self) -> impl Stream<Item = Result<Event, Failure>> + Unpin {
         let Self { events, guard } = self;
         events.map(|event| {
@@ -140,7 +140,7 @@ impl Watcher {
         })
     }
 
-    /// For how long changes have not been coming in.
+    /// Returns how long the watch has been closed.
     pub(super) fn gap(&self) -> Duration {
         self.guard.gap()
     }

@@ -113,7 +113,7 @@ impl Cluster {
     }
 }
 
-/// HTTP/1.1 does not send a login that stands in the URL, HTTP/2 forbids it, and no message may show it.
+/// Strips `user:password@`. HTTP/1.1 does not send it, HTTP/2 forbids it, and no message may show it.
 fn without_login(url: http::Uri) -> http::Uri {
     let mut parts = url.into_parts();
     parts.authority = parts.authority.and_then(|it| it.as_str().rsplit('@').next()?.parse().ok());
@@ -176,7 +176,7 @@ impl Login {
         Ok((config, proxy))
     }
 
-    /// Like kubectl, passes over the files in `KUBECONFIG` that do not exist.
+    /// Loads the kubeconfig. Like kubectl, it skips files in `KUBECONFIG` that do not exist.
     fn kubeconfig(&self) -> Result<Option<Kubeconfig>, KubeconfigError> {
         if let Some(path) = &self.kubeconfig {
             return Kubeconfig::read_from(path).map(Some);

@@ -1,7 +1,7 @@
-//! A client whose login outlasts its credentials.
+//! Builds a Kubernetes client that renews its credentials.
 //!
-//! kube reads a certificate once, and a token file late and untrimmed. This one gets them afresh
-//! when they are due or rejected.
+//! kube reads a certificate only once, and a token file late and untrimmed. This client reloads
+//! them when they expire or are rejected.
 
 use std::{
     fs,
@@ -35,16 +35,16 @@ pub(super) async fn client(
     proxy: Option<Intercept>,
 ) -> Result<Client, Failure> {
     let auth = &mut config.auth_info;
-    // To kubectl, a setting that is empty is not there.
+    // kubectl treats an empty setting as unset.
     auth.token.take_if(|token| token.expose_secret().is_empty());
     auth.client_key_data.take_if(|key| key.expose_secret().is_empty());
     auth.username.take_if(|name| name.is_empty());
     auth.client_certificate_data.take_if(|data| data.is_empty());
     for file in [&mut auth.token_file, &mut auth.client_certificate, &mut auth.client_key] {
-        // kube has put the kubeconfig's folder before it.
+        // kube has prefixed an empty path with the kubeconfig's folder.
         file.take_if(|path| path.is_empty() || path.ends_with('/'));
     }
-    // As for kubectl, a file that can be read comes before a token in the kubeconfig.
+    // As in kubectl, a readable token file wins over a token in the kubeconfig.
     let token_file = match auth.token_file.take().map(|path| TokenFile::open(path.into())) {
         Some(Err(_)) if auth.token.is_some() => None,
         file => file.transpose()?,
@@ -61,7 +61,7 @@ pub(super) async fn client(
     Ok(Client::new(service, namespace))
 }
 
-/// A plugin may take long, and must not hold up the probes.
+/// Logs in on a blocking thread, so that a slow plugin does not hold up the probes.
 fn log_in(config: &Config, proxy: &Option<Intercept>) -> JoinHandle<Result<Client, Failure>> {
     let (mut config, proxy) = (config.clone(), proxy.clone());
     spawn_blocking(|| {
@@ -95,7 +95,7 @@ struct Session {
 
 struct Renewal {
     began: Instant,
-    /// It outlives a request that gives up, so that a plugin that hangs is not started again.
+    /// The task outlives a request that times out, so that a hung plugin is not started again.
     task: Option<JoinHandle<Result<Client, Failure>>>,
 }
 
@@ -125,7 +125,7 @@ impl Credentials {
         self.session.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// `None` while it is too early to log in again.
+    /// Returns the session that replaces `spent`, or `None` if it is too early to log in again.
     async fn successor_of(&self, spent: &Session) -> Result<Option<Session>, Failure> {
         let mut renewal = self.renewal.lock().await;
         let current = self.session();
@@ -145,7 +145,7 @@ impl Credentials {
     }
 }
 
-/// Read for each request, of which there are few.
+/// A token file is read again for each request, which is cheap because requests are few.
 struct TokenFile {
     path: PathBuf,
     last_good: Mutex<HeaderValue>,

@@ -1,6 +1,6 @@
 //! Asks the API server which resources it serves.
 //!
-//! Each group is asked by itself, so that a dead aggregated API costs only its own kinds. That
+//! Each group is queried separately, so that a dead aggregated API hides only its own kinds. That
 //! also works on every server version, and gives the storage versions.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -96,7 +96,7 @@ impl Catalog {
         Ok(newly_down)
     }
 
-    /// The core group first and `extensions` last, which is the order in which a name is resolved.
+    /// Lists the resources in the order that resolves a name: the core group first, `extensions` last.
     pub(super) fn resources(&self) -> Vec<Arc<Resource>> {
         let mut all: Vec<_> = self.0.values().flat_map(|group| &group.resources).cloned().collect();
         all.sort_by_key(|resource| {

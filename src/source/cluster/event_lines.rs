@@ -1,4 +1,4 @@
-//! Cuts the answer to a watch into whole lines, in the one form that kube can read.
+//! Splits a watch response into whole lines, in the form that kube can parse.
 //!
 //! kube needs an event's `type` before its `object`, and a kind in a bookmark. An API server sends
 //! that, but a proxy or an aggregated API may not.
@@ -11,7 +11,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::model::watch::Failure;
 
-/// Well above the largest object that an API server accepts.
+/// This limit is well above the largest object that an API server accepts.
 pub(super) const MAX_EVENT_BYTES: usize = 16 << 20;
 const USUAL_STARTS: [&str; 3] =
     [r#"{"type":"MODIFIED","#, r#"{"type":"ADDED","#, r#"{"type":"DELETED","#];
@@ -22,7 +22,7 @@ pub(super) struct EventLines {
 }
 
 impl EventLines {
-    /// The lines that `data` completes, and how many of them the watcher must pass on.
+    /// Returns the lines that `data` completes, and how many of them the watcher must pass on.
     pub(super) fn push(&mut self, data: &[u8]) -> Result<(Vec<u8>, usize), Failure> {
         let (mut lines, mut events, mut start) = (Vec::with_capacity(data.len()), 0, 0);
         for end in memchr_iter(b'\n', data) {
@@ -45,7 +45,7 @@ impl EventLines {
     }
 }
 
-/// Also says whether it is a bookmark. What is no event stays as it is, for kube to fail on.
+/// Rewrites a line for kube, and says whether it is a bookmark. A non-event is left for kube to reject.
 fn readable(line: &[u8]) -> (Cow<'_, str>, bool) {
     #[derive(Deserialize)]
     struct Event<'a> {
@@ -69,7 +69,7 @@ fn readable(line: &[u8]) -> (Cow<'_, str>, bool) {
     (format!(r#"{{"type":{},"object":{object}}}"#, json!(r#type)).into(), is_bookmark)
 }
 
-/// A stray byte in one value must not cost the rest. The strict check is the much faster one.
+/// Decodes UTF-8 so that one bad byte loses nothing else. The strict check is tried first, for speed.
 pub(super) fn lossy_text(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }

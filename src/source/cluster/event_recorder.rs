@@ -1,5 +1,4 @@
-//! Creates Kubernetes Events. They are the only thing that loopwatch ever has stored, and only with
-//! `--emit-events`.
+//! Creates Kubernetes Events for `--emit-events`. loopwatch stores nothing else in a cluster.
 
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use tokio::sync::mpsc;
 use super::Cluster;
 use crate::model::watch::Failure;
 
-/// A storm must not become a second one.
+/// The pause after each Event keeps a storm of findings from flooding the API server.
 const PAUSE: Duration = Duration::from_millis(200);
 const TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -1,6 +1,6 @@
 //! Turns the errors of a request into a [`Failure`].
 //!
-//! The client's own errors can quote a response body or a credential plugin's output.
+//! kube's errors are not passed on, as they can quote a response body or a credential plugin's output.
 
 use std::{error::Error, time::Duration};
 
@@ -18,7 +18,7 @@ impl Failure {
         Ok(tokio::time::timeout(limit, request).await.map_err(|_| Self::TimedOut(limit))??)
     }
 
-    /// The server or the way to it is in trouble, and the same request may work in a moment.
+    /// Whether the server or the network is in trouble, so that the same request may soon work.
     pub(super) fn is_transient(&self) -> bool {
         matches!(self, Self::Throttled(_) | Self::Refused(502..=504) | Self::Connection(_))
     }

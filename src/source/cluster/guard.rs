@@ -1,7 +1,7 @@
-//! The client that one of kube-runtime's watchers sends its requests through.
+//! Wraps the client of a kube-runtime watcher, to add timeouts and size limits.
 //!
-//! The watcher puts no limit on the time or the size of an answer, and it reconnects without a
-//! word, so that a hung watch would look healthy. The guard turns each of these into a failure.
+//! The watcher limits neither the time nor the size of a response, and it reconnects silently, so a
+//! hung watch would look healthy. The guard turns each of these into a failure.
 
 use std::{
     borrow::Cow,
@@ -31,7 +31,7 @@ use crate::model::{object::ObjectText, watch::Failure};
 /// The API server gives up on a list after 60 seconds, and says so.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
 const OPENING_TIMEOUT: Duration = Duration::from_secs(20);
-/// How long after its lifetime the watcher gives up a silent watch.
+/// The watcher gives up on a silent watch this long after its lifetime.
 const IDLE_MARGIN: Duration = Duration::from_secs(5);
 /// A watch that ends sooner has failed. Reopening it at once could flood the server.
 const SHORTEST_RUN: Duration = Duration::from_secs(1);
@@ -48,7 +48,7 @@ pub(super) struct Guard {
 struct State {
     paging: Paging,
     watch: Watch,
-    /// The events that the watcher has been given and has not passed on.
+    /// Counts the events that the watcher has received and not yet passed on.
     pending_events: usize,
 }
 
@@ -84,7 +84,7 @@ impl Guard {
         state.pending_events = state.pending_events.saturating_sub(1);
     }
 
-    /// An error that comes as an event ends the watch, whether or not the server closes it.
+    /// Marks the watch as closed. An ERROR event ends it, whether or not the server hangs up.
     pub(super) fn close(&self) {
         let mut state = self.state();
         (state.watch, state.pending_events) = (Watch::Closed { since: Instant::now() }, 0);
@@ -96,7 +96,7 @@ impl Guard {
         }
     }
 
-    /// For how long changes have not been coming in.
+    /// Returns how long the watch has been closed.
     pub(super) fn gap(&self) -> Duration {
         match self.state().watch {
             Watch::Open { .. } => Duration::ZERO,
@@ -142,7 +142,7 @@ impl Guard {
     }
 
     async fn watch(self: Arc<Self>, mut request: Request<KubeBody>) -> Result<Body, Failure> {
-        // The last one has not ended, so the watcher has given it up.
+        // The previous watch is still open, so the watcher has timed out on it.
         if matches!(self.state().watch, Watch::Open { .. }) {
             return Err(Failure::Hung);
         }
@@ -158,7 +158,7 @@ impl Guard {
         })))
     }
 
-    /// kube's own errors lack the header `Retry-After`.
+    /// Turns an error status into a failure here, as kube's errors drop the `Retry-After` header.
     async fn send(&self, request: Request<KubeBody>) -> Result<KubeBody, Failure> {
         let response = self.client.send(request).await?;
         if !response.status().is_success() {
@@ -167,7 +167,7 @@ impl Guard {
         Ok(response.into_body())
     }
 
-    /// The server, or something on the way, closed the watch. Reopening shows whether that is a fault.
+    /// Notes that the server or a proxy closed the watch. Reopening shows whether that is a fault.
     fn ended(&self) -> Result<(), Failure> {
         match mem::replace(&mut self.state().watch, Watch::Closed { since: Instant::now() }) {
             Watch::Open { since } if since.elapsed() < SHORTEST_RUN => {
@@ -178,7 +178,7 @@ impl Guard {
     }
 }
 
-/// The answer to a watch.
+/// The response body of an open watch.
 struct Answer {
     guard: Arc<Guard>,
     body: KubeBody,
@@ -190,13 +190,13 @@ impl Answer {
     async fn next(&mut self) -> Result<Option<Vec<u8>>, Failure> {
         match *self.guard.state() {
             State { watch: Watch::Closed { .. }, .. } => return Ok(None),
-            // kube passes over a line whose JSON breaks off.
+            // kube silently skips a line whose JSON is cut off.
             State { pending_events: 1.., .. } => return Err(Failure::Garbled),
             _ => {}
         }
         loop {
             let frame = self.body.frame().await;
-            // The process was frozen. All at once, the slow changes since could look like a loop.
+            // The process was frozen. In one burst, the backlog of slow changes could look like a loop.
             if mem::replace(&mut self.heard_at, Instant::now()).elapsed() > self.guard.idle_timeout
             {
                 return Err(Failure::Expired);

@@ -1,4 +1,4 @@
-//! A live cluster: logging in, finding out what it serves, and watching it.
+//! Connects to a live cluster, discovers its resources, and watches them.
 
 mod access_check;
 mod backoff;

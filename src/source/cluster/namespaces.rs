@@ -1,4 +1,4 @@
-//! Reads the namespaces that the user has named. A Role can allow that, but not a watch of them.
+//! Polls the Namespace objects that `-n` names. A Role can allow a get of them, but not a watch.
 
 use std::{sync::Arc, time::Duration};
 
@@ -37,7 +37,7 @@ impl NamedNamespace {
         Self { client, resource, name, news, presence: None }
     }
 
-    /// Reads it again after each `pause`, until its task is dropped.
+    /// Reads the namespace again after each `pause`, until the task is dropped.
     pub(super) async fn follow(mut self, pause: Duration) {
         let mut backoff = Backoff::new();
         loop {
@@ -63,7 +63,7 @@ impl NamedNamespace {
     }
 }
 
-/// A login may be allowed to get it, or to list all namespaces.
+/// Gets a namespace, or finds it by a list, as a login may be allowed only one of the two.
 pub(super) async fn get_namespace(client: &Client, name: &str) -> Result<String, Failure> {
     #[derive(Deserialize)]
     struct Page {

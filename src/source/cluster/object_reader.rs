@@ -1,6 +1,6 @@
-//! Reads single objects, and HPAs with what lies around them: targets, pods, samples and Events.
+//! Reads objects on demand: single ones, and HPAs with their targets, pods, metrics and Events.
 //!
-//! Apart from the HPAs themselves, whatever cannot be read is simply left unknown.
+//! Only a failure to read the HPAs is an error. Anything else that fails is left unknown.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -58,7 +58,7 @@ impl ObjectReader {
         })
     }
 
-    /// The HPAs of one namespace or of all.
+    /// Lists the HPAs of one namespace or of all.
     pub(crate) async fn hpa_objects(
         &self,
         namespace: Option<&str>,
@@ -84,7 +84,7 @@ impl ObjectReader {
         }
     }
 
-    /// The same, by namespace.
+    /// Lists and parses the HPAs, grouped by namespace.
     pub(crate) async fn hpas(
         &self,
         namespace: Option<&str>,
@@ -96,7 +96,7 @@ impl ObjectReader {
         Ok(inventories)
     }
 
-    /// The object that a manifest describes, in the manifest's API version.
+    /// Gets the object that a manifest describes, in the manifest's API version.
     pub(crate) async fn stored(&self, manifest: &Value, namespace: &str) -> Result<Value, Failure> {
         let [api_version, kind, name] =
             [&manifest["apiVersion"], &manifest["kind"], &manifest["metadata"]["name"]]
@@ -113,7 +113,8 @@ impl ObjectReader {
         .await
     }
 
-    /// Adds what lies around `hpas`, which share a namespace. For several it lists each kind once.
+    /// Adds the targets, pods and metrics of `hpas`, which share a namespace. Several HPAs share
+    /// each list.
     pub(crate) async fn add_related(&self, inventory: &mut Inventory, hpas: &[Hpa]) {
         let Some(first) = hpas.first() else { return };
         let namespace = Some(&*first.id.namespace);
@@ -187,7 +188,7 @@ impl ObjectReader {
         }
     }
 
-    /// Asks the cluster again if the kind is new.
+    /// Finds a kind's resource, and repeats discovery if the kind is unknown.
     pub(super) async fn find(&mut self, kind: &Kind) -> Option<Arc<Resource>> {
         if let Some(resource) = self.known(kind) {
             return Some(resource);
@@ -257,7 +258,7 @@ pub(super) fn path(api_version: &str, namespace: Option<&str>, plural: &str) -> 
     format!("/{root}/{api_version}{namespace}/{plural}")
 }
 
-/// A name is whatever its author typed, and must not reach beyond its place in a URL.
+/// Whether a name is safe as one segment of a URL path. Names are whatever their author typed.
 pub(super) fn is_path_step(name: &str) -> bool {
     name.starts_with(|c| c != '.')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.:_@".contains(c))

@@ -30,9 +30,9 @@ struct Credential {
     expiration_timestamp: Option<Timestamp>,
 }
 
-/// Puts what the plugin gives in its place, and returns when that expires. It blocks.
+/// Replaces the plugin in `user` with its credentials, and returns their expiry. This call blocks.
 pub(super) fn log_in(user: &mut AuthInfo) -> Result<Option<Timestamp>, Failure> {
-    // As for kubectl, credentials that stand in the kubeconfig come first.
+    // As in kubectl, credentials in the kubeconfig itself win over a plugin.
     let has_own = user.token.is_some()
         || user.username.is_some()
         || user.client_certificate.is_some()
@@ -46,10 +46,10 @@ pub(super) fn log_in(user: &mut AuthInfo) -> Result<Option<Timestamp>, Failure> 
     Ok(credential.expiration_timestamp)
 }
 
-/// The errors quote neither its arguments nor its output, which may hold secrets.
+/// Runs the plugin. Errors quote neither its arguments nor its output, which may hold secrets.
 fn run(plugin: &ExecConfig) -> Result<Credential, Failure> {
     let program = plugin.command.as_deref().unwrap_or_default();
-    // Piped input is loopwatch's own, as with `explain -f -`.
+    // Piped input is meant for loopwatch, as with `explain -f -`.
     let is_interactive =
         plugin.interactive_mode != Some(ExecInteractiveMode::Never) && io::stdin().is_terminal();
     let mut request = json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": is_interactive}});

@@ -1,4 +1,4 @@
-//! Sends the admission webhook a sign of life, by way of the API server.
+//! Checks that the admission webhook is being called, by sending the API server empty patches.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::model::{feed::SILENCE, object::ObjectId, watch::Failure};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A ConfigMap that is there to be sent empty patches, which the server does not store.
+/// The ConfigMap that receives the empty patches. The server does not store them.
 #[derive(Clone, Debug)]
 pub(crate) struct Probe {
     namespace: String,

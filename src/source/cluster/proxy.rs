@@ -3,11 +3,11 @@
 use http::{Uri, uri::Scheme};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 
-/// No variable sends these through a proxy.
+/// Loopback addresses bypass any proxy that the environment sets.
 const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
 const EVERYTHING: &str = "*,0.0.0.0/0,::/0";
 
-/// It names the setting and not its value, which may hold a password.
+/// This error names the setting and not its value, which may hold a password.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
     "{0} is not the URL of an http, https or socks5 proxy. Write it as http://HOST:PORT, with any \

@@ -1,6 +1,6 @@
-//! An object of any kind that stays JSON text on its way through kube-runtime's watcher.
+//! A `kube::Resource` of any kind that stays JSON text on its way through kube-runtime's watcher.
 //!
-//! Any JSON will do, so that one odd object never spoils a list.
+//! Any JSON is accepted, so that one malformed object never fails a whole list.
 
 use std::borrow::Cow;
 
@@ -13,13 +13,13 @@ use serde_json::value::RawValue;
 
 use crate::model::object::ObjectText;
 
-/// Stands in for a missing resourceVersion, over which the watcher would list everything again.
+/// This placeholder replaces a missing resourceVersion, which would make the watcher list again.
 pub(super) const NO_VERSION: &str = "none";
 
 #[derive(Clone, Debug)]
 pub(super) struct RawObject {
     pub(super) text: ObjectText,
-    /// Only the resourceVersion, which the watcher resumes from.
+    /// The metadata holds only the resourceVersion, which the watcher resumes from.
     meta: Box<ObjectMeta>,
 }
 

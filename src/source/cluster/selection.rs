@@ -1,10 +1,10 @@
-//! Which of the cluster's resources to watch.
+//! Chooses the resources to watch, from `-n`, `--resources` and `--exclude-resources`.
 
 use std::sync::Arc;
 
 use crate::model::{namespaces::Namespaces, text::nearest, watch::Resource};
 
-/// Stands for the resources that are watched by default.
+/// This name stands for the resources that are watched by default.
 const DEFAULTS: &str = "*";
 
 #[derive(Debug, clap::Args)]
@@ -53,7 +53,7 @@ pub(super) struct Choice {
 }
 
 impl Selection {
-    /// Narrows it to `default`, as kubectl would, unless a flag says where to look.
+    /// Narrows the selection to the namespace `default`, as kubectl does, unless `-n` or `-A` is given.
     pub(crate) fn or_in(mut self, default: &str) -> Self {
         if self.namespace.is_empty() && !self.all_namespaces {
             self.namespace.push(default.into());
@@ -91,7 +91,7 @@ impl Selection {
         chosen
     }
 
-    /// `None` if all is left out that is not named.
+    /// Returns the excluded resources, or `None` if only named resources are watched.
     pub(super) fn excluded(&self, served: &[Arc<Resource>]) -> Option<Vec<Arc<Resource>>> {
         let excluded = served.iter().filter(|resource| self.excludes(resource, served));
         self.has_defaults().then(|| excluded.cloned().collect())
@@ -102,7 +102,7 @@ impl Selection {
         unserved(&self.resources, served).cloned().collect()
     }
 
-    /// Refuses a bare name that matches nothing. One with a group may be a CRD that comes later.
+    /// Rejects a bare name that matches nothing. A name with a group may be a CRD that comes later.
     pub(super) fn check(&self, served: &[Arc<Resource>]) -> Result<(), UnknownResource> {
         let mut unknown =
             unserved(&self.resources, served).chain(unserved(&self.exclude_resources, served));

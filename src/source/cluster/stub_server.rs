@@ -54,7 +54,7 @@ pub(super) fn streamed(pieces: impl Stream<Item = Vec<u8>> + Send + 'static) -> 
     Response::new(Body::from_stream(pieces.map(Ok::<_, Infallible>)))
 }
 
-/// A watch that sends this text, and that the server ends on time.
+/// Makes a watch response that sends this text and ends on time.
 pub(super) fn watch_of(text: String) -> Response<Body> {
     let end = stream::once(sleep(LIFETIME)).map(|()| Vec::new());
     streamed(stream::iter([text.into()]).chain(end))

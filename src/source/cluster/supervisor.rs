@@ -41,11 +41,11 @@ const EVENTS_LIFETIME: Duration = Duration::from_secs(290);
 /// How often the cluster is asked what it serves.
 #[derive(Clone, Copy)]
 pub(crate) struct DiscoveryIntervals {
-    /// One request shows whether groups or versions have come or gone.
+    /// The interval of the one request that shows whether groups or versions have changed.
     poll: Duration,
-    /// Without a watch of CRDs, only asking every group shows a new kind in a known one.
+    /// The interval for querying every group. Without a CRD watch, only that shows a group's new kinds.
     full_discovery: Duration,
-    /// Discovery lags a little behind a CRD, and CRDs come in batches.
+    /// The wait after a CRD changes: discovery lags a little, and CRDs come in batches.
     settle: Duration,
 }
 
@@ -55,7 +55,7 @@ impl DiscoveryIntervals {
         full_discovery: Duration::from_mins(5),
         settle: Duration::from_secs(2),
     };
-    /// Beside a command that may install the very kind that it tests.
+    /// Discovery is fast while `scan` runs a command, which may install the kind that it tests.
     pub(crate) const FAST: Self = Self {
         poll: Duration::from_secs(1),
         full_discovery: Duration::from_secs(10),
@@ -229,7 +229,7 @@ impl Supervisor {
         Ok(())
     }
 
-    /// An annotation on a namespace counts whether or not Namespaces are watched for loops.
+    /// Follows Namespaces for their annotations, which apply even if they are not watched for loops.
     async fn follow_namespaces(
         &self,
         intervals: DiscoveryIntervals,
@@ -253,8 +253,8 @@ impl Supervisor {
 
     /// The watched resources that discovery no longer shows, although they may still exist.
     ///
-    /// A server that is starting leaves out custom resources, and dropping a kind closes its
-    /// findings. So the resource itself has to confirm that it is gone, or off limits.
+    /// A starting server leaves out custom resources, and dropping a kind closes its findings. So a
+    /// request for the resource itself must confirm that it is gone or forbidden.
     async fn wrongly_left_out(&self, served: &[Arc<Resource>]) -> Vec<Arc<Resource>> {
         let watched = self.watches.values().map(|(resource, _)| resource);
         let left_out = watched.filter(|resource| served.iter().all(|s| s.kind != resource.kind));

@@ -25,7 +25,7 @@ use crate::model::{
 
 const PAGE_SIZE: u32 = 500;
 const PARALLEL_NAMESPACES: usize = 8;
-/// What the engine is handed at once, so that it does not wake for each.
+/// The engine gets up to this many events at once, so that it does not wake for each.
 const BATCH: usize = 32;
 /// A watch that lasted this long was healthy, and its failure starts the backoff afresh.
 const HEALTHY_RUN: Duration = Duration::from_secs(30);
@@ -38,19 +38,19 @@ pub(super) struct Watch {
     pub(super) resource: Arc<Resource>,
     /// How often the watch is renewed, which shows that connection and permission still hold.
     pub(super) lifetime: Duration,
-    /// Says which watch an event is from.
+    /// Wraps an event to say which watch it is from.
     pub(super) label: fn(Arc<Resource>, Event) -> News,
     pub(super) news: mpsc::Sender<News>,
-    /// Takes the names of API groups whose resources may have changed.
+    /// This channel takes the names of API groups whose resources may have changed.
     pub(super) stale_groups: mpsc::Sender<String>,
-    /// Lets only a few kinds list at a time.
+    /// The semaphore lets only a few kinds list at a time.
     pub(super) list_slots: Arc<Semaphore>,
 }
 
-/// What a watch carries from one attempt to the next.
+/// The state that a watch keeps between attempts.
 struct Progress {
     page_size: u32,
-    /// By the index of their collection. A forbidden one has none, and before a complete list none has.
+    /// The watchers by collection index, without forbidden ones. Empty until a list is complete.
     watchers: BTreeMap<usize, Watcher>,
     in_sync_since: Option<Instant>,
     has_synced: bool,
@@ -140,7 +140,7 @@ impl Watch {
 
     async fn list(&self, watcher: &mut Watcher, is_relist: bool) -> Result<(), Failure> {
         while let Some(object) = watcher.next_listed().await? {
-            // It may have been defined during the gap.
+            // A CRD or an APIService may have been created during the gap.
             if is_relist {
                 self.note_api_change(&object);
             }
@@ -149,7 +149,7 @@ impl Watch {
         Ok(())
     }
 
-    /// Returns the collections that are forbidden, unless all are.
+    /// Opens the watches, and returns the forbidden collections. Fails if all are forbidden.
     async fn open(
         &self,
         watchers: &mut BTreeMap<usize, Watcher>,
@@ -213,7 +213,7 @@ impl Watch {
     }
 }
 
-/// A namespace that is forbidden must not cost the others.
+/// Turns a 403 into `false`, so that one forbidden namespace does not stop the others.
 fn is_permitted(outcome: Result<(), Failure>) -> Result<bool, Failure> {
     match outcome {
         Err(Failure::Forbidden) => Ok(false),
@@ -221,7 +221,7 @@ fn is_permitted(outcome: Result<(), Failure>) -> Result<bool, Failure> {
     }
 }
 
-/// Ends when one of these collections can be watched.
+/// Waits until one of these collections can be watched.
 async fn until_permitted(forbidden: &[&Collection]) {
     if forbidden.is_empty() {
         return pending().await;

@@ -1,4 +1,4 @@
-//! Lists roles, bindings and workloads for the tracer, each at most once.
+//! Lists and caches roles, bindings and workloads for `writer_lookup`, each at most once.
 
 use std::{
     collections::{BTreeSet, HashMap, hash_map::Entry},
@@ -19,16 +19,16 @@ use crate::model::{
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const WORKLOADS: [(&str, &str); 3] =
     [("Deployment", "deployments"), ("StatefulSet", "statefulsets"), ("DaemonSet", "daemonsets")];
-/// After each list, so that a storm across namespaces does not become a second one.
+/// The pause after each list keeps a storm across namespaces from flooding the API server.
 const PAUSE: Duration = Duration::from_millis(50);
 const MAX_IMAGES: usize = 4;
 
-/// A workload, with what tells whether it can be the writer.
+/// A workload, with the facts that show whether it can be the writer.
 #[derive(Clone, PartialEq)]
 pub(super) struct FoundWorkload {
     pub(super) workload: Workload,
     account: String,
-    /// It is scaled to zero.
+    /// The workload is scaled to zero.
     pub(super) is_idle: bool,
 }
 
@@ -39,7 +39,6 @@ impl FoundWorkload {
     }
 }
 
-/// A pod, or something that has a template for pods.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct PodOrWorkload {
@@ -96,7 +95,7 @@ impl PodOrWorkload {
     }
 }
 
-/// By the path and selector of their list. `None` if it failed.
+/// Cached lists by path and selector. A failed list is `None`.
 struct Lists<T>(HashMap<String, Option<Vec<T>>>);
 
 impl<T> Default for Lists<T> {
@@ -110,11 +109,11 @@ pub(super) struct WorkloadCache {
     roles: Lists<Role>,
     bindings: Lists<Binding>,
     workloads: Lists<PodOrWorkload>,
-    /// What could not be listed, since this was last cleared.
+    /// The lists that have failed since this set was last cleared.
     pub(super) unread: BTreeSet<String>,
 }
 
-/// One list. Without a namespace, it is of a kind that has none.
+/// A list to fetch. The namespace is empty for a cluster-scoped kind.
 struct ListRequest<'a> {
     api_version: &'a str,
     plural: &'a str,
@@ -158,7 +157,7 @@ impl<T: DeserializeOwned> Lists<T> {
 }
 
 impl WorkloadCache {
-    /// Those that apply in a namespace, or to objects that have none.
+    /// Returns the roles and bindings that apply in a namespace, or to cluster-scoped objects.
     pub(super) async fn permissions(
         &mut self,
         reader: &ObjectReader,
@@ -180,7 +179,7 @@ impl WorkloadCache {
         }
     }
 
-    /// What runs as the account. Without a workload that does, one pod for each owner stands in.
+    /// Returns the workloads that run as the account or, without any, one pod for each owner.
     pub(super) async fn workloads_of(
         &mut self,
         reader: &ObjectReader,

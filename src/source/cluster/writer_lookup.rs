@@ -1,5 +1,5 @@
-//! Finds the workload behind a writer: from its account, or else from the object's owner and from
-//! who may write to it. It reads nothing until a finding asks.
+//! Finds the workload behind a writer: from its service account, or else from the object's owner
+//! and from RBAC. Nothing is read until a finding asks.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -20,14 +20,14 @@ use crate::model::{
     writer::Role,
 };
 
-/// What has been read is used for this long, so that a storm costs few requests.
+/// Lists are cached for this long, so that a storm costs few requests.
 const CACHE_LIFETIME: Duration = Duration::from_secs(30);
-/// More suspects than this are no lead.
+/// More suspects than this are too many to be useful.
 const MAX_SUSPECTS: usize = 3;
-/// The namespaces whose workloads are listed for one writer.
+/// Workloads are listed in at most this many namespaces for one writer.
 const MAX_NAMESPACES: usize = 10;
 
-/// What speaks for an account, the least first.
+/// Why an account may be the writer, the weakest reason first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
     MayWriteIt,
@@ -101,7 +101,7 @@ impl WriterLookup<'_> {
         }
     }
 
-    /// The likeliest workloads, and in sentences what speaks for them.
+    /// Returns the likeliest workloads, and the reasons as sentences.
     async fn suspects(&mut self) -> (Vec<Workload>, String) {
         let Inquiry { written, owner, .. } = self.inquiry;
         let Some(resource) = self.reader.find(&written.kind).await else {
@@ -160,7 +160,7 @@ impl WriterLookup<'_> {
         (workloads, format!("No workload was found that may write {name}{hint}."))
     }
 
-    /// The accounts that may make the loop's writes, but for Kubernetes' own.
+    /// Returns the accounts that may make the loop's writes, except Kubernetes' own.
     async fn permitted(&mut self, resource: &Resource) -> BTreeMap<Account, Evidence> {
         let Inquiry { written, creates, subresource, owner, .. } = self.inquiry;
         let owner = owner.as_ref().filter(|owner| owner.kind.is_custom());
@@ -200,7 +200,8 @@ impl WriterLookup<'_> {
         writers.into_iter().filter_map(evidence).collect()
     }
 
-    /// Leaves out those that write under a name of their own, and idle ones beside any that run.
+    /// Returns the accounts' workloads, except any with a known manager name, and idle ones if
+    /// others run.
     async fn workloads_of(&mut self, accounts: &[&Account]) -> Vec<FoundWorkload> {
         let has_own_name = |name: &str| {
             is_known_manager(name)

@@ -1,4 +1,4 @@
-//! The queue between a listener and the engine, and the thread that reads what is in it.
+//! Queues request bodies between a webhook's listener and the engine, and parses them on a thread.
 
 use std::{io, sync::Arc, thread};
 
@@ -18,12 +18,12 @@ use crate::{
     },
 };
 
-/// All bodies of one listener that are being received, or wait to be read.
+/// The memory limit for one listener's bodies, both arriving and queued.
 const HELD_BYTES: usize = 48 << 20;
 const WAITING_BODIES: usize = 4_096;
-/// An event's ID and its two times alone take more bytes.
+/// An audit event's ID and two times alone are longer than this.
 const SHORTEST_EVENT: usize = 64;
-/// The engine does nothing else while it takes one delivery.
+/// Deliveries are kept small, as the engine does nothing else while it handles one.
 const DELIVERY_BYTES: usize = 128 << 10;
 
 /// A request's body, and its share of [`HELD_BYTES`].
@@ -89,7 +89,7 @@ pub(super) fn start(feed: Feed, sink: FeedSink) -> io::Result<BodyQueue> {
     Ok(queue)
 }
 
-/// What may be an audit event. A list of shorter things would take many times its size in memory.
+/// A list item long enough to be an audit event. Tiny items would take many times their size in memory.
 #[derive(Deserialize)]
 #[serde(try_from = "&'a RawValue", bound = "'de: 'a")]
 struct Item<'a>(&'a [u8]);
@@ -135,7 +135,7 @@ impl<'a> Batch<'a> {
         Self { feed, sink, requests: Vec::new(), bytes: 0 }
     }
 
-    /// Takes what so many bytes turned out to be. Whatever is readable shows that the feed works.
+    /// Adds the result of parsing `bytes` bytes. Any readable message shows that the feed works.
     pub(super) fn add(&mut self, read: Result<Option<RequestRecord>, Loss>, bytes: usize) {
         match read {
             Ok(request) => self.requests.extend(request),

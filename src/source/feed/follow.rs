@@ -17,9 +17,9 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(200);
-/// The polls that may fail in a row, as the name is gone for a moment during a rotation.
+/// This many polls may fail in a row, as the file is missing for a moment during a rotation.
 const TOLERATED_FAILURES: u64 = 25;
-/// An audit event's ID lies within this many bytes, so they tell one file's content from another's.
+/// A file's first bytes include an audit ID, so they identify its content.
 const FINGERPRINT_BYTES: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
@@ -31,9 +31,9 @@ pub(crate) struct FollowError(PathBuf, io::Error);
 pub(crate) struct Follower {
     path: PathBuf,
     file: BufReader<File>,
-    /// How the file began when it was last read.
+    /// The file's first bytes when it was last read.
     fingerprint: Vec<u8>,
-    /// What has been written of the current line. `None` while a line is being skipped.
+    /// The part of the current line read so far, or `None` while a line is being skipped.
     line: Option<Vec<u8>>,
 }
 
@@ -45,7 +45,7 @@ fn fingerprint_of(file: &File) -> io::Result<Vec<u8>> {
 }
 
 impl Follower {
-    /// What the file already holds is history, which `replay` reads.
+    /// Opens the file at its end. Earlier events are for `replay` to read.
     pub(crate) fn open(path: PathBuf) -> Result<Self, FollowError> {
         let open = || {
             // Opening a pipe would wait for its writer.
@@ -100,7 +100,7 @@ impl Follower {
     fn poll(&mut self, take: &mut impl FnMut(Result<&[u8], Loss>)) -> io::Result<()> {
         let (open, fingerprint) =
             (self.file.get_ref().metadata()?, fingerprint_of(self.file.get_ref())?);
-        // A file that was emptied may have grown past our place again.
+        // A truncated file may have grown past our offset again.
         if open.len() < self.file.stream_position()? || !fingerprint.starts_with(&self.fingerprint)
         {
             self.file.rewind()?;

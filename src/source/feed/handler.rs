@@ -1,4 +1,5 @@
-//! Answers an API server's calls at once, and bounds what any caller can cost.
+//! Handles the HTTP requests of the admission and audit webhooks. It answers at once, and limits
+//! what any caller can cost.
 
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ use crate::{
     },
 };
 
-/// For a handshake, and for a body.
+/// The timeout for a TLS handshake, and for reading a body.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn serve(
@@ -71,7 +72,7 @@ async fn answer(request: Request<Incoming>, queue: &BodyQueue) -> Response<Strin
     respond(StatusCode::OK, "application/json", text)
 }
 
-/// Reads a body that it cannot keep to its end too, so that the caller gets to read the answer.
+/// Reads a body to its end even if it is dropped, so that the caller can read the response.
 async fn receive(
     mut incoming: Incoming,
     head: &mut Vec<u8>,

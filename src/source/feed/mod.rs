@@ -1,8 +1,8 @@
-//! Requests as they happen: the admission webhook, and an API server's audit log in a file or from
-//! its webhook backend.
+//! Receives API requests live, from two feeds: the admission webhook, and an API server's audit log
+//! (a file or its webhook backend).
 //!
-//! One thread answers the callers and does nothing else. Others read what was sent, and wait for
-//! the engine. What does not fit in between is dropped and counted.
+//! One thread only answers callers. Others parse the bodies and wait for the engine. A message that
+//! does not fit into the queue between them is dropped and counted.
 
 mod body_queue;
 mod follow;
@@ -77,7 +77,7 @@ impl FeedFlags {
     }
 }
 
-/// What a feed has sent. Without requests, it only shows that the feed works.
+/// A batch of requests from a feed. An empty batch only shows that the feed works.
 pub(crate) struct Delivery {
     pub(crate) feed: Feed,
     pub(crate) requests: Vec<RequestRecord>,
@@ -98,20 +98,20 @@ impl LossCounters {
         self.losses[feed as usize].each_ref().map(|count| count.load(Ordering::Relaxed))
     }
 
-    /// While one file cannot be read, the others do not show that the feed works.
+    /// Whether all of the feed's files are readable. If one is not, the others do not prove it healthy.
     pub(crate) fn is_whole(&self, feed: Feed) -> bool {
         feed != Feed::Audit || self.failing_files.load(Ordering::Relaxed) == 0
     }
 }
 
-/// Where the feeds send to. `deliver` returns once the engine has taken the delivery.
+/// The feeds' link to the engine. `deliver` returns once the engine has taken the delivery.
 #[derive(Clone)]
 pub(crate) struct FeedSink {
     pub(crate) deliver: Arc<dyn Fn(Delivery) + Send + Sync>,
     pub(crate) loss_counters: Arc<LossCounters>,
 }
 
-/// The threads end with the process.
+/// Starts the feeds' threads, which run until the process ends.
 pub(crate) fn start(
     listeners: Vec<(Feed, TcpListener)>,
     tls: Option<Tls>,

@@ -1,4 +1,4 @@
-//! An AdmissionReview, and its answer.
+//! Parses an AdmissionReview, and builds its response.
 
 use std::sync::LazyLock;
 
@@ -24,7 +24,7 @@ struct Review<T> {
     request: T,
 }
 
-/// It allows the write. `body` is empty if it was not kept.
+/// Builds a response that allows the write. `body` is empty if it was dropped.
 pub(super) fn answer(head: &[u8], body: &[u8]) -> String {
     #[derive(Deserialize)]
     struct Identified {
@@ -45,7 +45,7 @@ pub(super) fn answer(head: &[u8], body: &[u8]) -> String {
         .to_string()
 }
 
-/// `None` if it is about something else than an object's content.
+/// Parses a review. Returns `None` if it is not about an object's content.
 pub(super) fn parse(text: &[u8], at: Time) -> Result<Option<RequestRecord>, Loss> {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]

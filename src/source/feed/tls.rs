@@ -1,4 +1,4 @@
-//! The listeners' certificate, which is read again when it is renewed.
+//! Loads the listeners' TLS certificate, and reloads it when it is renewed.
 
 use std::{
     fs, io,
@@ -43,7 +43,7 @@ struct Files {
 
 pub(crate) struct Tls {
     files: Files,
-    /// What they held at the last try.
+    /// The files' contents at the last attempt to load them.
     contents: Vec<Option<Vec<u8>>>,
     acceptor: TlsAcceptor,
 }

@@ -1,4 +1,4 @@
-//! An event of a Kubernetes audit log.
+//! Parses an event of a Kubernetes audit log.
 
 use std::borrow::Cow;
 
@@ -25,7 +25,7 @@ pub(super) fn manager_of(user_agent: &str) -> Manager {
     Manager::OfClient(name.unwrap_or("unknown").into())
 }
 
-/// Most events are reads, so little is copied or parsed before it is known to be a write.
+/// An event's raw fields. Most events are reads, so little is copied or parsed up front.
 #[derive(Default)]
 struct Event<'a> {
     audit_id: Cow<'a, str>,
@@ -35,7 +35,7 @@ struct Event<'a> {
     user_agent: Cow<'a, str>,
     received_at: Cow<'a, str>,
     stage_at: Cow<'a, str>,
-    /// These four are JSON.
+    /// These four fields hold JSON text.
     user: Option<&'a str>,
     impersonated_user: Option<&'a str>,
     object_ref: Option<&'a str>,
@@ -45,7 +45,7 @@ struct Event<'a> {
 }
 
 impl<'a> Event<'a> {
-    /// It scans the text once, bodies and all.
+    /// Reads an event in one pass over its text, bodies included.
     fn read(text: &'a [u8]) -> Option<Self> {
         let (mut cursor, mut event) = (Cursor::new(str::from_utf8(text).ok()?), Self::default());
         let json = |value: &mut Cursor<'a>| Some(Some(value.value()?).filter(|it| *it != "null"));
@@ -90,12 +90,12 @@ pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, RecordError> {
     record_of(Event::read(text).ok_or_else(error)?)
 }
 
-/// The same, or `None` if the text is damaged or anything else than an audit event.
+/// Parses an audit event. Returns `None` if the text is damaged or is something else.
 pub(super) fn parse_if_plain(text: &[u8]) -> Option<Record> {
     record_of(Event::read(text).filter(|event| !event.stage.is_empty())?).ok()
 }
 
-/// A line that an export has as text, which may be of any of the control plane's logs.
+/// Parses a log line from a cloud export, which may belong to any of the control plane's logs.
 pub(super) fn parse_line(line: Option<&str>) -> Result<Record, RecordError> {
     let event = line.map(str::as_bytes).filter(|line| may_be_event(line));
     event.map_or(Ok(Record::Skipped(Skip::OtherLog, None)), parse)

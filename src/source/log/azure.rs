@@ -1,10 +1,10 @@
-//! The forms in which Azure Monitor gives an AKS cluster's audit events.
+//! Parses an AKS cluster's audit events as Azure Monitor exports them.
 
 use serde_json::{Map, Value};
 
 use super::{Record, RecordError, Skip, audit, from_json};
 
-/// The columns of `AKSAudit` and `AKSAuditAdmin` that hold text, with their keys in an audit event,
+/// The text columns of `AKSAudit` and `AKSAuditAdmin`, with their keys in an audit event.
 const TEXT_COLUMNS: [(&str, &str); 7] = [
     ("AuditId", "auditID"),
     ("Stage", "stage"),
@@ -14,7 +14,7 @@ const TEXT_COLUMNS: [(&str, &str); 7] = [
     ("RequestReceivedTime", "requestReceivedTimestamp"),
     ("StageReceivedTime", "stageTimestamp"),
 ];
-/// and those that hold JSON.
+/// The JSON columns of those tables, with their keys.
 const JSON_COLUMNS: [(&str, &str); 5] = [
     ("User", "user"),
     ("ObjectRef", "objectRef"),
@@ -25,7 +25,7 @@ const JSON_COLUMNS: [(&str, &str); 5] = [
 /// Without one of these, a row would be misread: a dry run as a write, or a write as none.
 const NEEDED_COLUMNS: [&str; 4] = ["Stage", "Verb", "RequestUri", "ObjectRef"];
 
-/// A record of a diagnostic setting, or a row of a Log Analytics table.
+/// Parses a record of a diagnostic setting, or a row of a Log Analytics table.
 pub(super) fn parse(text: &[u8]) -> Result<Record, RecordError> {
     let mut row: Map<String, Value> = from_json(text)?;
     // `az` prints a null as `None`.
@@ -68,7 +68,7 @@ fn parse_columns(mut row: Map<String, Value>) -> Result<Record, RecordError> {
     audit::parse(Value::Object(event).to_string().as_bytes())
 }
 
-/// The subscription, resource group and name in `/subscriptions/S/resourceGroups/G/providers/…/NAME`.
+/// Extracts subscription, group and name from `/subscriptions/S/resourceGroups/G/providers/…/NAME`.
 fn cluster(resource_id: &str) -> String {
     let steps = Vec::from_iter(resource_id.split('/'));
     match steps[..] {

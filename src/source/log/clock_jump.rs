@@ -1,4 +1,4 @@
-//! What a recording's events mean after its time went back, when they may not follow from those before.
+//! Handles a clock that jumps back in a recording, as after an NTP step or where files were joined.
 
 use std::{ops::RangeInclusive, time::Duration};
 
@@ -13,15 +13,15 @@ use crate::model::{
 #[derive(Default)]
 pub(super) struct ClockJumps {
     last: Option<ClockJump>,
-    /// The resourceVersions of the writes so far.
+    /// The range of the resourceVersions written so far.
     versions: Option<RangeInclusive<u64>>,
 }
 
 struct ClockJump {
     at: Time,
-    /// The objects that have had a version since, and exist.
+    /// The existing objects that have been seen since the jump.
     seen: HashSet<ObjectId>,
-    /// Those before it, until one of them has come again.
+    /// The range of resourceVersions before the jump, until one of them appears again.
     earlier_versions: Option<RangeInclusive<u64>>,
 }
 
@@ -38,7 +38,7 @@ impl ClockJumps {
         self.last.as_ref().is_some_and(|clock_jump| at.since(clock_jump.at) <= span)
     }
 
-    /// Whether this is the object's first version since a seam.
+    /// Notes an event, and returns whether it is the object's first since the last jump.
     pub(super) fn is_first_since_jump(&mut self, object: &Document<'_>, event: EventType) -> bool {
         let Some(clock_jump) = &mut self.last else { return false };
         match event {
@@ -47,8 +47,8 @@ impl ClockJumps {
         }
     }
 
-    /// Whether the log begins here to go over writes that it has had before. A clock that is set
-    /// does not bring a resourceVersion back.
+    /// Whether the log starts here to repeat earlier writes, as overlapping files do. Setting a
+    /// clock does not bring a resourceVersion back.
     pub(super) fn begins_to_repeat(&mut self, object: &Document<'_>, event: EventType) -> bool {
         let version = object.resource_version.parse().ok().filter(|_| event != EventType::Added);
         let Some(version) = version else { return false };

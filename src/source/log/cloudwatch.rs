@@ -1,4 +1,4 @@
-//! The forms in which CloudWatch Logs gives an EKS cluster's audit events.
+//! Parses an EKS cluster's audit events as CloudWatch Logs exports them.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Record, RecordError, audit, from_json, splitter::RawRecord};
 use crate::model::{object::whole_number, time::Time};
 
-/// One of `get-log-events`, `filter-log-events` or [`unpack`].
+/// Parses an event from `get-log-events`, `filter-log-events` or [`unpack`].
 pub(super) fn parse_event(text: &[u8]) -> Result<Record, RecordError> {
     #[derive(Deserialize)]
     struct Event {
@@ -20,7 +20,7 @@ pub(super) fn parse_event(text: &[u8]) -> Result<Record, RecordError> {
     Ok(audit::parse_line(message.as_str())?.in_cluster(log.as_deref().map(cluster)))
 }
 
-/// A row of a Logs Insights query.
+/// Parses a row of a Logs Insights query.
 pub(super) fn parse_row(text: &[u8]) -> Result<Record, RecordError> {
     #[derive(Deserialize)]
     struct Cell {
@@ -34,7 +34,7 @@ pub(super) fn parse_row(text: &[u8]) -> Result<Record, RecordError> {
     Ok(audit::parse_line(Some(message))?.in_cluster(value("@log").map(cluster)))
 }
 
-/// Whether a query gave all that it matched. `summary` is its result without the rows.
+/// Checks that a query returned all that it matched. `summary` is its result without the rows.
 pub(super) fn check_query(summary: &[u8], rows: usize) -> Result<(), RecordError> {
     let summary: Value = from_json(summary)?;
     let matched = whole_number(&summary["statistics"]["recordsMatched"]);
@@ -47,7 +47,7 @@ pub(super) fn check_query(summary: &[u8], rows: usize) -> Result<(), RecordError
     }
 }
 
-/// The events in a batch that a subscription has sent to Firehose. Anything else stays as it is.
+/// Splits a Firehose subscription batch into its events. Any other record is returned as it is.
 pub(super) fn unpack(raw: RawRecord) -> Vec<RawRecord> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -76,15 +76,15 @@ pub(super) fn unpack(raw: RawRecord) -> Vec<RawRecord> {
     log_events.into_iter().map(alone).collect()
 }
 
-/// An export to S3 and `aws logs tail` put a time before each line, with or without a zone.
+/// Strips the time, with or without a zone, that an S3 export or `aws logs tail` puts before a line.
 pub(super) fn after_time(line: &[u8]) -> Option<&[u8]> {
     let (time, rest) = first_word(line)?;
     let time = str::from_utf8(time).ok()?;
     (Time::parse(time).is_some() || time.parse::<jiff::civil::DateTime>().is_ok()).then_some(rest)
 }
 
-/// The record in what follows the time. `aws logs tail` may put the stream's name before it, or
-/// have only that on the line and the record below.
+/// Finds the record after the time. `aws logs tail` may put the stream's name first, or only the
+/// name on this line and the record below.
 pub(super) fn message(rest: &[u8]) -> Option<&[u8]> {
     match memchr::memchr(b'{', rest) {
         Some(start) if start == 0 || audit::may_be_event(&rest[start..]) => Some(&rest[start..]),
@@ -97,7 +97,7 @@ fn first_word(line: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((word, rest.trim_ascii()))
 }
 
-/// The account and name in `ACCOUNT:/aws/eks/NAME/cluster`.
+/// Extracts the account and name from `ACCOUNT:/aws/eks/NAME/cluster`.
 fn cluster(log: &str) -> String {
     let parts = log.strip_suffix("/cluster").and_then(|log| log.split_once(":/aws/eks/"));
     parts.map_or_else(|| log.into(), |(account, name)| format!("{account}/{name}"))

@@ -1,7 +1,7 @@
-//! Puts a log in order of time. `gcloud logging read` prints the newest entry first, and other
-//! exports, like logs that were joined, have one API server's events after another's.
+//! Sorts a log by time. `gcloud logging read` prints the newest entry first, and other exports and
+//! joined logs have one API server's events after another's.
 //!
-//! The records wait in a temporary file that has no name. Memory holds only their places.
+//! The records are kept in an unnamed temporary file. Memory holds only their offsets.
 
 use std::{
     cmp::Reverse,
@@ -13,15 +13,15 @@ use std::{
 use super::{RecordError, splitter::RawRecord};
 use crate::model::time::Time;
 
-/// The damaged records that are remembered to be reported.
+/// At most this many damaged records are reported with their line.
 const MAX_DAMAGED: usize = 1_000;
 
 pub(super) struct DiskSort {
     file: File,
-    /// The next to be read comes last.
+    /// The records' positions, with the next one to read last.
     places: Vec<Place>,
     damaged: Vec<RawRecord>,
-    /// The others, which are too many to be named and are only counted.
+    /// The number of damaged records beyond [`MAX_DAMAGED`].
     more_damaged: usize,
 }
 
@@ -56,7 +56,7 @@ impl DiskSort {
             out.write_all(text)?;
             offset += u64::from(length);
         }
-        // Records of one time keep the direction that most of the log runs in.
+        // Records with equal times keep the direction that most of the log runs in.
         let direction = if steps_forward < 0 { 1 } else { -1 };
         places.sort_unstable_by_key(|place| {
             (Reverse(place.at), direction * i128::from(place.offset))

@@ -1,4 +1,4 @@
-//! Tells the formats apart by a record's keys, and gives the record to the reader of its format.
+//! Detects a record's format from its keys, and passes the record to that format's parser.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -40,7 +40,7 @@ struct Keys<'a> {
 }
 
 impl Format {
-    /// The splitter gives a line of another log as an empty text.
+    /// Detects the format. An empty text is the splitter's mark for a line of another log.
     pub(super) fn of(text: &[u8]) -> Result<Self, RecordError> {
         let keys: Keys<'_> = match text.first() {
             None => return Ok(Self::OtherLog),
@@ -67,7 +67,7 @@ impl Format {
         })
     }
 
-    /// Whether a log that begins so may be in any order.
+    /// Whether a log whose first record has this format may be in any order.
     pub(super) fn is_exported(self, is_wrapped: bool) -> bool {
         match self {
             Self::Watch | Self::EmptyEventList => false,
@@ -83,7 +83,7 @@ pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, RecordError> {
         Format::EmptyEventList => Ok(Record::Other),
         Format::Gke => gke::parse(text),
         Format::CloudWatchEvent => cloudwatch::parse_event(text),
-        // A sound one has been unpacked by now, unless it stands in another kind of log.
+        // A valid batch has been unpacked by now, unless it is inside another kind of log.
         Format::CloudWatchBatch => Err(RecordError::NotAnEvent),
         Format::InsightsRow => cloudwatch::parse_row(text),
         Format::Azure => azure::parse(text),

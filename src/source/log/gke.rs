@@ -1,4 +1,4 @@
-//! A Kubernetes audit event in the form that Google's Cloud Logging gives it.
+//! Parses a GKE cluster's audit events as Cloud Logging exports them.
 
 use serde_json::{Value, json};
 
@@ -38,7 +38,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, RecordError> {
     if text("/protoPayload/serviceName") != "k8s.io" {
         return Ok(Record::Skipped(Skip::OtherLog, None));
     }
-    // Such as `io.k8s.apps.v1.deployments.update`.
+    // A method name looks like `io.k8s.apps.v1.deployments.update`.
     let method = text("/protoPayload/methodName").rsplit('.').next().unwrap_or_default();
     let is_over = entry["operation"]["first"] != true || entry["operation"]["last"] == true;
     let object = object_named(text("/protoPayload/resourceName")).filter(ObjectRef::is_content);

@@ -1,4 +1,4 @@
-//! The kind of each resource that an audit log names.
+//! Maps the resource names in an audit log to kinds, such as `configmaps` to `ConfigMap`.
 
 use std::sync::Arc;
 
@@ -38,12 +38,12 @@ const COMPOUND_KINDS: &[&str] = &[
     "ValidatingWebhookConfiguration",
 ];
 
-/// It keeps its first answer, so an object has one name at every level.
+/// Caches the first kind found for each resource, so an object has one name at every audit level.
 #[derive(Default)]
 pub(super) struct KindNames(HashMap<(String, String), Arc<Kind>>);
 
 impl KindNames {
-    /// A recording's word outranks a guess.
+    /// Learns a kind from a recording, which overrides any guess.
     pub(super) fn learn(&mut self, kind: &Arc<Kind>) {
         for resource in [kind.plural(), kind.name.to_lowercase()] {
             self.0.insert((kind.group.to_string(), resource), kind.clone());

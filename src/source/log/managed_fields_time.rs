@@ -1,5 +1,4 @@
-//! The times in managedFields as a second clock: for events that have no time, and to check the
-//! times of those that have.
+//! Dates events that have no time, as from `kubectl get -w`, by the times in their managedFields.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -14,9 +13,9 @@ use crate::model::{
     time::Time,
 };
 
-/// A stamp counts whole seconds, and a watch lags a little.
+/// managedFields times are cut to whole seconds, and a watch lags a little.
 const PRECISION: Duration = Duration::from_secs(2);
-/// The deleted objects that are known again when they come back.
+/// This many deleted objects are remembered, to recognise them when they are recreated.
 const MAX_DELETED: usize = 1_000;
 
 pub(super) enum EventTime {
@@ -35,18 +34,18 @@ pub(super) fn last_write_time_of(record: &Record) -> Option<Time> {
     last_write_time(&Document::parse(event.object.get(), None).ok()?)
 }
 
-/// Whether an event has a time of its own, and the server has stamped the object at that time.
+/// Whether an event has a time of its own that matches the newest time in its managedFields.
 pub(super) fn is_confirmed(record: &Record) -> bool {
     let Record::Watch(WatchEvent { at: Some(at), .. }) = record else { return false };
     last_write_time_of(record).is_some_and(|time| time.distance(*at) <= PRECISION)
 }
 
-/// Dates an event by the stamps that its object's last version did not have. An older stamp says
-/// nothing, and one from the future would hide all that follow.
+/// Dates an event by the managedFields times that its object's previous version did not have. An
+/// old time says nothing, and one from the future would hide all later ones.
 #[derive(Default)]
 pub(super) struct ManagedFieldsClock {
     pub(super) is_used: bool,
-    /// `None` while the object is absent.
+    /// Each object's managedFields times, or `None` while it is deleted.
     times: HashMap<ObjectId, Option<Box<[Time]>>>,
     deleted: VecDeque<ObjectId>,
 }

@@ -1,6 +1,6 @@
 //! Reads what was logged earlier: recordings, the output of `kubectl get -w`, and audit logs.
 //!
-//! It streams, so it holds a few records at a time.
+//! A log is streamed, so only a few records are in memory at a time.
 
 pub(super) mod audit;
 mod azure;
@@ -44,9 +44,9 @@ pub(crate) use self::{
 use super::request::RequestRecord;
 use crate::model::{object::Unreadable, time::Time};
 
-/// Well above the largest object that an API server accepts.
+/// This limit is well above the largest object that an API server accepts.
 pub(super) const MAX_RECORD_BYTES: usize = 16 << 20;
-/// A line that lies across its end takes the slow way.
+/// A line that crosses the end of the buffer takes the slower path.
 const BUFFER_BYTES: usize = 256 << 10;
 /// A watch shows a write at most this long after the server has answered it.
 const WATCH_LAG: Duration = Duration::from_secs(2);
@@ -55,7 +55,7 @@ const WATCH_LAG: Duration = Duration::from_secs(2);
 pub(crate) enum Record {
     Watch(WatchEvent),
     Audit(Box<RequestRecord>),
-    /// With the time at which the server answered, if it is a request.
+    /// A record that is not judged, with the time of the response if it is a request.
     Skipped(Skip, Option<Time>),
     /// A valid record that holds nothing, such as a bookmark.
     Other,
@@ -73,7 +73,7 @@ impl Record {
         self
     }
 
-    /// When to play it. A request comes after what a watch shows of it, as in a live run.
+    /// Returns when to play the record. As in a live run, a request follows its watch event.
     pub(crate) fn play_time(&self) -> Option<Time> {
         match self {
             Self::Watch(event) => event.at,
@@ -83,7 +83,7 @@ impl Record {
     }
 }
 
-/// What is wrong with a record. It never quotes the record, which may hold secrets.
+/// Why a record cannot be read. The message never quotes the record, which may hold secrets.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum RecordError {
     #[error("the line is cut off")]
@@ -117,7 +117,7 @@ pub(crate) enum RecordError {
 }
 
 impl RecordError {
-    /// It is about events that the file lacks, and not about one of its records.
+    /// Whether the error is about events that a query left out, and not about one record.
     pub(crate) fn is_about_query(&self) -> bool {
         matches!(self, Self::QueryUnfinished | Self::QueryLimited { .. })
     }
@@ -126,7 +126,7 @@ impl RecordError {
 /// What is known about the order of a log's records.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Order {
-    /// The first record will tell: an export may be in any order, and the rest is written in time.
+    /// The first record decides: a cloud export may be in any order, and other logs are in time order.
     Unknown,
     ByTime,
     Any,

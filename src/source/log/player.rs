@@ -1,4 +1,4 @@
-//! Turns logged records into observations, and notes what the log could not tell.
+//! Turns a log's records into observations, and counts what the log lacks for the report.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -23,33 +23,33 @@ use crate::{
 
 const MOMENT: Duration = Duration::from_secs(3);
 
-/// What has been played so far.
+/// Totals over the records played so far.
 #[derive(Default)]
 pub(crate) struct ReplayStats {
     pub(crate) events: usize,
-    /// From the first time to the latest.
+    /// The earliest and latest times of the records that were judged.
     pub(crate) span: Option<(Time, Time)>,
-    /// The same of the requests that were skipped.
+    /// The earliest and latest times of the skipped requests.
     skipped_span: Option<(Time, Time)>,
     pub(crate) skipped: Skipped,
     pub(crate) watch_events: usize,
     pub(crate) untimed: usize,
     pub(crate) with_managed_fields: usize,
-    /// The accepted writes that have no response body and that no recording has,
+    /// The accepted writes that have no response body and are in no recording.
     pub(crate) without_bodies: usize,
-    /// and those of them that are updates without a resourceVersion.
+    /// The updates among `without_bodies` that also lack a resourceVersion.
     pub(crate) without_versions: usize,
     pub(crate) refused: usize,
-    /// Some of it is a log that may leave out the writes to a status.
+    /// One of the logs may leave out status writes.
     pub(crate) has_gaps: bool,
     pub(crate) clusters: BTreeSet<Arc<str>>,
-    /// The one of them that a recording is taken to be of.
+    /// The cluster that a recording is assumed to come from.
     pub(crate) recorded_cluster: Option<Arc<str>>,
 }
 
 impl ReplayStats {
-    /// Whether an object arrived just as it was written, and not with the first events. `at` is
-    /// when it is played.
+    /// Whether an object arrived just as it was written, and not with the initial list. `at` is the
+    /// time at which it is played.
     fn is_fresh(&self, event: &WatchEvent, object: &Document<'_>, at: Time) -> bool {
         let times = event.at.zip(last_write_time(object)).zip(self.span);
         times.is_some_and(|((arrived_at, written_at), (first, _))| {
@@ -69,7 +69,7 @@ impl ReplayStats {
         widen(&mut self.skipped_span, at);
     }
 
-    /// From the first record to the latest, skipped or not.
+    /// Returns the time from the first record to the latest, skipped ones included.
     pub(crate) fn duration(&self) -> Duration {
         let mut span = self.span;
         if let Some((first, last)) = self.skipped_span {
@@ -90,7 +90,7 @@ fn widen(span: &mut Option<(Time, Time)>, at: Option<Time>) {
 pub(crate) struct Player {
     pub(crate) stats: ReplayStats,
     kinds: KindNames,
-    /// A watch begins by adding the objects that were there before it. These are past that.
+    /// The kinds whose initial list is over. A watch begins with an ADDED for each existing object.
     changing_kinds: HashSet<Arc<Kind>>,
     /// The kinds that a recording has, each with a namespace in which it has them.
     recorded: HashSet<(Arc<Kind>, Arc<str>)>,
@@ -155,7 +155,7 @@ impl Player {
         let observation = match event.kind {
             _ if &*object.id.kind.name == "Event" => Observation::HpaEvent(&object),
             EventType::Modified if is_first_since_jump => Observation::FirstAfterClockJump(&object),
-            // The log that follows begins with its own list.
+            // After a jump, a joined recording begins with its own list.
             EventType::Added if clock_jumps.is_within(MOMENT, at) => Observation::Listed(&object),
             EventType::Added
                 if self.changing_kinds.contains(&object.id.kind)

@@ -1,19 +1,19 @@
-//! The records of an audit log that are sound and are not judged.
+//! Counts the valid records of an audit log that are not judged, such as reads.
 
-/// Why one is skipped.
+/// Why a record is skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Skip {
     Read,
     DryRun,
-    /// It is sent to a subresource such as `eviction`, or to no object at all.
+    /// A request to a subresource such as `eviction`, or to no object at all.
     Action,
     DeleteCollection,
     /// An accepted write whose entry names no object, such as an access review.
     Unnamed,
-    /// It is not the entry that ends its request.
+    /// An entry of a stage before the request's last.
     Stage,
     Copy,
-    /// The cluster's other logs come in the same export.
+    /// A line of one of the cluster's other logs in the same export.
     OtherLog,
 }
 
@@ -29,7 +29,7 @@ impl Skip {
         Self::OtherLog,
     ];
 
-    /// For a verb that does not write one object.
+    /// Returns the reason for a verb that does not write a single object.
     pub(super) fn of_verb(verb: &str) -> Self {
         match verb {
             "get" | "list" | "watch" | "head" => Self::Read,
@@ -47,7 +47,7 @@ impl Skipped {
         self.0[skip as usize] += 1;
     }
 
-    /// Each reason that occurred, with its count.
+    /// Yields each reason that occurred, with its count.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Skip, usize)> {
         Skip::ALL.into_iter().zip(self.0).filter(|(_, count)| *count > 0)
     }

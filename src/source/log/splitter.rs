@@ -1,4 +1,4 @@
-//! Cuts a stream into records, each as JSON text, without holding more than one.
+//! Splits a stream into records of JSON text, one at a time.
 //!
 //! Records may be JSON objects, one to a line or indented, with or without a time before each; the
 //! items of a JSON list, bare or under a key such as `events`; the rows of a Logs Insights query; or
@@ -28,7 +28,7 @@ static ENVELOPE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) struct RawRecord {
     pub(super) line: usize,
-    /// It is empty for a line of another log in the same export.
+    /// The text is empty for a line of another log in the same export.
     pub(super) text: Result<Vec<u8>, RecordError>,
 }
 
@@ -37,7 +37,7 @@ enum Form {
     Undecided,
     Json,
     JsonList,
-    /// Each item is a list itself.
+    /// The rows of a query, each of which is a list itself.
     Rows,
     Yaml,
     Ended,
@@ -78,7 +78,7 @@ impl<R: BufRead> Splitter<R> {
         self.form == Form::JsonList || self.has_times
     }
 
-    /// Spares the search for a record's end, where `parse` finds the next line to be a whole one.
+    /// The fast path: takes the next line as a whole record if `parse` accepts it.
     pub(super) fn whole_line<T>(
         &mut self,
         parse: impl Fn(&[u8]) -> Option<T>,
@@ -92,7 +92,6 @@ impl<R: BufRead> Splitter<R> {
         Some((self.line, record))
     }
 
-    /// The next record's line and text.
     fn read(&mut self) -> Result<Option<RawRecord>, RecordError> {
         while let Some(&first) = self.input.fill_buf()?.first() {
             let line = self.line;
@@ -145,7 +144,7 @@ impl<R: BufRead> Splitter<R> {
         }
     }
 
-    /// What follows the rows says whether they are all that the query matched.
+    /// Reads the summary after a query's rows, which says whether any were left out.
     fn end_of_query(&mut self) -> Result<Option<RecordError>, RecordError> {
         let (head, rows) = std::mem::take(&mut self.query);
         self.form = Form::Json;
@@ -181,7 +180,7 @@ impl<R: BufRead> Splitter<R> {
         })
     }
 
-    /// `text` is the part of it that has been read already.
+    /// Reads a JSON value, of which `text` has been read already.
     fn json_value(
         &mut self,
         mut text: Vec<u8>,
@@ -226,7 +225,7 @@ fn begins_yaml(line: &[u8]) -> bool {
 }
 
 impl Nesting {
-    /// Returns how many bytes belong to the record that began with `earlier`, and why no more do.
+    /// Returns how many bytes belong to the record that began with `earlier`, and why it ends there.
     fn scan(&mut self, bytes: &[u8], earlier: &[u8], line: &mut usize) -> (usize, Option<Stop>) {
         let mut at = 0;
         while at < bytes.len() {

@@ -1,40 +1,40 @@
-//! What was wrong with a log's times.
+//! Collects the problems with a log's times, for the warnings and the report.
 
 use std::time::Duration;
 
-/// No finding closes in less, by default.
+/// A shorter gap does not matter, as by default no finding closes in less.
 const SHORTEST_HOLE: Duration = Duration::from_mins(2);
-/// A hole is this many times as long as the log's usual gaps,
+/// A hole is at least this many times as long as the log's usual gaps.
 const UNUSUAL: u32 = 4;
-/// and there are few like it.
+/// More long gaps than this are the log's normal rhythm.
 const MOST_HOLES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TimeProblem {
-    /// Far from the times around it. It was dated between them.
+    /// One time was far from its neighbours, and was moved between them.
     Stray,
-    /// A lasting one in a recording. The rest was shifted to follow on.
+    /// A recording's time went back for good, and the rest was shifted to follow on.
     StepBack,
-    /// Requests in overlapping batches, or from several servers. They were left as they are.
+    /// Requests came in overlapping batches or from several servers, and kept their times.
     OutOfOrder,
-    /// Nothing tells it from a quiet time, so it was left as it is.
+    /// A long gap was left as it is, because it looks the same as a quiet time.
     Hole,
 }
 
-/// The first of its kind, or the longest hole.
+/// A problem's first occurrence, or the longest hole.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TimeNote {
     pub(crate) problem: TimeProblem,
     pub(crate) line: usize,
     pub(crate) by: Duration,
-    /// Of its kind in all.
+    /// How often the problem occurred in all.
     pub(crate) count: usize,
 }
 
 #[derive(Default)]
 pub(crate) struct TimeProblems {
     noted: Vec<TimeNote>,
-    /// The longest first, each with the line after it.
+    /// The longest gaps in descending order, each with the line after it.
     longest_gaps: [(Duration, usize); MOST_HOLES + 1],
 }
 

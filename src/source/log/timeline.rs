@@ -1,7 +1,7 @@
-//! Mends the times of one log, by looking a few records ahead.
+//! Corrects wrong times in one log, such as a single stray time or a clock that was set back.
 //!
-//! The engine's time cannot run backwards. One record from the future would stop it, and so would
-//! a step back, and whatever followed would seem to happen at once.
+//! The engine's time cannot run backwards. After one record from the future, or a step back, all
+//! that follows would seem to happen at once.
 
 use std::{collections::VecDeque, iter::Fuse, time::Duration};
 
@@ -23,16 +23,16 @@ const SLACK: Duration = Duration::from_secs(5);
 pub(crate) struct TimedRecord {
     pub(crate) line: usize,
     pub(super) record: Record,
-    /// `None` for the time of the record before.
+    /// The corrected time, or `None` to reuse that of the previous record.
     pub(super) at: Option<Time>,
-    /// An earlier time than the last is a flaw. That of an object which is only listed is not.
+    /// The time is the event's own, so it must be in order. A listed object's is only a lower bound.
     is_exact: bool,
-    /// Time went back just before it, so it may not be what happened next.
+    /// Time went back just before this record, so it may not continue the previous one.
     pub(super) follows_clock_jump: bool,
 }
 
 impl TimedRecord {
-    /// A request comes after what a watch shows of it, as in a live run.
+    /// Returns when to play the record. As in a live run, a request follows its watch event.
     pub(crate) fn play_time(&self) -> Option<Time> {
         self.at.map(|at| if self.is_request() { at.plus(WATCH_LAG) } else { at })
     }
@@ -53,7 +53,7 @@ impl TimedRecord {
         self.at.filter(|_| self.is_exact)
     }
 
-    /// API servers send their audit events in batches, which the engine takes out of order.
+    /// How far out of order the record may be. The engine copes with batches of audit events.
     fn slack(&self) -> Duration {
         if self.is_request() { SILENCE } else { SLACK }
     }
@@ -69,9 +69,9 @@ pub(crate) struct Timeline {
     /// The milliseconds that are added to each time that the log gives.
     shift: i64,
     latest: Option<Time>,
-    /// The record that had the latest time was a firm one.
+    /// The record with the latest time had an exact one.
     is_latest_exact: bool,
-    /// It has shown to be of several API servers, so no time in it is a stray.
+    /// The log has turned out to mix several API servers, so no time in it counts as a stray.
     is_mixed: bool,
     managed_fields_clock: ManagedFieldsClock,
     pub(super) clock_jumps: ClockJumps,
@@ -93,7 +93,7 @@ impl Timeline {
         }
     }
 
-    /// Some of its events are dated by their managedFields, which `--sort` does not read.
+    /// Whether some events are dated by their managedFields, which `--sort` does not read.
     pub(crate) fn is_untimed(&self) -> bool {
         self.managed_fields_clock.is_used
     }
@@ -135,7 +135,7 @@ impl Timeline {
             self.time_problems.note(TimeProblem::Stray, line, at.distance(corrected));
             self.ahead[0].at = Some(corrected);
         } else if at < latest && next.is_request() {
-            // Most likely it is another API server's. Its times are right, and a shift would spoil them.
+            // The request is likely another API server's. A shift would spoil its correct times.
             self.is_mixed = true;
             self.time_problems.note(TimeProblem::OutOfOrder, line, back);
         } else if at < latest {
@@ -159,7 +159,7 @@ impl Timeline {
     }
 
     /// A record is a stray if its two neighbours are in order and it does not lie between them.
-    /// It then gets its managedFields time if that does, and otherwise the midpoint.
+    /// A stray gets its managedFields time if that lies between them, or else their midpoint.
     fn time_for_stray(&self, timed: &TimedRecord, before: Time) -> Option<Time> {
         let (at, slack, after) = (timed.at?, timed.slack(), self.later_times().next()?);
         // If the managedFields confirm a time that looks too late, the next one is too early.
@@ -174,7 +174,7 @@ impl Timeline {
 }
 
 impl Iterator for Timeline {
-    /// Damage comes with its line, and like a record that is of no use, ahead of its turn.
+    /// An error comes with its line. Errors and skipped records bypass the look-ahead.
     type Item = Result<TimedRecord, (usize, RecordError)>;
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -1,4 +1,4 @@
-//! A watch event, as `loopwatch record` or `kubectl get -w` prints it.
+//! Parses a watch event as `loopwatch record` or `kubectl get -w` prints it.
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -15,7 +15,7 @@ pub(crate) enum EventType {
 
 #[derive(Debug)]
 pub(crate) struct WatchEvent {
-    /// When it arrived. kubectl does not say.
+    /// When the event arrived. kubectl prints no time.
     pub(crate) at: Option<Time>,
     pub(crate) kind: EventType,
     pub(crate) object: Box<RawValue>,
@@ -23,7 +23,7 @@ pub(crate) struct WatchEvent {
     pub(crate) server: Option<Server>,
 }
 
-/// `None` for an event that says nothing about an object.
+/// Parses an event. Returns `None` for a bookmark or an error, which describe no object.
 pub(super) fn parse(text: &[u8]) -> Result<Option<WatchEvent>, RecordError> {
     #[derive(Deserialize)]
     struct Line<'a> {

@@ -13,14 +13,14 @@ use crate::source::cluster::{
     stub_server::{LIFETIME, collections, event, page, status, streamed, watch_of},
 };
 
-/// How the server answers once the first watch is over.
+/// The stub server gives this answer once the first watch is over.
 const LAST_ANSWER: Failure = Failure::Refused(418);
 
 fn paused<T>(work: impl Future<Output = T>) -> T {
     Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(work)
 }
 
-/// The versions that a watch gives if it is first read after `pause`, and its first failure.
+/// Returns the versions from a watch that is first read after `pause`, and its first failure.
 fn watch(answer: impl FnOnce() -> Response<Body>, pause: Duration) -> (Vec<String>, Failure) {
     paused(async {
         let mut answers = [page(&[], ""), answer()].into_iter();
@@ -109,7 +109,7 @@ fn an_object_without_a_version_costs_a_list_only_if_the_watch_must_go_on_from_it
     assert_eq!(ending(odd), (vec!["".into()], Failure::Garbled));
 }
 
-/// How many objects a list gives until it ends or fails. `nth_page` gives names and a token.
+/// Counts a list's objects until it ends or fails. `nth_page` gives names and a continue token.
 fn list(nth_page: fn(usize) -> (Vec<String>, String)) -> (usize, Option<Failure>) {
     paused(async {
         let mut pages = (0..).map(nth_page).map(|(names, token)| page(&names, &token));

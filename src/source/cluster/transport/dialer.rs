@@ -94,7 +94,7 @@ async fn connect(host: Uri, purpose: Purpose) -> Result<TokioIo<Socket>, BoxErro
     let files = &FILES[purpose as usize];
     let file = match purpose {
         Purpose::Requests => files.acquire().await?,
-        // No other watch is going to end.
+        // Waiting would not help, as watches never release their connections.
         Purpose::Watches => files.try_acquire().map_err(|_| Failure::OutOfFiles)?,
     };
     let mut connector = HttpConnector::new();
@@ -103,7 +103,7 @@ async fn connect(host: Uri, purpose: Purpose) -> Result<TokioIo<Socket>, BoxErro
     Ok(TokioIo::new(Socket::new(connector.oneshot(host).await?.into_inner(), purpose, file)))
 }
 
-/// The connector would take port 80.
+/// Adds the default SOCKS port, as the connector would use port 80.
 fn with_socks_port(proxy: &Uri) -> Uri {
     let (host, port) = (proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(SOCKS_PORT));
     format!("socks5://{host}:{port}").parse().unwrap_or_else(|_| proxy.clone())

@@ -1,5 +1,5 @@
-//! The connections to the API server. kube's own client speaks only HTTP/1.1, which takes one for
-//! each watch, so this one has kube's login on connections of its own.
+//! Manages the connections to the API server. kube's client speaks only HTTP/1.1, which needs a
+//! connection for each watch, so this module combines kube's authentication with HTTP/2.
 
 mod dialer;
 mod multiplex;
@@ -25,18 +25,18 @@ use self::{
     socket::Purpose,
 };
 
-/// Marks a request whose answer goes on and on.
+/// Marks a request as a watch, whose response stays open.
 #[derive(Clone)]
 pub(super) struct IsWatch;
 
 struct Transport {
     requests: legacy::Client<Dialer, Body>,
     shared_watches: Option<Multiplexer>,
-    /// For a server or a proxy that does not speak HTTP/2.
+    /// The fallback for a server or a proxy that does not speak HTTP/2.
     single_watches: legacy::Client<Dialer, Body>,
 }
 
-/// It may read files, and so block.
+/// Builds the client. This call may read files, and so block.
 pub(super) fn client(config: Config, proxy: Option<Intercept>) -> kube::Result<Client> {
     let (login, route) = (config.auth_layer()?, Route::of(&config, proxy)?);
     let pool = |purpose| {

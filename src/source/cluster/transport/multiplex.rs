@@ -1,5 +1,5 @@
-//! Lets watches share HTTP/2 connections. A server takes only so many streams on one, often 100,
-//! and hyper's pool would let the others wait for ever.
+//! Lets watches share HTTP/2 connections. A server limits the streams on each, often to 100, and
+//! hyper's pool would let further watches wait for ever.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,19 +23,19 @@ use super::dialer::Dialer;
 /// How far the server may send ahead while the engine is behind.
 const STREAM_WINDOW: u32 = 2 << 20;
 const CONNECTION_WINDOW: u32 = 8 << 20;
-/// New watches would go on being sent down a connection that hangs.
+/// Pings detect a hung connection, which would otherwise keep getting new watches.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
 const ATTEMPTS: usize = 10;
 
 pub(super) struct Multiplexer {
     dialer: Dialer,
-    /// `None` once the server has declined HTTP/2. It is held while one is added, so that a
-    /// thousand watches that start at once do not each add their own.
+    /// The connections, or `None` once the server has declined HTTP/2. The lock is held while
+    /// dialing, so that a thousand watches that start at once do not each dial.
     connections: Mutex<Option<Vec<SharedConnection>>>,
 }
 
-/// A connection, or the right to one stream on it.
+/// An HTTP/2 connection. Each clone reserves one stream on it.
 #[derive(Clone)]
 struct SharedConnection {
     sender: SendRequest<Bytes>,
@@ -47,7 +47,7 @@ impl Multiplexer {
         Self { dialer, connections: Mutex::new(Some(Vec::new())) }
     }
 
-    /// `None` if the server does not speak HTTP/2.
+    /// Sends a request, or returns `None` if the server does not speak HTTP/2.
     pub(super) async fn send(
         &self,
         request: Request<()>,
@@ -57,7 +57,7 @@ impl Multiplexer {
                 return Ok(None);
             };
             match connection.send(request.clone()).await {
-                // It crossed the server's notice that the connection takes no more streams.
+                // The request crossed the server's GOAWAY, so it is retried.
                 Err(error) if error.is_go_away() && error.reason() == Some(Reason::NO_ERROR) => {}
                 answer => return Ok(Some(answer?)),
             }
@@ -92,7 +92,7 @@ impl SharedConnection {
             .handshake(stream)
             .await?;
         let mut pings = connection.ping_pong().ok_or("the connection cannot be checked")?;
-        // The server's settings, which say how many streams it takes, come before its answer.
+        // The server's settings, with its limit on streams, arrive before the pong.
         tokio::select! {
             ended = &mut connection => {
                 ended?;
@@ -126,7 +126,7 @@ impl SharedConnection {
             Body::from_stream(stream::poll_fn(move |cx| {
                 let _held = &holders;
                 answer.poll_data(cx).map_ok(|data| {
-                    // It fails only on a stream that has ended.
+                    // This call fails only on a stream that has ended.
                     answer.flow_control().release_capacity(data.len()).ok();
                     data
                 })

@@ -1,5 +1,5 @@
-//! A TCP connection. One that carries busy watches is read every 50 ms, and not as each packet
-//! arrives: waking up for a write costs several times what examining it does.
+//! A TCP socket that batches reads. With busy watches it is read every 50 ms, and not for each
+//! packet, because waking up for a write costs several times as much as examining it.
 
 use std::{
     io, mem, net,
@@ -140,7 +140,7 @@ mod tests {
 
     static FILES: Semaphore = Semaphore::const_new(1);
 
-    /// After each of these steps, whether the socket waits for its timer.
+    /// Returns, for each step, whether the socket then waits for its timer.
     async fn pauses(purpose: Purpose) -> Vec<bool> {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();

@@ -7,7 +7,7 @@ use crate::source::cluster::stub_server::{
     LIFETIME, collections, event, page, pods, status, watch_of,
 };
 
-/// What a watch tells within this time.
+/// Collects the events that a watch sends within this time.
 async fn told(
     collections: Vec<Collection>,
     label: fn(Arc<Resource>, Event) -> News,
