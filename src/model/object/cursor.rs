@@ -1,11 +1,10 @@
-//! A cursor that validates JSON and steps through it, without building a tree.
+//! A cursor that validates JSON and steps through it, without building a tree. serde_json
+//! skips each value.
 
 use std::{borrow::Cow, ops::Range};
 
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Deserializer;
-
-use super::compact;
 
 /// A string that is copied only if it has escapes.
 #[derive(Deserialize)]
@@ -79,10 +78,9 @@ impl<'a> Cursor<'a> {
     pub(crate) fn value(&mut self) -> Option<&'a str> {
         self.peek()?;
         let rest = &self.text[self.at..];
-        let length = compact::value_length(rest.as_bytes()).or_else(|| {
-            let mut values = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
-            values.next()?.ok().map(|_| values.byte_offset())
-        })?;
+        let mut values = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        values.next()?.ok()?;
+        let length = values.byte_offset();
         self.at += length;
         Some(&rest[..length])
     }

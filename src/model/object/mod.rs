@@ -1,6 +1,5 @@
 //! What every stage knows about Kubernetes objects: identity, paths, managedFields, quantities.
 
-mod compact;
 mod cursor;
 mod document;
 mod field_set;
