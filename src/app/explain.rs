@@ -8,16 +8,16 @@ use super::runtime::block_on;
 use crate::{
     core::{diagnose::compare_manifest, store::Index},
     model::{config::Config, finding::Diagnosis, object::Document, text::counted, watch::Failure},
-    output::{console::complain, report::Report},
+    output::{console::print_stderr, report::Report},
     source::{
-        cluster::{Cluster, ConnectError, Login, Survey, SurveyError},
+        cluster::{Cluster, ConnectError, Login, ObjectReader, ReadError},
         saved::{self, SavedError},
     },
 };
 
 pub(crate) struct Explain {
     pub(crate) files: Vec<PathBuf>,
-    /// Of the manifests that name none.
+    /// The namespace for manifests that name none.
     pub(crate) namespace: Option<String>,
     pub(crate) login: Login,
 }
@@ -27,7 +27,7 @@ pub(crate) enum ExplainError {
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(transparent)]
-    Survey(#[from] SurveyError),
+    Read(#[from] ReadError),
     #[error(transparent)]
     Saved(#[from] SavedError),
     #[error(
@@ -47,22 +47,22 @@ struct Manifest {
     content: Value,
 }
 
-/// What was given and not compared. Each is a warning at once, and a note in the report.
+/// The inputs that were not compared. Each gets a warning at once, and a note in the report.
 #[derive(Default)]
 struct Skipped {
     notes: Vec<String>,
-    /// Those that the cluster may well have.
+    /// Notes on objects that may exist but could not be read.
     unseen: Vec<String>,
 }
 
 impl Skipped {
     fn add(&mut self, sentence: String) {
-        complain("warning", &sentence);
+        print_stderr("warning", &sentence);
         self.notes.push(sentence + ".");
     }
 }
 
-/// Why a document is no manifest that can be compared.
+/// Returns why a document cannot be compared, if it cannot.
 fn lack(object: &Value) -> Option<&'static str> {
     let api_version = object["apiVersion"].as_str();
     if api_version.is_some_and(|it| it.starts_with("kustomize.config.k8s.io/")) {
@@ -124,7 +124,7 @@ impl Explain {
         if manifests.is_empty() { Err(ExplainError::NoManifests) } else { Ok(manifests) }
     }
 
-    /// Also returns how many were compared.
+    /// Returns the diagnoses, and how many manifests were compared.
     async fn compare(
         &self,
         manifests: &[Manifest],
@@ -133,16 +133,16 @@ impl Explain {
         let cluster = Cluster::connect(&self.login).await?;
         let default_namespace =
             self.namespace.clone().unwrap_or_else(|| cluster.default_namespace().into());
-        let mut survey = Survey::new(cluster);
+        let mut reader = ObjectReader::new(cluster);
         let mut index = Index::default();
-        index.server = survey.discover().await?;
+        index.server = reader.discover().await?;
         let (mut diagnoses, mut searched, mut compared) = (Vec::new(), Vec::new(), 0);
         for Manifest { origin, content } in manifests {
             let namespace = content["metadata"]["namespace"].as_str().unwrap_or(&default_namespace);
             let [kind, name] = [&content["kind"], &content["metadata"]["name"]]
                 .map(|text| text.as_str().unwrap_or_default());
             let skip = format!("{origin}: {kind} {name} is not compared");
-            let stored = survey.stored(content, namespace).await.map(|stored| stored.to_string());
+            let stored = reader.stored(content, namespace).await.map(|stored| stored.to_string());
             let object = match stored.as_deref().map(|text| Document::parse(text, None)) {
                 Ok(Ok(object)) => object,
                 Ok(Err(problem)) => {
@@ -162,7 +162,7 @@ impl Explain {
             };
             if content["spec"].get("replicas").is_some() && !searched.contains(&namespace) {
                 searched.push(namespace);
-                let hpas = survey.hpa_objects(Some(namespace)).await.inspect_err(|error| {
+                let hpas = reader.hpa_objects(Some(namespace)).await.inspect_err(|error| {
                     skipped.add(format!("replicas are not compared with HPAs: {error}"))
                 });
                 for hpa in hpas.unwrap_or_default() {
@@ -175,7 +175,7 @@ impl Explain {
             compared += 1;
         }
         if compared == 0 {
-            skipped.unseen.iter().for_each(|sentence| complain("warning", sentence));
+            skipped.unseen.iter().for_each(|sentence| print_stderr("warning", sentence));
             return Err(ExplainError::NothingCompared);
         }
         Ok((diagnoses, compared))

@@ -1,11 +1,11 @@
-//! The thread that runs a command's requests, watches and servers.
+//! Sets up the tokio runtime for a command's requests, watches and servers.
 
 use std::{io, panic::AssertUnwindSafe, process};
 
 use futures::FutureExt;
 use tokio::runtime::Builder;
 
-use crate::{model::watch::Failure, output::console::complain};
+use crate::{model::watch::Failure, output::console::print_stderr};
 
 pub(super) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
@@ -15,11 +15,11 @@ pub(super) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     Ok(result)
 }
 
-/// For a task without which loopwatch would go on looking healthy, and miss loops.
+/// Spawns a task whose panic ends the process, which would otherwise look healthy and miss loops.
 pub(super) fn spawn_essential(task: impl Future + Send + 'static) {
     tokio::spawn(async {
         if AssertUnwindSafe(task).catch_unwind().await.is_err() {
-            complain("error", Failure::Panicked);
+            print_stderr("error", Failure::Panicked);
             process::exit(2);
         }
     });

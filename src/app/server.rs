@@ -23,12 +23,12 @@ use super::{
 use crate::{
     output::{json, manual, metrics, page, report::Report},
     source::{
-        files::Share,
-        listener::{self, Visit},
+        file_limit::Share,
+        listener::{self, Connection},
     },
 };
 
-/// In a storm, each takes a core and tens of megabytes.
+/// In a storm, each rendering takes a core and tens of megabytes.
 const PARALLEL_RENDERINGS: usize = 2;
 const HTML: &str = "text/html; charset=utf-8";
 const JSON: &str = "application/json";
@@ -50,7 +50,7 @@ impl Site {
         take: fn(&Watchdog) -> Snapshot,
         render: impl FnOnce(Snapshot) -> Option<String> + Send + 'static,
     ) -> Result<String, StatusCode> {
-        // The turn goes along with the work, which does not end when the caller hangs up.
+        // The permit moves with the work, which goes on even if the caller hangs up.
         let turn = self.turns.acquire_owned().await;
         let (snapshot, turn) = self.engine.ask(move |watchdog| (take(watchdog), turn)).await?;
         let rendered = spawn_blocking(|| (render(snapshot), turn)).await;
@@ -59,11 +59,13 @@ impl Site {
 }
 
 pub(super) async fn serve(socket: TcpListener, routes: Router) {
-    let greet = move |stream, visit: Visit| {
+    let handle = move |stream, connection: Connection| {
         let routes = routes.clone();
-        visit.talk(stream, move |request| routes.clone().oneshot(request).map(|Ok(answer)| answer))
+        connection.serve_http(stream, move |request| {
+            routes.clone().oneshot(request).map(|Ok(answer)| answer)
+        })
     };
-    listener::serve(socket, Share::Server, greet, || ()).await;
+    listener::serve(socket, Share::Server, handle, || ()).await;
 }
 
 pub(super) fn routes(engine: EngineThread) -> Router {
@@ -126,7 +128,7 @@ async fn scrape(State(site): State<Site>) -> Result<impl IntoResponse, StatusCod
     Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
 }
 
-/// That the engine answers at all is what liveness means.
+/// The process is live if the engine answers at all.
 async fn live(State(site): State<Site>) -> Result<&'static str, StatusCode> {
     Ok(site.engine.ask(|_| "ok\n").await?)
 }

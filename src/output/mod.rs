@@ -1,13 +1,14 @@
-//! Gives what the core has found its forms: the log, the metrics, the report and the page.
+//! Formats the core's results as the log, the metrics, the report and the page.
 
 pub(crate) mod check;
 pub(crate) mod console;
 pub(crate) mod coverage;
 pub(crate) mod events;
+pub(crate) mod finding_log;
 pub(crate) mod gaps;
 pub(crate) mod hpas;
 mod impact;
-pub(crate) mod journal;
+pub(crate) mod incident_log;
 pub(crate) mod json;
 pub(crate) mod junit;
 mod log_queue;
@@ -19,7 +20,6 @@ pub(crate) mod page;
 pub(crate) mod redact;
 pub(crate) mod report;
 pub(crate) mod silences;
-pub(crate) mod standings;
 mod table;
 pub(crate) mod terminal;
 mod wording;

@@ -1,8 +1,8 @@
-//! Where observations come from.
+//! The inputs: a live cluster, the admission webhook, audit logs, recordings and saved objects.
 
 pub(crate) mod cluster;
 pub(crate) mod feed;
-pub(crate) mod files;
+pub(crate) mod file_limit;
 pub(crate) mod listener;
 pub(crate) mod log;
 pub(crate) mod request;

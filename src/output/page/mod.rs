@@ -1,7 +1,7 @@
-//! A report as one self-contained page.
+//! Renders a report as one self-contained HTML page.
 //!
-//! This side chooses the words, and writes them as JSON. The script in `script/` lays them out, and
-//! `script/data.d.ts` describes what it gets. Nothing from the cluster is ever markup.
+//! The Rust code chooses the words, and writes them as JSON. The script in `script/` lays them out,
+//! and `script/data.d.ts` describes what it gets. Nothing from the cluster is ever markup.
 
 mod assets;
 mod details;
@@ -19,35 +19,35 @@ use self::listing::Listed;
 use super::{report::Report, terminal};
 
 /// The details of this many findings come with the overview. The others' are read when they are shown.
-const AT_HAND: usize = 100;
-/// For a browser that runs no script.
+const DETAILS_PER_PART: usize = 100;
+/// A browser without JavaScript shows this many findings as text.
 const PLAIN_FINDINGS: usize = 20;
 
-/// A file, which has the further details as packed parts of [`AT_HAND`] findings each.
+/// Renders the page as a file, with further details in gzipped parts of [`DETAILS_PER_PART`] findings.
 pub(crate) fn file(report: &Report) -> String {
     let listing = listing::of(report);
-    let further = listing.chunks(AT_HAND).skip(1);
+    let further = listing.chunks(DETAILS_PER_PART).skip(1);
     let parts = further.map(|part| encoding::packed(&details_of(part.iter())));
     let parts = html! { @for part in parts { script.part type="application/gzip" { (part) } } };
     document(report, &data(report, &listing, &[], false), parts)
 }
 
-/// What `--ui-listen` serves. It goes on with [`refresh`].
+/// Renders the page that `--ui-listen` serves. The page then polls [`refresh`].
 pub(crate) fn live(report: &Report) -> String {
     document(report, &data(report, &listing::of(report), &[], true), html! {})
 }
 
-/// The data of the live page, with the details of the findings that have these ids too.
+/// Returns the live page's data, including the details of the `wanted` findings.
 pub(crate) fn refresh(report: &Report, wanted: &[&str]) -> String {
     data(report, &listing::of(report), wanted, true)
 }
 
 fn data(report: &Report, listing: &[Listed<'_>], wanted: &[&str], is_live: bool) -> String {
-    let (first, further) = listing.split_at(listing.len().min(AT_HAND));
+    let (first, further) = listing.split_at(listing.len().min(DETAILS_PER_PART));
     let further = further.iter().filter(|listed| wanted.contains(&&*listed.id));
     let mut data = overview::of(report, listing);
     data["details"] = details_of(first.iter().chain(further));
-    (data["isLive"], data["partSize"]) = (is_live.into(), AT_HAND.into());
+    (data["isLive"], data["partSize"]) = (is_live.into(), DETAILS_PER_PART.into());
     encoding::json(&data)
 }
 
@@ -75,7 +75,7 @@ fn document(report: &Report, data: &str, parts: Markup) -> String {
     page.into_string()
 }
 
-/// A page of plain content in the same style. It can neither run nor load anything.
+/// Renders static content in the page's style. It can neither run nor load anything.
 pub(super) fn plain(title: &str, content: Markup) -> String {
     let head = assets::head(title, assets::INERT_POLICY);
     html! { (DOCTYPE) html lang="en" { (head) body { main.card.prose { (content) } } } }

@@ -1,6 +1,6 @@
 //! Asks the API server which resources it serves.
 //!
-//! Each group is asked by itself, so that a dead aggregated API costs only its own kinds. That
+//! Each group is queried separately, so that a dead aggregated API hides only its own kinds. That
 //! also works on every server version, and gives the storage versions.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::Client;
 
-use super::backoff::patiently;
+use super::backoff::retry_throttled;
 use crate::model::{
     object::Kind,
     watch::{Failure, Resource},
@@ -66,7 +66,7 @@ impl Catalog {
         client: &Client,
         stale: impl Fn(&str) -> bool,
     ) -> Result<Vec<(String, Failure)>, Failure> {
-        let groups = patiently(TIMEOUT, || client.list_api_groups()).await?.groups;
+        let groups = retry_throttled(TIMEOUT, || client.list_api_groups()).await?.groups;
         let mut served: BTreeMap<_, _> =
             groups.iter().map(|g| (g.name.clone(), api_versions(g))).collect();
         served.insert(String::new(), vec!["v1".into()]);
@@ -96,7 +96,7 @@ impl Catalog {
         Ok(newly_down)
     }
 
-    /// The core group first and `extensions` last, which is the order in which a name is resolved.
+    /// Lists the resources in the order that resolves a name: the core group first, `extensions` last.
     pub(super) fn resources(&self) -> Vec<Arc<Resource>> {
         let mut all: Vec<_> = self.0.values().flat_map(|group| &group.resources).cloned().collect();
         all.sort_by_key(|resource| {
@@ -127,9 +127,9 @@ async fn read_group(client: Client, name: String, versions: Vec<String>) -> (Str
     let mut group = Group { versions, resources: Vec::new(), failure: None, not_found: false };
     for version in &group.versions {
         let list = if name.is_empty() {
-            patiently(TIMEOUT, || client.list_core_api_resources(version)).await
+            retry_throttled(TIMEOUT, || client.list_core_api_resources(version)).await
         } else {
-            patiently(TIMEOUT, || client.list_api_group_resources(version)).await
+            retry_throttled(TIMEOUT, || client.list_api_group_resources(version)).await
         };
         let found = match list {
             Ok(list) => list.resources,

@@ -21,8 +21,8 @@ use super::{
     connect,
     discovery::Catalog,
     namespaces::NamedNamespace,
+    object_reader::ABOUT_HPAS,
     selection::{Choice, UnknownResource},
-    survey::ABOUT_HPAS,
     watch::Watch,
 };
 use crate::model::{
@@ -40,23 +40,23 @@ const EVENTS_LIFETIME: Duration = Duration::from_secs(290);
 
 /// How often the cluster is asked what it serves.
 #[derive(Clone, Copy)]
-pub(crate) struct Pace {
-    /// One request shows whether groups or versions have come or gone.
+pub(crate) struct DiscoveryIntervals {
+    /// The interval of the one request that shows whether groups or versions have changed.
     poll: Duration,
-    /// Without a watch of CRDs, only asking every group shows a new kind in a known one.
+    /// The interval for querying every group. Without a CRD watch, only that shows a group's new kinds.
     full_discovery: Duration,
-    /// Discovery lags a little behind a CRD, and CRDs come in batches.
+    /// The wait after a CRD changes: discovery lags a little, and CRDs come in batches.
     settle: Duration,
 }
 
-impl Pace {
-    pub(crate) const CALM: Self = Self {
+impl DiscoveryIntervals {
+    pub(crate) const NORMAL: Self = Self {
         poll: Duration::from_secs(15),
         full_discovery: Duration::from_mins(5),
         settle: Duration::from_secs(2),
     };
-    /// Beside a command that may install the very kind that it tests.
-    pub(crate) const EAGER: Self = Self {
+    /// Discovery is fast while `scan` runs a command, which may install the kind that it tests.
+    pub(crate) const FAST: Self = Self {
         poll: Duration::from_secs(1),
         full_discovery: Duration::from_secs(10),
         settle: Duration::from_millis(500),
@@ -115,25 +115,25 @@ impl Supervisor {
     /// Runs until the receiver of `news` is gone.
     pub(crate) async fn run(
         mut self,
-        pace: Pace,
+        intervals: DiscoveryIntervals,
         news: mpsc::Sender<News>,
     ) -> Result<(), mpsc::error::SendError<News>> {
         let (mark_stale, mut stale_groups) = mpsc::channel(1024);
-        self.align(&news, &mark_stale).await?;
-        self.follow_namespaces(pace, &news, &mark_stale).await;
+        self.sync_watches(&news, &mark_stale).await?;
+        self.follow_namespaces(intervals, &news, &mark_stale).await;
         news.send(News::Discovered).await?;
         let mut asked_all_at = Instant::now();
         let mut stale = BTreeSet::new();
         loop {
-            if let Ok(first) = timeout(pace.poll, stale_groups.recv()).await {
-                sleep(pace.settle).await;
+            if let Ok(first) = timeout(intervals.poll, stale_groups.recv()).await {
+                sleep(intervals.settle).await;
                 stale.extend(
                     first.into_iter().chain(std::iter::from_fn(|| stale_groups.try_recv().ok())),
                 );
             }
             let awaited = self.missing.iter().filter_map(|name| name.split_once('.'));
             stale.extend(awaited.map(|(_, group)| group.to_owned()));
-            let ask_all = asked_all_at.elapsed() >= pace.full_discovery;
+            let ask_all = asked_all_at.elapsed() >= intervals.full_discovery;
             match self
                 .catalog
                 .refresh(&self.cluster.client, |group| ask_all || stale.contains(group))
@@ -150,12 +150,12 @@ impl Supervisor {
             if ask_all {
                 asked_all_at = Instant::now();
             }
-            self.align(&news, &mark_stale).await?;
+            self.sync_watches(&news, &mark_stale).await?;
         }
     }
 
     /// Makes the running watches match the catalog.
-    async fn align(
+    async fn sync_watches(
         &mut self,
         news: &mpsc::Sender<News>,
         mark_stale: &mpsc::Sender<String>,
@@ -229,10 +229,10 @@ impl Supervisor {
         Ok(())
     }
 
-    /// An annotation on a namespace counts whether or not Namespaces are watched for loops.
+    /// Follows Namespaces for their annotations, which apply even if they are not watched for loops.
     async fn follow_namespaces(
         &self,
-        pace: Pace,
+        intervals: DiscoveryIntervals,
         news: &mpsc::Sender<News>,
         mark_stale: &mpsc::Sender<String>,
     ) {
@@ -247,14 +247,14 @@ impl Supervisor {
             let (client, resource) = (self.cluster.client.clone(), resource.clone());
             let mut namespace = NamedNamespace::new(client, resource, name.clone(), news.clone());
             namespace.read().await;
-            tokio::spawn(namespace.follow(pace.poll));
+            tokio::spawn(namespace.follow(intervals.poll));
         }
     }
 
     /// The watched resources that discovery no longer shows, although they may still exist.
     ///
-    /// A server that is starting leaves out custom resources, and dropping a kind closes its
-    /// findings. So the resource itself has to confirm that it is gone, or off limits.
+    /// A starting server leaves out custom resources, and dropping a kind closes its findings. So a
+    /// request for the resource itself must confirm that it is gone or forbidden.
     async fn wrongly_left_out(&self, served: &[Arc<Resource>]) -> Vec<Arc<Resource>> {
         let watched = self.watches.values().map(|(resource, _)| resource);
         let left_out = watched.filter(|resource| served.iter().all(|s| s.kind != resource.kind));

@@ -1,11 +1,11 @@
-//! An event of a Kubernetes audit log.
+//! Parses an event of a Kubernetes audit log.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{Damage, Record, Skip, from_json};
+use super::{Record, RecordError, Skip, from_json};
 use crate::{
     model::{
         feed::Feed,
@@ -25,7 +25,7 @@ pub(super) fn manager_of(user_agent: &str) -> Manager {
     Manager::OfClient(name.unwrap_or("unknown").into())
 }
 
-/// Most events are reads, so little is copied or parsed before it is known to be a write.
+/// An event's raw fields. Most events are reads, so little is copied or parsed up front.
 #[derive(Default)]
 struct Event<'a> {
     audit_id: Cow<'a, str>,
@@ -35,7 +35,7 @@ struct Event<'a> {
     user_agent: Cow<'a, str>,
     received_at: Cow<'a, str>,
     stage_at: Cow<'a, str>,
-    /// These four are JSON.
+    /// These four fields hold JSON text.
     user: Option<&'a str>,
     impersonated_user: Option<&'a str>,
     object_ref: Option<&'a str>,
@@ -45,7 +45,7 @@ struct Event<'a> {
 }
 
 impl<'a> Event<'a> {
-    /// It scans the text once, bodies and all.
+    /// Reads an event in one pass over its text, bodies included.
     fn read(text: &'a [u8]) -> Option<Self> {
         let (mut cursor, mut event) = (Cursor::new(str::from_utf8(text).ok()?), Self::default());
         let json = |value: &mut Cursor<'a>| Some(Some(value.value()?).filter(|it| *it != "null"));
@@ -85,18 +85,18 @@ fn username(user: &str) -> Option<String> {
     serde_json::from_str::<User>(user).ok()?.username
 }
 
-pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, Damage> {
-    let damage = || from_json::<&RawValue>(text).err().unwrap_or(Damage::NotAnEvent);
-    record_of(Event::read(text).ok_or_else(damage)?)
+pub(in crate::source) fn parse(text: &[u8]) -> Result<Record, RecordError> {
+    let error = || from_json::<&RawValue>(text).err().unwrap_or(RecordError::NotAnEvent);
+    record_of(Event::read(text).ok_or_else(error)?)
 }
 
-/// The same, or `None` if the text is damaged or anything else than an audit event.
+/// Parses an audit event. Returns `None` if the text is damaged or is something else.
 pub(super) fn parse_if_plain(text: &[u8]) -> Option<Record> {
     record_of(Event::read(text).filter(|event| !event.stage.is_empty())?).ok()
 }
 
-/// A line that an export has as text, which may be of any of the control plane's logs.
-pub(super) fn parse_line(line: Option<&str>) -> Result<Record, Damage> {
+/// Parses a log line from a cloud export, which may belong to any of the control plane's logs.
+pub(super) fn parse_line(line: Option<&str>) -> Result<Record, RecordError> {
     let event = line.map(str::as_bytes).filter(|line| may_be_event(line));
     event.map_or(Ok(Record::Skipped(Skip::OtherLog, None)), parse)
 }
@@ -105,7 +105,7 @@ pub(super) fn may_be_event(line: &[u8]) -> bool {
     line.starts_with(b"{") && memchr::memmem::find(line, b"audit.k8s.io").is_some()
 }
 
-fn record_of(event: Event<'_>) -> Result<Record, Damage> {
+fn record_of(event: Event<'_>) -> Result<Record, RecordError> {
     let at = Time::parse(&event.stage_at).or_else(|| Time::parse(&event.received_at));
     let query = event.request_uri.split_once('?').map_or("", |(_, query)| query);
     let parameter = |name| {
@@ -126,7 +126,7 @@ fn record_of(event: Event<'_>) -> Result<Record, Damage> {
     }
     let mut status = event.response_status.map_or(Value::Null, tree_of);
     let code = whole_number(&status["code"]).and_then(|code| u16::try_from(code).ok());
-    let code = code.ok_or(Damage::NoStatus)?;
+    let code = code.ok_or(RecordError::NoStatus)?;
     let answer = if (200..300).contains(&code) {
         Answer::Accepted
     } else {
@@ -140,7 +140,7 @@ fn record_of(event: Event<'_>) -> Result<Record, Damage> {
     let user = [event.impersonated_user, event.user].into_iter().flatten().find_map(username);
     Ok(Record::Audit(Box::new(RequestRecord {
         feed: Feed::Audit,
-        at: at.ok_or(Damage::BadTime)?,
+        at: at.ok_or(RecordError::BadTime)?,
         id: event.audit_id.into(),
         cluster: None,
         // An apply or an update creates what is not there.

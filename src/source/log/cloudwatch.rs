@@ -1,13 +1,13 @@
-//! The forms in which CloudWatch Logs gives an EKS cluster's audit events.
+//! Parses an EKS cluster's audit events as CloudWatch Logs exports them.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Damage, Record, audit, from_json, splitter::Piece};
+use super::{Record, RecordError, audit, from_json, splitter::RawRecord};
 use crate::model::{object::whole_number, time::Time};
 
-/// One of `get-log-events`, `filter-log-events` or [`unpack`].
-pub(super) fn parse_event(text: &[u8]) -> Result<Record, Damage> {
+/// Parses an event from `get-log-events`, `filter-log-events` or [`unpack`].
+pub(super) fn parse_event(text: &[u8]) -> Result<Record, RecordError> {
     #[derive(Deserialize)]
     struct Event {
         #[serde(default)]
@@ -20,8 +20,8 @@ pub(super) fn parse_event(text: &[u8]) -> Result<Record, Damage> {
     Ok(audit::parse_line(message.as_str())?.in_cluster(log.as_deref().map(cluster)))
 }
 
-/// A row of a Logs Insights query.
-pub(super) fn parse_row(text: &[u8]) -> Result<Record, Damage> {
+/// Parses a row of a Logs Insights query.
+pub(super) fn parse_row(text: &[u8]) -> Result<Record, RecordError> {
     #[derive(Deserialize)]
     struct Cell {
         field: String,
@@ -30,25 +30,25 @@ pub(super) fn parse_row(text: &[u8]) -> Result<Record, Damage> {
 
     let row: Vec<Cell> = from_json(text)?;
     let value = |field| row.iter().find(|cell| cell.field == field)?.value.as_deref();
-    let message = value("@message").ok_or(Damage::NoColumn("@message"))?;
+    let message = value("@message").ok_or(RecordError::NoColumn("@message"))?;
     Ok(audit::parse_line(Some(message))?.in_cluster(value("@log").map(cluster)))
 }
 
-/// Whether a query gave all that it matched. `summary` is its result without the rows.
-pub(super) fn check_query(summary: &[u8], rows: usize) -> Result<(), Damage> {
+/// Checks that a query returned all that it matched. `summary` is its result without the rows.
+pub(super) fn check_query(summary: &[u8], rows: usize) -> Result<(), RecordError> {
     let summary: Value = from_json(summary)?;
     let matched = whole_number(&summary["statistics"]["recordsMatched"]);
     match matched.and_then(|matched| usize::try_from(matched).ok()) {
         _ if summary["status"].as_str().is_some_and(|status| status != "Complete") => {
-            Err(Damage::QueryUnfinished)
+            Err(RecordError::QueryUnfinished)
         }
-        Some(matched) if matched > rows => Err(Damage::QueryLimited { rows, matched }),
+        Some(matched) if matched > rows => Err(RecordError::QueryLimited { rows, matched }),
         _ => Ok(()),
     }
 }
 
-/// The events in a batch that a subscription has sent to Firehose. Anything else stays as it is.
-pub(super) fn unpack(piece: Piece) -> Vec<Piece> {
+/// Splits a Firehose subscription batch into its events. Any other record is returned as it is.
+pub(super) fn unpack(raw: RawRecord) -> Vec<RawRecord> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Batch {
@@ -65,26 +65,26 @@ pub(super) fn unpack(piece: Piece) -> Vec<Piece> {
     }
 
     let may_be_batch = |text: &&[u8]| memchr::memmem::find(text, b"\"logEvents\"").is_some();
-    let batch = piece.text.as_deref().ok().filter(may_be_batch).map(from_json::<Batch>);
-    let Some(Ok(Batch { owner, log_group, log_events })) = batch else { return vec![piece] };
+    let batch = raw.text.as_deref().ok().filter(may_be_batch).map(from_json::<Batch>);
+    let Some(Ok(Batch { owner, log_group, log_events })) = batch else { return vec![raw] };
     // One Firehose stream often serves several clusters.
     let log = format!("{owner}:{log_group}");
     let alone = |Event { timestamp, message }| {
         let event = json!({"timestamp": timestamp, "message": message, "@log": log});
-        Piece { line: piece.line, text: Ok(event.to_string().into()) }
+        RawRecord { line: raw.line, text: Ok(event.to_string().into()) }
     };
     log_events.into_iter().map(alone).collect()
 }
 
-/// An export to S3 and `aws logs tail` put a time before each line, with or without a zone.
+/// Strips the time, with or without a zone, that an S3 export or `aws logs tail` puts before a line.
 pub(super) fn after_time(line: &[u8]) -> Option<&[u8]> {
     let (time, rest) = first_word(line)?;
     let time = str::from_utf8(time).ok()?;
     (Time::parse(time).is_some() || time.parse::<jiff::civil::DateTime>().is_ok()).then_some(rest)
 }
 
-/// The record in what follows the time. `aws logs tail` may put the stream's name before it, or
-/// have only that on the line and the record below.
+/// Finds the record after the time. `aws logs tail` may put the stream's name first, or only the
+/// name on this line and the record below.
 pub(super) fn message(rest: &[u8]) -> Option<&[u8]> {
     match memchr::memchr(b'{', rest) {
         Some(start) if start == 0 || audit::may_be_event(&rest[start..]) => Some(&rest[start..]),
@@ -97,7 +97,7 @@ fn first_word(line: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((word, rest.trim_ascii()))
 }
 
-/// The account and name in `ACCOUNT:/aws/eks/NAME/cluster`.
+/// Extracts the account and name from `ACCOUNT:/aws/eks/NAME/cluster`.
 fn cluster(log: &str) -> String {
     let parts = log.strip_suffix("/cluster").and_then(|log| log.split_once(":/aws/eks/"));
     parts.map_or_else(|| log.into(), |(account, name)| format!("{account}/{name}"))

@@ -1,39 +1,39 @@
-//! Mends the times of one log, by looking a few records ahead.
+//! Corrects wrong times in one log, such as a single stray time or a clock that was set back.
 //!
-//! The engine's time cannot run backwards. One record from the future would stop it, and so would
-//! a step back, and whatever followed would seem to happen at once.
+//! The engine's time cannot run backwards. After one record from the future, or a step back, all
+//! that follows would seem to happen at once.
 
 use std::{collections::VecDeque, iter::Fuse, time::Duration};
 
 use super::{
-    Damage, Log, Record, Skip, WATCH_LAG,
-    flaws::{Flaw, Flaws},
-    seam::Seams,
-    stamps::{Dater, Dating, ServerClock, is_confirmed, newest_stamp},
+    Log, Record, RecordError, Skip, WATCH_LAG,
+    clock_jump::ClockJumps,
+    managed_fields_time::{EventTime, ManagedFieldsClock, is_confirmed, last_write_time_of},
+    time_problems::{TimeProblem, TimeProblems},
 };
-use crate::model::{feed::SILENCE, object::Document, time::Time};
+use crate::model::{feed::SILENCE, time::Time};
 
-/// More strays in a row than this are taken for a clock that was set twice.
+/// How many records are searched for the next exact time. Not every record has one.
 const LOOK_AHEAD: usize = 8;
 /// Requests that overlap can be logged in either order, but not this far apart.
 const SLACK: Duration = Duration::from_secs(5);
 
 /// A record, and when to play it.
 #[derive(Debug)]
-pub(crate) struct Cue {
+pub(crate) struct TimedRecord {
     pub(crate) line: usize,
     pub(super) record: Record,
-    /// `None` for the time of the record before.
+    /// The corrected time, or `None` to reuse that of the previous record.
     pub(super) at: Option<Time>,
-    /// An earlier time than the last is a flaw. That of an object which is only listed is not.
-    is_firm: bool,
-    /// Time went back just before it, so it may not be what happened next.
-    pub(super) follows_seam: bool,
+    /// The time is the event's own, so it must be in order. A listed object's is only a lower bound.
+    is_exact: bool,
+    /// Time went back just before this record, so it may not continue the previous one.
+    pub(super) follows_clock_jump: bool,
 }
 
-impl Cue {
-    /// A request comes after what a watch shows of it, as in a live run.
-    pub(crate) fn turn(&self) -> Option<Time> {
+impl TimedRecord {
+    /// Returns when to play the record. As in a live run, a request follows its watch event.
+    pub(crate) fn play_time(&self) -> Option<Time> {
         self.at.map(|at| if self.is_request() { at.plus(WATCH_LAG) } else { at })
     }
 
@@ -49,11 +49,11 @@ impl Cue {
         matches!(self.record, Record::Audit(_))
     }
 
-    fn firm_time(&self) -> Option<Time> {
-        self.at.filter(|_| self.is_firm)
+    fn exact_time(&self) -> Option<Time> {
+        self.at.filter(|_| self.is_exact)
     }
 
-    /// API servers send their audit events in batches, which the engine takes out of order.
+    /// How far out of order the record may be. The engine copes with batches of audit events.
     fn slack(&self) -> Duration {
         if self.is_request() { SILENCE } else { SLACK }
     }
@@ -65,18 +65,17 @@ impl Cue {
 
 pub(crate) struct Timeline {
     log: Fuse<Log>,
-    ahead: VecDeque<Cue>,
+    ahead: VecDeque<TimedRecord>,
     /// The milliseconds that are added to each time that the log gives.
     shift: i64,
     latest: Option<Time>,
-    /// The record that had the latest time was a firm one.
-    is_latest_firm: bool,
-    /// It has shown to be of several API servers, so no time in it is a stray.
+    /// The record with the latest time had an exact one.
+    is_latest_exact: bool,
+    /// The log has turned out to mix several API servers, so no time in it counts as a stray.
     is_mixed: bool,
-    dater: Dater,
-    server_clock: ServerClock,
-    pub(super) seams: Seams,
-    pub(crate) flaws: Flaws,
+    managed_fields_clock: ManagedFieldsClock,
+    pub(super) clock_jumps: ClockJumps,
+    pub(crate) time_problems: TimeProblems,
 }
 
 impl Timeline {
@@ -86,155 +85,117 @@ impl Timeline {
             ahead: VecDeque::new(),
             shift: 0,
             latest: None,
-            is_latest_firm: false,
+            is_latest_exact: false,
             is_mixed: false,
-            dater: Dater::default(),
-            server_clock: ServerClock::default(),
-            seams: Seams::default(),
-            flaws: Flaws::default(),
+            managed_fields_clock: ManagedFieldsClock::default(),
+            clock_jumps: ClockJumps::default(),
+            time_problems: TimeProblems::default(),
         }
     }
 
-    /// Some of its events are dated by their managedFields, which `--sort` does not read.
+    /// Whether some events are dated by their managedFields, which `--sort` does not read.
     pub(crate) fn is_untimed(&self) -> bool {
-        self.dater.is_used
+        self.managed_fields_clock.is_used
     }
 
-    /// For the event that is being played, once its object has been read.
-    pub(super) fn check_drift(
-        &mut self,
-        line: usize,
-        object: &Document<'_>,
-        written_at: Option<Time>,
-    ) {
-        if let Some(drift) = self.server_clock.compare(object, written_at) {
-            self.flaws.note(Flaw::Drift, line, drift);
-        }
-    }
-
-    fn cue(&mut self, line: usize, record: Record) -> Cue {
-        let dating = match &record {
-            Record::Watch(event) => event.at.map_or_else(|| self.dater.date(event), Dating::At),
-            Record::Audit(request) => Dating::At(request.at),
-            Record::Skipped(..) | Record::Other => Dating::Unknown,
+    fn timed(&mut self, line: usize, record: Record) -> TimedRecord {
+        let event_time = match &record {
+            Record::Watch(event) => {
+                event.at.map_or_else(|| self.managed_fields_clock.date(event), EventTime::At)
+            }
+            Record::Audit(request) => EventTime::At(request.at),
+            Record::Skipped(..) | Record::Other => EventTime::Unknown,
         };
-        let (at, is_firm) = match dating {
-            Dating::At(at) => (Some(at), true),
-            Dating::NotBefore(at) => (Some(at), false),
-            Dating::Unknown => (None, false),
+        let (at, is_exact) = match event_time {
+            EventTime::At(at) => (Some(at), true),
+            EventTime::NotBefore(at) => (Some(at), false),
+            EventTime::Unknown => (None, false),
         };
-        let mut cue = Cue { line, record, at, is_firm, follows_seam: false };
-        cue.move_by(self.shift);
-        cue
+        let mut timed = TimedRecord { line, record, at, is_exact, follows_clock_jump: false };
+        timed.move_by(self.shift);
+        timed
     }
 
-    fn shift_the_rest(&mut self, from: Time, to: Time) {
-        let millis = to.millis().saturating_sub(from.millis());
-        self.shift = self.shift.saturating_add(millis);
-        self.ahead.iter_mut().for_each(|cue| cue.move_by(millis));
+    /// The exact times of the records after the next one.
+    fn later_times(&self) -> impl Iterator<Item = Time> {
+        self.ahead.iter().skip(1).filter_map(TimedRecord::exact_time)
     }
 
-    /// Gives the next record a time that follows on.
-    fn mend_next(&mut self) -> Option<()> {
+    /// Corrects the next record's time if it is out of order.
+    fn correct_next(&mut self) -> Option<()> {
         let next = self.ahead.front()?;
         let (at, line, slack) = (next.at?, next.line, next.slack());
-        let Some(latest) = self.latest else { return self.mend_first(at, slack) };
+        let Some(latest) = self.latest else { return self.correct_first(at, slack) };
         let back = latest.since(at);
-        if at.distance(latest) <= slack || (at < latest && !next.is_firm) || self.is_mixed {
-            if back > SLACK && next.is_firm {
-                self.flaws.note(Flaw::Disorder, line, back);
+        if at.distance(latest) <= slack || (at < latest && !next.is_exact) || self.is_mixed {
+            if back > SLACK && next.is_exact {
+                self.time_problems.note(TimeProblem::OutOfOrder, line, back);
             }
-        } else if let Some((strays, room)) = self.excursion(at, latest, slack) {
-            self.redate(strays, latest, room);
+        } else if let Some(corrected) = self.time_for_stray(next, latest) {
+            self.time_problems.note(TimeProblem::Stray, line, at.distance(corrected));
+            self.ahead[0].at = Some(corrected);
         } else if at < latest && next.is_request() {
-            // Most likely it is another API server's. Its times are right, and a shift would spoil them.
+            // The request is likely another API server's. A shift would spoil its correct times.
             self.is_mixed = true;
-            self.flaws.note(Flaw::Disorder, line, back);
+            self.time_problems.note(TimeProblem::OutOfOrder, line, back);
         } else if at < latest {
-            self.flaws.note(Flaw::StepBack, line, back);
-            self.shift_the_rest(at, latest);
-            self.ahead[0].follows_seam = true;
-        } else if let Some(jump) =
-            self.server_clock.jump(latest, self.ahead.iter().map(|cue| (cue.at, &cue.record)))
-        {
-            self.flaws.note(Flaw::Jump, line, jump);
-            self.shift_the_rest(at, at.minus(jump));
+            self.time_problems.note(TimeProblem::StepBack, line, back);
+            let millis = latest.millis().saturating_sub(at.millis());
+            self.shift = self.shift.saturating_add(millis);
+            self.ahead.iter_mut().for_each(|timed| timed.move_by(millis));
+            self.ahead[0].follows_clock_jump = true;
         }
         Some(())
     }
 
     /// The very first time is a stray if the two after it agree against it.
-    fn mend_first(&mut self, at: Time, slack: Duration) -> Option<()> {
-        let mut later = self.ahead.iter().skip(1).filter_map(Cue::firm_time);
-        let (second, third) = (later.next()?, later.next()?);
+    fn correct_first(&mut self, at: Time, slack: Duration) -> Option<()> {
+        let (second, third) = (self.later_times().next()?, self.later_times().nth(1)?);
         if at.since(second.max(third)) > slack && second.since(third) <= slack {
-            self.flaws.note(Flaw::Stray, self.ahead[0].line, at.since(second));
+            self.time_problems.note(TimeProblem::Stray, self.ahead[0].line, at.since(second));
             self.ahead[0].at = Some(second);
         }
         Some(())
     }
 
-    /// If time returns to where it was, after how many records, and the room that is left for them.
-    /// They must fit in at their own pace: squeezed or spread out, they could look like a loop.
-    fn excursion(&self, at: Time, latest: Time, slack: Duration) -> Option<(usize, Duration)> {
-        let (mut first, mut last) = (at, at);
-        for (place, cue) in self.ahead.iter().enumerate().skip(1) {
-            let Some(next) = cue.firm_time() else { continue };
-            let are_outside = first.since(next) > slack || latest.since(last) > slack;
-            if are_outside && latest.since(next) <= slack {
-                // Where records are far apart, the later one may as well be the one that is off.
-                let is_right =
-                    at > next && is_confirmed(&self.ahead[0].record) && !is_confirmed(&cue.record);
-                let room = next.since(latest);
-                return (last.since(first) <= room && !is_right).then_some((place, room));
-            }
-            (first, last) = (first.min(next), last.max(next));
-        }
-        None
-    }
-
-    /// Moves the next records to the middle of the room, or to the time that the server has noted.
-    fn redate(&mut self, strays: usize, latest: Time, room: Duration) {
-        let is_moved = |(place, cue): &(usize, &mut Cue)| *place == 0 || cue.is_firm;
-        let moved = self.ahead.iter_mut().take(strays).enumerate().filter(is_moved);
-        let mut moved = Vec::from_iter(moved.filter_map(|(_, cue)| Some((cue.at?, cue))));
-        let times = || moved.iter().map(|(at, _)| *at);
-        let Some((first, last)) = times().min().zip(times().max()) else { return };
-        let spare = room.saturating_sub(last.since(first));
-        // A stamp counts whole seconds.
-        let fits = |stamp: &Time| {
-            (latest.minus(Duration::from_secs(1))..=latest.plus(spare)).contains(stamp)
-        };
-        let stamp = newest_stamp(&moved[0].1.record).filter(fits);
-        let start = stamp.map_or(latest.plus(spare / 2), |stamp| stamp.max(latest));
-        for (at, cue) in &mut moved {
-            self.flaws.note(Flaw::Stray, cue.line, first.distance(start));
-            cue.at = Some(start.plus(at.since(first)));
-        }
+    /// A record is a stray if its two neighbours are in order and it does not lie between them.
+    /// A stray gets its managedFields time if that lies between them, or else their midpoint.
+    fn time_for_stray(&self, timed: &TimedRecord, before: Time) -> Option<Time> {
+        let (at, slack, after) = (timed.at?, timed.slack(), self.later_times().next()?);
+        // If the managedFields confirm a time that looks too late, the next one is too early.
+        let is_late = at.since(after) > slack && !is_confirmed(&timed.record);
+        let is_stray = before.since(after) <= slack && (is_late || before.since(at) > slack);
+        // managedFields times are cut to whole seconds.
+        let fits = |time: &Time| (before.minus(Duration::from_secs(1))..=after).contains(time);
+        let midpoint = before.plus(after.since(before) / 2);
+        is_stray
+            .then(|| last_write_time_of(&timed.record).filter(fits).unwrap_or(midpoint).max(before))
     }
 }
 
 impl Iterator for Timeline {
-    /// Damage comes with its line, and like a record that is of no use, ahead of its turn.
-    type Item = Result<Cue, (usize, Damage)>;
+    /// An error comes with its line. Errors and skipped records bypass the look-ahead.
+    type Item = Result<TimedRecord, (usize, RecordError)>;
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.ahead.len() <= LOOK_AHEAD
             && let Some((line, record)) = self.log.next()
         {
-            match record.map(|record| self.cue(line, record)) {
-                Ok(cue) if cue.is_watch_event() || cue.is_request() => self.ahead.push_back(cue),
-                other => return Some(other.map_err(|damage| (line, damage))),
+            match record.map(|record| self.timed(line, record)) {
+                Ok(timed) if timed.is_watch_event() || timed.is_request() => {
+                    self.ahead.push_back(timed)
+                }
+                other => return Some(other.map_err(|error| (line, error))),
             }
         }
-        self.mend_next();
-        let cue = self.ahead.pop_front()?;
-        if let Some(at) = cue.at.filter(|at| Some(*at) >= self.latest) {
-            if let Some(latest) = self.latest.filter(|_| self.is_latest_firm && cue.is_firm) {
-                self.flaws.measure_gap(cue.line, at.since(latest));
+        self.correct_next();
+        let timed = self.ahead.pop_front()?;
+        if let Some(at) = timed.at.filter(|at| Some(*at) >= self.latest) {
+            if let Some(latest) = self.latest.filter(|_| self.is_latest_exact && timed.is_exact) {
+                self.time_problems.measure_gap(timed.line, at.since(latest));
             }
-            (self.latest, self.is_latest_firm) = (Some(at), cue.is_firm);
+            (self.latest, self.is_latest_exact) = (Some(at), timed.is_exact);
         }
-        Some(Ok(cue))
+        Some(Ok(timed))
     }
 }

@@ -23,14 +23,14 @@ use tokio_rustls::rustls::{ClientConfig, pki_types::ServerName};
 use tower::{BoxError, ServiceExt, service_fn, util::BoxCloneSyncService};
 
 use super::socket::{Purpose, Socket};
-use crate::{model::watch::Failure, source::files::Share};
+use crate::{model::watch::Failure, source::file_limit::Share};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const SOCKS_PORT: u16 = 1080;
 
 /// The outer TLS is the API server's, and the inner one a proxy's.
-pub(super) type Wire = MaybeHttpsStream<MaybeHttpsStream<TokioIo<Socket>>>;
-pub(super) type Dialer = BoxCloneSyncService<Uri, Wire, BoxError>;
+pub(super) type TlsStream = MaybeHttpsStream<MaybeHttpsStream<TokioIo<Socket>>>;
+pub(super) type Dialer = BoxCloneSyncService<Uri, TlsStream, BoxError>;
 
 #[derive(Clone)]
 pub(super) struct Route {
@@ -69,7 +69,8 @@ impl Route {
             }
         };
         Dialer::new(self.secured(to_server, offers_http2).map_future(|dialing| {
-            timeout(TIMEOUT, dialing).map(|wire| wire.map_err(|_| Failure::TimedOut(TIMEOUT))?)
+            timeout(TIMEOUT, dialing)
+                .map(|stream| stream.map_err(|_| Failure::TimedOut(TIMEOUT))?)
         }))
     }
 
@@ -93,7 +94,7 @@ async fn connect(host: Uri, purpose: Purpose) -> Result<TokioIo<Socket>, BoxErro
     let files = &FILES[purpose as usize];
     let file = match purpose {
         Purpose::Requests => files.acquire().await?,
-        // No other watch is going to end.
+        // Waiting would not help, as watches never release their connections.
         Purpose::Watches => files.try_acquire().map_err(|_| Failure::OutOfFiles)?,
     };
     let mut connector = HttpConnector::new();
@@ -102,7 +103,7 @@ async fn connect(host: Uri, purpose: Purpose) -> Result<TokioIo<Socket>, BoxErro
     Ok(TokioIo::new(Socket::new(connector.oneshot(host).await?.into_inner(), purpose, file)))
 }
 
-/// The connector would take port 80.
+/// Adds the default SOCKS port, as the connector would use port 80.
 fn with_socks_port(proxy: &Uri) -> Uri {
     let (host, port) = (proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(SOCKS_PORT));
     format!("socks5://{host}:{port}").parse().unwrap_or_else(|_| proxy.clone())

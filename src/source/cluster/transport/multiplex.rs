@@ -1,5 +1,5 @@
-//! Lets watches share HTTP/2 connections. A server takes only so many streams on one, often 100,
-//! and hyper's pool would let the others wait for ever.
+//! Lets watches share HTTP/2 connections. A server limits the streams on each, often to 100, and
+//! hyper's pool would let further watches wait for ever.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,21 +23,21 @@ use super::dialer::Dialer;
 /// How far the server may send ahead while the engine is behind.
 const STREAM_WINDOW: u32 = 2 << 20;
 const CONNECTION_WINDOW: u32 = 8 << 20;
-/// New watches would go on being sent down a connection that hangs.
+/// Pings detect a hung connection, which would otherwise keep getting new watches.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
 const ATTEMPTS: usize = 10;
 
 pub(super) struct Multiplexer {
     dialer: Dialer,
-    /// `None` once the server has declined HTTP/2. It is held while one is added, so that a
-    /// thousand watches that start at once do not each add their own.
-    connections: Mutex<Option<Vec<Place>>>,
+    /// The connections, or `None` once the server has declined HTTP/2. The lock is held while
+    /// dialing, so that a thousand watches that start at once do not each dial.
+    connections: Mutex<Option<Vec<SharedConnection>>>,
 }
 
-/// A connection, or the right to one stream on it.
+/// An HTTP/2 connection. Each clone reserves one stream on it.
 #[derive(Clone)]
-struct Place {
+struct SharedConnection {
     sender: SendRequest<Bytes>,
     holders: Arc<()>,
 }
@@ -47,15 +47,17 @@ impl Multiplexer {
         Self { dialer, connections: Mutex::new(Some(Vec::new())) }
     }
 
-    /// `None` if the server does not speak HTTP/2.
+    /// Sends a request, or returns `None` if the server does not speak HTTP/2.
     pub(super) async fn send(
         &self,
         request: Request<()>,
     ) -> Result<Option<Response<Body>>, BoxError> {
         for _ in 0..ATTEMPTS {
-            let Some(place) = self.place_for(request.uri()).await? else { return Ok(None) };
-            match place.send(request.clone()).await {
-                // It crossed the server's notice that the connection takes no more streams.
+            let Some(connection) = self.connection_for(request.uri()).await? else {
+                return Ok(None);
+            };
+            match connection.send(request.clone()).await {
+                // The request crossed the server's GOAWAY, so it is retried.
                 Err(error) if error.is_go_away() && error.reason() == Some(Reason::NO_ERROR) => {}
                 answer => return Ok(Some(answer?)),
             }
@@ -63,34 +65,34 @@ impl Multiplexer {
         Err("the server keeps turning away new watches".into())
     }
 
-    async fn place_for(&self, server: &Uri) -> Result<Option<Place>, BoxError> {
+    async fn connection_for(&self, server: &Uri) -> Result<Option<SharedConnection>, BoxError> {
         let mut guard = self.connections.lock().await;
         let Some(connections) = &mut *guard else { return Ok(None) };
-        connections.retain(Place::is_open);
+        connections.retain(SharedConnection::is_open);
         if let Some(connection) = connections.iter().find(|connection| connection.has_room()) {
             return Ok(Some(connection.clone()));
         }
-        let wire = self.dialer.clone().oneshot(server.clone()).await?;
-        if !wire.connected().is_negotiated_h2() {
+        let stream = self.dialer.clone().oneshot(server.clone()).await?;
+        if !stream.connected().is_negotiated_h2() {
             *guard = None;
             return Ok(None);
         }
-        Ok(Some(connections.push_mut(Place::on(TokioIo::new(wire)).await?).clone()))
+        Ok(Some(connections.push_mut(SharedConnection::on(TokioIo::new(stream)).await?).clone()))
     }
 }
 
-impl Place {
+impl SharedConnection {
     async fn on(
-        wire: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     ) -> Result<Self, BoxError> {
         let (sender, mut connection) = Builder::new()
             .initial_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .enable_push(false)
-            .handshake(wire)
+            .handshake(stream)
             .await?;
         let mut pings = connection.ping_pong().ok_or("the connection cannot be checked")?;
-        // The server's settings, which say how many streams it takes, come before its answer.
+        // The server's settings, with its limit on streams, arrive before the pong.
         tokio::select! {
             ended = &mut connection => {
                 ended?;
@@ -124,7 +126,7 @@ impl Place {
             Body::from_stream(stream::poll_fn(move |cx| {
                 let _held = &holders;
                 answer.poll_data(cx).map_ok(|data| {
-                    // It fails only on a stream that has ended.
+                    // This call fails only on a stream that has ended.
                     answer.flow_control().release_capacity(data.len()).ok();
                     data
                 })
@@ -158,7 +160,7 @@ mod tests {
             timeout(10 * PING_INTERVAL, connection.accept()).await.ok();
             connection
         });
-        let connection = Place::on(near).await.unwrap();
+        let connection = SharedConnection::on(near).await.unwrap();
         let places = std::iter::from_fn(|| connection.has_room().then(|| connection.clone()));
         assert_eq!(Vec::from_iter(places.take(10)).len(), 3);
         assert!(connection.has_room());

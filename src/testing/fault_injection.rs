@@ -1,4 +1,4 @@
-//! Seeded disturbances of a recording, and what a recorder would have written through them.
+//! Injects seeded faults into a recording: wrong clocks, dropped watches, restarts and pauses.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -18,32 +18,32 @@ const JUMPS: [i64; 6] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Mishap {
-    /// The clock is off by so many milliseconds for one event,
+pub(crate) enum Fault {
+    /// The clock is off by this many milliseconds for one event.
     Stray(i64),
-    /// or from then on.
+    /// The clock is off by this many milliseconds from then on.
     ClockSet(i64),
     /// The events are missed, and a list follows.
     DroppedWatch,
-    /// Likewise, and the clock is set meanwhile.
+    /// The events are missed, the clock is set by this many milliseconds, and a list follows.
     Restart(i64),
     /// The events arrive together with the last of them.
     Pause,
 }
 
-/// In order, each with the events that it affects. There is an event before and after each.
-pub(crate) type Plan = Vec<(Mishap, Range<usize>)>;
+/// Faults in order, each with the events that it affects. An event comes before and after each.
+pub(crate) type Plan = Vec<(Fault, Range<usize>)>;
 
 pub(crate) fn time_of(event: &Value) -> Time {
     Time::parse(event["time"].as_str().unwrap()).unwrap()
 }
 
-/// The events of the list with which a recording begins.
+/// Counts the events of a recording's initial list.
 pub(crate) fn first_list(events: &[Value]) -> usize {
     events.iter().take_while(|event| event["type"] == "ADDED").count()
 }
 
-/// One to three mishaps.
+/// Picks one to three faults.
 pub(crate) fn plan(name: &str, seed: u64, events: &[Value]) -> Plan {
     let mut state = seed;
     let mut below = |bound: usize| {
@@ -58,21 +58,21 @@ pub(crate) fn plan(name: &str, seed: u64, events: &[Value]) -> Plan {
         let start = from + below(room.div_ceil(left));
         let (jump, most) =
             (JUMPS[below(JUMPS.len())], (events.len() - 1 - start).min(events.len() / 3));
-        let (mishap, length) = match below(6) {
-            0 => (Mishap::Stray(jump), 1),
-            1 => (Mishap::ClockSet(jump), 1),
-            2 => (Mishap::DroppedWatch, 1 + below(most)),
-            3 => (Mishap::Restart(0), below(most)),
-            4 => (Mishap::Restart(jump), below(most)),
-            _ => (Mishap::Pause, 1 + below(most)),
+        let (fault, length) = match below(6) {
+            0 => (Fault::Stray(jump), 1),
+            1 => (Fault::ClockSet(jump), 1),
+            2 => (Fault::DroppedWatch, 1 + below(most)),
+            3 => (Fault::Restart(0), below(most)),
+            4 => (Fault::Restart(jump), below(most)),
+            _ => (Fault::Pause, 1 + below(most)),
         };
-        plan.push((mishap, start..start + length));
+        plan.push((fault, start..start + length));
         from = start + length + 1;
     }
     plan
 }
 
-/// What a list gives right after these events.
+/// Returns what a list would give right after these events.
 pub(crate) fn list_after(events: &[Value]) -> Vec<Value> {
     let mut existing = BTreeMap::new();
     for event in events {
@@ -87,8 +87,8 @@ pub(crate) fn list_after(events: &[Value]) -> Vec<Value> {
     existing.into_values().filter(|event| event["type"] != "DELETED").map(listed).collect()
 }
 
-/// By a recorder that goes by the system's clock.
-pub(crate) fn recorded(events: &[Value], plan: &[(Mishap, Range<usize>)]) -> String {
+/// Returns what a recorder that uses the system clock would write under these faults.
+pub(crate) fn recorded(events: &[Value], plan: &[(Fault, Range<usize>)]) -> String {
     let mut lines = String::new();
     let mut write = |events: &[Value], at: Option<Time>, offset: i64| {
         for mut event in events.iter().cloned() {
@@ -98,19 +98,19 @@ pub(crate) fn recorded(events: &[Value], plan: &[(Mishap, Range<usize>)]) -> Str
         }
     };
     let (mut done, mut offset) = (0, 0);
-    for (mishap, range) in plan {
+    for (fault, range) in plan {
         write(&events[done..range.start], None, offset);
         let affected = &events[range.clone()];
-        if let Mishap::ClockSet(by) | Mishap::Restart(by) = mishap {
+        if let Fault::ClockSet(by) | Fault::Restart(by) = fault {
             offset += by;
         }
-        match mishap {
-            Mishap::Stray(by) => write(affected, None, offset + by),
-            Mishap::ClockSet(_) => write(affected, None, offset),
-            Mishap::DroppedWatch | Mishap::Restart(_) => {
+        match fault {
+            Fault::Stray(by) => write(affected, None, offset + by),
+            Fault::ClockSet(_) => write(affected, None, offset),
+            Fault::DroppedWatch | Fault::Restart(_) => {
                 write(&list_after(&events[..range.end]), None, offset)
             }
-            Mishap::Pause => write(affected, affected.last().map(time_of), offset),
+            Fault::Pause => write(affected, affected.last().map(time_of), offset),
         }
         done = range.end;
     }

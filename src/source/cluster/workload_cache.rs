@@ -1,4 +1,4 @@
-//! Lists roles, bindings and workloads for the tracer, each at most once.
+//! Lists and caches roles, bindings and workloads for `writer_lookup`, each at most once.
 
 use std::{
     collections::{BTreeSet, HashMap, hash_map::Entry},
@@ -9,7 +9,7 @@ use kube::api::ListParams;
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::sleep;
 
-use super::survey::{Survey, is_path_step, path};
+use super::object_reader::{ObjectReader, is_path_step, path};
 use crate::model::{
     harmless::is_image,
     identity::{Account, Binding, Permissions, Role, Workload},
@@ -19,30 +19,29 @@ use crate::model::{
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const WORKLOADS: [(&str, &str); 3] =
     [("Deployment", "deployments"), ("StatefulSet", "statefulsets"), ("DaemonSet", "daemonsets")];
-/// After each list, so that a storm across namespaces does not become a second one.
+/// The pause after each list keeps a storm across namespaces from flooding the API server.
 const PAUSE: Duration = Duration::from_millis(50);
 const MAX_IMAGES: usize = 4;
 
-/// A workload, with what tells whether it can be the writer.
+/// A workload, with the facts that show whether it can be the writer.
 #[derive(Clone, PartialEq)]
-pub(super) struct Found {
+pub(super) struct FoundWorkload {
     pub(super) workload: Workload,
     account: String,
-    /// It is scaled to zero.
+    /// The workload is scaled to zero.
     pub(super) is_idle: bool,
 }
 
-impl Found {
+impl FoundWorkload {
     pub(super) fn runs_as(&self, account: &Account) -> bool {
         account.namespace == self.workload.namespace
             && (account.name == "*" || account.name == self.account)
     }
 }
 
-/// A pod, or something that has a template for pods.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Holder {
+struct PodOrWorkload {
     metadata: Metadata,
     spec: Spec,
 }
@@ -63,7 +62,7 @@ struct Owner {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     replicas: Option<u32>,
-    template: Option<Box<Holder>>,
+    template: Option<Box<PodOrWorkload>>,
     service_account_name: Option<String>,
     containers: Vec<Container>,
 }
@@ -74,8 +73,8 @@ struct Container {
     image: String,
 }
 
-impl Holder {
-    fn found(&self, kind: &str, namespace: &str) -> Found {
+impl PodOrWorkload {
+    fn found(&self, kind: &str, namespace: &str) -> FoundWorkload {
         let pod = self.spec.template.as_ref().map_or(&self.spec, |template| &template.spec);
         let images = pod
             .containers
@@ -83,7 +82,7 @@ impl Holder {
             .filter(|it| is_image(&it.image))
             .take(MAX_IMAGES)
             .map(|it| limits::name(&it.image).into());
-        Found {
+        FoundWorkload {
             workload: Workload {
                 kind: kind.into(),
                 namespace: namespace.into(),
@@ -96,7 +95,7 @@ impl Holder {
     }
 }
 
-/// By the path and selector of their list. `None` if it failed.
+/// Cached lists by path and selector. A failed list is `None`.
 struct Lists<T>(HashMap<String, Option<Vec<T>>>);
 
 impl<T> Default for Lists<T> {
@@ -106,23 +105,23 @@ impl<T> Default for Lists<T> {
 }
 
 #[derive(Default)]
-pub(super) struct Records {
+pub(super) struct WorkloadCache {
     roles: Lists<Role>,
     bindings: Lists<Binding>,
-    holders: Lists<Holder>,
-    /// What could not be listed, since this was last cleared.
+    workloads: Lists<PodOrWorkload>,
+    /// The lists that have failed since this set was last cleared.
     pub(super) unread: BTreeSet<String>,
 }
 
-/// One list. Without a namespace, it is of a kind that has none.
-struct Wanted<'a> {
+/// A list to fetch. The namespace is empty for a cluster-scoped kind.
+struct ListRequest<'a> {
     api_version: &'a str,
     plural: &'a str,
     namespace: &'a str,
     fields: &'a str,
 }
 
-impl Wanted<'_> {
+impl ListRequest<'_> {
     fn path(&self) -> String {
         path(self.api_version, Some(self.namespace).filter(|it| !it.is_empty()), self.plural)
     }
@@ -133,12 +132,17 @@ impl Wanted<'_> {
 }
 
 impl<T: DeserializeOwned> Lists<T> {
-    async fn fetch(&mut self, survey: &Survey, wanted: &Wanted<'_>, unread: &mut BTreeSet<String>) {
+    async fn fetch(
+        &mut self,
+        reader: &ObjectReader,
+        wanted: &ListRequest<'_>,
+        unread: &mut BTreeSet<String>,
+    ) {
         if let Entry::Vacant(place) = self.0.entry(wanted.key()) {
             let params = ListParams::default();
             let params =
                 if wanted.fields.is_empty() { params } else { params.fields(wanted.fields) };
-            place.insert(survey.list(&wanted.path(), params).await.ok());
+            place.insert(reader.list(&wanted.path(), params).await.ok());
             sleep(PAUSE).await;
         }
         if self.0[&wanted.key()].is_none() {
@@ -147,25 +151,26 @@ impl<T: DeserializeOwned> Lists<T> {
         }
     }
 
-    fn get(&self, wanted: &Wanted<'_>) -> &[T] {
+    fn get(&self, wanted: &ListRequest<'_>) -> &[T] {
         self.0.get(&wanted.key()).and_then(Option::as_deref).unwrap_or_default()
     }
 }
 
-impl Records {
-    /// Those that apply in a namespace, or to objects that have none.
+impl WorkloadCache {
+    /// Returns the roles and bindings that apply in a namespace, or to cluster-scoped objects.
     pub(super) async fn permissions(
         &mut self,
-        survey: &Survey,
+        reader: &ObjectReader,
         namespace: &str,
     ) -> Permissions<'_> {
-        let of = |plural, namespace| Wanted { api_version: RBAC, plural, namespace, fields: "" };
+        let of =
+            |plural, namespace| ListRequest { api_version: RBAC, plural, namespace, fields: "" };
         let [cluster_roles, roles] = [of("clusterroles", ""), of("roles", namespace)];
         let bindings = [of("clusterrolebindings", ""), of("rolebindings", namespace)];
         let levels = [&cluster_roles, &roles].into_iter().zip(&bindings);
         for (roles, bindings) in levels.take(if is_path_step(namespace) { 2 } else { 1 }) {
-            self.roles.fetch(survey, roles, &mut self.unread).await;
-            self.bindings.fetch(survey, bindings, &mut self.unread).await;
+            self.roles.fetch(reader, roles, &mut self.unread).await;
+            self.bindings.fetch(reader, bindings, &mut self.unread).await;
         }
         Permissions {
             cluster_roles: self.roles.get(&cluster_roles),
@@ -174,16 +179,20 @@ impl Records {
         }
     }
 
-    /// What runs as the account. Without a workload that does, one pod for each owner stands in.
-    pub(super) async fn workloads_of(&mut self, survey: &Survey, account: &Account) -> Vec<Found> {
+    /// Returns the workloads that run as the account or, without any, one pod for each owner.
+    pub(super) async fn workloads_of(
+        &mut self,
+        reader: &ObjectReader,
+        account: &Account,
+    ) -> Vec<FoundWorkload> {
         let (namespace, mut all) = (&*account.namespace, Vec::new());
         if !is_path_step(namespace) {
             return all;
         }
         for (kind, plural) in WORKLOADS {
-            let wanted = Wanted { api_version: "apps/v1", plural, namespace, fields: "" };
-            self.holders.fetch(survey, &wanted, &mut self.unread).await;
-            let found = self.holders.get(&wanted).iter().map(|it| it.found(kind, namespace));
+            let wanted = ListRequest { api_version: "apps/v1", plural, namespace, fields: "" };
+            self.workloads.fetch(reader, &wanted, &mut self.unread).await;
+            let found = self.workloads.get(&wanted).iter().map(|it| it.found(kind, namespace));
             all.extend(found.filter(|found| found.runs_as(account)));
         }
         if all.is_empty() && is_path_step(&account.name) {
@@ -191,10 +200,10 @@ impl Records {
                 "spec.serviceAccountName={},status.phase!=Succeeded,status.phase!=Failed",
                 account.name
             );
-            let wanted = Wanted { api_version: "v1", plural: "pods", namespace, fields };
-            self.holders.fetch(survey, &wanted, &mut self.unread).await;
+            let wanted = ListRequest { api_version: "v1", plural: "pods", namespace, fields };
+            self.workloads.fetch(reader, &wanted, &mut self.unread).await;
             let mut owners = BTreeSet::new();
-            let pods = self.holders.get(&wanted).iter().filter(|pod| {
+            let pods = self.workloads.get(&wanted).iter().filter(|pod| {
                 pod.metadata.owner_references.first().is_none_or(|owner| owners.insert(&owner.uid))
             });
             all.extend(pods.map(|pod| pod.found("Pod", namespace)));

@@ -1,6 +1,6 @@
-//! Reads single objects, and HPAs with what lies around them: targets, pods, samples and Events.
+//! Reads objects on demand: single ones, and HPAs with their targets, pods, metrics and Events.
 //!
-//! Apart from the HPAs themselves, whatever cannot be read is simply left unknown.
+//! Only a failure to read the HPAs is an error. Anything else that fails is left unknown.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -27,7 +27,7 @@ const PAGE_SIZE: u32 = 500;
 const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum SurveyError {
+pub(crate) enum ReadError {
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(
@@ -39,17 +39,17 @@ pub(crate) enum SurveyError {
     List(Failure),
 }
 
-pub(crate) struct Survey {
+pub(crate) struct ObjectReader {
     cluster: Cluster,
     catalog: Catalog,
 }
 
-impl Survey {
+impl ObjectReader {
     pub(crate) fn new(cluster: Cluster) -> Self {
         Self { cluster, catalog: Catalog::default() }
     }
 
-    pub(crate) async fn discover(&mut self) -> Result<Server, SurveyError> {
+    pub(crate) async fn discover(&mut self) -> Result<Server, ReadError> {
         let refreshed = self.catalog.refresh(&self.cluster.client, |_| false).await;
         refreshed.map_err(|failure| connect::explain(&self.cluster.address, failure))?;
         Ok(Server {
@@ -58,16 +58,16 @@ impl Survey {
         })
     }
 
-    /// The HPAs of one namespace or of all.
+    /// Lists the HPAs of one namespace or of all.
     pub(crate) async fn hpa_objects(
         &self,
         namespace: Option<&str>,
-    ) -> Result<Vec<Value>, SurveyError> {
+    ) -> Result<Vec<Value>, ReadError> {
         let resources = self.catalog.resources();
         let hpas = resources
             .iter()
             .find(|resource| resource.kind.is_hpa())
-            .ok_or(SurveyError::List(Failure::NotFound))?;
+            .ok_or(ReadError::List(Failure::NotFound))?;
         match (
             self.list(&path(&hpas.api_version, namespace, &hpas.plural), ListParams::default())
                 .await,
@@ -75,20 +75,20 @@ impl Survey {
         ) {
             (Ok(objects), _) => Ok(objects.into_iter().map(|object| hpas.typed(object)).collect()),
             (Err(Failure::Forbidden), Some(name)) => {
-                Err(SurveyError::Forbidden(format!("in namespace {name}")))
+                Err(ReadError::Forbidden(format!("in namespace {name}")))
             }
             (Err(Failure::Forbidden), None) => {
-                Err(SurveyError::Forbidden("in all namespaces".into()))
+                Err(ReadError::Forbidden("in all namespaces".into()))
             }
-            (Err(failure), _) => Err(SurveyError::List(failure)),
+            (Err(failure), _) => Err(ReadError::List(failure)),
         }
     }
 
-    /// The same, by namespace.
+    /// Lists and parses the HPAs, grouped by namespace.
     pub(crate) async fn hpas(
         &self,
         namespace: Option<&str>,
-    ) -> Result<BTreeMap<String, Inventory>, SurveyError> {
+    ) -> Result<BTreeMap<String, Inventory>, ReadError> {
         let mut inventories: BTreeMap<String, Inventory> = BTreeMap::new();
         for hpa in self.hpa_objects(namespace).await?.iter().filter_map(Hpa::read) {
             inventories.entry(hpa.id.namespace.to_string()).or_default().hpas.push(hpa);
@@ -96,7 +96,7 @@ impl Survey {
         Ok(inventories)
     }
 
-    /// The object that a manifest describes, in the manifest's API version.
+    /// Gets the object that a manifest describes, in the manifest's API version.
     pub(crate) async fn stored(&self, manifest: &Value, namespace: &str) -> Result<Value, Failure> {
         let [api_version, kind, name] =
             [&manifest["apiVersion"], &manifest["kind"], &manifest["metadata"]["name"]]
@@ -113,8 +113,9 @@ impl Survey {
         .await
     }
 
-    /// Adds what lies around `hpas`, which share a namespace. For several it lists each kind once.
-    pub(crate) async fn surround(&self, inventory: &mut Inventory, hpas: &[Hpa]) {
+    /// Adds the targets, pods and metrics of `hpas`, which share a namespace. Several HPAs share
+    /// each list.
+    pub(crate) async fn add_related(&self, inventory: &mut Inventory, hpas: &[Hpa]) {
         let Some(first) = hpas.first() else { return };
         let namespace = Some(&*first.id.namespace);
         let mut listed: Vec<Arc<Resource>> = Vec::new();
@@ -181,13 +182,13 @@ impl Survey {
         while let Some(hpa) = wanted.recv().await {
             self.find(&Kind::new(hpa.target.group(), &hpa.target.kind)).await;
             let mut inventory = Inventory::default();
-            self.surround(&mut inventory, std::slice::from_ref(&hpa)).await;
+            self.add_related(&mut inventory, std::slice::from_ref(&hpa)).await;
             news.send(News::LookedUp(hpa.id.clone(), Box::new(inventory.around(&hpa)))).await.ok();
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    /// Asks the cluster again if the kind is new.
+    /// Finds a kind's resource, and repeats discovery if the kind is unknown.
     pub(super) async fn find(&mut self, kind: &Kind) -> Option<Arc<Resource>> {
         if let Some(resource) = self.known(kind) {
             return Some(resource);
@@ -257,7 +258,7 @@ pub(super) fn path(api_version: &str, namespace: Option<&str>, plural: &str) -> 
     format!("/{root}/{api_version}{namespace}/{plural}")
 }
 
-/// A name is whatever its author typed, and must not reach beyond its place in a URL.
+/// Whether a name is safe as one segment of a URL path. Names are whatever their author typed.
 pub(super) fn is_path_step(name: &str) -> bool {
     name.starts_with(|c| c != '.')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.:_@".contains(c))
