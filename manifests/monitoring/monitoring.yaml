@@ -53,17 +53,7 @@ spec:
         record: loopwatch:finding:incident
       - expr: |
           topk by (cluster, namespace, group, kind, name, pattern) (1,
-            (loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left () loopwatch:finding:incident)
-            or (loopwatch:loop:harm > 1 and on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:open)
-            or 5 * loopwatch:loop:open{pattern!~"noop|silent|rejected", field=~"spec[.]template([.].*)?"}
-            or 4 * loopwatch:loop:open{pattern="fight", field="spec.replicas"}
-            or 4 * loopwatch:loop:open{pattern="flapping"}
-            or 3 * loopwatch:loop:open{pattern=~"recreate|growth"}
-            or 2 * (
-              loopwatch:loop:open and on (cluster, namespace, group, kind, name)
-              sum without (manager) (rate(loopwatch_object_writes_total[3m])) >= 0.2
-            )
-            or loopwatch:loop:open
+            loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left () loopwatch:finding:incident
           )
         record: loopwatch:loop:harm
       - expr: |

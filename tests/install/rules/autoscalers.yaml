@@ -4,9 +4,13 @@ tests:
     interval: 1m
     input_series:
       - {series: 'loopwatch_finding{instance="a", cluster="eu", pattern="runaway", kind="HPA", namespace="shop", name="web", cause="selector-overlap"}', values: 1+0x10 stale}
+      - {series: 'loopwatch_finding_harm{instance="a", cluster="eu", pattern="runaway", kind="HPA", namespace="shop", name="web", incident="web"}', values: 4+0x10 stale}
       - {series: 'loopwatch_finding{instance="b", cluster="eu", pattern="runaway", kind="HPA", namespace="shop", name="web", cause="rollout-surge"}', values: _x14 1+0x20 stale}
+      - {series: 'loopwatch_finding_harm{instance="b", cluster="eu", pattern="runaway", kind="HPA", namespace="shop", name="web", incident="web"}', values: _x14 4+0x20 stale}
       - {series: 'loopwatch_finding{pattern="stuck", kind="HPA", namespace="shop", name="api", cause="missing-samples"}', values: 1+0x10 stale}
+      - {series: 'loopwatch_finding_harm{pattern="stuck", kind="HPA", namespace="shop", name="api", incident="api"}', values: 1+0x10 stale}
       - {series: 'loopwatch_finding{pattern="blind", kind="HPA", namespace="shop", name="jobs", cause="metric-unavailable"}', values: 1+0x10 stale}
+      - {series: 'loopwatch_finding_harm{pattern="blind", kind="HPA", namespace="shop", name="jobs", incident="jobs"}', values: 3+0x10 stale}
     alert_rule_test:
       - eval_time: 25m
         alertname: LoopwatchAutoscalerRunaway
@@ -45,12 +49,19 @@ tests:
     interval: 1m
     input_series:
       - {series: 'loopwatch_finding{cluster="eu", pattern="blind", name="1", cause="metric-unavailable"}', values: 1+0x5}
+      - {series: 'loopwatch_finding_harm{cluster="eu", pattern="blind", name="1", incident="metric-unavailable"}', values: 3+0x5}
       - {series: 'loopwatch_finding{cluster="eu", pattern="blind", name="2", cause="metric-unavailable"}', values: 1+0x5}
+      - {series: 'loopwatch_finding_harm{cluster="eu", pattern="blind", name="2", incident="metric-unavailable"}', values: 3+0x5}
       - {series: 'loopwatch_finding{cluster="eu", pattern="blind", name="3", cause="metric-unavailable"}', values: 1+0x5}
+      - {series: 'loopwatch_finding_harm{cluster="eu", pattern="blind", name="3", incident="metric-unavailable"}', values: 3+0x5}
       - {series: 'loopwatch_finding{cluster="eu", pattern="blind", name="4", cause="metric-unavailable"}', values: 1+0x5}
+      - {series: 'loopwatch_finding_harm{cluster="eu", pattern="blind", name="4", incident="metric-unavailable"}', values: 3+0x5}
       - {series: 'loopwatch_finding{cluster="eu", pattern="blind", name="5", cause="metric-unavailable"}', values: 1+0x5}
+      - {series: 'loopwatch_finding_harm{cluster="eu", pattern="blind", name="5", incident="metric-unavailable"}', values: 3+0x5}
       - {series: 'loopwatch_finding{cluster="eu", pattern="blind", name="6", cause="metric-unavailable"}', values: 1+0x5}
+      - {series: 'loopwatch_finding_harm{cluster="eu", pattern="blind", name="6", incident="metric-unavailable"}', values: 3+0x5}
       - {series: 'loopwatch_finding{cluster="eu", pattern="blind", name="7", cause="missing-request"}', values: 1+0x5}
+      - {series: 'loopwatch_finding_harm{cluster="eu", pattern="blind", name="7", incident="missing-request"}', values: 3+0x5}
     alert_rule_test:
       - eval_time: 5m
         alertname: LoopwatchMetricsOutage

@@ -5,34 +5,37 @@ tests:
     input_series:
       - series: loopwatch_finding{instance="a", cluster="eu", pattern="fight", group="apps", kind="Deployment", namespace="shop", name="search", managers="argocd,hpa", field="spec.replicas", cause="replicas-in-manifest"}
         values: 1+0x5 stale
+      - {series: 'loopwatch_finding_harm{instance="a", cluster="eu", pattern="fight", group="apps", kind="Deployment", namespace="shop", name="search", incident="i1"}', values: 4+0x5 stale}
       - series: loopwatch_finding{instance="b", cluster="eu", pattern="fight", group="apps", kind="Deployment", namespace="shop", name="search", managers="argocd", field="metadata.labels.a", cause="contested-field"}
-        values: 1+0x40 stale
+        values: _x3 1+0x37 stale
+      - {series: 'loopwatch_finding_harm{instance="b", cluster="eu", pattern="fight", group="apps", kind="Deployment", namespace="shop", name="search", incident="i1"}', values: _x3 4+0x37 stale}
     alert_rule_test:
       - {eval_time: 1m, alertname: LoopwatchLoop}
       - eval_time: 2m
         alertname: LoopwatchLoop
-        exp_alerts: &replica-fight
+        exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, pattern: fight, group: apps, kind: Deployment, namespace: shop, name: search}
             exp_annotations:
               summary: Deployment shop/search is in an update loop that keeps changing its size.
               description: "fight on Deployment shop/search. Writers: argocd,hpa. Field: spec.replicas. Likely cause: replicas-in-manifest. loopwatch's log has the evidence and the fix."
               runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
-      - {eval_time: 49m, alertname: LoopwatchLoop, exp_alerts: *replica-fight}
       - {eval_time: 52m, alertname: LoopwatchLoop}
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertname="LoopwatchLoop", alertstate="firing"}[1h])
-        eval_time: 45m
+        eval_time: 49m
         exp_samples:
           - labels: '{alertname="LoopwatchLoop", alertstate="firing", severity="warning", cluster="eu", pattern="fight", group="apps", kind="Deployment", namespace="shop", name="search"}'
-            value: 44
+            value: 48
 
   - name: a lone replica finds the loop again after a restart, with another cause, and the alert never stops
     interval: 1m
     input_series:
       - series: loopwatch_finding{instance="a", pattern="noop", kind="Node", name="<!here>", cause="empty-value"}
         values: 1+0x5 stale
+      - {series: 'loopwatch_finding_harm{instance="a", pattern="noop", kind="Node", name="<!here>", incident="i1"}', values: 1+0x5 stale}
       - series: loopwatch_finding{instance="b", pattern="noop", kind="Node", name="<!here>", cause="needless-write"}
         values: _x14 1+0x20
+      - {series: 'loopwatch_finding_harm{instance="b", pattern="noop", kind="Node", name="<!here>", incident="i2"}', values: _x14 1+0x20}
     alert_rule_test:
       - eval_time: 30m
         alertname: LoopwatchLoop
@@ -47,20 +50,23 @@ tests:
         eval_time: 30m
         exp_samples: [{value: 29}]
 
-  - name: the severity follows the harm, and stays when a hot loop backs off
+  - name: the severity follows the harm
     interval: 1m
     input_series:
-      - {series: 'loopwatch_finding{name="restarts", pattern="churn", field="spec.template.metadata.annotations.a"}', values: 1+0x30}
-      - {series: 'loopwatch_finding{name="flaps", pattern="flapping", field="spec.replicas"}', values: 1+0x30}
+      - {series: 'loopwatch_finding{name="restarts", pattern="churn"}', values: 1+0x30}
+      - {series: 'loopwatch_finding_harm{name="restarts", pattern="churn", incident="restarts"}', values: 5+0x30}
+      - {series: 'loopwatch_finding{name="flaps", pattern="flapping"}', values: 1+0x30}
+      - {series: 'loopwatch_finding_harm{name="flaps", pattern="flapping", incident="flaps"}', values: 4+0x30}
       - {series: 'loopwatch_finding{name="recreated", pattern="recreate"}', values: 1+0x30}
-      - {series: 'loopwatch_finding{name="grows", pattern="growth", field="data.a"}', values: 1+0x30}
+      - {series: 'loopwatch_finding_harm{name="recreated", pattern="recreate", incident="recreated"}', values: 3+0x30}
+      - {series: 'loopwatch_finding{name="grows", pattern="growth"}', values: 1+0x30}
+      - {series: 'loopwatch_finding_harm{name="grows", pattern="growth", incident="grows"}', values: 3+0x30}
       - {series: 'loopwatch_finding{name="hot", pattern="noop"}', values: 1+0x30}
-      - {series: 'loopwatch_object_writes_total{name="hot", manager="keda"}', values: 0+60x5 301+1x25}
-      # Neither replica sees it hot, and together they must not.
+      - {series: 'loopwatch_finding_harm{name="hot", pattern="noop", incident="hot"}', values: 2+0x30}
       - {series: 'loopwatch_finding{name="slow", pattern="noop"}', values: 1+0x30}
-      - {series: 'loopwatch_object_writes_total{name="slow", instance="a"}', values: 0+8x30}
-      - {series: 'loopwatch_object_writes_total{name="slow", instance="b"}', values: 0+8x30}
+      - {series: 'loopwatch_finding_harm{name="slow", pattern="noop", incident="slow"}', values: 1+0x30}
       - {series: 'loopwatch_finding{name="autoscaler", pattern="runaway"}', values: 1+0x30}
+      - {series: 'loopwatch_finding_harm{name="autoscaler", pattern="runaway", incident="autoscaler"}', values: 4+0x30}
     promql_expr_test:
       - expr: count by (name, severity) (ALERTS{alertname="LoopwatchLoop", alertstate="firing"})
         eval_time: 30m
@@ -76,16 +82,26 @@ tests:
     interval: 1m
     input_series:
       - {series: 'loopwatch_finding{cluster="eu", instance="a", pattern="noop", kind="HPA", managers="keda", cause="order", namespace="x", name="1"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="a", pattern="noop", kind="HPA", namespace="x", name="1", incident="i1"}', values: 1+0x20}
       - {series: 'loopwatch_finding{cluster="eu", instance="a", pattern="noop", kind="HPA", managers="keda", cause="order", namespace="x", name="2"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="a", pattern="noop", kind="HPA", namespace="x", name="2", incident="i2"}', values: 1+0x20}
       - {series: 'loopwatch_finding{cluster="eu", instance="a", pattern="noop", kind="HPA", managers="keda", cause="order", namespace="x", name="3"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="a", pattern="noop", kind="HPA", namespace="x", name="3", incident="i3"}', values: 1+0x20}
       - {series: 'loopwatch_finding{cluster="eu", instance="a", pattern="noop", kind="HPA", managers="keda", cause="order", namespace="y", name="4"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="a", pattern="noop", kind="HPA", namespace="y", name="4", incident="i4"}', values: 1+0x20}
       - {series: 'loopwatch_finding{cluster="eu", instance="a", pattern="noop", kind="HPA", managers="keda", cause="order", namespace="y", name="5"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="a", pattern="noop", kind="HPA", namespace="y", name="5", incident="i5"}', values: 1+0x20}
       - {series: 'loopwatch_finding{cluster="eu", instance="a", pattern="noop", kind="HPA", managers="keda", cause="order", namespace="y", name="6"}', values: _x10 1+0x10}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="a", pattern="noop", kind="HPA", namespace="y", name="6", incident="i6"}', values: _x10 1+0x10}
       # The other replica's accounts of the same objects.
       - {series: 'loopwatch_finding{cluster="eu", instance="b", pattern="noop", kind="HPA", managers="keda", cause="order", namespace="x", name="1", field="spec"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="b", pattern="noop", kind="HPA", namespace="x", name="1", incident="i1"}', values: 1+0x20}
       - {series: 'loopwatch_finding{cluster="eu", instance="b", pattern="noop", kind="HPA", managers="keda", cause="other", namespace="x", name="2"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="b", pattern="noop", kind="HPA", namespace="x", name="2", incident="i2"}', values: 1+0x20}
       - {series: 'loopwatch_finding{cluster="us", instance="c", pattern="noop", kind="HPA", managers="keda", cause="order", namespace="x", name="7"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="us", instance="c", pattern="noop", kind="HPA", namespace="x", name="7", incident="i7"}', values: 1+0x20}
       - {series: 'loopwatch_finding{cluster="eu", instance="a", pattern="noop", kind="HPA", managers="flux", cause="order", namespace="x", name="8"}', values: 1+0x20}
+      - {series: 'loopwatch_finding_harm{cluster="eu", instance="a", pattern="noop", kind="HPA", namespace="x", name="8", incident="i8"}', values: 1+0x20}
     alert_rule_test:
       - {eval_time: 9m, alertname: LoopwatchStorm}
       - eval_time: 12m
@@ -109,8 +125,10 @@ tests:
     input_series:
       - series: loopwatch_finding{instance="a", pattern="spawn", group="apps", kind="Deployment", namespace="shop", name="web", managers="kube-controller-manager,kubelet", cause="evicted-pods"}
         values: 1+0x10 stale
+      - {series: 'loopwatch_finding_harm{instance="a", pattern="spawn", group="apps", kind="Deployment", namespace="shop", name="web", incident="i1"}', values: 6+0x10 stale}
       - series: loopwatch_finding{instance="b", pattern="spawn", group="apps", kind="Deployment", namespace="shop", name="web", managers="kube-controller-manager,kubelet", cause="rejected-pods"}
         values: _x5 1+0x3 stale
+      - {series: 'loopwatch_finding_harm{instance="b", pattern="spawn", group="apps", kind="Deployment", namespace="shop", name="web", incident="i1"}', values: _x5 6+0x3 stale}
     alert_rule_test:
       - {eval_time: 1m, alertname: LoopwatchSpawn}
       - {eval_time: 3m, alertname: LoopwatchLoop}
@@ -126,10 +144,11 @@ tests:
     promql_expr_test:
       - {expr: 'count(ALERTS{alertstate="firing", alertname="LoopwatchSpawn"})', eval_time: 8m, exp_samples: [{value: 1}]}
 
-  - name: a write to a pod template that is refused or not stored restarts no pods
+  - name: the text goes by the harm, so a refused write to a pod template restarts no pods
     interval: 1m
     input_series:
       - {series: 'loopwatch_finding{kind="Job", name="a", pattern="rejected", managers="ci", field="spec.template", cause="immutable-field"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{kind="Job", name="a", pattern="rejected", incident="i1"}', values: 1+0x10}
     alert_rule_test:
       - eval_time: 5m
         alertname: LoopwatchLoop
@@ -171,9 +190,8 @@ tests:
   - name: loopwatch's own harm sets the severity, and the gravest finding speaks for its incident
     interval: 1m
     input_series:
-      - {series: 'loopwatch_finding{name="slow-on-a-busy-object", pattern="noop"}', values: 1+0x10}
-      - {series: 'loopwatch_finding_harm{name="slow-on-a-busy-object", pattern="noop", incident="i1"}', values: 1+0x10}
-      - {series: 'loopwatch_object_writes_total{name="slow-on-a-busy-object"}', values: 0+60x10}
+      - {series: 'loopwatch_finding{name="slow", pattern="noop"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{name="slow", pattern="noop", incident="i1"}', values: 1+0x10}
       - {series: 'loopwatch_finding{name="mild", pattern="churn"}', values: 1+0x10}
       - {series: 'loopwatch_finding_harm{name="mild", pattern="churn", incident="i2"}', values: 1+0x10}
       - {series: 'loopwatch_finding{name="pods", pattern="spawn"}', values: _x1 1+0x9}
@@ -186,7 +204,7 @@ tests:
       - expr: count by (name, severity) (count_over_time(ALERTS{alertstate="firing", name!=""}[1h]))
         eval_time: 10m
         exp_samples:
-          - {labels: '{name="slow-on-a-busy-object", severity="info"}', value: 1}
+          - {labels: '{name="slow", severity="info"}', value: 1}
           - {labels: '{name="pods", severity="warning"}', value: 1}
           - {labels: '{name="hpa-1", severity="warning"}', value: 1}
 

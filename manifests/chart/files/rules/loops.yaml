@@ -28,22 +28,10 @@
     )
 
 # One series per loop: its most harmful account, with the harm from 1 to 6 as its value.
-# The lines after the first are for a loopwatch that is too old to give the harm itself. They read the
-# last value first, so that the harm cannot fall, nor the severity flap, while the loop lasts.
 - record: loopwatch:loop:harm
   expr: |
     topk by ({{ $loop }}) (1,
-      (loopwatch:loop:open * on ({{ $loop }}) group_left () loopwatch:finding:incident)
-      or (loopwatch:loop:harm > 1 and on ({{ $loop }}) loopwatch:loop:open)
-      or 5 * loopwatch:loop:open{pattern!~"noop|silent|rejected", field=~"spec[.]template([.].*)?"}
-      or 4 * loopwatch:loop:open{pattern="fight", field="spec.replicas"}
-      or 4 * loopwatch:loop:open{pattern="flapping"}
-      or 3 * loopwatch:loop:open{pattern=~"recreate|growth"}
-      or 2 * (
-        loopwatch:loop:open and on ({{ $object }})
-        sum without (manager) (rate(loopwatch_object_writes_total[3m])) >= 0.2
-      )
-      or loopwatch:loop:open
+      loopwatch:loop:open * on ({{ $loop }}) group_left () loopwatch:finding:incident
     )
 
 - record: loopwatch:storm:objects
