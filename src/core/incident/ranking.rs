@@ -101,6 +101,18 @@ impl Ranking {
                 let harm = (severities.level(harm), harm, it.harm(), load_of(it.load()));
                 (it.is_closed(), Reverse(harm), it.diagnosis.object.clone())
             });
+            // An alert stays on its object, and the load keeps changing. So the oldest leads among
+            // those that the alert rules take for equals.
+            let weight = |it: &Entry| {
+                let harm = harm_of(it);
+                (it.is_closed(), severities.level(harm), harm == Harm::Storm, it.harm().grade())
+            };
+            let most = weight(&entries[0]);
+            let equals = entries.iter().take_while(|it| weight(it) == most).enumerate();
+            let oldest =
+                equals.min_by_key(|(_, it)| it.finding.as_ref().map(|it| (it.opened_at, it.id)));
+            let lead = oldest.map_or(0, |(place, _)| place);
+            entries[..=lead].rotate_right(1);
             (Incident::of(id, &entries, harm_of(&entries[0])), entries)
         };
         let mut groups = Vec::from_iter(groups.into_iter().map(summed_up));
@@ -226,6 +238,31 @@ mod tests {
         let findings =
             [looping(1, 1, "spec.template.spec.a", 1.0), looping(2, 1, "spec.replicas", 1.0)];
         assert_eq!(order(&findings, "severity: {replicaFight: critical}"), ["1 critical 2"]);
+    }
+
+    #[test]
+    fn the_oldest_of_equally_harmful_findings_leads_whatever_their_load_or_name() {
+        let opened = |id, second, field, writes| Finding {
+            opened_at: at(second),
+            ..looping(id, 1, field, writes)
+        };
+        let names = |findings: &[Finding]| {
+            let ranking = Ranking::of(findings.to_vec(), &Severities::default());
+            Vec::from_iter(ranking.entries.iter().map(|it| it.diagnosis.object.name.to_string()))
+        };
+        let [old, young, busy] = [(3, 0, 1.0), (1, 5, 1.0), (2, 9, 7.0)]
+            .map(|(id, second, writes)| opened(id, second, "data.a", writes));
+        assert_eq!(names(&[young.clone(), busy.clone(), old.clone()]), ["3", "2", "1"]);
+        assert_eq!(names(&[old.clone(), opened(4, 9, "spec.replicas", 1.0)]), ["4", "3"]);
+        assert_eq!(
+            names(&[Finding { closed: Some((at(9), Ending::Stopped)), ..old }, busy, young]),
+            ["1", "2", "3"]
+        );
+        // The writes of one batch have one time.
+        assert_eq!(
+            names(&[opened(10, 0, "data.a", 2.0), opened(9, 0, "data.a", 1.0)]),
+            ["9", "10"]
+        );
     }
 
     #[test]
