@@ -23,6 +23,12 @@ pub(super) const FINDING_HARM: Metric = Metric {
     labels: &["incident", "pattern", "group", "kind", "namespace", "name"],
     help: "The harm of each open finding, from 1 to 6, with its incident.",
 };
+pub(super) const FINDING_LAST_REPEAT: Metric = Metric {
+    name: "loopwatch_finding_last_repeat_timestamp_seconds",
+    kind: MetricType::Gauge,
+    labels: &["pattern", "group", "kind", "namespace", "name"],
+    help: "When the loop of each open finding last repeated.",
+};
 pub(super) const INCIDENT_RANK: Metric = Metric {
     name: "loopwatch_incident_rank",
     kind: MetricType::Gauge,

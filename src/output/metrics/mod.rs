@@ -113,6 +113,7 @@ impl Snapshot {
             family.print(&values, Number::Count(1))?;
         }
         incidents::encode_harms(&self.findings, &mut FINDING_HARM.describe(encoder)?)?;
+        self.encode_last_repeats(encoder)?;
         let mut family = OBJECT_WRITES.describe(encoder)?;
         let looping = self.findings.iter().map(|finding| &finding.diagnosis.object);
         let busiest = Busiest::among(self.object_counts.clone(), self.now, looping);
@@ -124,6 +125,23 @@ impl Snapshot {
             }
         }
         Ok(busiest.series_left_out)
+    }
+
+    /// An object's findings of one pattern give one series, with the latest of their repeats.
+    fn encode_last_repeats(&self, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        let mut family = FINDING_LAST_REPEAT.describe(encoder)?;
+        for of_object in self.findings.chunk_by(|a, b| a.diagnosis.object == b.diagnosis.object) {
+            for finding in of_object.iter().filter(|it| it.diagnosis.pattern.is_loop()) {
+                let (pattern, ObjectId { kind, namespace, name, .. }) =
+                    (finding.diagnosis.pattern, &finding.diagnosis.object);
+                let alike = of_object.iter().filter(|other| other.diagnosis.pattern == pattern);
+                let last =
+                    alike.map(|it| it.last_repeat_at).fold(finding.last_repeat_at, Time::max);
+                let values = [pattern.name(), &kind.group, &kind.name, namespace, name];
+                family.print(&values, Number::Count(last.millis() as u64 / 1_000))?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::{
     core::engine::Engine,
-    model::{object::Document, observation::Observation, watch::News},
+    model::{
+        finding::Diagnosis, object::Document, observation::Observation, pattern::Pattern,
+        watch::News,
+    },
     testing::{
-        at,
+        at, diagnosis, finding,
         scene::{Object, beats, recording},
     },
 };
@@ -49,6 +52,27 @@ fn names_that_differ_only_beyond_the_cut_keep_a_series_each() {
     let shown = Vec::from_iter(shown.map(|rest| rest.split('"').next().unwrap()));
     assert_eq!((shown.len(), shown.contains(&&*longest)), (3, true));
     assert!(shown.iter().all(|name| name.len() <= 512 && name.starts_with(&longest[..490])));
+}
+
+#[test]
+fn findings_that_share_a_series_give_their_latest_repeat_and_an_autoscalers_state_none() {
+    let repeated = |id, pattern, second: i64| Finding {
+        diagnosis: Diagnosis { pattern, ..diagnosis("a", "op") }.into(),
+        last_repeat_at: Time::from_millis(second * 1_000),
+        ..finding(id, "op")
+    };
+    let findings = vec![
+        repeated(1, Pattern::Fight, 10),
+        repeated(2, Pattern::Noop, 20),
+        repeated(3, Pattern::Fight, 30),
+        repeated(4, Pattern::Stuck, 40),
+    ];
+    let empty = Snapshot::take(Engine::default().view(), &Coverage::default(), 0, at(0));
+    let metrics = Snapshot { findings, ..empty }.encode().unwrap();
+    let lines = metrics.lines().filter(|line| line.starts_with(FINDING_LAST_REPEAT.name));
+    let shown =
+        lines.map(|line| (line.split('"').nth(1).unwrap(), line.rsplit(' ').next().unwrap()));
+    assert_eq!(Vec::from_iter(shown), [("fight", "30"), ("noop", "20")]);
 }
 
 #[test]
