@@ -57,12 +57,24 @@ spec:
           )
         record: loopwatch:loop:harm
       - expr: |
-          count by (cluster, group, kind, pattern, managers, cause) (
-            max without (field) (loopwatch:loop:open)
-          ) >= 6
+          max by (cluster, namespace, group, kind, name, pattern) (
+            max_over_time(loopwatch_finding_last_repeat_timestamp_seconds[10m])
+          )
+        record: loopwatch:loop:last_repeat
+      - expr: |
+          count by (cluster, group, kind, pattern, managers, cause) (max without (field) (loopwatch:loop:open)) >= 6
+          and (
+            count by (cluster, group, kind, pattern, managers, cause) (max by (cluster, namespace, group, kind, name, pattern, managers, cause) (loopwatch_finding)) >= 6
+            or (loopwatch:storm:objects and on (cluster, group, kind, pattern, managers) loopwatch:incident:lead{name=""})
+          )
         record: loopwatch:storm:objects
       - expr: |
-          20 + (7 + 0 * loopwatch:finding:incident and on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) or
+          max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
+          and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects offset 2m
+          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s unless on (cluster, namespace, group, kind, name, pattern) loopwatch:storm:repeated)
+        record: loopwatch:storm:repeated
+      - expr: |
+          20 + (7 * group by (cluster, group, kind, pattern, managers, incident) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects) * on (cluster, namespace, group, kind, name, pattern) group_left (incident) loopwatch:finding:incident)) or
           20 + (loopwatch:finding:incident{pattern="spawn"}) or
           20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 5) or
           20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 4) or
@@ -76,8 +88,26 @@ spec:
         record: loopwatch:finding:weight
       - expr: |
           topk by (cluster, incident) (1,
-            (0.5 + loopwatch:finding:weight and loopwatch:incident:lead)
-            or (loopwatch:finding:weight and max by (cluster, namespace, group, kind, name, pattern, incident) (loopwatch_finding_harm))
+            (0.25 + loopwatch:finding:weight and ignoring (incident) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight)
+            and ignoring (incident) (
+              max by (cluster, namespace, group, kind, name, pattern) (loopwatch_finding)
+              unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
+              or max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
+            )
+          )
+        record: loopwatch:incident:first
+      - expr: |
+          topk by (cluster, incident) (1,
+            (
+              0.5 + (0.25 + loopwatch:finding:weight and ignoring (incident) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight) and ignoring (incident) loopwatch:incident:lead
+              unless floor(loopwatch:finding:weight / 10) < floor(loopwatch:incident:lead / 10)
+              unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) count by (cluster, group, kind, pattern, managers, cause) (loopwatch:storm:repeated) >= 6)
+            )
+            or loopwatch:incident:first{pattern=~"runaway|stuck|blind"}
+            or loopwatch:incident:first and ignoring (incident) (
+              (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_finding offset 2m) unless loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s)
+              or max by (cluster, group, kind, pattern, managers) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) count by (cluster, group, kind, pattern, managers, cause) (loopwatch:storm:repeated) >= 6) unless on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s)
+            )
           )
         record: loopwatch:incident:lead
       - alert: LoopwatchLoop
@@ -100,14 +130,12 @@ spec:
         expr: |
           (
             loopwatch:loop:harm{pattern!="spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-              0 * loopwatch:incident:lead
+              0 * loopwatch:finding:incident
               and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
             )
             or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern!="spawn"}
           )
           unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
-        for: 2m
         labels:
           cause: ""
           field: ""
@@ -132,14 +160,12 @@ spec:
         expr: |
           (
             loopwatch:loop:harm{pattern="spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-              0 * loopwatch:incident:lead
+              0 * loopwatch:finding:incident
               and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
             )
             or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern="spawn"}
           )
           unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
-        for: 2m
         labels:
           cause: ""
           field: ""
@@ -156,13 +182,8 @@ spec:
           runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchstorm
           summary: '{{ $value }} {{ $labels.kind }} objects are in the same update loop.'
         expr: |
-          topk by (cluster, group, kind, pattern, managers) (1,
-            loopwatch:storm:objects
-            and on (cluster, group, kind, pattern, managers, cause) (
-              loopwatch:loop:open unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-            )
-          )
-        for: 2m
+          topk by (cluster, group, kind, pattern, managers) (1, loopwatch:storm:objects)
+          and on (cluster, group, kind, pattern, managers) loopwatch:incident:lead{name=""}
         labels:
           cause: ""
           severity: warning
@@ -193,7 +214,7 @@ spec:
         expr: |
           (
             loopwatch:autoscaler:open{pattern="runaway"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-              0 * loopwatch:incident:lead
+              0 * loopwatch:finding:incident
               and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
             )
             or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="runaway"}
@@ -217,7 +238,7 @@ spec:
         expr: |
           (
             loopwatch:autoscaler:open{pattern="stuck"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-              0 * loopwatch:incident:lead
+              0 * loopwatch:finding:incident
               and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
             )
             or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="stuck"}
@@ -240,7 +261,7 @@ spec:
         expr: |
           (
             loopwatch:autoscaler:open{pattern="blind"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-              0 * loopwatch:incident:lead
+              0 * loopwatch:finding:incident
               and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
             )
             or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="blind"}

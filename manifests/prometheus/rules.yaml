@@ -22,12 +22,24 @@ groups:
         )
       record: loopwatch:loop:harm
     - expr: |
-        count by (cluster, group, kind, pattern, managers, cause) (
-          max without (field) (loopwatch:loop:open)
-        ) >= 6
+        max by (cluster, namespace, group, kind, name, pattern) (
+          max_over_time(loopwatch_finding_last_repeat_timestamp_seconds[10m])
+        )
+      record: loopwatch:loop:last_repeat
+    - expr: |
+        count by (cluster, group, kind, pattern, managers, cause) (max without (field) (loopwatch:loop:open)) >= 6
+        and (
+          count by (cluster, group, kind, pattern, managers, cause) (max by (cluster, namespace, group, kind, name, pattern, managers, cause) (loopwatch_finding)) >= 6
+          or (loopwatch:storm:objects and on (cluster, group, kind, pattern, managers) loopwatch:incident:lead{name=""})
+        )
       record: loopwatch:storm:objects
     - expr: |
-        20 + (7 + 0 * loopwatch:finding:incident and on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) or
+        max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
+        and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects offset 2m
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s unless on (cluster, namespace, group, kind, name, pattern) loopwatch:storm:repeated)
+      record: loopwatch:storm:repeated
+    - expr: |
+        20 + (7 * group by (cluster, group, kind, pattern, managers, incident) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects) * on (cluster, namespace, group, kind, name, pattern) group_left (incident) loopwatch:finding:incident)) or
         20 + (loopwatch:finding:incident{pattern="spawn"}) or
         20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 5) or
         20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 4) or
@@ -41,8 +53,26 @@ groups:
       record: loopwatch:finding:weight
     - expr: |
         topk by (cluster, incident) (1,
-          (0.5 + loopwatch:finding:weight and loopwatch:incident:lead)
-          or (loopwatch:finding:weight and max by (cluster, namespace, group, kind, name, pattern, incident) (loopwatch_finding_harm))
+          (0.25 + loopwatch:finding:weight and ignoring (incident) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight)
+          and ignoring (incident) (
+            max by (cluster, namespace, group, kind, name, pattern) (loopwatch_finding)
+            unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
+            or max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
+          )
+        )
+      record: loopwatch:incident:first
+    - expr: |
+        topk by (cluster, incident) (1,
+          (
+            0.5 + (0.25 + loopwatch:finding:weight and ignoring (incident) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight) and ignoring (incident) loopwatch:incident:lead
+            unless floor(loopwatch:finding:weight / 10) < floor(loopwatch:incident:lead / 10)
+            unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) count by (cluster, group, kind, pattern, managers, cause) (loopwatch:storm:repeated) >= 6)
+          )
+          or loopwatch:incident:first{pattern=~"runaway|stuck|blind"}
+          or loopwatch:incident:first and ignoring (incident) (
+            (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_finding offset 2m) unless loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s)
+            or max by (cluster, group, kind, pattern, managers) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) count by (cluster, group, kind, pattern, managers, cause) (loopwatch:storm:repeated) >= 6) unless on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s)
+          )
         )
       record: loopwatch:incident:lead
     - alert: LoopwatchLoop
@@ -65,14 +95,12 @@ groups:
       expr: |
         (
           loopwatch:loop:harm{pattern!="spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:incident:lead
+            0 * loopwatch:finding:incident
             and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
           )
           or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern!="spawn"}
         )
         unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
-      for: 2m
       labels:
         cause: ""
         field: ""
@@ -97,14 +125,12 @@ groups:
       expr: |
         (
           loopwatch:loop:harm{pattern="spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:incident:lead
+            0 * loopwatch:finding:incident
             and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
           )
           or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern="spawn"}
         )
         unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
-      for: 2m
       labels:
         cause: ""
         field: ""
@@ -121,13 +147,8 @@ groups:
         runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchstorm
         summary: '{{ $value }} {{ $labels.kind }} objects are in the same update loop.'
       expr: |
-        topk by (cluster, group, kind, pattern, managers) (1,
-          loopwatch:storm:objects
-          and on (cluster, group, kind, pattern, managers, cause) (
-            loopwatch:loop:open unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          )
-        )
-      for: 2m
+        topk by (cluster, group, kind, pattern, managers) (1, loopwatch:storm:objects)
+        and on (cluster, group, kind, pattern, managers) loopwatch:incident:lead{name=""}
       labels:
         cause: ""
         severity: warning
@@ -158,7 +179,7 @@ groups:
       expr: |
         (
           loopwatch:autoscaler:open{pattern="runaway"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:incident:lead
+            0 * loopwatch:finding:incident
             and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
           )
           or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="runaway"}
@@ -182,7 +203,7 @@ groups:
       expr: |
         (
           loopwatch:autoscaler:open{pattern="stuck"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:incident:lead
+            0 * loopwatch:finding:incident
             and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
           )
           or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="stuck"}
@@ -205,7 +226,7 @@ groups:
       expr: |
         (
           loopwatch:autoscaler:open{pattern="blind"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:incident:lead
+            0 * loopwatch:finding:incident
             and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
           )
           or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="blind"}

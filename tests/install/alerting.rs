@@ -91,6 +91,10 @@ fn a_loop_reaches_the_webhook_and_the_dashboard() {
     let paged = monitoring
         .query(r#"count_over_time(ALERTS{alertname="LoopwatchLoop",kind="Deployment"}[5m])"#);
     assert_eq!(Vec::from_iter(paged.iter().map(|it| text(&it["metric"]["name"]))), ["search"]);
+    let ranked = r#"loopwatch_incident_rank{kind="Deployment"}
+        and on (instance, incident) loopwatch_incident_objects == 2"#;
+    wait_until("both replicas to rank it", || monitoring.query(ranked).len() == 2);
+    assert!(monitoring.query(ranked).iter().all(|it| it["metric"]["name"] == "search"));
 }
 
 #[test]
@@ -148,6 +152,7 @@ fn start_monitoring(plane: &ControlPlane, replicas: &[Loopwatch]) -> Monitoring 
     // The waits take minutes, and promtool's cases cover them.
     for rule in groups.iter_mut().flat_map(|group| group["rules"].as_array_mut().unwrap()) {
         rule.as_object_mut().unwrap().remove("for");
+        rule["expr"] = text(&rule["expr"]).replace("offset 2m", "offset 5s").into();
     }
     Monitoring::start(plane, &groups, &jobs)
 }

@@ -9,6 +9,7 @@ mod image;
 mod links;
 mod monitoring;
 mod own_kinds;
+mod paging;
 mod pod;
 mod programs;
 mod release;

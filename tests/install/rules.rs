@@ -27,7 +27,9 @@ pub(crate) fn assert_passes(test: &Value, rules: &Value) {
     let folder = tempfile::tempdir().unwrap();
     let (file, cases) = (folder.path().join("rules.json"), folder.path().join("cases.json"));
     fs::write(&file, rules.to_string()).unwrap();
-    fs::write(&cases, json!({"rule_files": [file], "tests": [test]}).to_string()).unwrap();
+    let all =
+        json!({"rule_files": [file], "evaluation_interval": test["interval"], "tests": [test]});
+    fs::write(&cases, all.to_string()).unwrap();
     output_of(promtool(&["test", "rules"]).arg(cases));
 }
 
@@ -87,18 +89,8 @@ fn the_chart_changes_severities_labels_and_links() {
         assert_eq!(config["severity"].get(name), is_a_harm.then_some(wanted), "{name}");
     }
 
-    let rules = rules_with(&json!({"perObject": true}));
-    assert!(
-        rules
-            .iter()
-            .all(|rule| rule["record"].is_string() || !text(&rule["expr"]).contains("incident:"))
-    );
-
-    // Without the alert for the storm, its loops must speak for themselves.
     let rules = rules_with(&json!({"disabled": ["LoopwatchStorm"]}));
-    let named = |name: &str| rules.iter().find(|rule| rule["alert"] == name);
-    assert_eq!(named("LoopwatchStorm"), None);
-    assert!(!text(&named("LoopwatchLoop").unwrap()["expr"]).contains("storm"));
+    assert!(rules.iter().all(|rule| rule["alert"] != "LoopwatchStorm"));
 }
 
 #[test]

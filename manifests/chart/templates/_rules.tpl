@@ -70,8 +70,8 @@ templating and the usual braces are Helm's.
 {{- end }}
 
 {{/*
-Takes the context and a selector of findings. It leaves out those for which another finding of their
-incident alerts, and gives that one the label incident.
+Takes the context and a selector of findings. It leaves out those that do not have the lead, and
+gives the label incident to each that stands for others.
 */}}
 {{- define "loopwatch.oncePerIncident" -}}
 {{- $findings := last . -}}
@@ -81,13 +81,13 @@ incident alerts, and gives that one the label incident.
 {{- else -}}
 (
   {{ $findings }} + {{ $on }} group_left (incident) (
-    0 * loopwatch:incident:lead
+    0 * loopwatch:finding:incident
     and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
   )
   or {{ $on }} {{ $findings }}
 )
+{{- end }}
 unless {{ $on }} (loopwatch:finding:incident unless loopwatch:incident:lead)
-{{- end -}}
 {{- end }}
 
 {{- define "loopwatch.others" -}}

@@ -1,10 +1,11 @@
 {{- $object := "cluster, namespace, group, kind, name" }}
 {{- $loop := printf "%s, pattern" $object }}
 {{- $alike := "cluster, group, kind, pattern, managers, cause" }}
+{{- $storm := "cluster, group, kind, pattern, managers" }}
 {{- $severity := .Values.alerts.severity }}
 {{- $link := include "loopwatch.find" (list "group" "kind" "namespace" "name" "pattern") | quote }}
 {{- $hasStorms := not (has "LoopwatchStorm" .Values.alerts.disabled) }}
-{{- $inStorm := printf "(loopwatch:loop:open and on (%s) loopwatch:storm:objects)" $alike }}
+{{- $stormSize := .Values.alerts.stormSize }}
 
 # What any replica has reported lately.
 - record: loopwatch:loop:open
@@ -34,19 +35,40 @@
       loopwatch:loop:open * on ({{ $loop }}) group_left () loopwatch:finding:incident
     )
 
+# It is compared only with its last value, so clocks may differ. The range keeps a replica that comes
+# back from looking like a repeat.
+- record: loopwatch:loop:last_repeat
+  expr: |
+    max by ({{ $loop }}) (
+      max_over_time(loopwatch_finding_last_repeat_timestamp_seconds[{{ .Values.alerts.hold }}])
+    )
+{{- $quiet := "loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s" }}
+
+# A storm outlives its findings only if it has alerted.
 - record: loopwatch:storm:objects
   expr: |
-    count by ({{ $alike }}) (
-      max without (field) (loopwatch:loop:open)
-    ) >= {{ .Values.alerts.stormSize }}
+    count by ({{ $alike }}) (max without (field) (loopwatch:loop:open)) >= {{ $stormSize }}
+    and (
+      count by ({{ $alike }}) (max by ({{ $loop }}, managers, cause) (loopwatch_finding)) >= {{ $stormSize }}
+      or (loopwatch:storm:objects and on ({{ $storm }}) loopwatch:incident:lead{name=""})
+    )
+{{- $inStorm := printf "(loopwatch:loop:open and on (%s) loopwatch:storm:objects)" $alike }}
 
-# How much each finding's alert would matter: 10 for each step of its severity, and then its harm.
-# One whose alert is disabled has no weight, so it cannot stand for others.
+# The loops that have repeated since their storm was 2 minutes old. It goes on if enough of them have.
+- record: loopwatch:storm:repeated
+  expr: |
+    max without (field) {{ $inStorm }}
+    and on ({{ $alike }}) loopwatch:storm:objects offset 2m
+    unless on ({{ $loop }}) ({{ $quiet }} unless on ({{ $loop }}) loopwatch:storm:repeated)
+{{- $inLastingStorm := printf "(loopwatch:loop:open and on (%s) count by (%s) (loopwatch:storm:repeated) >= %v)" $alike $alike $stormSize }}
+
+# How much each alert would matter: 10 for each step of its severity, and then its harm. A storm has
+# one series, without a name. An alert that is disabled has no weight, so it cannot stand for others.
 {{- $loops := `loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"}` }}
 - record: loopwatch:finding:weight
   expr: |
     {{- range list
-      (list "Storm" "storm" (printf "7 + 0 * loopwatch:finding:incident and on (%s) %s" $loop $inStorm))
+      (list "Storm" "storm" (printf "7 * group by (%s, incident) (%s * on (%s) group_left (incident) loopwatch:finding:incident)" $storm $inStorm $loop))
       (list "Spawn" "spawn" `loopwatch:finding:incident{pattern="spawn"}`)
       (list "Loop" "podRestarts" (print $loops " == 5"))
       (list "Loop" "replicaFight" (print $loops " == 4"))
@@ -63,22 +85,48 @@
     {{- end }}
     0 * loopwatch:finding:incident
 
-# The finding that alerts for its whole incident. Among equals it stays the same one, as this reads
-# its own last value. One that has closed can keep the lead while it is held, but not take it.
+# The open finding or storm that matters most in each incident. Among equals it is the one that
+# loopwatch ranks first, so that the alert and the log name the same object.
+{{- $group := ternary (print $loop ", managers") "cluster, incident" (.Values.alerts.perObject | default false) }}
+{{- $ranked := printf "(max by (%s) (loopwatch_incident_rank) or max by (%s) (loopwatch_incident_rank))" $loop $storm }}
+{{- $weight := printf "(0.25 + loopwatch:finding:weight and ignoring (incident) %s or loopwatch:finding:weight)" $ranked }}
+- record: loopwatch:incident:first
+  expr: |
+    topk by ({{ $group }}) (1,
+      {{ $weight }}
+      and ignoring (incident) (
+        max by ({{ $loop }}) (loopwatch_finding)
+        {{- if $hasStorms }}
+        unless on ({{ $loop }}) {{ $inStorm }}
+        or max by ({{ $storm }}) (loopwatch:storm:objects)
+        {{- end }}
+      )
+    )
+
+# What alerts for each incident. It keeps the lead while it is held, unless its severity falls or a
+# storm takes it in, as either would be a new alert.
+# The first takes the lead at a repeat, once it has been open for 2 minutes. "for" cannot do that: a
+# finding stays open after its loop has ended. An autoscaler's state has no repeats, and uses "for".
 - record: loopwatch:incident:lead
   expr: |
-    topk by (cluster, incident) (1,
-      (0.5 + loopwatch:finding:weight and loopwatch:incident:lead)
-      or (loopwatch:finding:weight and {{ $current }})
+    topk by ({{ $group }}) (1,
+      (
+        0.5 + {{ $weight }} and ignoring (incident) loopwatch:incident:lead
+        unless floor(loopwatch:finding:weight / 10) < floor(loopwatch:incident:lead / 10)
+        {{- if $hasStorms }}
+        unless on ({{ $loop }}) {{ $inLastingStorm }}
+        {{- end }}
+      )
+      or loopwatch:incident:first{pattern=~"runaway|stuck|blind"}
+      or loopwatch:incident:first and ignoring (incident) (
+        (max by ({{ $loop }}) (loopwatch_finding offset 2m) unless {{ $quiet }})
+        or max by ({{ $storm }}) ({{ $inLastingStorm }} unless on ({{ $loop }}) {{ $quiet }})
+      )
     )
 
 - alert: LoopwatchLoop
   expr: |
     {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern!="spawn"}`) | nindent 4 }}
-    {{- if $hasStorms }}
-    unless on ({{ $loop }}) {{ $inStorm }}
-    {{- end }}
-  for: 2m
   labels:
     severity: >-
       <% if eq $value 5.0 %>{{ $severity.podRestarts }}
@@ -110,10 +158,6 @@
 - alert: LoopwatchSpawn
   expr: |
     {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern="spawn"}`) | nindent 4 }}
-    {{- if $hasStorms }}
-    unless on ({{ $loop }}) {{ $inStorm }}
-    {{- end }}
-  for: 2m
   labels:
     severity: {{ quote $severity.spawn }}
     managers: ""
@@ -132,15 +176,8 @@
 
 - alert: LoopwatchStorm
   expr: |
-    topk by (cluster, group, kind, pattern, managers) (1,
-      loopwatch:storm:objects
-      {{- if not .Values.alerts.perObject }}
-      and on ({{ $alike }}) (
-        loopwatch:loop:open unless on ({{ $loop }}) (loopwatch:finding:incident unless loopwatch:incident:lead)
-      )
-      {{- end }}
-    )
-  for: 2m
+    topk by ({{ $storm }}) (1, loopwatch:storm:objects)
+    and on ({{ $storm }}) loopwatch:incident:lead{name=""}
   labels:
     severity: {{ quote $severity.storm }}
     cause: ""
