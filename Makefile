@@ -6,7 +6,7 @@ IMAGE ?= loopwatch:$(VERSION)
 DOCKER ?= docker
 BINARY ?= target/release/loopwatch
 
-.PHONY: build image dist manifests demo bench test test-fast test-release lint tools
+.PHONY: build image dist docs manifests demo bench test test-fast test-release lint tools
 
 build: ## Build target/release/loopwatch
 	cargo build --locked --release
@@ -23,6 +23,9 @@ dist: ## Pack a static binary, the manifests and the docs into dist/
 
 manifests: ## Write the plain manifests and rule files from the chart
 	scripts/render-manifests
+
+docs: ## Write the manual's reference tables from the code
+	WRITE_DOCS=1 cargo test --locked --lib testing::reference
 
 # Only BINARY is measured, so the harness need not wait for an optimised build.
 bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale audit week scrape page hostile webhook

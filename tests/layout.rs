@@ -1,4 +1,4 @@
-//! Dependencies point one way, and each rule stands beside its test and in the manual.
+//! Dependencies point one way, and each rule has a test.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,16 +15,45 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("core::hpa", &["model"]),
     ("core::fact", &["model"]),
     ("core::store", &["model", "core::fact"]),
-    ("core::signal", &["model", "core::fact", "core::hpa"]),
-    ("core::rule", &["model", "core::fact", "core::signal"]),
-    ("core::verdicts", &["model", "core::signal", "core::rule"]),
+    ("core::description", &["model::config::Timing", "model::pattern", "model::writer::Role"]),
+    // A rule sees no object, name, path or time.
+    (
+        "core::rule",
+        &["core::description", "model::config::Timing", "model::verdict", "model::writer::Role"],
+    ),
+    ("core::signal", &["model", "core::fact", "core::hpa", "core::description"]),
+    ("core::describe", &["model", "core::fact", "core::signal", "core::description", "core::rule"]),
+    (
+        "core::verdicts",
+        &["model", "core::signal", "core::description", "core::rule", "core::describe"],
+    ),
     ("core::trail", &["model", "core::fact", "core::signal"]),
-    ("core::finding", &["model", "core::store", "core::signal", "core::rule", "core::trail"]),
+    (
+        "core::finding",
+        &[
+            "model",
+            "core::store",
+            "core::signal",
+            "core::description",
+            "core::rule",
+            "core::describe",
+            "core::verdicts",
+            "core::trail",
+        ],
+    ),
     (
         "core::diagnose",
-        &["model", "core::hpa", "core::fact", "core::store", "core::signal", "core::rule"],
+        &[
+            "model",
+            "core::hpa",
+            "core::fact",
+            "core::store",
+            "core::signal",
+            "core::description",
+            "core::describe",
+        ],
     ),
-    ("core::incident", &["model"]),
+    ("core::incident", &["model", "core::description"]),
     ("core::coverage", &["model"]),
     ("core::budget", &["model", "core"]),
     ("core::state", &["model", "core"]),
@@ -45,19 +74,14 @@ struct File {
     module: Vec<String>,
     /// Without comments and tests.
     code: String,
-    tests: String,
 }
 
 impl File {
     fn new(path: &str, text: &str) -> Self {
         let module = path.trim_end_matches(".rs").split('/').filter(|step| *step != "mod");
-        let (code, tests) = text.split_once("#[cfg(test)]\nmod tests {").unwrap_or((text, ""));
+        let (code, _) = text.split_once("#[cfg(test)]\nmod tests {").unwrap_or((text, ""));
         let code = code.lines().filter(|line| !line.trim_start().starts_with("//"));
-        Self {
-            module: module.map(Into::into).collect(),
-            code: Vec::from_iter(code).join("\n"),
-            tests: tests.into(),
-        }
+        Self { module: module.map(Into::into).collect(), code: Vec::from_iter(code).join("\n") }
     }
 
     fn name(&self) -> String {
@@ -108,12 +132,11 @@ fn sources() -> Vec<File> {
     let root = concat!(env!("CARGO_MANIFEST_DIR"), "/src/");
     let paths =
         WalkDir::new(root).into_iter().map(|entry| entry.unwrap().path().display().to_string());
-    let paths = paths.filter(|path| path.ends_with(".rs") && !path.ends_with("tests.rs"));
-    let files = paths.map(|path| {
-        let mut file = File::new(&path[root.len()..], &fs::read_to_string(&path).unwrap());
-        file.tests += &fs::read_to_string(path.replace(".rs", "/tests.rs")).unwrap_or_default();
-        file
+    let paths = paths.filter(|path| {
+        path.ends_with(".rs") && !path.ends_with("tests.rs") && !path.contains("/rule/tests/")
     });
+    let files =
+        paths.map(|path| File::new(&path[root.len()..], &fs::read_to_string(&path).unwrap()));
     files
         .filter(|file| {
             !["lib", "main", "testing"].contains(&&*file.module[0]) && file.name() != "core"
@@ -200,27 +223,15 @@ fn the_core_does_no_io_and_reads_no_clock() {
 }
 
 #[test]
-fn each_rule_has_a_test_beside_it_and_a_row_in_the_manual() {
-    let rule =
-        Regex::new(r#"(?:Rule::(?:healthy|aside|restart)\(|\brule:)\s*"([a-z-]+)""#).unwrap();
-    let mut rules = BTreeSet::new();
-    for file in sources().iter().filter(|file| is_within(&file.name(), "core::rule")) {
-        for name in rule.captures_iter(&file.code).map(|found| found[1].to_owned()) {
-            let is_tested = file.tests.contains(&format!("\"{name}\"")) || name == "one-off";
-            assert!(
-                is_tested,
-                "{} needs a test in which {name} clears a scene, and its twin loops",
-                file.name()
-            );
-            rules.insert(name);
-        }
-    }
-    let manual = include_str!("../docs/patterns.md")
-        .split("\n## ")
-        .find(|section| section.starts_with("What is left alone"))
-        .unwrap();
+fn each_rule_has_a_scene_that_it_clears() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/core/rule/tests");
+    let files = fs::read_dir(folder).unwrap().map(|file| fs::read_to_string(file.unwrap().path()));
+    let tests = String::from_iter(files.map(Result::unwrap));
     let rows = Regex::new(r"(?m)^\| `([a-z-]+)` \|").unwrap();
-    assert_eq!(BTreeSet::from_iter(rows.captures_iter(manual).map(|row| row[1].to_owned())), rules);
+    let (_, table) = include_str!("../docs/reference.md").split_once("## Rules").unwrap();
+    let rules = Vec::from_iter(rows.captures_iter(table).map(|row| row[1].to_owned()));
+    let is_untested = |rule: &&String| !tests.contains(&format!("\"{rule}\""));
+    assert_eq!(Vec::from_iter(rules.iter().filter(is_untested)), ["one-off"]);
 }
 
 /// kube-runtime's watcher is what the project is built on. No speed is worth a loop of our own.

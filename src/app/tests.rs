@@ -8,9 +8,10 @@ use serde_json::{Map, Value, json};
 
 use super::watchdog::tests::Harness;
 use crate::testing::{
-    fault_injection::{self, Fault, first_list, list_after, recorded, time_of},
+    fault_injection::{self, Fault, first_list, recorded, time_of},
     report_on,
     scene::lines,
+    scene::list_after,
 };
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings");

@@ -256,6 +256,13 @@ impl Engine {
         if request.is_none() {
             let longest = self.config.timing.horizon();
             fact.at = delivery.date(&object.id.kind, fact.server_time, fact.at, longest);
+            // The writes of a backlog that have no time of their own pile up at its end.
+            if fact.at < circumstances.now {
+                self.state
+                    .evidence
+                    .outages
+                    .note(Outage::Watch(object.id.kind.clone()), fact.at..=circumstances.now);
+            }
         }
         self.follow_hpa(object);
         if fact.extent() == Extent::Other {
@@ -328,6 +335,7 @@ impl Engine {
                     )
                 })
             },
+            is_late: request.is_none() && at < state.now,
             is_prunable: &|| index.pruner_of(object).is_some(),
             body_differs: &|| {
                 request.and_then(Intent::of_request).is_some_and(|it| it.differs_from(object))
@@ -423,6 +431,7 @@ impl Engine {
             findings,
             lineage,
             objects: &store.objects,
+            caught_up_at: store.delivery.caught_up_at,
             candidates,
             evidence,
             config,

@@ -1,10 +1,11 @@
 //! Injects seeded faults into a recording: wrong clocks, dropped watches, restarts and pauses.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::ops::Range;
 
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::scene::list_after;
 use crate::model::time::Time;
 
 const MINUTE: i64 = 60_000;
@@ -70,21 +71,6 @@ pub(crate) fn plan(name: &str, seed: u64, events: &[Value]) -> Plan {
         from = start + length + 1;
     }
     plan
-}
-
-/// Returns what a list would give right after these events.
-pub(crate) fn list_after(events: &[Value]) -> Vec<Value> {
-    let mut existing = BTreeMap::new();
-    for event in events {
-        let (kind, name) = (&event["object"]["kind"], &event["object"]["metadata"]["name"]);
-        existing.insert(format!("{kind}{name}"), event);
-    }
-    let listed = |event: &Value| {
-        let mut event = event.clone();
-        (event["type"], event["time"]) = ("ADDED".into(), events[events.len() - 1]["time"].clone());
-        event
-    };
-    existing.into_values().filter(|event| event["type"] != "DELETED").map(listed).collect()
 }
 
 /// Returns what a recorder that uses the system clock would write under these faults.

@@ -1,6 +1,7 @@
 //! Shared by the unit tests.
 
 pub(crate) mod fault_injection;
+mod reference;
 #[expect(dead_code, reason = "`tests/replay` uses the rest")]
 pub(crate) mod scene;
 

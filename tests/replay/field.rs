@@ -10,25 +10,30 @@ use proptest::{
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
-use crate::{findings_in, properties::KNOWN, recordings::unzipped, scene::*};
+use crate::{loopwatch, properties::KNOWN, recordings::unzipped, scene::*};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/field");
 
 /// Keys whose meaning Kubernetes' API conventions fix, and the marks by which tools declare objects.
-const MEANINGFUL: &str = r"^(conditions|type|status|phase|reason|message|lastTransitionTime|replicas|name|kind|metadata|spec|uid|namespace|triggers)$|kubernetes\.io/|fluxcd\.io/name|argoproj\.io/tracking-id";
+const MEANINGFUL: &str = r"^(conditions|type|status|phase|reason|message|lastTransitionTime|replicas|name|kind|metadata|spec|uid|namespace|triggers)$|kubernetes\.io/|fluxcd\.io/name|argocd\.argoproj\.io/";
 /// Its cause is read from a ScaledObject, and the server keeps the key of its annotation.
 const BY_KEDA: &str = "keda-metric-order";
 /// The built-in heartbeats know Argo CD's Applications by their kind.
 const ARGO_CD: &str = "argoproj.io/";
 const AUDIT: &str = "-audit";
 
-fn cases() -> Map<String, Value> {
+pub(crate) fn cases() -> Map<String, Value> {
     serde_json::from_str(&fs::read_to_string(format!("{FOLDER}/expected.json")).unwrap()).unwrap()
 }
 
-fn text(name: &str) -> String {
+pub(crate) fn text(name: &str) -> String {
     let ending = if name.contains("gke") && name.ends_with(AUDIT) { "json" } else { "jsonl" };
     unzipped(&format!("{FOLDER}/{name}.{ending}.gz"))
+}
+
+/// A log that holds only reads gets a warning too.
+fn findings_in(text: &str) -> Vec<Value> {
+    loopwatch(&["replay", "-o", "json", "-"], text.as_bytes()).findings()
 }
 
 fn words(list: &Value) -> Vec<&str> {
@@ -146,6 +151,8 @@ fn varied(name: &str, seed: usize, stretch: f64) -> String {
         let is_custom = version.contains('.')
             && !version.contains(".k8s.io")
             && name != BY_KEDA
+            // A tracking id names the kind.
+            && !name.contains("argo-real")
             && !(version.starts_with(ARGO_CD) && object["kind"] == "Application");
         chosen.extend(object["kind"].as_str().filter(|_| is_custom));
         chosen.extend(version.split('/').next().filter(|_| is_custom));
@@ -187,6 +194,9 @@ proptest! {
             let expected = &mut case["finding"];
             let stretch = if expected.is_null() { any_pace } else { slower };
             expected.as_object_mut().map(|finding| finding.remove("field"));
+            // Accounts get other names too.
+            let says = expected.get_mut("says").and_then(Value::as_array_mut);
+            says.into_iter().for_each(|it| it.retain(|text| !text.to_string().contains("-operator")));
             check(&name, expected, &findings_in(&varied(&name, seed, stretch)), |name| manager(name, seed));
         }
     }

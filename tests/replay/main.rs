@@ -27,6 +27,7 @@ mod silences;
 mod skipped;
 mod timeline;
 mod unstored;
+mod variations;
 mod why;
 mod writers;
 

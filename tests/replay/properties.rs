@@ -15,7 +15,8 @@ use crate::{
 };
 
 /// Managers whose names mean something to loopwatch. All others are renamed.
-pub(crate) const KNOWN: [&str; 10] = [
+pub(crate) const KNOWN: [&str; 11] = [
+    "argocd-application-controller",
     "kube-apiserver",
     "kubelet",
     "argocd-controller",
@@ -81,14 +82,16 @@ impl Variation {
         } else {
             self.stretch.min(1.8e6 / longest_gap as f64).max(1.0)
         };
-        let (mut last, mut now) = (millis(&events[0]), 0.0);
-        let (mut lines, mut rounds) = (String::new(), BTreeMap::new());
-        for (n, mut event) in events.into_iter().enumerate() {
-            now += (millis(&event) - last) as f64 / 1000.0
+        let (mut last, mut now, mut times) = (millis(&events[0]), 0.0, BTreeMap::new());
+        for (n, at) in events.iter().map(millis).enumerate() {
+            now += (at - std::mem::replace(&mut last, at)) as f64
                 * stretch
                 * self.jitter[n % self.jitter.len()];
-            last = millis(&event);
-            event["time"] = timestamp(now).into();
+            times.insert(at, millis(&events[0]) + now as i64);
+        }
+        let events = retimed(&events, |at| times.get(&at).copied().unwrap_or(at));
+        let (mut lines, mut rounds) = (String::new(), BTreeMap::new());
+        for (n, mut event) in events.into_iter().enumerate() {
             for entry in event["object"]["metadata"]["managedFields"].as_array_mut().unwrap() {
                 entry["manager"] = self.manager(entry["manager"].as_str().unwrap()).into();
             }

@@ -1,6 +1,6 @@
 //! What is known while a fact is described, and the judgement that comes out.
 
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use crate::{
     core::{
@@ -24,8 +24,10 @@ use crate::{
 pub(crate) struct Around<'a> {
     /// How many autoscalers target the object.
     pub(crate) autoscalers: usize,
-    /// The ends of the latest times in which such facts may have been missed.
-    pub(crate) outages: &'a [Time],
+    /// The latest times in which such facts may have been missed.
+    pub(crate) outages: &'a [RangeInclusive<Time>],
+    /// The watch has delivered the write late.
+    pub(crate) is_late: bool,
     /// Whether a GitOps tool would prune the object.
     pub(crate) is_prunable: &'a dyn Fn() -> bool,
     /// Whether the writer is in a candidate loop on one of the object's owners.
@@ -38,6 +40,7 @@ impl Around<'_> {
     pub(crate) const NOTHING: Self = Self {
         autoscalers: 0,
         outages: &[],
+        is_late: false,
         is_prunable: &|| false,
         rewrites_owner: &|| false,
         body_differs: &|| false,
@@ -107,7 +110,7 @@ impl<'a> Context<'a> {
         it
     }
 
-    pub(super) fn undone_after(&self, delay: std::time::Duration) -> Undone {
+    pub(super) fn undone_after(&self, delay: Duration) -> Undone {
         match delay {
             delay if delay <= self.timing.hot => Undone::AtOnce,
             delay if delay <= self.timing.prompt => Undone::Promptly,

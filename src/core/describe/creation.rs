@@ -18,6 +18,9 @@ pub(super) fn judge(signals: &mut Signals, cx: &Context<'_>) -> Option<Judgement
     // An operator makes up new credentials when its Secret is pruned.
     let unasked: &[_] =
         if is_prunable && kind.is_secret() { &["status", "data"] } else { &["status"] };
+    if cx.around.is_late {
+        signals.lives.assume_usual_absence(cx.at);
+    }
     let made =
         signals.lives.created(cx.at, cx.writer, content_of(object, unasked), cx.lens(FEW))?;
 

@@ -32,7 +32,7 @@ use super::{
     description::{Beside, FEW},
     fact::{Deed, Effect, Extent, Fact, Write},
     rule::ONE_OFF,
-    signal::{Client, Edit, Evidence, Signals, resizes},
+    signal::{ClientId, Edit, Evidence, Signals, resizes},
 };
 use crate::model::{
     config::Config,
@@ -79,7 +79,7 @@ pub(crate) fn judge(
     let mut beyond = if let Deed::Changed(write) = &deed { write.beyond } else { None };
     let outright = evidence.get(&scope).is_none().then(|| outright(&deed, &cx)).flatten();
     let mut judgements = outright.unwrap_or_else(|| {
-        let client = Client::of(&writer, &object.id.kind, &deed);
+        let client = ClientId::of(&writer, &object.id.kind, &deed);
         let cx = Context {
             heartbeats: &change::heartbeats_of(&object.id, config),
             client: evidence.clients.rhythm_of(client.as_ref(), at, &config.timing),

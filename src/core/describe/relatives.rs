@@ -35,6 +35,8 @@ pub(crate) struct Relatives {
     pub(crate) members_moved_at: Time,
     /// The findings on what its own owner controls.
     pub(crate) siblings: Vec<Finding>,
+    /// When a watch last delivered a write late.
+    pub(crate) caught_up_at: Time,
 }
 
 /// An object whose changes may be behind those of another.
@@ -42,7 +44,7 @@ pub(crate) struct Relative {
     pub(crate) id: ObjectId,
     pub(crate) findings: Vec<Finding>,
     pub(crate) revisions: Beat,
-    /// For each candidate `fight` outside its status, the period and the times of the turns.
+    /// For each `fight` outside its status, proven or not, the period and the times of the turns.
     pub(crate) toggles: Vec<(Duration, Beat)>,
 }
 
@@ -50,15 +52,19 @@ pub(crate) fn leader(
     object: &ObjectId,
     repeat: &Repeat,
     relatives: &Relatives,
-    now: Time,
     timing: &Timing,
 ) -> Option<Leader> {
-    let beat = &repeat.trace.beat;
+    let (beat, now) = (&repeat.trace.beat, repeat.trace.beat.start(1));
     // A fight with a third party is the child's own, however busy the owner is.
     let is_own_fight = repeat.pattern == Pattern::Fight && repeat.writers() > 1;
-    let leads = |owner: &Relative| {
-        owner.drives(beat).unwrap_or_else(|| beat.follows(&owner.revisions, FEW - 1, SKEW))
+    let follows = |revisions: &Beat| match beat.start(FEW - 1) {
+        // Not every write in a backlog has a time, so only their number tells.
+        start if relatives.caught_up_at >= start => {
+            revisions.times().iter().filter(|at| **at >= start).count() >= FEW - 2
+        }
+        _ => beat.follows(revisions, FEW - 1, SKEW),
     };
+    let leads = |owner: &Relative| owner.drives(beat).unwrap_or_else(|| follows(&owner.revisions));
     let mut own = relatives.own.iter();
     if own.any(|finding| is_same_loop(repeat, finding, relatives, now, timing)) {
         Some(Leader::OwnLoop)

@@ -115,15 +115,15 @@ fn fitting(case: &Case<'_>) -> Vec<(Fit, Cause)> {
     refused.flatten().into_iter().chain(rules.filter_map(assess)).collect()
 }
 
+/// The patterns that can have this cause. Any other is the server's answer to a `rejected` write.
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_cause_is_in_the_manual() {
-        let manual = include_str!("../../../docs/patterns.md");
-        for code in Code::ALL.iter().take_while(|code| **code != Code::MissingTarget) {
-            assert!(manual.contains(&format!("| `{}` |", code.name())), "{}", code.name());
-        }
-    }
+pub(crate) fn patterns_of(code: Code) -> Vec<Pattern> {
+    let entries = CAUSES.iter().filter(|(known, ..)| *known == code);
+    let mut patterns =
+        Vec::from_iter(entries.flat_map(|(_, patterns, _)| patterns.iter().copied()));
+    patterns.extend((patterns.is_empty() || code == Code::Unexplained).then_some(Rejected));
+    patterns.extend(
+        refused::LEAD_TO_A_RECREATE.iter().any(|it| it.cause() == code).then_some(Recreate),
+    );
+    patterns
 }

@@ -21,6 +21,8 @@ mod withdrawn;
 use std::sync::Arc;
 
 pub(crate) use autoscaler::diagnose_hpa;
+#[cfg(test)]
+pub(crate) use cause::patterns_of;
 pub(crate) use inquiry::inquire;
 pub(crate) use intent::Intent;
 pub(crate) use manifest::compare_manifest;

@@ -16,6 +16,10 @@ use crate::{
     },
 };
 
+/// After these refusals, a writer may replace the object to get its way.
+pub(super) const LEAD_TO_A_RECREATE: [Ground; 3] =
+    [Ground::Immutable, Ground::Invalid, Ground::Denied];
+
 impl Case<'_> {
     pub(super) fn answer(&self) -> Option<&Refusal> {
         if let Nature::Refused { refusal, .. } = self.nature() { Some(refusal) } else { None }
@@ -28,10 +32,7 @@ impl Case<'_> {
         let deletions = Vec::from_iter(deletions.map(|mark| mark.at));
         self.context.refusals.iter().find_map(|streak| {
             let is_blocked = streak.attempt.verb.edits()
-                && matches!(
-                    streak.refusal.ground,
-                    Ground::Immutable | Ground::Invalid | Ground::Denied
-                )
+                && LEAD_TO_A_RECREATE.contains(&streak.refusal.ground)
                 && self.writers().any(|writer| writer.is_same_client(&streak.writer));
             // The first deletion after the last refusal is the last that can follow one.
             let known = 1 + deletions.partition_point(|at| at.plus(SKEW) < streak.last_at());

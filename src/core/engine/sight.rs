@@ -23,15 +23,17 @@ impl Engine {
             return;
         }
         let is_current = self.state.store.objects.is_current(object);
-        self.state.has_relisted |= is_current.is_some();
+        if is_current.is_some() {
+            self.state.has_relisted = true;
+            // In a recording, the list of a kind whose objects are all new looks like their creation.
+            let outage =
+                if self.is_live { Outage::Watch(object.id.kind.clone()) } else { Outage::Process };
+            self.state.evidence.outages.ended(outage, at.max(self.state.now));
+        }
         if is_current.unwrap_or_else(|| !self.listed_kinds.contains(&object.id.kind)) {
             return;
         }
         self.state.missed_changes += 1;
-        self.state
-            .evidence
-            .outages
-            .ended(Outage::Watch(object.id.kind.clone()), at.max(self.state.now));
         // A recording does not say when its watch broke, so it may have been right after the last event.
         if !self.is_live && at > self.state.now && !self.state.store.objects.is_blind(&object.id) {
             for scope in Vec::from_iter(self.state.ailing_hpas().cloned()) {

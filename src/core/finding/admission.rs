@@ -37,6 +37,8 @@ pub(crate) struct Admission<'a> {
     pub(crate) evidence: &'a mut Evidence,
     pub(crate) config: &'a Config,
     pub(crate) now: Time,
+    /// When a watch last delivered a write late.
+    pub(crate) caught_up_at: Time,
     /// The version that is being judged, for what its pods read.
     pub(crate) written: Option<&'a Document<'a>>,
     /// What showed it, if no watch did.
@@ -164,7 +166,7 @@ impl Admission<'_> {
             self.objects,
             (self.evidence, self.candidates),
         );
-        Relatives { write_continues_a_loop, ..relatives }
+        Relatives { write_continues_a_loop, caught_up_at: self.caught_up_at, ..relatives }
     }
 
     /// It also notes a side effect that restarts pods, as that is the harm of the loop behind it.
@@ -180,7 +182,7 @@ impl Admission<'_> {
         }
         let (relatives, timing) = (relatives?, &self.config.timing);
         let mut description = repeat.description;
-        let leader = describe::leader(object, repeat, relatives, self.now, timing)?;
+        let leader = describe::leader(object, repeat, relatives, timing)?;
         description.follows = Some(leader);
         if let Some(finding) =
             describe::restarter(repeat, relatives).filter(|_| leader != Leader::OwnLoop)

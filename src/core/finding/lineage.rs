@@ -59,12 +59,17 @@ impl Lineage {
         let namespace = namespace_leads.then(|| id.home()).flatten();
         let relative = |id: ObjectId| {
             let signals = evidence.get(&Scope::of(&id));
-            let fights =
-                candidates.of(&Scope::of(&id)).iter().filter(|it| it.pattern == Pattern::Fight);
-            let toggles = fights.filter_map(|fight| {
-                let field =
-                    fight.field.as_ref().filter(|it| !it.is_status() && !it.is_replicas())?;
-                Some((fight.period, signals?.turns.get(field)?.beat()))
+            let proven = findings
+                .on(&id)
+                .map(|it| (it.diagnosis.pattern, it.diagnosis.fields.first(), it.period));
+            let suspected = candidates
+                .of(&Scope::of(&id))
+                .iter()
+                .map(|it| (it.pattern, it.field.as_ref(), it.period));
+            let fights = proven.chain(suspected).filter(|(pattern, ..)| *pattern == Pattern::Fight);
+            let toggles = fights.filter_map(|(_, field, period)| {
+                let field = field.filter(|it| !it.is_status() && !it.is_replicas())?;
+                Some((period, signals?.turns.get(field)?.beat()))
             });
             Relative {
                 findings: on(&id).collect(),
@@ -79,6 +84,7 @@ impl Lineage {
         Relatives {
             own: on(id).collect(),
             write_continues_a_loop: false,
+            caught_up_at: Time::default(),
             owners: objects.owners(id).chain(namespace).map(relative).collect(),
             inputs: inputs.into_iter().map(relative).collect(),
             below: below(id).flat_map(on).collect(),

@@ -15,6 +15,7 @@ use crate::{
         feed::Feed,
         finding::Finding,
         object::Kind,
+        pattern::Pattern,
         time::{BATCH_INTERVAL, Time},
         verdict::{Lack, Verdict},
     },
@@ -93,10 +94,15 @@ impl Open {
 
     /// Whether a repeat with this verdict keeps the finding open. What would not count toward opening
     /// one does not. A series that has started over counts for as long as a new proof would take.
-    pub(super) fn is_prolonged_by(&self, repeat: &Repeat, verdict: Verdict, now: Time, timing: &Timing) -> bool {
+    pub(super) fn is_prolonged_by(
+        &self,
+        repeat: &Repeat,
+        verdict: Verdict,
+        now: Time,
+        timing: &Timing,
+    ) -> bool {
         let period = self.finding.period.max(repeat.beat.period());
-        let proof =
-            timing.burst + timing.status_burst + period.saturating_mul(MANY as u32);
+        let proof = timing.burst + timing.status_burst + period.saturating_mul(MANY as u32);
         match verdict {
             Verdict::Loop(_) => true,
             Verdict::Candidate(_, Lack::Repeats { .. } | Lack::Time { .. }) => {
@@ -110,9 +116,6 @@ impl Open {
         if is_proof {
             self.proven_at = now;
         }
-        // Only a proven rhythm says how long to wait for the next repeat.
-        let beat = if is_proof { &repeat.beat } else { &self.beat };
-        let beat = Beat::from_iter(beat.latest(RECENT_BEATS).iter().copied());
         let mut has_counted_on = false;
         if self.is_led_by(repeat) && repeat.pattern.is_loop() {
             self.finding.marks = repeat.trace.marks.clone();
@@ -134,8 +137,7 @@ impl Open {
             // Each repeat is a member or a refusal, and several of them may share a beat.
             (finding.repeats, finding.last_repeat_at) = (finding.repeats + 1, now);
             finding.left_lying = repeat.trace.waste().map_or(0, |waste| waste.left_lying);
-            (finding.period, self.beat) = (period_of(&beat, &repeat.trace), beat);
-            return;
+            return self.keep_beat(repeat, is_proof);
         }
         // Both values of a fight return, and so does each of its fields; that is one cycle.
         // Within one batch of writes, their times do not tell the cycles apart.
@@ -145,8 +147,22 @@ impl Open {
         {
             finding.repeats += 1;
             finding.last_repeat_at = ended;
-            (finding.period, self.beat) = (period_of(&beat, &repeat.trace), beat);
+            self.keep_beat(repeat, is_proof);
         }
+    }
+
+    /// Only a proven rhythm says how long to wait for the next repeat, and an outage is no part of it.
+    fn keep_beat(&mut self, repeat: &Repeat, is_proof: bool) {
+        let (last, at) = (self.beat.start(1), repeat.beat.start(1));
+        let recent = Beat::from_iter(repeat.beat.latest(RECENT_BEATS).iter().copied());
+        if !is_proof {
+            return;
+        } else if recent.gaps().iter().all(|gap| 2 * *gap < at.since(last)) {
+            self.beat = recent;
+        } else if at > last || !matches!(repeat.pattern, Pattern::Spawn | Pattern::Rejected) {
+            self.beat.push(at, RECENT_BEATS);
+        }
+        self.finding.period = period_of(&self.beat, &repeat.trace);
     }
 
     /// How long the loop must stay away for its finding to close.

@@ -1,6 +1,6 @@
 //! The times at which something repeated.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -49,15 +49,20 @@ impl Beat {
         rhythm::period(&self.gaps())
     }
 
-    /// The beat as if the outages that ended at these times had not happened. A gap that holds one
-    /// is left out if it is longer than all that were fully seen. The earlier times move up.
-    pub(crate) fn without(&self, outages: &[Time]) -> Self {
-        let is_seen = |pair: &&[Time]| !outages.iter().any(|end| pair[0] < *end && *end <= pair[1]);
+    /// The beat as if these outages had not happened. A gap that overlaps one is left out if it is
+    /// longer than most, and than all that were fully seen. The earlier times move up.
+    pub(crate) fn without(&self, outages: &[RangeInclusive<Time>]) -> Self {
+        let is_seen = |pair: &&[Time]| {
+            !outages.iter().any(|it| pair[0] < *it.end() && *it.start() <= pair[1])
+        };
         let gap = |pair: &[Time]| pair[1].since(pair[0]);
-        let longest_seen =
-            self.0.windows(2).filter(is_seen).map(gap).max().unwrap_or(Duration::MAX);
+        let mut gaps = self.gaps();
+        gaps.sort_unstable();
+        let usual = gaps.get(gaps.len().saturating_sub(1) / 2).copied().unwrap_or_default();
+        let longest_seen = self.0.windows(2).filter(is_seen).map(gap).max();
+        let longest = longest_seen.unwrap_or(Duration::MAX).max(usual);
         let mut times = Vec::from_iter(self.0.last().copied());
-        for gap in self.0.windows(2).rev().map(gap).filter(|gap| *gap <= longest_seen) {
+        for gap in self.0.windows(2).rev().map(gap).filter(|gap| *gap <= longest) {
             times.push(times[times.len() - 1].minus(gap));
         }
         times.into_iter().rev().collect()
@@ -91,10 +96,12 @@ mod tests {
 
     #[test]
     fn a_gap_is_left_out_only_if_an_outage_has_lengthened_it() {
-        let gaps = |outage| beat(&[0, 10, 20, 90, 98]).without(&[at(outage)]).gaps();
+        let gaps = |outage| beat(&[0, 10, 20, 90, 98]).without(&[at(outage)..=at(outage)]).gaps();
         assert_eq!(gaps(85), [10, 10, 8].map(seconds));
         assert_eq!(gaps(95), [10, 10, 70, 8].map(seconds));
-        assert_eq!(beat(&[0, 600]).without(&[at(300)]), beat(&[0, 600]));
+        assert_eq!(beat(&[0, 600]).without(&[at(300)..=at(300)]), beat(&[0, 600]));
+        let backlog = beat(&[0, 10, 20, 30, 30]);
+        assert_eq!(backlog.without(&[at(0)..=at(30)]), backlog);
     }
 
     #[test]

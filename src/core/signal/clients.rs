@@ -27,14 +27,14 @@ const SLOTS: usize = 61;
 const HICCUP: Duration = Duration::from_secs(40);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Client {
+pub(crate) struct ClientId {
     /// The manager, or else the account.
     name: Arc<str>,
     /// Many programs share a name, and each has a queue for each kind. Refusals count together.
     kind: Option<Arc<Kind>>,
 }
 
-impl Client {
+impl ClientId {
     pub(crate) fn of(writer: &Writer, kind: &Arc<Kind>, deed: &Deed) -> Option<Self> {
         let name = writer.name().or(writer.account())?.clone();
         Some(Self { name, kind: (!matches!(deed, Deed::Refused(..))).then(|| kind.clone()) })
@@ -50,7 +50,7 @@ struct Counts {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Clients(HashMap<Client, Counts>);
+pub(crate) struct Clients(HashMap<ClientId, Counts>);
 
 fn slot_of(at: Time) -> i64 {
     at.millis() / rhythm::SLOT.as_millis() as i64
@@ -66,7 +66,7 @@ impl Counts {
 }
 
 impl Clients {
-    pub(crate) fn count(&mut self, client: Client, at: Time) -> Result<(), Limit> {
+    pub(crate) fn count(&mut self, client: ClientId, at: Time) -> Result<(), Limit> {
         let slot = slot_of(at);
         if self.0.len() >= limits::BUSY_CLIENTS && !self.0.contains_key(&client) {
             return Err(Limit::Senders);
@@ -85,7 +85,7 @@ impl Clients {
 
     pub(crate) fn rhythm_of(
         &mut self,
-        client: Option<&Client>,
+        client: Option<&ClientId>,
         at: Time,
         timing: &Timing,
     ) -> Rhythm {

@@ -69,6 +69,15 @@ impl Lives {
         }
     }
 
+    /// A deletion leaves no time, so one in a backlog is put as far before its creation as the last.
+    pub(crate) fn assume_usual_absence(&mut self, created_at: Time) {
+        if let (Some(deletion), Some((at, last))) =
+            (&mut self.deletion, self.creations.events.back())
+        {
+            deletion.at = created_at.minus(at.since(last.deletion.at));
+        }
+    }
+
     /// `None` unless a deletion came before.
     pub(crate) fn created(
         &mut self,

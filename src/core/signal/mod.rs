@@ -22,7 +22,7 @@ mod sizing;
 use std::{sync::Arc, time::Duration};
 
 pub(crate) use beat::Beat;
-pub(crate) use clients::Client;
+pub(crate) use clients::ClientId;
 pub(crate) use declarers::Declarers;
 pub(crate) use edit::{Difference, Edit, shown_values};
 pub(crate) use evidence::Evidence;

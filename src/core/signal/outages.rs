@@ -1,12 +1,14 @@
 //! Remembers when writes may have been missed, so that such a gap is not taken for a loop's period.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 
 use crate::model::{object::Kind, time::Time};
 
 const KEPT: usize = 4;
+/// A list or a backlog takes a moment to arrive.
+const SAME_OUTAGE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Outage {
@@ -17,21 +19,29 @@ pub(crate) enum Outage {
     Feed,
 }
 
-/// When the latest ones ended.
+/// The latest of each kind, newest first.
 #[derive(Debug, Default)]
-pub(crate) struct Outages(HashMap<Outage, VecDeque<Time>>);
+pub(crate) struct Outages(HashMap<Outage, VecDeque<RangeInclusive<Time>>>);
 
 impl Outages {
-    pub(crate) fn ended(&mut self, outage: Outage, at: Time) {
-        let ends = self.0.entry(outage).or_default();
-        if ends.front() != Some(&at) {
-            ends.truncate(KEPT - 1);
-            ends.push_front(at);
+    /// `span` is any part of the outage. Often only its end is known.
+    pub(crate) fn note(&mut self, outage: Outage, span: RangeInclusive<Time>) {
+        let spans = self.0.entry(outage).or_default();
+        match spans.front_mut().filter(|last| span.end().since(*last.end()) <= SAME_OUTAGE) {
+            Some(last) => *last = *span.start().min(last.start())..=*last.end(),
+            None => {
+                spans.truncate(KEPT - 1);
+                spans.push_front(span);
+            }
         }
     }
 
+    pub(crate) fn ended(&mut self, outage: Outage, at: Time) {
+        self.note(outage, at..=at);
+    }
+
     /// The outages of one source, and of loopwatch itself.
-    pub(crate) fn of(&self, source: impl FnOnce() -> Outage) -> Vec<Time> {
+    pub(crate) fn of(&self, source: impl FnOnce() -> Outage) -> Vec<RangeInclusive<Time>> {
         if self.0.is_empty() {
             return Vec::new();
         }
@@ -39,11 +49,11 @@ impl Outages {
             .iter()
             .filter_map(|it| self.0.get(it))
             .flatten()
-            .copied()
+            .cloned()
             .collect()
     }
 
     pub(crate) fn forget_before(&mut self, time: Time) {
-        self.0.retain(|_, ends| ends.front() >= Some(&time));
+        self.0.retain(|_, spans| spans.iter().any(|span| *span.end() >= time));
     }
 }

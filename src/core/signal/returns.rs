@@ -131,7 +131,9 @@ impl Returns {
 
         let beat: Beat = returns.iter().map(|n| turns[*n].0).collect();
         let run = series.run(beat.start(lens.count), lens);
-        let own_turns = series.latest(run.events).filter(|turn| turn.writer == latest.writer);
+        let own_turns = series
+            .latest(run.events.max(3 * lens.count))
+            .filter(|turn| turn.writer == latest.writer);
         let turns_per_cycle = cycles.iter().flat_map(Cycle::turns).count().div_ceil(cycles.len());
         let trace = Trace {
             count: beat.len().max(run.events / turns_per_cycle),

@@ -21,6 +21,8 @@ pub(crate) struct Delivery {
     /// By how many milliseconds our clock is ahead of the server's, going by the quickest delivery.
     skew: Option<i64>,
     streams: HashMap<Arc<Kind>, Stream>,
+    /// When the last late write arrived.
+    pub(crate) caught_up_at: Time,
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +63,9 @@ impl Delivery {
             (*skew, delay) = (lag, Duration::ZERO);
         }
         stream.delay = if delay > PRECISION { delay } else { Duration::ZERO };
+        if !stream.delay.is_zero() {
+            self.caught_up_at = now;
+        }
         stream.written_at = now.minus(stream.delay);
         stream.written_at
     }

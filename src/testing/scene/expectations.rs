@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{super::report_on, Object, recording};
+use super::{super::report_on, Object, assert_verdict_survives, recording};
 
 pub(crate) fn findings(objects: &[&Object]) -> Vec<Value> {
     items(&report_on(&recording(objects), None)["findings"]).into()
@@ -37,6 +37,7 @@ pub(crate) fn twins(rule: &str, pattern: &str, scene: impl Fn(bool) -> String) {
         healthy["why"]
     );
     assert_eq!(patterns_in(&looping), [pattern], "the twin gave {looping:#}");
+    assert_both_survive(rule, scene);
 }
 
 /// The same where both have a loop besides. `rule` clears something about `object`.
@@ -58,6 +59,13 @@ pub(crate) fn twins_beside_a_loop(
     expected.sort_unstable();
     found.sort_unstable();
     assert_eq!(found, expected, "the twin gave {looping:#}");
+    assert_both_survive(rule, scene);
+}
+
+#[track_caller]
+fn assert_both_survive(rule: &str, scene: impl Fn(bool) -> String) {
+    assert_verdict_survives(rule, &scene(false));
+    assert_verdict_survives(&format!("the twin of {rule}"), &scene(true));
 }
 
 /// The rules that cleared something.

@@ -6,6 +6,7 @@ mod autoscaler;
 mod expectations;
 mod family;
 mod requests;
+mod variations;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,6 +15,7 @@ pub(crate) use expectations::*;
 pub(crate) use family::*;
 pub(crate) use requests::*;
 use serde_json::{Value, json};
+pub(crate) use variations::*;
 
 /// 2026-12-01T09:00:00Z
 const START: i64 = 1_796_115_600;

@@ -373,11 +373,11 @@ fn scale_downs_that_stand_for_a_while() {
 
 #[test]
 fn values_that_never_return() {
-    twins("one-off", "fight", |looping| {
+    twins("following-load", "fight", |looping| {
         let mut widget = Object::widget(json!({}));
         for (n, at) in beats(12, 60.0) {
-            let key = format!("key-{}", if looping { 0 } else { n });
-            widget.update(at, ["left", "right"][n % 2], json!({"spec": {key: n % 2}}));
+            let size = if looping { n % 2 } else { n };
+            widget.update(at, ["left", "right"][n % 2], replicas(size));
         }
         recording(&[&widget])
     });

@@ -97,3 +97,11 @@ fn a_pod_that_is_drained_now_and_then() {
         recreated(Object::named("v1", "Pod", "db-0"), HPA_CONTROLLER, &times(10, looping), 1.0)
     });
 }
+
+#[test]
+fn kubernetes_is_not_blamed_for_replacing_a_pod_that_another_deletes() {
+    let text = recreated(Object::named("v1", "Pod", "db-0"), HPA_CONTROLLER, &times(10, true), 1.0);
+    let finding = &crate::testing::report_on(&text, None)["findings"][0];
+    assert_eq!((&finding["pattern"], &finding["managers"]), (&json!("recreate"), &json!([])));
+    assert!(!finding["causes"].to_string().contains(HPA_CONTROLLER), "{finding:#}");
+}

@@ -175,3 +175,25 @@ fn the_checksum_of_a_shuffled_file() {
         recording(&[&config, &web])
     });
 }
+
+#[test]
+fn an_operator_that_flags_a_workload_and_deletes_its_pods_is_the_culprit() {
+    for (flags, kind, manager) in [(true, "StatefulSet", &["operator"][..]), (false, "Pod", &[])] {
+        let mut set = Object::named("apps/v1", "StatefulSet", "db");
+        let owner = owned_by("apps/v1", "StatefulSet", "db");
+        let mut pod = Object::new("v1", "Pod", "db-0", HPA_CONTROLLER, owner);
+        for (_, at) in beats(14, 900.0) {
+            pod.delete(at + 20.0);
+            pod.create(at + 22.0, HPA_CONTROLLER);
+            // Otherwise the flag has the same period, and nothing to do with the pod.
+            let start = if flags { at } else { at + 400.0 };
+            set.update(start, "operator", annotation("rolling", "yes"));
+            set.update(start + 60.0, "operator", annotation("rolling", "no"));
+        }
+        let finding = expect(&[&set, &pod], if flags { "fight" } else { "recreate" }, manager);
+        assert_eq!(
+            (&finding["object"]["kind"], &finding["period_seconds"]),
+            (&json!(kind), &json!(900))
+        );
+    }
+}
