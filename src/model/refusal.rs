@@ -59,6 +59,7 @@ const PHRASES: &[(u16, &str, Ground)] = &[
     (0, r"ValidatingAdmissionPolicy 'NAME' (with binding 'NAME' )?denied request", Ground::Denied),
     (500, r#"failed calling webhook "NAME""#, Ground::WebhookDown),
     (500, r"request is too large|trying to send message larger than max", Ground::TooLarge),
+    (500, r"resourceVersion should not be set on objects to be created", Ground::Invalid),
     (403, r#"violates PodSecurity "NAME""#, Ground::Denied),
     (403, r"(maximum|minimum) NAME usage per \w+ is [\w.]*\w", Ground::Denied),
     (

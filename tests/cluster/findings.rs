@@ -79,6 +79,29 @@ fn each_loop_is_one_finding_until_it_stops(version: &str) {
 }
 
 #[test]
+fn a_finding_closes_when_the_fix_leaves_a_requeue() {
+    let plane = ControlPlane::start(NEWEST);
+    plane.api.create_namespace(NAMESPACE);
+    let object = plane.api.create("helm", &config_map("synced", json!({}))).unwrap();
+    let loopwatch = Loopwatch::start(&plane, &["--config", &hurried(&plane), "--resources", "cm"]);
+    let stamp_every = |pause| {
+        let (api, path) = (plane.api.clone(), path_of(&object));
+        Actor::every(pause, move || {
+            let annotations = json!({"synced-at": jiff::Timestamp::now().to_string()});
+            api.patch("syncer", &path, &json!({"metadata": {"annotations": annotations}})).unwrap();
+        })
+    };
+    let hot = stamp_every(Duration::from_millis(500));
+    wait_until("the finding", || open_findings(&loopwatch).len() == 1);
+    drop(hot);
+
+    // Each of these writes comes before the finding would close.
+    let _requeue = stamp_every(Duration::from_secs(8));
+    wait_until("the finding to close", || open_findings(&loopwatch).is_empty());
+    assert_eq!(loopwatch.log_lines(" INFO closed ").len(), 1);
+}
+
+#[test]
 fn a_storm_is_whole_in_the_metrics_and_brief_in_the_log() {
     let plane = ControlPlane::start(MIDDLE);
     assert!(plane.minor < 27, "this test needs a server that stores KEDA's writes");

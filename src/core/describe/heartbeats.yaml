@@ -9,6 +9,7 @@ heartbeats:
   - { kind: Node, field: 'metadata.annotations["hami.io/node-handshake*"]' }
   - { kind: Node, field: 'metadata.annotations["volcano.sh/node-vgpu-handshake"]' }
   - { kind: Pod, field: metadata.annotations.stolon-status }
+  - { kind: ConfigMap, field: metadata.annotations.stolon-clusterdata }
   - kind: ConfigMap
     name:
       - argocd-app-controller-shard-cm

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{COMPANION_REPEATS, Repeat};
 use crate::{
     core::{
-        description::{FEW, Leader, Pace, Place},
+        description::{FEW, Leader, MANY, Pace, Place},
         signal::{Beat, Side},
     },
     model::{
@@ -145,13 +145,13 @@ fn is_same_loop(
 
 fn reports_on_children(repeat: &Repeat, relatives: &Relatives, now: Time, timing: &Timing) -> bool {
     let lately = repeat.beat.period().max(timing.hot);
+    // By now it would have a finding of its own, unless something has explained it all along.
+    let is_overdue = repeat.trace.lasted > timing.status_burst + lately.saturating_mul(MANY as u32);
+    let comes_first = |(began, _): (Time, Time)| began <= repeat.trace.began_at.plus(2 * lately);
     let explains = |child: &Finding| {
-        // A write that is not stored wakes no one, and a cause comes before its effect.
+        // A write that is not stored wakes no one.
         !child.diagnosis.pattern.is_unstored()
-            && child
-                .load
-                .span
-                .is_none_or(|(began, _)| began <= repeat.trace.began_at.plus(2 * lately))
+            && (is_overdue || child.load.span.is_none_or(comes_first))
             && keeps_step(&repeat.trace.beat, child.period)
     };
     relatives.below.iter().any(explains)

@@ -124,7 +124,7 @@ fn with_signs(it: Description, edit: &Edit, returns: &Returns, cx: &Context<'_>)
         .with(Sign::ManyValues, returns.own_values > values_of_a_loop || edit.is_tally())
         .with(
             Sign::RollsBack,
-            !returns.values_recur() && !(is_traceless && it.place != Place::Status),
+            !returns.values_recur() && (!is_traceless || it.place == Place::Status),
         )
         .with(Sign::Interim, is_interim)
 }

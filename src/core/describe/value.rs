@@ -24,8 +24,10 @@ use crate::{
     },
 };
 
+type Fits = fn(&Field<'_>) -> bool;
+
 /// The first entry that fits gives the class.
-const CLASSES: &[(ValueClass, fn(&Field<'_>) -> bool)] = &[
+const CLASSES: &[(ValueClass, Fits)] = &[
     (OwnVersion, |it| it.is_fresh && it.cx.edits.iter().all(|edit| edit.is_own_version)),
     (Restart, |it| it.is_stamp() && (it.says(words::RESTART) || (it.is_guest() && !it.is_text()))),
     (Digest, |it| it.is_stamp() && (it.says(words::CHECKSUM) || it.is_guest())),

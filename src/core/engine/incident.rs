@@ -56,7 +56,7 @@ impl Engine {
             state.trails.take(&Scope::of(&diagnosis.object), repeat.pattern, repeat.field.as_ref());
         let open = state.findings.open(diagnosis, incident, repeat, trail, state.now, feed);
         if let Some(closed_at) = state.closed.last_on(&open.finding.diagnosis.object) {
-            open.begin_after(closed_at);
+            open.begin_after(closed_at, &self.config.timing);
         }
         open.measure(open.finding.last_repeat_at, state.counts.total(), &self.config.timing);
         let inquiry = written.and_then(|it| inquire(&open.finding, repeat, it, &state.store));

@@ -181,7 +181,13 @@ impl Admission<'_> {
             return Some(Verdict::Ignored(repeat.pattern, by));
         }
         let (relatives, timing) = (relatives?, &self.config.timing);
-        let mut description = repeat.description;
+        let (mut description, lasted) = (repeat.description, repeat.trace.lasted);
+        // So long a stall has closed the findings that a status may only report on. They reopen first.
+        let delay = self.now.since(repeat.trace.beat.start(1));
+        if repeat.is_in_status() && delay > timing.close_after {
+            let lack = Lack::Time { lasted, needed: lasted + delay - timing.close_after };
+            return Some(Verdict::Candidate(repeat.pattern, lack));
+        }
         let leader = describe::leader(object, repeat, relatives, timing)?;
         description.follows = Some(leader);
         if let Some(finding) =

@@ -29,11 +29,11 @@ impl Open {
     }
 
     /// A loop that paused until its finding closed begins anew, though its evidence goes back further.
-    pub(crate) fn begin_after(&mut self, closed_at: Time) {
+    pub(crate) fn begin_after(&mut self, closed_at: Time, timing: &Timing) {
         let Finding { marks, period, load, .. } = &mut self.finding;
         let (before, after) = marks.split_at(marks.partition_point(|mark| mark.at < closed_at));
         if let Some((paused, resumed)) = before.last().zip(after.first())
-            && resumed.at.since(paused.at) > 2 * *period
+            && resumed.at.since(paused.at) > timing.close_after.max(2 * *period)
         {
             load.span = load.span.map(|(first, last)| (first.max(resumed.at), last));
         }

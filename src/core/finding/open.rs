@@ -155,9 +155,10 @@ impl Open {
     fn keep_beat(&mut self, repeat: &Repeat, is_proof: bool) {
         let (last, at) = (self.beat.start(1), repeat.beat.start(1));
         let recent = Beat::from_iter(repeat.beat.latest(RECENT_BEATS).iter().copied());
+        let had_outage = repeat.beat.len() < repeat.trace.beat.len();
         if !is_proof {
             return;
-        } else if recent.gaps().iter().all(|gap| 2 * *gap < at.since(last)) {
+        } else if had_outage || recent.gaps().iter().all(|gap| 2 * *gap < at.since(last)) {
             self.beat = recent;
         } else if at > last || !matches!(repeat.pattern, Pattern::Spawn | Pattern::Rejected) {
             self.beat.push(at, RECENT_BEATS);

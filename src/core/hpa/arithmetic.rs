@@ -3,7 +3,7 @@
 //! Ratios are floating point because the controller's are: the aim is to get its result.
 
 use crate::model::{
-    hpa::{Hpa, Measure, Metric, Pod, Policy, Rules, Select, Surroundings, WorkStatus},
+    hpa::{Hpa, Measure, Metric, Pod, Policy, Readiness, Rules, Select, Surroundings},
     text::counted,
     time::Time,
 };
@@ -156,12 +156,12 @@ impl Sum<'_> {
         (1.0 - self.hpa.down.tolerance..=1.0 + self.hpa.up.tolerance).contains(&ratio)
     }
 
-    fn pods(&self, standing: WorkStatus) -> Vec<&Pod> {
+    fn pods(&self, readiness: Readiness) -> Vec<&Pod> {
         self.around
             .pods
             .iter()
             .flatten()
-            .filter(|pod| pod.standing(self.metric, self.now) == standing)
+            .filter(|pod| pod.readiness(self.metric, self.now) == readiness)
             .collect()
     }
 
@@ -185,7 +185,7 @@ impl Sum<'_> {
         let ready = if metric.is_shared_total() {
             self.around.target.as_ref().and_then(|target| target.running)
         } else {
-            Some(self.pods(WorkStatus::Ready).len() as i64)
+            Some(self.pods(Readiness::Ready).len() as i64)
         };
         // There is a reading, so there were pods, whether or not they are known.
         let ready = ready.filter(|ready| *ready > 0).unwrap_or(current);
@@ -249,9 +249,9 @@ impl Sum<'_> {
     /// With pods that have no usable sample, the controller assumes whatever damps the change.
     fn second_pass(&self, ready: i64) -> Option<(i64, String)> {
         let metric = self.metric;
-        let mut assumed = self.pods(WorkStatus::Missing);
+        let mut assumed = self.pods(Readiness::Missing);
         if self.ratio > 1.0 {
-            assumed.extend(self.pods(WorkStatus::Unready));
+            assumed.extend(self.pods(Readiness::Unready));
         }
         if assumed.is_empty() || self.ratio == 1.0 {
             return None;
@@ -264,7 +264,7 @@ impl Sum<'_> {
                     .sum::<Option<f64>>()
             };
             let (sampled, unsampled) =
-                (requested(&self.pods(WorkStatus::Ready))?, requested(&assumed)?);
+                (requested(&self.pods(Readiness::Ready))?, requested(&assumed)?);
             let used = metric
                 .mean_use
                 .map_or(self.reading() as f64 / 100.0 * sampled, |mean| mean as f64 * ready as f64);

@@ -46,7 +46,7 @@ pub(super) fn stabilizing(case: &Case<'_>) -> Option<Grounds> {
     let (rules, direction, risk) = match wanted.cmp(&hpa.desired) {
         Ordering::Equal => return None,
         Ordering::Less => {
-            (&hpa.down, "scaleDown", "it may shrink during a lull and have to grow again")
+            (&hpa.down, "scaleDown", "it may shrink in a quiet moment and have to grow again")
         }
         Ordering::Greater => (&hpa.up, "scaleUp", "a brief spike adds more pods"),
     };

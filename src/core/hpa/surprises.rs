@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::reason::{Case, Grounds, name_pods};
 use crate::model::{
-    hpa::{Pod, Sample, WorkStatus},
+    hpa::{Pod, Readiness, Sample},
     text::{counted, shell_word},
     tool::Fix,
 };
@@ -78,7 +78,7 @@ pub(super) fn selector_overlap(case: &Case<'_>) -> Option<Grounds> {
             fix,
         });
     }
-    let counts = |pod: &&Pod| pod.standing(&proposal.metric, case.now) == WorkStatus::Ready;
+    let counts = |pod: &&Pod| pod.readiness(&proposal.metric, case.now) == Readiness::Ready;
     let (foreign, own): (Vec<_>, Vec<_>) =
         case.pods().filter(counts).partition(|pod| pod.is_foreign_to(&case.hpa.target));
     let in_the_way = proposal.ready > case.hpa.current || !own.is_empty();
@@ -106,7 +106,7 @@ pub(super) fn missing_samples(case: &Case<'_>) -> Option<Grounds> {
         .max_by_key(|p| p.size)?;
     let missing: Vec<_> = case
         .pods()
-        .filter(|pod| pod.standing(&proposal.metric, case.now) == WorkStatus::Missing)
+        .filter(|pod| pod.readiness(&proposal.metric, case.now) == Readiness::Missing)
         .collect();
     let fix = Fix::new(
         "Keep finished and foreign pods out of the selector, with other labels or a Job's ttlSecondsAfterFinished, \

@@ -1,7 +1,8 @@
 //! What a change amounts to: real news, or only another time, number or random token.
 
-use std::{ops::Range, sync::Arc};
+use std::{borrow::Cow, ops::Range, sync::Arc};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use foldhash::HashSet;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
@@ -48,7 +49,7 @@ impl Edit {
             !versions.is_empty() && as_version(&change).or(number) == Some(versions.start);
         Self {
             kind: kind.clone(),
-            effect: effect(&change),
+            effect: effect(kind, &change),
             is_own_version,
             difference: if is_own_version || holds_a_version(&change, versions) {
                 Difference::Version
@@ -201,14 +202,19 @@ fn holds_a_version(change: &Change, versions: &Range<u64>) -> bool {
         || as_version(change).is_some_and(|version| versions.contains(&version) || is_named())
 }
 
-/// Shuffled lines are a reorder even under a header that gives the time.
-fn effect(change: &Change) -> Effect {
-    let texts = change
-        .before
-        .as_str()
-        .zip(change.after.as_str())
-        .filter(|(before, _)| before.contains('\n'));
-    match texts.map(|(before, after)| (without_times(before), without_times(after))) {
+/// Shuffled lines are a reorder even under a header that gives the time, or in a Secret's base64.
+fn effect(kind: &Kind, change: &Change) -> Effect {
+    let is_encoded = kind.is_secret() && change.path.starts_with(&["data"]);
+    let lines = |value: &Value| {
+        let text = match value.as_str()? {
+            text if is_encoded => {
+                String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()?.into()
+            }
+            text => Cow::from(text),
+        };
+        text.contains('\n').then(|| without_times(&text).into_owned())
+    };
+    match lines(&change.before).zip(lines(&change.after)) {
         Some((before, after)) if is_shuffle(&before, &after) => Effect::Reordered,
         _ => change.effect,
     }

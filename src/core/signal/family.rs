@@ -180,7 +180,7 @@ impl FamilyHistory {
 }
 
 /// A hash of what a member is for. It leaves out what differs from one attempt at the same thing to
-/// the next: the name, times, keys and certificates, and the numbers in annotations.
+/// the next: the name, the size, times, keys and certificates, and the numbers in annotations.
 pub(crate) fn likeness(member: &Document<'_>) -> u32 {
     static BLOB: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("[A-Za-z0-9+/=]{72,}").expect("the pattern is valid"));
@@ -194,7 +194,7 @@ pub(crate) fn likeness(member: &Document<'_>) -> u32 {
     let is_secret = member.id.kind.is_secret();
     let text = |part: &Part<'_>| {
         let text = match part.place() {
-            ["status" | "metadata", _] => return String::new(),
+            ["status" | "metadata", _] | ["spec", "replicas"] => return String::new(),
             ["data", _] if is_secret => "".into(),
             [".annotations", _] => Noise::Number.mask(&without_assigned(part.text)).into_owned(),
             _ => without_assigned(part.text).replace(own, "#"),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Nature, Trace,
-    edit::{Edit, short_hash},
+    edit::{Difference, Edit, short_hash},
     series::{Lens, Series},
 };
 use crate::model::{shown::Shown, time::Time, writer::Writer};
@@ -26,7 +26,8 @@ pub(crate) struct FreshValues {
 }
 
 impl FreshValues {
-    /// A value that has been there before starts the series over.
+    /// A value that has been there before starts the series over. A time does not, as the stamps of
+    /// several writers arrive out of order.
     pub(crate) fn measure(
         series: &mut Series<FreshValue>,
         edit: &Edit,
@@ -36,7 +37,9 @@ impl FreshValues {
     ) -> Self {
         let after = &edit.change.after;
         let value = short_hash(&after.to_string());
-        if series.events.iter().any(|(_, earlier)| earlier.value == value) {
+        if edit.difference != Difference::Time
+            && series.events.iter().any(|(_, earlier)| earlier.value == value)
+        {
             series.clear();
         }
         let shown = edit.new_value();

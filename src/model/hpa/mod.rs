@@ -12,7 +12,7 @@ pub(crate) use course::{Course, Point};
 pub(crate) use event::{HpaEvent, Rescale, sort_events};
 pub(crate) use inventory::{Inventory, Surroundings};
 pub(crate) use metric::{Measure, Metric};
-pub(crate) use pods::{Pod, Sample, WorkStatus};
+pub(crate) use pods::{Pod, Readiness, Sample};
 use serde_json::Value;
 
 use super::{limits, object::whole_number, time::Time};

@@ -13,7 +13,7 @@ const CPU_INITIALISATION: Duration = Duration::from_mins(5);
 const READINESS_DELAY: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum WorkStatus {
+pub(crate) enum Readiness {
     /// Failed, or being deleted.
     Ignored,
     Unready,
@@ -106,25 +106,25 @@ impl Pod {
         self.phase == "Succeeded"
     }
 
-    pub(crate) fn standing(&self, metric: &Metric, now: Option<Time>) -> WorkStatus {
+    pub(crate) fn readiness(&self, metric: &Metric, now: Option<Time>) -> Readiness {
         let is_ready = self.ready.is_some_and(|(ready, _)| ready);
         if !metric.samples_pods() {
             return if self.phase == "Running" && is_ready {
-                WorkStatus::Ready
+                Readiness::Ready
             } else {
-                WorkStatus::Ignored
+                Readiness::Ignored
             };
         }
         let sample = if metric.is_resource() { self.sample } else { Sample::Unknown };
         match sample {
-            _ if self.deleting || self.phase == "Failed" => WorkStatus::Ignored,
-            _ if self.phase == "Pending" => WorkStatus::Unready,
-            Sample::Absent => WorkStatus::Missing,
-            Sample::Unknown if self.is_finished() => WorkStatus::Missing,
+            _ if self.deleting || self.phase == "Failed" => Readiness::Ignored,
+            _ if self.phase == "Pending" => Readiness::Unready,
+            Sample::Absent => Readiness::Missing,
+            Sample::Unknown if self.is_finished() => Readiness::Missing,
             _ if metric.is_resource() && metric.name == "cpu" && self.is_warming_up(now) => {
-                WorkStatus::Unready
+                Readiness::Unready
             }
-            _ => WorkStatus::Ready,
+            _ => Readiness::Ready,
         }
     }
 

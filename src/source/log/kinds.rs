@@ -69,7 +69,7 @@ pub(crate) fn guess_kind(record: &RequestRecord) -> Arc<Kind> {
 }
 
 fn singular(plural: &str) -> String {
-    let endings = [("ies", "y"), ("sses", "ss"), ("s", ""), ("", "")];
+    let endings = [("ies", "y"), ("sses", "ss"), ("statuses", "status"), ("s", ""), ("", "")];
     let word =
         endings.iter().find_map(|(many, one)| Some(format!("{}{one}", plural.strip_suffix(many)?)));
     word.unwrap_or_default()

@@ -36,10 +36,7 @@ pub(crate) fn assert_verdict_survives(name: &str, recording: &str) {
 
     let interrupted = Outcome::of(&[&interrupted(&events)]);
     assert!(interrupted.loops.is_subset(&clean.loops), "{name}, interrupted: {interrupted:?}");
-    // The period of an irregular loop depends on which of its gaps were seen.
-    let gaps = events.windows(2).map(|pair| time_of(&pair[1]) - time_of(&pair[0]));
-    let longest_wait = (4 * gaps.max().unwrap_or_default()).max(clean.wait * 5 / 4);
-    assert!(interrupted.wait <= longest_wait, "{name}: {interrupted:?} against {clean:?}");
+    assert!(interrupted.wait <= clean.wait * 5 / 4, "{name}: {interrupted:?} against {clean:?}");
 
     let mut logged = Outcome::of(&[&events, &as_audit_log(&events)]).loops;
     logged.retain(|(pattern, _)| pattern != "silent");

@@ -27,14 +27,14 @@ interface Gap {
   isFault: boolean;
 }
 
-interface Toll {
+interface Load {
   load: string[];
   /** In percent of all writes. */
   share: number;
   span: [firstWrite: number, lastWrite: number] | null;
 }
 
-interface Incident extends Toll {
+interface Incident extends Load {
   id: string;
   /** Those that it may have had before a restart or a merger. */
   aliases: string[];
@@ -84,7 +84,7 @@ interface Details {
   seen?: Seen;
 }
 
-interface Seen extends Toll {
+interface Seen extends Load {
   openedAt: number;
   ending: string | null;
   timesBefore: number;

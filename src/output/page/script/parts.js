@@ -45,7 +45,7 @@ export function definitions(rows) {
 }
 
 /**
- * @param {Toll["span"]} span
+ * @param {Load["span"]} span
  * @param {number | null} openedAt
  * @param {number | undefined} closedAt
  */
@@ -63,7 +63,7 @@ export function milestones(span, openedAt, closedAt) {
 
 /**
  * Its rates, and its share of all writes as a bar.
- * @param {Toll} toll
+ * @param {Load} it
  */
 export function loadOf({ load, share }) {
   const bar = h("span.bar", { "aria-hidden": "true" }, h("span", { style: `width: ${share}%` }));
