@@ -144,15 +144,17 @@ fn is_same_loop(
 }
 
 fn reports_on_children(repeat: &Repeat, relatives: &Relatives, now: Time, timing: &Timing) -> bool {
-    let lately = repeat.beat.period().max(timing.hot);
+    let (beat, lately) = (&repeat.trace.beat, repeat.beat.period().max(timing.hot));
     // By now it would have a finding of its own, unless something has explained it all along.
     let is_overdue = repeat.trace.lasted > timing.status_burst + lately.saturating_mul(MANY as u32);
     let comes_first = |(began, _): (Time, Time)| began <= repeat.trace.began_at.plus(2 * lately);
     let explains = |child: &Finding| {
+        // Where the gaps are uneven, the periods can differ for a moment though the writes pair up.
+        let writes = child.marks.iter().map(|mark| mark.at).collect();
         // A write that is not stored wakes no one.
         !child.diagnosis.pattern.is_unstored()
             && (is_overdue || child.load.span.is_none_or(comes_first))
-            && keeps_step(&repeat.trace.beat, child.period)
+            && (keeps_step(beat, child.period) || beat.follows(&writes, FEW - 1, SKEW))
     };
     relatives.below.iter().any(explains)
         || (repeat.writers() < 2 && now.since(relatives.members_moved_at) <= lately)

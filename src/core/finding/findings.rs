@@ -209,7 +209,8 @@ impl Findings {
             history: history.into(),
             load,
             period,
-            last_repeat_at: feed.map_or(now, |_| beat.start(1)),
+            // A write in a backlog has its own time, and the rest of the backlog still counts.
+            last_repeat_at: if diagnosis.pattern.is_loop() { beat.start(1) } else { now },
             ..Finding::new(self.opened, incident, diagnosis, now)
         };
         self.insert(Open { traced: trace.count, meter, ..Open::new(finding, beat, now, feed) })
