@@ -1,9 +1,9 @@
 //! Leads each observation along the way: store, fact, signal, description, rule, finding, incident.
 
+mod blindness;
 mod family;
 mod incident;
 mod request;
-mod sight;
 mod silence;
 #[cfg(test)]
 mod tests;
@@ -17,7 +17,7 @@ use super::{
     describe::{self, Around, COMPANION_REPEATS, Step},
     diagnose::{self, Context, Intent},
     fact::{Circumstances, Deed, Extent, Fact},
-    finding::{Admission, Closed, Lineage, Proof, Sight},
+    finding::{Closed, FindingGate, Lineage, Proof, SeenBy},
     incident::Alike,
     signal::Outage,
     state::{Memory, State},
@@ -198,7 +198,8 @@ impl Engine {
             Observation::Heard(feed) => self.heard(feed),
             Observation::Missed(feed) => {
                 evidence.outages.ended(Outage::Feed, *now);
-                findings.discount(self.config.timing.horizon(), *now, |by| by == Sight::Feed(feed));
+                findings
+                    .discount(self.config.timing.horizon(), *now, |by| by == SeenBy::Feed(feed));
             }
             Observation::Unfed(feed) => {
                 let closed = findings.close_fed_by(feed, *now);
@@ -256,12 +257,12 @@ impl Engine {
         if request.is_none() {
             let longest = self.config.timing.horizon();
             fact.at = delivery.date(&object.id.kind, fact.server_time, fact.at, longest);
-            // The writes of a backlog that have no time of their own pile up at its end.
+            // The writes of a backlog that have no time of their own pile up at its end. In a
+            // recording, a late creation may also come from a list, which has missed others.
             if fact.at < circumstances.now {
-                self.state
-                    .evidence
-                    .outages
-                    .note(Outage::Watch(object.id.kind.clone()), fact.at..=circumstances.now);
+                let from = if let Deed::Created = fact.deed { fact.at } else { circumstances.now };
+                let outage = Outage::Watch(object.id.kind.clone());
+                self.state.evidence.outages.note(outage, from..=circumstances.now);
             }
         }
         self.follow_hpa(object);
@@ -358,7 +359,7 @@ impl Engine {
         if let Some(silence) = request.and_then(|_| silence_of(object)) {
             silenced.extend(silence.patterns_at(self.state.now));
         }
-        let admission = Admission { feed, ..self.admission(Some(object)) };
+        let admission = FindingGate { feed, ..self.admission(Some(object)) };
         let proof = admission.review(&scope, &mut judgements, &silenced);
         self.state.remember(&scope, &judgements, &self.config.timing);
         self.measure(&scope, &judgements, at);
@@ -424,10 +425,10 @@ impl Engine {
         Some(())
     }
 
-    fn admission<'a>(&'a mut self, written: Option<&'a Document<'a>>) -> Admission<'a> {
+    fn admission<'a>(&'a mut self, written: Option<&'a Document<'a>>) -> FindingGate<'a> {
         let State { now, store, evidence, findings, candidates, .. } = &mut self.state;
         let (lineage, config) = (&mut self.lineage, &self.config);
-        Admission {
+        FindingGate {
             findings,
             lineage,
             objects: &store.objects,
@@ -476,12 +477,12 @@ impl Engine {
 
     fn close_stopped(&mut self, passed: Duration, was_stalled: bool) {
         let State { now, findings, heard_at, store: Store { objects, .. }, .. } = &mut self.state;
-        let is_blind = |sight: Sight<'_>| matches!(sight, Sight::Watch(kind, namespace) if !objects.is_watched(kind, namespace));
-        findings.discount(passed, *now, |sight| was_stalled || is_blind(sight));
-        let stopped = findings.close_stopped(*now, &self.config.timing, |sight| match sight {
+        let is_blind = |source: SeenBy<'_>| matches!(source, SeenBy::Watch(kind, namespace) if !objects.is_watched(kind, namespace));
+        findings.discount(passed, *now, |source| was_stalled || is_blind(source));
+        let stopped = findings.close_stopped(*now, &self.config.timing, |source| match source {
             // Nothing tells a dead feed from a quiet one, but that it is heard again.
-            Sight::Feed(feed) if self.is_live => heard_at[feed as usize],
-            sight => (!is_blind(sight)).then_some(*now),
+            SeenBy::Feed(feed) if self.is_live => heard_at[feed as usize],
+            source => (!is_blind(source)).then_some(*now),
         });
         self.closed(stopped);
     }
@@ -492,7 +493,7 @@ impl Engine {
         if silence > SILENCE {
             // The outage lies before the requests that arrive now, which have times of their own.
             evidence.outages.ended(Outage::Feed, now.minus(SILENCE));
-            findings.discount(silence, *now, |sight| sight == Sight::Feed(feed));
+            findings.discount(silence, *now, |source| source == SeenBy::Feed(feed));
         }
     }
 

@@ -93,7 +93,7 @@ codes! {
     OwnRecord = "own-record",
     /// The writer appends to its own output.
     EndlessAppend = "endless-append",
-    /// An operator copies Argo CD's mark to a child without an owner, which Argo CD prunes.
+    /// An operator copies Argo CD's tracking label or annotation to a child without an owner, which Argo CD prunes.
     PrunedChild = "pruned-child",
     /// A declared Job deletes itself when it is done, and the GitOps tool creates it again.
     ExpiringJob = "expiring-job",

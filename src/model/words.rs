@@ -1,6 +1,6 @@
 //! Splits names into words. A name counts only by its whole words: `statefulSetName` holds no "state".
 
-// Every word that gives a field a meaning. `core/describe/value.rs` says how they are used.
+// The words that give a field a meaning. `core/describe` says how they are used.
 
 pub(crate) const RESTART: &[&str] =
     &["redeploy", "redeployed", "reload", "reloaded", "restart", "restarted"];
@@ -30,6 +30,8 @@ pub(crate) const STATE: &[&str] = &[
 /// In the value of a state, these say that a pass is under way,
 pub(crate) const AT_WORK: &[&str] = &[
     "applying",
+    "deploying",
+    "installing",
     "pending",
     "processing",
     "progress",
@@ -39,15 +41,19 @@ pub(crate) const AT_WORK: &[&str] = &[
     "running",
     "syncing",
     "updating",
+    "upgrading",
 ];
 /// and these that it has ended.
 pub(crate) const ENDED: &[&str] = &[
+    "available",
     "complete",
     "completed",
+    "deployed",
     "done",
     "failed",
     "finished",
     "idle",
+    "installed",
     "ready",
     "reconciled",
     "succeeded",

@@ -17,7 +17,7 @@ use crate::{
     app::replay::replay,
     core::{
         fact::{Change, Effect},
-        signal::{Edit, Lens, Trace},
+        signal::{Edit, SeriesLimits, Trace},
     },
     model::{
         config::Config,
@@ -89,8 +89,8 @@ pub(crate) fn writers_of(trace: &Trace) -> Vec<&str> {
     Vec::from_iter(BTreeSet::from_iter(names.map(|name| &**name)))
 }
 
-pub(crate) fn lens(count: usize) -> Lens {
-    Lens::of(count, &Config::default().timing)
+pub(crate) fn limits(count: usize) -> SeriesLimits {
+    SeriesLimits::of(count, &Config::default().timing)
 }
 
 /// `path` has dots between its fields.

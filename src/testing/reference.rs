@@ -34,6 +34,6 @@ fn the_manuals_tables_are_current() {
         let known = reasons.entry(reason.rule).or_default();
         known.extend((!known.contains(&reason.says)).then_some(reason.says));
     }
-    let rules = reasons.iter().map(|(rule, says)| format!("| `{rule}` | {} |", says.join("; or ")));
+    let rules = reasons.iter().map(|(rule, says)| format!("| `{rule}` | {} |", says.join("<br>")));
     keep_table("| Rule | The field or the object |", rules);
 }

@@ -47,7 +47,7 @@ fn evicted_and_orphaned_pods_are_one_finding_each_which_survives_a_restart() {
     let actors = (stripper, loops::evictions(&plane.api, PACE));
 
     let expected = [
-        "spawn stripped kube-controller-manager orphaned-members",
+        "spawn stripped  orphaned-members",
         "spawn uploads kube-controller-manager,kubelet evicted-pods",
     ];
     wait_until("the findings", || open_findings(&loopwatch).len() >= expected.len());

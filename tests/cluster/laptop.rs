@@ -84,7 +84,7 @@ fn a_scan_and_a_replayed_recording_give_the_same_findings_and_no_secret() {
         "not yet proven\n  fight on ConfigMap shop/slow, in data.url, by left and right, 3 times so far\n\n",
         "Busiest writers",
         "ConfigMap shop/slow\n           candidate: 3 of 5 returns, toward fight in data.url\n",
-        "(built-in-report)",
+        "(kubernetes)",
         "less often than every",
     ] {
         assert!(text.stdout.contains(part), "{}", text.stdout);

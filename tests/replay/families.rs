@@ -80,9 +80,9 @@ fn an_annotation_on_an_owner_silences_it() {
 #[test]
 fn orphans_name_the_label_and_its_writer_where_that_left_a_trace() {
     for (label, managers, certain) in [
-        (Some(json!("other")), &[HPA_CONTROLLER, "labeller"][..], true),
-        (Some(Value::Null), &[HPA_CONTROLLER], true),
-        (None, &[HPA_CONTROLLER], false),
+        (Some(json!("other")), &["labeller"][..], true),
+        (Some(Value::Null), &[], true),
+        (None, &[], false),
     ] {
         let pods = replica_set(5.0, 30).objects(|pod, _, at| {
             label.iter().for_each(|value| {
@@ -209,7 +209,7 @@ fn the_last_writer_to_change_a_label_orphans_the_pod() {
         pod.update(at + 2.0, "culprit", json!({"metadata": {"labels": {"app": "other"}}}));
         pod.update(at + 2.1, HPA_CONTROLLER, json!({"metadata": {"ownerReferences": null}}));
     });
-    the_spawn(&pods, &["culprit", HPA_CONTROLLER], "orphaned-members");
+    the_spawn(&pods, &["culprit"], "orphaned-members");
 }
 
 #[test]
@@ -256,6 +256,14 @@ fn an_owner_that_is_never_written_gives_its_source_and_no_finding_once_it_is_del
         (&finding["sources"][0]["tool"], seconds(&finding["closed_at"])),
         (&json!("argocd"), 150.0)
     );
+}
+
+#[test]
+fn kubernetes_is_not_suspected_of_deleting_the_pods_that_it_replaces() {
+    let pods = replica_set(5.0, 30).objects(|pod, _, at| pod.delete(at + 2.0));
+    let finding = the_spawn(&pods, &[], "deleted-members");
+    let fix = finding["causes"][0]["fix"].as_str().unwrap();
+    assert!(fix.starts_with("Find what deletes them"), "{fix}");
 }
 
 #[test]

@@ -230,10 +230,9 @@ fn memory_after(log: &str) -> Memory {
             .unwrap();
     }
     let mut memory = engine.view().memory();
-    memory
-        .findings
-        .iter_mut()
-        .for_each(|open| (open.traced, open.active_writers, open.meter) = Default::default());
+    memory.findings.iter_mut().for_each(|open| {
+        (open.last_trace_count, open.active_writers, open.meter) = Default::default()
+    });
     memory
 }
 

@@ -20,7 +20,7 @@ pub(crate) enum Omission {
     Unreadable,
     Dropped(Feed, Loss),
     MissedChanges,
-    /// Admission reviews that were taken for the server's second try of a write.
+    /// FindingGate reviews that were taken for the server's second try of a write.
     Retries,
     /// Its total is in milliseconds.
     Pause,

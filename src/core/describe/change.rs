@@ -23,8 +23,8 @@ static BUILT_IN: LazyLock<Config> = LazyLock::new(|| {
     Config::parse(include_str!("heartbeats.yaml")).expect("the built-in heartbeats are valid")
 });
 
-/// Kinds in which Kubernetes describes the world outside the status too.
-const MIRRORS: &[(&str, &str)] = &[
+/// What Kubernetes writes to any field of these kinds counts as a status.
+const KEPT_BY_KUBERNETES: &[(&str, &str)] = &[
     ("", "Endpoints"),
     ("", "Node"),
     ("", "PersistentVolume"),
@@ -43,8 +43,8 @@ fn lists_api_servers(object: &ObjectId) -> bool {
 
 fn is_report(writer: &Writer, object: &ObjectId, path: &Path) -> bool {
     let kind = &object.kind;
-    let is_mirror =
-        MIRRORS.iter().any(|(group, name)| kind.is(group, name)) && !lists_api_servers(object);
+    let is_mirror = KEPT_BY_KUBERNETES.iter().any(|(group, name)| kind.is(group, name))
+        && !lists_api_servers(object);
     let is_built_in = match writer {
         Writer::Unknown => is_mirror || kind.is_core(),
         writer => writer.is(Role::BuiltIn) && !writer.used_scale_subresource(),
@@ -102,12 +102,15 @@ fn describe(change: &Change, has_others: bool, cx: &Context<'_>) -> Description 
 pub(super) fn of_whole_object(cx: &Context<'_>) -> Option<Judgement> {
     let mut it = cx.describe(Repetition::Change);
     it.value = heartbeat(None, cx).map(|_| ValueClass::Heartbeat)?;
-    cx.clears(it, None)
+    cx.judge_alone(it, None)
 }
 
 /// `None` unless each change is a report, or the first of its part. A first change says too little,
 /// and most parts never have a second.
-pub(super) fn outright(changes: &[Change], cx: &Context<'_>) -> Option<Vec<Judgement>> {
+pub(super) fn judge_without_signals(
+    changes: &[Change],
+    cx: &Context<'_>,
+) -> Option<Vec<Judgement>> {
     let judge = |change: &Change| match change.effect {
         fact::Effect::Unspecified => Some(uncompared(change, cx)),
         _ => as_report(change, cx),
@@ -117,7 +120,7 @@ pub(super) fn outright(changes: &[Change], cx: &Context<'_>) -> Option<Vec<Judge
 
 fn as_report(change: &Change, cx: &Context<'_>) -> Option<Judgement> {
     is_report(cx.writer, &cx.object.id, &change.path)
-        .then(|| cx.clears(report(cx), Some(&change.path)))?
+        .then(|| cx.judge_alone(report(cx), Some(&change.path)))?
 }
 
 fn uncompared(change: &Change, cx: &Context<'_>) -> Judgement {

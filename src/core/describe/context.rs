@@ -4,10 +4,13 @@ use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use crate::{
     core::{
-        description::{Description, Repetition, Rhythm, Undone, ValueClass, rhythm},
+        description::{
+            Description, Repetition, Undone, ValueClass,
+            rhythm::{self, ClientActivity},
+        },
         fact::End,
         rule::{self, Effect, ONE_OFF},
-        signal::{Beat, Edit, Lens, Trace},
+        signal::{Beat, Edit, SeriesLimits, Trace},
     },
     model::{
         config::{Matcher, Timing},
@@ -54,8 +57,7 @@ pub(super) struct Context<'a> {
     pub(super) writer: &'a Writer,
     pub(super) around: &'a Around<'a>,
     pub(super) timing: &'a Timing,
-    /// The writer's rhythm over all its objects.
-    pub(super) client: Rhythm,
+    pub(super) client: ClientActivity,
     /// All that the write changed, but for what the rules ignore.
     pub(super) edits: &'a [Edit],
     /// The heartbeats that can match something about the object.
@@ -70,12 +72,12 @@ impl<'a> Context<'a> {
         around: &'a Around<'a>,
         timing: &'a Timing,
     ) -> Self {
-        let client = Rhythm::Irregular;
+        let client = ClientActivity::default();
         Self { at, object, writer, around, timing, client, edits: &[], heartbeats: &[] }
     }
 
-    pub(super) fn lens(&self, count: usize) -> Lens {
-        Lens::of(count, self.timing)
+    pub(super) fn limits(&self, count: usize) -> SeriesLimits {
+        SeriesLimits::of(count, self.timing)
     }
 
     pub(super) fn describe(&self, repeat: Repetition) -> Description {
@@ -96,12 +98,10 @@ impl<'a> Context<'a> {
         never_rests: bool,
     ) -> Description {
         let gaps = beat.without(self.around.outages).gaps();
-        // Many timers can keep a worker evenly busy too, but their period is one that a person chose.
-        let may_be_timers =
-            it.value != ValueClass::Transition && rhythm::is_round(rhythm::period(&gaps));
+        let (period, restamps) = (rhythm::period(&gaps), it.value == ValueClass::Transition);
         // Only a stored write wakes its writer again.
         let client_never_rests =
-            self.client == Rhythm::NeverResting && !it.pattern().is_unstored() && !may_be_timers;
+            !it.pattern().is_unstored() && rhythm::is_always_queued(period, restamps, &self.client);
         let (rhythm, pace) =
             rhythm::of(&gaps, it.repeat.proof(), never_rests || client_never_rests, self.timing);
         let mut it = it;
@@ -119,7 +119,7 @@ impl<'a> Context<'a> {
     }
 
     /// The verdict on a write that has not joined a series, if a rule clears it as it is.
-    pub(super) fn clears(&self, it: Description, field: Option<&Path>) -> Option<Judgement> {
+    pub(super) fn judge_alone(&self, it: Description, field: Option<&Path>) -> Option<Judgement> {
         let (verdict, effect) = rule::judge(&it, self.timing);
         (verdict != Verdict::Healthy(ONE_OFF)).then(|| match effect {
             Effect::Restarts => Judgement::restart(it.pattern(), field, verdict),
@@ -183,17 +183,18 @@ impl Repeat {
         Self { pattern, field, description, trace, beat: Beat::default() }
     }
 
-    /// The proven writers, sorted. Kubernetes is no culprit for replacing what someone else deletes.
+    /// The proven writers, sorted. Kubernetes is no culprit for replacing what someone else takes away.
     pub(crate) fn managers(&self) -> Vec<Arc<str>> {
-        let is_deleted_by_another = match self.trace.waste().and_then(|waste| waste.end.as_ref()) {
+        let is_taken_by_another = match self.trace.spawn().and_then(|spawn| spawn.end.as_ref()) {
             // Any other reason is Kubernetes' own.
             Some(End::Deleted(why)) => {
                 why.as_deref().is_none_or(|it| it == "EvictionByEvictionAPI")
             }
+            Some(End::Orphaned(_)) => true,
             _ => self.pattern == Pattern::Recreate,
         };
         let culprits = self.trace.sides.iter().filter(|side| {
-            !(is_deleted_by_another && side.value.is_none() && side.writer.is(Role::BuiltIn))
+            !(is_taken_by_another && side.value.is_none() && side.writer.is(Role::BuiltIn))
         });
         let mut names = Vec::from_iter(culprits.filter_map(|side| side.writer.name()).cloned());
         names.sort();
@@ -203,7 +204,7 @@ impl Repeat {
 
     /// How many writers are proven.
     pub(super) fn writers(&self) -> usize {
-        self.managers().len() + usize::from(self.trace.has_namesakes())
+        self.managers().len() + usize::from(self.trace.has_two_programs_under_one_name())
     }
 
     pub(crate) fn as_candidate(&self, scope: &Scope, lack: Lack, now: Time) -> Candidate {

@@ -22,7 +22,7 @@ pub(super) fn judge(signals: &mut Signals, cx: &Context<'_>) -> Option<Judgement
         signals.lives.assume_usual_absence(cx.at);
     }
     let made =
-        signals.lives.created(cx.at, cx.writer, content_of(object, unasked), cx.lens(FEW))?;
+        signals.lives.created(cx.at, cx.writer, content_of(object, unasked), cx.limits(FEW))?;
 
     let mut it = cx.measure(cx.describe(Repetition::MadeAgain), &made.trace, &made.trace.beat);
     // A namespace's default account has nothing but a name, so its creator leaves no trace.

@@ -7,7 +7,7 @@ use crate::{
     core::{
         description::{Beside, MANY, Repetition, Sign, Undone, ValueClass},
         fact::{End, Family, MemberEvent, Stage},
-        signal::{Evidence, FamilyHistories, FamilyHistory, Waste, likeness},
+        signal::{Evidence, FamilyHistories, FamilyHistory, Spawn, likeness},
     },
     model::{
         config::Config,
@@ -26,7 +26,7 @@ const SHORT_LIFE: Duration = Duration::from_mins(10);
 
 /// What the store knows about a family.
 pub(crate) struct FamilyCounts {
-    /// The largest count in the owner's spec, if the owner is in sight.
+    /// The largest count in the owner's spec, if the owner is watched.
     pub(crate) asked_for: Option<usize>,
     pub(crate) left_lying: usize,
 }
@@ -56,8 +56,8 @@ pub(crate) fn judge_member(
             Stage::Ended { end, age, has_worked } => {
                 let left_lying = counts.left_lying;
                 let history = families.get_mut(&family.kind)?;
-                let waste = Waste { family, end: Some(end), has_worked, same_ends: 0, left_lying };
-                Some(ended(waste, age, history, &cx))
+                let spawn = Spawn { family, end: Some(end), has_worked, same_ends: 0, left_lying };
+                Some(ended(spawn, age, history, &cx))
             }
             stage => progressed(&stage, &family, families, &cx),
         }
@@ -90,9 +90,10 @@ fn born(
         return None;
     }
     let history = families.born(&family.kind, cx.at, cx.writer, likeness(cx.object));
-    let trace = history.pile(family, cx.lens(MANY));
+    let trace = history.pile(family, cx.limits(MANY));
     let has_status = history.noticed_at >= trace.beat.start(MANY);
-    // An owner that is in sight has not changed, and a request that no one answers is sent again.
+    // Nothing has asked for them if their owner is watched and has not changed. Without an owner,
+    // they are requests, which are sent again if nothing writes their status.
     let is_unasked = if family.has_owner { counts.asked_for.is_some() } else { !has_status };
     let it = cx
         .measure(cx.describe(Repetition::Piles), &trace, &trace.beat)
@@ -110,7 +111,7 @@ fn progressed(
     cx: &Context<'_>,
 ) -> Option<Judgement> {
     let history = families.get_mut(&family.kind)?;
-    let at_work = || cx.clears(cx.describe(Repetition::Ends).with(Sign::Finished, true), None);
+    let at_work = || cx.judge_alone(cx.describe(Repetition::Ends).with(Sign::Finished, true), None);
     let judgement = match *stage {
         Stage::Done => {
             history.alive = history.alive.saturating_sub(1);
@@ -135,14 +136,14 @@ fn progressed(
 
 /// `age` is unknown if the member was there before the watch.
 fn ended(
-    waste: Waste,
+    spawn: Spawn,
     age: Option<Duration>,
     history: &mut FamilyHistory,
     cx: &Context<'_>,
 ) -> Judgement {
     history.births.clear();
     history.alive = history.alive.saturating_sub(1);
-    let Waste { family, end, has_worked, .. } = waste.clone();
+    let Spawn { family, end, has_worked, .. } = spawn.clone();
     let (is_pod, owner) = (family.kind.is_pod(), &family.owner.kind);
     let is_built_in = history.creator.is(Role::BuiltIn);
     let is_orphaned = matches!(end, Some(End::Orphaned(_)));
@@ -164,12 +165,12 @@ fn ended(
         .with(Sign::HasRun, has_worked)
         .with(Sign::Owned, family.has_owner)
         .with(Sign::Replaceable, is_pod);
-    if let Some(cleared) = cx.clears(it, None) {
+    if let Some(cleared) = cx.judge_alone(it, None) {
         return served(cleared, history);
     }
 
     let lost_at = history.losses.last_time().filter(|lost_at| *lost_at <= history.born_at);
-    let trace = history.lose(cx.at, cx.writer, waste, cx.lens(MANY));
+    let trace = history.lose(cx.at, cx.writer, spawn, cx.limits(MANY));
     it.repeat = Repetition::Lost;
     it.undone = lost_at.map_or(Undone::Late, |at| cx.undone_after(history.born_at.since(at)));
     it.beside = if history.alike < 3 { Beside::News } else { Beside::Nothing };

@@ -6,9 +6,9 @@ use super::{
 };
 use crate::{
     core::{
-        description::{Beside, MANY, Place, Repetition, Rhythm, ValueClass},
+        description::{Beside, MANY, Place, Repetition, ValueClass},
         fact::Effect,
-        signal::{Difference, Edit, FreshValues, Nature, Signals},
+        signal::{Detail, Difference, Edit, FreshValues, Signals},
     },
     model::writer::Role,
 };
@@ -34,18 +34,18 @@ pub(super) fn judge(edit: &Edit, signals: &mut Signals, cx: &Context<'_>) -> Opt
         _ if cx.edits.iter().any(|edit| names_a_release(edit.path())) => Beside::NewRelease,
         _ => Beside::Nothing,
     };
-    if let Some(cleared) = cx.clears(it, Some(field)) {
+    if let Some(cleared) = cx.judge_alone(it, Some(field)) {
         return Some(cleared);
     }
     let series = signals.fresh_values.of(field);
     // Every status has a stamp that moves on a timer, and those must not each fill a series.
     let is_slow = series.last_time().is_some_and(|last| cx.at.since(last) > 4 * cx.timing.hot);
-    let may_loop = it.value == ValueClass::OwnVersion || cx.client == Rhythm::NeverResting;
+    let may_loop = it.value == ValueClass::OwnVersion || !cx.client.busy_for.is_zero();
     if it.place == Place::Status && is_slow && !may_loop {
         series.clear();
     }
     let FreshValues { mut trace, writers, lengths } =
-        FreshValues::measure(series, edit, cx.at, cx.writer, cx.lens(MANY));
+        FreshValues::measure(series, edit, cx.at, cx.writer, cx.limits(MANY));
     if it.place == Place::Elsewhere
         && cx.object.id.kind.is("", "ConfigMap")
         && lengths > GENERATED_LENGTHS
@@ -56,7 +56,7 @@ pub(super) fn judge(edit: &Edit, signals: &mut Signals, cx: &Context<'_>) -> Opt
         it.writer = Role::Controller;
     }
     // A time beside a resourceVersion only says when that was noted.
-    if let Nature::Fresh { difference, .. } = &mut trace.nature
+    if let Detail::Fresh { difference, .. } = &mut trace.detail
         && cx.edits.iter().any(|edit| edit.difference == Difference::Version)
     {
         *difference = Difference::Version;

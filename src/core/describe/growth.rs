@@ -21,11 +21,11 @@ pub(super) fn judge(resize: &Resize, signals: &mut Signals, cx: &Context<'_>) ->
     if resize.gained <= 0 || (it.place == Place::Status && !resize.appends && !resize.is_copy) {
         return Judgement::restart(Pattern::Growth, Some(field), Verdict::Healthy(ONE_OFF));
     }
-    if let Some(cleared) = cx.clears(it, Some(field)) {
+    if let Some(cleared) = cx.judge_alone(it, Some(field)) {
         return cleared;
     }
     let Growth { trace, adds_copies } =
-        Growth::measure(signals.gains.of(field), resize, cx.at, cx.writer, cx.lens(MANY));
+        Growth::measure(signals.gains.of(field), resize, cx.at, cx.writer, cx.limits(MANY));
     // A log repeats its entries too, but conditions must never.
     if resize.may_be_a_sample && field.last_name() != "conditions" {
         it.value = ValueClass::Window;
@@ -33,5 +33,9 @@ pub(super) fn judge(resize: &Resize, signals: &mut Signals, cx: &Context<'_>) ->
     let it = cx.measure(it, &trace, &trace.beat);
     let is_fast_timer = it.is_restless() && rhythm::is_even(&trace.beat.gaps(), cx.timing);
     let is_driven = is_fast_timer || resize.gained >= LARGE_STEP;
-    cx.judge(it.with(Sign::Copies, adds_copies).with(Sign::Driven, is_driven), Some(field), trace)
+    cx.judge(
+        it.with(Sign::Copies, adds_copies).with(Sign::TooFastForALog, is_driven),
+        Some(field),
+        trace,
+    )
 }

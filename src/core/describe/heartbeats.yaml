@@ -1,6 +1,6 @@
 # Changes that are healthy however often they repeat. The format is that of a user's config.
 heartbeats:
-  # Leader locks and other signs of life.
+  # Explanation locks and other signs of life.
   - kind: [Lease.coordination.k8s.io, Event, Event.events.k8s.io]
   - field:
       - metadata.annotations["control-plane.alpha.kubernetes.io/leader"]

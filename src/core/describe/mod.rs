@@ -26,7 +26,7 @@ pub(crate) use crowding::crowds_out_a_kind;
 pub(crate) use family::{FamilyCounts, judge_member};
 pub(crate) use hpa::{Step, explain_size, follow_hpa, judge_hpa, symptom};
 pub(crate) use refusal::accepted;
-pub(crate) use relatives::{Relative, Relatives, SKEW, leader, pod_replacer, restarter};
+pub(crate) use relatives::{Relative, Relatives, SKEW, explanation, pod_replacer, restarter};
 
 use super::{
     description::{Beside, FEW},
@@ -77,12 +77,15 @@ pub(crate) fn judge(
         _ => {}
     }
     let mut beyond = if let Deed::Changed(write) = &deed { write.beyond } else { None };
-    let outright = evidence.get(&scope).is_none().then(|| outright(&deed, &cx)).flatten();
-    let mut judgements = outright.unwrap_or_else(|| {
+    let plain = evidence.get(&scope).is_none().then(|| judge_without_signals(&deed, &cx)).flatten();
+    let mut judgements = plain.unwrap_or_else(|| {
         let client = ClientId::of(&writer, &object.id.kind, &deed);
         let cx = Context {
             heartbeats: &change::heartbeats_of(&object.id, config),
-            client: evidence.clients.rhythm_of(client.as_ref(), at, &config.timing),
+            client: client
+                .as_ref()
+                .map(|it| evidence.clients.activity_of(it, at, &config.timing))
+                .unwrap_or_default(),
             ..cx
         };
         let judgements = evidence.update(&scope, |signals| {
@@ -94,9 +97,9 @@ pub(crate) fn judge(
         });
         let mut repeats = judgements.iter().filter_map(|it| it.repeat.as_ref());
         if let Some(client) = client
-            && repeats.any(|it| it.description.beside == Beside::Nothing)
+            && let Some(repeat) = repeats.find(|it| it.description.beside == Beside::Nothing)
         {
-            beyond = beyond.or(evidence.clients.count(client, at).err());
+            beyond = beyond.or(evidence.clients.count(client, at, repeat.beat.period()).err());
         }
         judgements
     });
@@ -107,14 +110,16 @@ pub(crate) fn judge(
 
 /// The verdicts on a fact that is plainly no start of a loop. Most facts are, and signals for all
 /// of them would take more memory than the objects.
-fn outright(deed: &Deed, cx: &Context<'_>) -> Option<Vec<Judgement>> {
+fn judge_without_signals(deed: &Deed, cx: &Context<'_>) -> Option<Vec<Judgement>> {
     match deed {
         Deed::Changed(write) if write.extent != Extent::None => {
-            change::outright(&write.changes, cx)
+            change::judge_without_signals(&write.changes, cx)
         }
-        Deed::Changed(_) | Deed::NotStored(_) => unchanged::outright(deed, cx).map(|it| vec![it]),
+        Deed::Changed(_) | Deed::NotStored(_) => {
+            unchanged::judge_without_signals(deed, cx).map(|it| vec![it])
+        }
         Deed::Refused(attempt, refusal) => {
-            refusal::outright(*attempt, refusal, cx).map(|it| vec![it])
+            refusal::judge_without_signals(*attempt, refusal, cx).map(|it| vec![it])
         }
         Deed::Created => Some(vec![Judgement::alone(None, Verdict::Unknown(Gap::NothingEarlier))]),
         Deed::Deleted | Deed::Accepted(_) => Some(Vec::new()),
@@ -146,7 +151,7 @@ fn measured(deed: Deed, signals: &mut Signals, cx: &Context<'_>) -> Vec<Judgemen
     signals.last_seen = signals.last_seen.max(cx.at);
     match deed {
         Deed::Created => {
-            signals.revisions.push(cx.at, cx.writer.clone(), cx.lens(FEW));
+            signals.revisions.push(cx.at, cx.writer.clone(), cx.limits(FEW));
             Vec::from_iter(creation::judge(signals, cx))
         }
         Deed::Refused(attempt, refusal) => vec![refusal::judge(attempt, *refusal, signals, cx)],
@@ -157,12 +162,12 @@ fn measured(deed: Deed, signals: &mut Signals, cx: &Context<'_>) -> Vec<Judgemen
 fn changed(write: Write, signals: &mut Signals, cx: &Context<'_>) -> Vec<Judgement> {
     signals.last_seen = cx.at;
     if write.revises() {
-        signals.revisions.push(cx.at, cx.writer.clone(), cx.lens(FEW));
+        signals.revisions.push(cx.at, cx.writer.clone(), cx.limits(FEW));
     }
     let mut judgements = Vec::new();
     let edits = change::edits(write, cx, &mut judgements);
     if !edits.is_empty() && !signals.unstored.events.is_empty() {
-        signals.among_unstored.push(cx.at, cx.writer.clone(), cx.lens(FEW));
+        signals.among_unstored.push(cx.at, cx.writer.clone(), cx.limits(FEW));
     }
     let cx = &Context { edits: &edits, ..*cx };
     let beside = returns::add_turns(signals, cx);

@@ -3,7 +3,7 @@
 use super::{Context, Judgement};
 use crate::{
     core::{
-        description::{Description, MANY, Repetition, Rhythm, Sign, ValueClass},
+        description::{Description, MANY, Repetition, Sign, ValueClass},
         fact::Attempt,
         signal::{Evidence, Signals, Streak},
     },
@@ -44,11 +44,15 @@ fn describe(attempt: Attempt, refusal: &Refusal, cx: &Context<'_>) -> Descriptio
     it.with(Sign::ServerTrouble, is_servers)
         .with(Sign::ChecksExistence, checks)
         .with(Sign::OverQuota, is_full)
-        .with(Sign::ClientIsHot, cx.client != Rhythm::Irregular)
+        .with(Sign::ClientIsHot, cx.client.is_hot)
 }
 
-pub(super) fn outright(attempt: Attempt, refusal: &Refusal, cx: &Context<'_>) -> Option<Judgement> {
-    cx.clears(describe(attempt, refusal, cx), None)
+pub(super) fn judge_without_signals(
+    attempt: Attempt,
+    refusal: &Refusal,
+    cx: &Context<'_>,
+) -> Option<Judgement> {
+    cx.judge_alone(describe(attempt, refusal, cx), None)
 }
 
 pub(super) fn judge(
@@ -58,14 +62,15 @@ pub(super) fn judge(
     cx: &Context<'_>,
 ) -> Judgement {
     let it = describe(attempt, &refusal, cx);
-    if let Some(cleared) = cx.clears(it, None) {
+    if let Some(cleared) = cx.judge_alone(it, None) {
         return cleared;
     }
     // Once a finding would have closed, it takes a new proof.
     let is_over = |streak: &Streak| {
         let pause = cx.at.since(streak.last_at());
         pause > cx.timing.horizon()
-            || (streak.rounds.len() >= MANY && pause > cx.timing.patience(streak.longest_gaps.0))
+            || (streak.rounds.len() >= MANY
+                && pause > cx.timing.quiet_time_to_close(streak.longest_gaps.0))
     };
     let (is_conflict, may_pass) = (refusal.ground == Ground::Stale, refusal.may_pass());
     let streak = signals.refusals.add(cx.at, cx.writer, attempt, refusal, is_over);
@@ -77,7 +82,7 @@ pub(super) fn judge(
     let mut it = cx
         .measure(it, &trace, &trace.beat)
         .with(Sign::RetriesSucceed, may_pass && trace.count <= RETRIES * tries)
-        .with(Sign::MayGetOn, may_get_on);
+        .with(Sign::MayBeProgressing, may_get_on);
     // A deletion that goes through starts the count over, and keeps the rounds.
     it.total = trace.count;
     cx.judge(it, None, trace)

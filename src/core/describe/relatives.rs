@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{COMPANION_REPEATS, Repeat};
 use crate::{
     core::{
-        description::{FEW, Leader, MANY, Pace, Place},
+        description::{Explanation, FEW, MANY, Pace, Place},
         signal::{Beat, Side},
     },
     model::{
@@ -48,13 +48,13 @@ pub(crate) struct Relative {
     pub(crate) toggles: Vec<(Duration, Beat)>,
 }
 
-pub(crate) fn leader(
+pub(crate) fn explanation(
     object: &ObjectId,
     repeat: &Repeat,
     relatives: &Relatives,
     timing: &Timing,
-) -> Option<Leader> {
-    let (beat, now) = (&repeat.trace.beat, repeat.trace.beat.start(1));
+) -> Option<Explanation> {
+    let (beat, now) = (&repeat.trace.beat, repeat.trace.beat.last());
     // A fight with a third party is the child's own, however busy the owner is.
     let is_own_fight = repeat.pattern == Pattern::Fight && repeat.writers() > 1;
     let follows = |revisions: &Beat| match beat.start(FEW - 1) {
@@ -67,15 +67,15 @@ pub(crate) fn leader(
     let leads = |owner: &Relative| owner.drives(beat).unwrap_or_else(|| follows(&owner.revisions));
     let mut own = relatives.own.iter();
     if own.any(|finding| is_same_loop(repeat, finding, relatives, now, timing)) {
-        Some(Leader::OwnLoop)
+        Some(Explanation::OwnLoop)
     } else if (!is_own_fight && relatives.owners.iter().any(leads))
         || pod_replacer(object, repeat, relatives).is_some()
     {
-        Some(Leader::Owner)
+        Some(Explanation::Owner)
     } else if repeat.is_in_status() && reports_on_children(repeat, relatives, now, timing) {
-        Some(Leader::Child)
+        Some(Explanation::Child)
     } else {
-        is_checksum(object, repeat, relatives).then_some(Leader::Input)
+        is_checksum(object, repeat, relatives).then_some(Explanation::Input)
     }
 }
 
@@ -132,12 +132,12 @@ fn is_same_loop(
         && repeat.pattern.is_unstored()
         && !repeat.trace.sides.iter().any(|side| finding.diagnosis.names(&side.writer));
     // `noop` and `silent` are equals.
-    let is_no_better = pattern.is_loop()
+    let ranks_as_high = pattern.is_loop()
         && !is_anothers
         && pattern.rank().min(Pattern::Noop.rank()) <= repeat.pattern.rank();
     let is_same_write = relatives.write_continues_a_loop && is_minor;
     let is_echo = (is_minor || adds_no_writer(repeat, finding)) && echoes(beat, finding, timing);
-    (is_no_better && (is_same_write || is_echo))
+    (ranks_as_high && (is_same_write || is_echo))
         || is_an_idle_pass(repeat, finding, now, timing)
         // A status also reports on effects that take their time, such as pods that start.
         || (repeat.is_in_status() && !pattern.is_unstored() && keeps_step(beat, finding.period))
@@ -145,7 +145,8 @@ fn is_same_loop(
 
 fn reports_on_children(repeat: &Repeat, relatives: &Relatives, now: Time, timing: &Timing) -> bool {
     let (beat, lately) = (&repeat.trace.beat, repeat.beat.period().max(timing.hot));
-    // By now it would have a finding of its own, unless something has explained it all along.
+    // The status has repeated for longer than a proof takes, so the child's loop need not have begun
+    // first. Its finding may have closed and opened again.
     let is_overdue = repeat.trace.lasted > timing.status_burst + lately.saturating_mul(MANY as u32);
     let comes_first = |(began, _): (Time, Time)| began <= repeat.trace.began_at.plus(2 * lately);
     let explains = |child: &Finding| {

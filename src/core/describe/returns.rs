@@ -21,15 +21,15 @@ use crate::{
 
 /// What comes with the turns of one write.
 #[derive(Clone, Copy)]
-pub(super) struct Company {
+pub(super) struct OtherChanges {
     /// The most values that a reading in this write, or just before it, has had lately.
     widest_reading: usize,
     has_new_release: bool,
 }
 
 /// Adds each of the write's changes to its field's series.
-pub(super) fn add_turns(signals: &mut Signals, cx: &Context<'_>) -> Company {
-    let mut company = Company { widest_reading: 0, has_new_release: false };
+pub(super) fn add_turns(signals: &mut Signals, cx: &Context<'_>) -> OtherChanges {
+    let mut others = OtherChanges { widest_reading: 0, has_new_release: false };
     for edit in cx.edits.iter().filter(|edit| edit.is_turn()) {
         let field = edit.path();
         // Kubernetes' own numbers matter only once someone else has changed them.
@@ -37,24 +37,24 @@ pub(super) fn add_turns(signals: &mut Signals, cx: &Context<'_>) -> Company {
             continue;
         }
         let series = signals.turns.of(field);
-        series.push(cx.at, Turn::of(edit, cx.writer), cx.lens(FEW));
+        series.push(cx.at, Turn::of(edit, cx.writer), cx.limits(FEW));
         if edit.is_reading() {
-            company.widest_reading = company.widest_reading.max(series.values());
+            others.widest_reading = others.widest_reading.max(series.values());
         }
-        company.has_new_release |=
+        others.has_new_release |=
             !field.is_status() && names_a_release(field) && series.ends_with_news();
     }
-    if company.widest_reading > 0 {
+    if others.widest_reading > 0 {
         let earlier = signals.turns.widest_number(cx.writer, cx.at.minus(2 * cx.timing.hot));
-        company.widest_reading = company.widest_reading.max(earlier);
+        others.widest_reading = others.widest_reading.max(earlier);
     }
-    company
+    others
 }
 
 /// `None` if the change is neither a return nor a takeover.
 pub(super) fn judge(
     edit: &Edit,
-    company: Company,
+    others: OtherChanges,
     signals: &mut Signals,
     cx: &Context<'_>,
 ) -> Option<Judgement> {
@@ -64,10 +64,10 @@ pub(super) fn judge(
     // An autoscaler comes back to the same size all day. Only someone else's reset counts.
     if is_autoscaling(field, cx.writer) {
         it.writers = Writers::Scalers;
-        return cx.clears(it, Some(field));
+        return cx.judge_alone(it, Some(field));
     }
     let counts = |turn: &Turn| !is_autoscaling(field, &turn.writer);
-    let Some(returns) = Returns::measure(series, cx.lens(FEW), counts) else {
+    let Some(returns) = Returns::measure(series, cx.limits(FEW), counts) else {
         return takeover(edit, series, cx);
     };
     signals.fresh_values.forget(field);
@@ -97,8 +97,8 @@ pub(super) fn judge(
         _ if it.writer == Role::Command => Role::Controller,
         _ => it.writer,
     };
-    it.beside = match company.widest_reading {
-        _ if company.has_new_release => Beside::NewRelease,
+    it.beside = match others.widest_reading {
+        _ if others.has_new_release => Beside::NewRelease,
         0 => Beside::Nothing,
         values if values > returns.round() => Beside::News,
         _ => Beside::Numbers,
@@ -176,7 +176,11 @@ fn writers(returns: &Returns, it: &Description) -> Writers {
     let mut names =
         returns.turns().filter(|it| !is_traceless_removal(it)).map(|it| it.writer.name());
     let is_one = names.next().flatten().is_some_and(|first| names.all(|name| name == Some(first)));
-    if is_one && !returns.trace.has_namesakes() { Writers::One } else { Writers::Several }
+    if is_one && !returns.trace.has_two_programs_under_one_name() {
+        Writers::One
+    } else {
+        Writers::Several
+    }
 }
 
 /// Whether the writers of `spec.replicas` share the work, and do not undo each other.
@@ -228,7 +232,7 @@ fn takeover(edit: &Edit, series: &Series<Turn>, cx: &Context<'_>) -> Option<Judg
     let field = edit.path();
     let is_content = matches!(edit.difference, Difference::Token | Difference::News);
     (is_content && !names_a_release(field)).then_some(())?;
-    let returns = Returns::to_writer(series, cx.lens(FEW)).filter(|returns| {
+    let returns = Returns::to_writer(series, cx.limits(FEW)).filter(|returns| {
         returns.has_two_managers()
             && returns.values_differ()
             && !returns.comes_and_goes()

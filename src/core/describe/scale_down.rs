@@ -26,7 +26,7 @@ pub(super) fn judge(signals: &mut Signals, cx: &Context<'_>) -> Option<Judgement
     let down = scale_downs.undone_by(&now, UNDONE_PERCENT, cx.timing.prompt).filter(|down| {
         down.writer == now.writer || (down.writer.autoscales() && now.writer.autoscales())
     })?;
-    let trace = scale_downs.measure(&down, &now, cx.lens(FEW));
+    let trace = scale_downs.measure(&down, &now, cx.limits(FEW));
     let mut it = cx.measure(cx.describe(Repetition::ScaledBack), &trace, &trace.beat);
     it.place = Place::Scale;
     // Two HPAs write under one name, so their fight looks like this too.

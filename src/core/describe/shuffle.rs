@@ -17,13 +17,13 @@ pub(super) fn judge(edit: &Edit, signals: &mut Signals, cx: &Context<'_>) -> Opt
     let (field, is_alone) = (edit.path(), cx.edits.iter().all(is_no_news));
     let mut it = cx.describe(Repetition::Shuffled);
     (it.place, it.beside) = (place_of(field, cx), beside(is_alone));
-    if let Some(cleared) = cx.clears(it, Some(field)) {
+    if let Some(cleared) = cx.judge_alone(it, Some(field)) {
         return Some(cleared);
     }
-    let (shuffle, lens) =
-        (Shuffle { writer: cx.writer.clone(), is_alone }, cx.lens(it.repeat.proof()));
+    let (shuffle, limits) =
+        (Shuffle { writer: cx.writer.clone(), is_alone }, cx.limits(it.repeat.proof()));
     let Shuffles { trace, latest } =
-        Shuffles::measure(signals.shuffles.of(field), cx.at, shuffle, lens);
+        Shuffles::measure(signals.shuffles.of(field), cx.at, shuffle, limits);
     it.beside = beside(latest.iter().all(|shuffle| shuffle.is_alone));
     Some(cx.judge(cx.measure(it, &trace, &trace.beat), Some(field), trace))
 }

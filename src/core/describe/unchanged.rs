@@ -5,7 +5,7 @@ use crate::{
     core::{
         description::{Beside, Description, FEW, Pace, Repetition, Sign},
         fact::{Attempt, Deed},
-        signal::{Idling, Nature, Signals, Trace},
+        signal::{Detail, Idling, Signals, Trace},
     },
     model::{
         request::{Target, Verb},
@@ -18,12 +18,12 @@ fn describe(deed: &Deed, cx: &Context<'_>) -> Description {
     cx.describe(if is_unstored { Repetition::Unstored } else { Repetition::Unchanged })
 }
 
-pub(super) fn outright(deed: &Deed, cx: &Context<'_>) -> Option<Judgement> {
-    cx.clears(describe(deed, cx), None)
+pub(super) fn judge_without_signals(deed: &Deed, cx: &Context<'_>) -> Option<Judgement> {
+    cx.judge_alone(describe(deed, cx), None)
 }
 
 pub(super) fn judge(deed: &Deed, signals: &mut Signals, cx: &Context<'_>) -> Judgement {
-    if let Some(cleared) = outright(deed, cx) {
+    if let Some(cleared) = judge_without_signals(deed, cx) {
         return cleared;
     }
     let mut it = describe(deed, cx);
@@ -33,7 +33,7 @@ pub(super) fn judge(deed: &Deed, signals: &mut Signals, cx: &Context<'_>) -> Jud
             verb == Verb::Patch || (verb == Verb::UpdateOrPatch && cx.writer.edits_by_patch());
         let stored = signals.among_unstored.beat_of(cx.writer);
         let also_stores = stored.len() >= COMPANION_REPEATS
-            && cx.at.since(stored.start(1)) <= 2 * stored.period().max(cx.timing.hot);
+            && cx.at.since(stored.last()) <= 2 * stored.period().max(cx.timing.hot);
         it = it
             .with(Sign::Routine, is_patch || target != Target::Object || it.writer == Role::GitOps)
             .with(Sign::Failing, target == Target::Status && cx.object.failure().is_some())
@@ -46,7 +46,7 @@ pub(super) fn judge(deed: &Deed, signals: &mut Signals, cx: &Context<'_>) -> Jud
     if is_slow && it.has(Sign::Routine) && !it.has(Sign::Failing) {
         series.clear();
     }
-    let Idling { trace, own } = Idling::measure(series, cx.at, cx.writer, cx.lens(FEW));
+    let Idling { trace, own } = Idling::measure(series, cx.at, cx.writer, cx.limits(FEW));
     it = cx.measure(it, &trace, &own);
     if own.follows(&revisions, FEW - 1, SKEW) {
         it.beside = Beside::News;
@@ -54,5 +54,5 @@ pub(super) fn judge(deed: &Deed, signals: &mut Signals, cx: &Context<'_>) -> Jud
     // Comparing takes two parses, so it is done only where it decides.
     let matters = attempt.is_some() && !it.has(Sign::Routine) && it.pace > Pace::Requeue;
     it = it.with(Sign::Differs, matters && (cx.around.body_differs)());
-    cx.judge(it, None, Trace { nature: attempt.map_or(Nature::Plain, Nature::Unstored), ..trace })
+    cx.judge(it, None, Trace { detail: attempt.map_or(Detail::Plain, Detail::Unstored), ..trace })
 }

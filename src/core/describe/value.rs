@@ -29,8 +29,13 @@ type Fits = fn(&Field<'_>) -> bool;
 /// The first entry that fits gives the class.
 const CLASSES: &[(ValueClass, Fits)] = &[
     (OwnVersion, |it| it.is_fresh && it.cx.edits.iter().all(|edit| edit.is_own_version)),
-    (Restart, |it| it.is_stamp() && (it.says(words::RESTART) || (it.is_guest() && !it.is_text()))),
-    (Digest, |it| it.is_stamp() && (it.says(words::CHECKSUM) || it.is_guest())),
+    (Restart, |it| {
+        it.may_trigger_a_rollout()
+            && (it.says(words::RESTART) || (it.is_added_by_another() && !it.is_text()))
+    }),
+    (Digest, |it| {
+        it.may_trigger_a_rollout() && (it.says(words::CHECKSUM) || it.is_added_by_another())
+    }),
     // A generator names a ConfigMap or a Secret after its content.
     (Digest, |it| it.is_in_template() && it.path().names_pod_configuration() && it.is_declared()),
     (Version, |it| it.is_fresh && it.edit.difference == Difference::Version),
@@ -120,13 +125,13 @@ impl Field<'_> {
         self.cx.writer.is(Role::GitOps)
     }
 
-    /// Whether it may be in the template only to replace the pods. A manifest has no such intent.
-    fn is_stamp(&self) -> bool {
+    /// Whether it may be in the template only to replace the pods. A GitOps tool only applies what is declared.
+    fn may_trigger_a_rollout(&self) -> bool {
         self.is_in_template() && !self.is_declared()
     }
 
-    /// Whoever renders a template sets its images. Anyone else only adds a stamp or a digest to it.
-    fn is_guest(&self) -> bool {
+    /// Whether another manager owns the images, so that this writer only adds to the template.
+    fn is_added_by_another(&self) -> bool {
         let entries = self.cx.object.entries.iter();
         let mut renderers =
             entries.filter(|it| it.fields_text().contains("\"f:image\"")).peekable();

@@ -9,9 +9,9 @@ pub(crate) use rhythm::{Pace, Rhythm};
 
 use crate::model::{pattern::Pattern, writer::Role};
 
-/// The repeats that prove a loop which real work hardly ever resembles.
+/// So many repeats prove a pattern that normal work hardly ever shows,
 pub(crate) const FEW: usize = 5;
-/// The repeats that prove a loop which a row of real changes resembles.
+/// and so many one that normal work can show for a while.
 pub(crate) const MANY: usize = 11;
 /// A list of the last twenty or so entries has stopped growing after this many writes,
 pub(crate) const FULL_LIST: usize = 32;
@@ -31,7 +31,7 @@ pub(crate) struct Description {
     pub(crate) undone: Undone,
     pub(crate) beside: Beside,
     /// Only looked for once the repeat would otherwise be a loop.
-    pub(crate) follows: Option<Leader>,
+    pub(crate) explained_by: Option<Explanation>,
     /// The latest repeats. Those that come within a second count as one. Zero until it is measured.
     pub(crate) rounds: usize,
     /// All repeats at today's pace.
@@ -39,7 +39,7 @@ pub(crate) struct Description {
     pub(crate) lasted: Duration,
     /// How long a family's latest member lived.
     pub(crate) lifetime: Duration,
-    signs: u32,
+    signs: u64,
 }
 
 /// What happens again and again.
@@ -141,7 +141,7 @@ pub(crate) enum Undone {
     Late,
 }
 
-/// What comes with the repeat.
+/// What else changed in the same write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Beside {
     Nothing,
@@ -153,7 +153,7 @@ pub(crate) enum Beside {
 
 /// Something else that explains the repeat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Leader {
+pub(crate) enum Explanation {
     OwnLoop,
     Owner,
     Child,
@@ -161,7 +161,7 @@ pub(crate) enum Leader {
     Input,
 }
 
-/// What only some kinds of repeat can show.
+/// Yes-or-no facts that apply only to some kinds of repeat.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Sign {
     /// The heartbeat is listed only for this writer.
@@ -183,8 +183,8 @@ pub(crate) enum Sign {
     ReplacesPods,
     /// What is added was already there.
     Copies,
-    /// It gains so much at a time, or so fast and evenly, that no arriving entries are behind it.
-    Driven,
+    /// It gains too much at a time, or too fast and evenly, to be a log of events.
+    TooFastForALog,
 
     // Requests.
     /// It is a patch, a status update or a GitOps tool's write, which many tools send on a timer.
@@ -199,7 +199,7 @@ pub(crate) enum Sign {
     /// The refusals are about the moment, and enough retries go through.
     RetriesSucceed,
     /// The client may be making progress: some writes go through, or it only meets conflicts.
-    MayGetOn,
+    MayBeProgressing,
     /// It creates what exists, or deletes what is gone.
     ChecksExistence,
     OverQuota,
@@ -242,7 +242,7 @@ impl Description {
             pace: Pace::Slow,
             undone: Undone::Late,
             beside: Beside::Nothing,
-            follows: None,
+            explained_by: None,
             rounds: 0,
             total: 0,
             lasted: Duration::ZERO,
@@ -266,12 +266,12 @@ impl Description {
     }
 
     pub(crate) fn is_regular(&self) -> bool {
-        self.is_restless() || self.rhythm == Rhythm::Timer
+        self.rhythm != Rhythm::Irregular
     }
 
     /// Whether it has any rhythm, or comes too often for releases and load to be behind it.
     pub(crate) fn is_mechanical(&self) -> bool {
-        self.rhythm != Rhythm::Irregular || self.pace <= Pace::Prompt
+        self.is_regular() || self.pace <= Pace::Prompt
     }
 
     /// The pattern that it has if it is a loop.

@@ -11,7 +11,7 @@ pub(crate) const HOT_SLACK: f64 = 1.1;
 const HOT_PAUSE: u32 = 4;
 /// A timer's gaps are this many times more even than `steadyWithin` asks.
 const TIMER_PRECISION: f64 = 4.0;
-/// Where events cut a timer short, most gaps still reach this share of the longest.
+/// Watch events start some passes early. It is still a timer if most gaps reach this share of the longest.
 const FULL_GAP: f64 = 0.88;
 const DOUBLING: RangeInclusive<f64> = 1.6..=2.5;
 /// The back-off of client-go's work queue stops doubling at 1,000 seconds.
@@ -20,10 +20,13 @@ const RACING: Duration = Duration::from_millis(900);
 /// Ten minutes, give or take a timer's jitter.
 const RARE: Duration = Duration::from_mins(9);
 
-/// A client's requests are counted in slots of this length.
-pub(crate) const SLOT: Duration = Duration::from_millis(500);
 /// A little under client-go's default limit of five requests a second.
-const BUSY_PER_SLOT: f64 = 2.0;
+const RATE_LIMITED: Duration = Duration::from_millis(250);
+/// People choose periods that are a multiple of this.
+const ROUND_SECONDS: f64 = 5.0;
+const ROUND_SLACK: f64 = 0.2;
+/// Fewer timers than this are evenly spread by chance too often.
+const FULL_QUEUE: u32 = 16;
 /// The counts of independent timers vary as much as their mean. A full queue's vary far less.
 const EVEN_VARIANCE: f64 = 0.25;
 
@@ -53,6 +56,17 @@ pub(crate) enum Pace {
     Rare,
 }
 
+/// What a client's latest writes show, over all its objects of one kind.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ClientActivity {
+    pub(crate) is_hot: bool,
+    /// How long it has written at an even pace, without a pause. If zero, so are the next two.
+    pub(crate) busy_for: Duration,
+    pub(crate) per_write: Duration,
+    /// How long it takes to come back to most of its objects.
+    pub(crate) round: Duration,
+}
+
 /// Judges the latest gaps, oldest first. `proof` is how many repeats make a loop of this kind.
 pub(crate) fn of(
     gaps: &[Duration],
@@ -62,11 +76,7 @@ pub(crate) fn of(
 ) -> (Rhythm, Pace) {
     let recent = without_outlier(last(gaps, MANY - 1));
     let Some(&longest) = recent.iter().max() else { return (Rhythm::Irregular, Pace::Slow) };
-    let total = recent.iter().sum::<Duration>();
-    // One pass may make several writes, so those within a second count as one.
-    let passes = recent.iter().map(|gap| gap.as_secs_f64().min(1.0)).sum::<f64>();
-    let mean = if total.is_zero() { total } else { total.div_f64(passes) };
-    let rhythm = if mean <= timing.hot.mul_f64(HOT_SLACK) && longest <= HOT_PAUSE * timing.hot {
+    let rhythm = if is_hot(gaps, timing) {
         Rhythm::Hot
     } else if never_rests {
         Rhythm::NeverResting
@@ -78,10 +88,10 @@ pub(crate) fn of(
         Rhythm::Irregular
     };
     // The median follows a writer that has slowed down sooner than the mean does.
-    let pace = match mean.max(median(&recent)) {
+    let pace = match mean(&recent).max(median(&recent)) {
         _ if longest > timing.prompt && period(gaps) >= RARE => Pace::Rare,
         _ if longest > timing.prompt => Pace::Slow,
-        _ if total <= RACING * recent.len() as u32 => Pace::Racing,
+        _ if recent.iter().sum::<Duration>() <= RACING * recent.len() as u32 => Pace::Racing,
         mean if mean <= 3 * timing.hot => Pace::Seconds,
         mean if mean <= timing.prompt / 2 => Pace::Requeue,
         _ => Pace::Prompt,
@@ -89,19 +99,51 @@ pub(crate) fn of(
     (rhythm, pace)
 }
 
-/// Judges a client by its requests in each [`SLOT`], over all its objects.
-pub(crate) fn of_client(counts: &[u16], timing: &Timing) -> Rhythm {
-    let counts = || counts.iter().map(|count| f64::from(*count));
-    let slots = counts().count() as f64;
-    let mean = counts().sum::<f64>() / slots;
-    let variance = counts().map(|count| (count - mean).powi(2)).sum::<f64>() / slots;
-    if mean >= BUSY_PER_SLOT && variance <= EVEN_VARIANCE * mean {
-        Rhythm::NeverResting
-    } else if mean >= SLOT.div_duration_f64(timing.hot) {
-        Rhythm::Hot
-    } else {
-        Rhythm::Irregular
-    }
+fn is_hot(gaps: &[Duration], timing: &Timing) -> bool {
+    let recent = last(gaps, MANY - 1);
+    // A pass may take a while and write several times. Its timer then shows in the rests between.
+    let rests = Vec::from_iter(gaps.iter().copied().filter(|gap| *gap > 2 * timing.hot));
+    let has_a_timer = rests.len() > 1 && is_precise(&rests, timing);
+    mean(recent) <= timing.hot.mul_f64(HOT_SLACK)
+        && recent.iter().all(|gap| *gap <= HOT_PAUSE * timing.hot)
+        && !has_a_timer
+}
+
+/// One pass may make several writes, so those within a second count as one.
+fn mean(gaps: &[Duration]) -> Duration {
+    let total = gaps.iter().sum::<Duration>();
+    let passes = gaps.iter().map(|gap| gap.as_secs_f64().min(1.0)).sum::<f64>();
+    if total.is_zero() { total } else { total.div_f64(passes) }
+}
+
+/// A client's time for each write, if that is even. It takes the writes in each slot, and its length.
+pub(crate) fn even_pace(slots: &[(u32, Duration)]) -> Option<Duration> {
+    let writes = slots.iter().map(|(writes, _)| f64::from(*writes)).sum::<f64>().max(1.0);
+    let per_write = slots.iter().map(|(_, length)| length).sum::<Duration>().div_f64(writes);
+    let error = |(writes, length): &(u32, Duration)| {
+        (f64::from(*writes) - length.div_duration_f64(per_write)).powi(2)
+    };
+    (slots.iter().map(error).sum::<f64>() <= EVEN_VARIANCE * writes).then_some(per_write)
+}
+
+/// Whether an object with this period is in a queue that its client never empties.
+/// `restamps` says that each write claims a transition, which no ticker is meant to do.
+pub(crate) fn is_always_queued(period: Duration, restamps: bool, client: &ClientActivity) -> bool {
+    // A worker that only serves timers pauses in every round, however long a round is.
+    let never_pauses = client.busy_for > 2 * period;
+    // A healthy object beside a loop is written less often than those in the loop.
+    let is_in_each_round = period <= client.round.mul_f64(1.5);
+    // Evenly spread timers never pause either, but a person chose their period. A ticker keeps it,
+    // and a requeue adds the time of one pass.
+    let late_by =
+        period.as_secs_f64() - (period.as_secs_f64() / ROUND_SECONDS).round() * ROUND_SECONDS;
+    let pass = client.per_write.min(RATE_LIMITED).as_secs_f64();
+    let may_be_ticker =
+        late_by.abs() <= ROUND_SLACK && !(restamps && client.per_write <= RATE_LIMITED);
+    let may_be_requeue = (pass / 2.0..=pass + ROUND_SLACK).contains(&late_by);
+    let may_be_timers =
+        may_be_ticker || may_be_requeue || client.round < FULL_QUEUE * client.per_write;
+    never_pauses && is_in_each_round && !may_be_timers
 }
 
 /// The recent time between repeats. It is the median of three, so it follows a writer that backs off.
@@ -109,21 +151,19 @@ pub(crate) fn period(gaps: &[Duration]) -> Duration {
     median(last(gaps, 3))
 }
 
-fn median(gaps: &[Duration]) -> Duration {
+pub(crate) fn median(gaps: &[Duration]) -> Duration {
     let mut gaps = gaps.to_vec();
     gaps.sort_unstable();
     gaps.get(gaps.len() / 2).copied().unwrap_or_default()
 }
 
-/// Whether a person could have configured this period: a whole multiple of five seconds.
-pub(crate) fn is_round(period: Duration) -> bool {
-    const SLACK: u128 = 200;
-    (period.as_millis() + SLACK) % 5_000 <= 2 * SLACK
-}
-
 /// Whether every gap is within `steadyWithin` of one period.
 pub(crate) fn is_even(gaps: &[Duration], timing: &Timing) -> bool {
     is_within(gaps, timing.steady_within, timing)
+}
+
+fn is_precise(gaps: &[Duration], timing: &Timing) -> bool {
+    is_within(gaps, timing.steady_within / TIMER_PRECISION, timing)
 }
 
 fn is_within(gaps: &[Duration], tolerance: f64, timing: &Timing) -> bool {
@@ -155,8 +195,7 @@ fn backs_off(gaps: &[Duration]) -> bool {
 
 /// Whether a timer shows through gaps that are not all even.
 fn has_a_timer(gaps: &[Duration], proof: usize, timing: &Timing) -> bool {
-    let has_begun = gaps.len() >= proof
-        && is_within(last(gaps, proof - 1), timing.steady_within / TIMER_PRECISION, timing);
+    let has_begun = gaps.len() >= proof && is_precise(last(gaps, proof - 1), timing);
     // Two instances with one period and an offset make every other repeat steady.
     let pairs = Vec::from_iter(gaps.rchunks_exact(2).take(MANY - 1).map(|two| two[0] + two[1]));
     let has_two = pairs.len() >= proof - 1 && is_even(&pairs, timing);
@@ -177,7 +216,7 @@ mod tests {
 
     #[test]
     fn gaps_give_their_rhythm() {
-        let cases: [(&[u64], _, _); 15] = [
+        let cases: [(&[u64], _, _); 17] = [
             (&[], Irregular, "a first repeat"),
             (&[450, 750, 600, 600], Timer, "within a quarter of the period"),
             (&[440, 760, 600, 600], Irregular, "beyond that"),
@@ -188,6 +227,8 @@ mod tests {
             (&[600, 90, 410, 190, 300, 900, 20, 605, 330, 150, 795, 500], Irregular, "releases"),
             (&[300, 280, 320, 300, 600, 300], Timer, "a skipped turn"),
             (&[1, 9, 2, 1, 8, 3], Hot, "uneven and fast"),
+            (&[1, 1, 1, 1, 1, 30, 1, 1, 1, 1], Timer, "even writes, but a rest among them"),
+            (&[2, 2, 11, 2, 2, 11, 2, 2], Irregular, "long passes on a short timer"),
             (&[0, 0, 15, 0, 0, 15, 0], Irregular, "a few writes in each slow pass"),
             (&[1, 1, 1, 1, 1, 1, 1, 1, 1, 30], Irregular, "the first requeue after a fix"),
             (&[0, 0, 0, 0, 0, 0, 0, 0, 25, 25], Irregular, "a burst that has ended"),
@@ -209,16 +250,14 @@ mod tests {
     }
 
     #[test]
-    fn only_a_fast_and_even_client_never_rests() {
-        let cases: [(&[u16], _); 5] = [
-            (&[10, 9, 11, 10], NeverResting),
-            (&[2, 3], NeverResting),
-            (&[6, 14, 9, 11, 7, 13], Hot),
-            (&[1], Hot),
-            (&[1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0], Irregular),
-        ];
-        for (counts, rhythm) in cases {
-            assert_eq!(of_client(&counts.repeat(5), &Timing::default()), rhythm, "{counts:?}");
-        }
+    fn a_client_has_an_even_pace_unless_its_counts_vary_or_it_pauses() {
+        let pace = |slots: &[(u32, u64)]| {
+            let slots = slots.iter().map(|(writes, ms)| (*writes, Duration::from_millis(*ms)));
+            even_pace(&Vec::from_iter(slots).repeat(5)).map(|it| it.as_millis())
+        };
+        assert_eq!(pace(&[(10, 500), (9, 500), (11, 500)]), Some(50));
+        assert_eq!(pace(&[(1, 1_700), (1, 2_300)]), Some(2_000));
+        assert_eq!(pace(&[(6, 500), (14, 500), (10, 500)]), None);
+        assert_eq!(pace(&[(3, 600), (3, 600), (3, 600), (1, 2_000)]), None);
     }
 }

@@ -98,7 +98,8 @@ impl Case<'_> {
             writer => writer.name().is_some() && !writer.is(Role::GitOps),
         };
         let trace = &self.repeat.trace;
-        (trace.sides.iter().all(may_be_it) && !trace.has_namesakes()).then_some(manager)
+        (trace.sides.iter().all(may_be_it) && !trace.has_two_programs_under_one_name())
+            .then_some(manager)
     }
 
     /// Whether the accounts behind one manager name run the same program. Many programs share a
@@ -209,7 +210,7 @@ pub(super) fn erased_finalizer(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn two_instances(case: &Case<'_>) -> Option<Grounds> {
-    if case.repeat.trace.has_namesakes() && case.managers.len() == 1 {
+    if case.repeat.trace.has_two_programs_under_one_name() && case.managers.len() == 1 {
         case.is_one_program_twice().then_some(())?;
         let accounts =
             and_list(super::distinct(case.writers().filter_map(Writer::account).collect()));
@@ -316,7 +317,7 @@ pub(super) fn contested_field(case: &Case<'_>) -> Option<Grounds> {
         Repetition::Overwritten => {
             "Each writer replaces the other's value with a new one of its own."
         }
-        _ if case.repeat.trace.has_namesakes() => {
+        _ if case.repeat.trace.has_two_programs_under_one_name() => {
             "Two accounts write under one name and want different values. They may run different programs, or one program twice."
         }
         _ => "The writers want different values for this field.",

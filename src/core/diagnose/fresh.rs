@@ -10,7 +10,7 @@ use super::{
 use crate::{
     core::{
         description::ValueClass,
-        signal::{Difference, Nature},
+        signal::{Detail, Difference},
     },
     model::{
         object::{Entry, Path},
@@ -46,25 +46,25 @@ impl Case<'_> {
         let field = self.field().filter(|field| !field.is_status())?;
         let is_own_note = field.starts_with(&["metadata", "annotations"])
             && !self.writers().any(|writer| writer.is(Role::GitOps) || writer.is(Role::Command));
-        let content = match *self.nature() {
+        let content = match *self.detail() {
             _ if self.repeat.description.value == ValueClass::Restart => Content::Restart,
-            Nature::Fresh { difference: Difference::Time, .. }
+            Detail::Fresh { difference: Difference::Time, .. }
                 if is_own_note && self.own_trouble().is_some() =>
             {
                 Content::Retries
             }
-            Nature::Fresh { difference: Difference::Time, .. } => Content::Clock,
-            Nature::Fresh { difference: Difference::Version, .. } => return None,
-            Nature::Fresh { difference: Difference::Number, is_dated: true, .. } if is_own_note => {
+            Detail::Fresh { difference: Difference::Time, .. } => Content::Clock,
+            Detail::Fresh { difference: Difference::Version, .. } => return None,
+            Detail::Fresh { difference: Difference::Number, is_dated: true, .. } if is_own_note => {
                 Content::Retries
             }
-            Nature::Fresh { bytes, .. }
+            Detail::Fresh { bytes, .. }
                 if is_own_note
                     && (bytes > RECORD_BYTES || has_word(field.own_key(), words::RECORD)) =>
             {
                 Content::Record
             }
-            Nature::Fresh { difference: Difference::Number, .. }
+            Detail::Fresh { difference: Difference::Number, .. }
                 if !self.object.id.kind.is_secret() =>
             {
                 Content::Number
@@ -101,12 +101,12 @@ pub(super) fn status_stamp(case: &Case<'_>) -> Option<Grounds> {
     let only_on_change = format!(
         "Make {who} update {field} only when the state changes, or reconcile only when metadata.generation does"
     );
-    let (evidence, fix) = match case.nature() {
-        Nature::Fresh { difference: Difference::Version, .. } => (
+    let (evidence, fix) = match case.detail() {
+        Detail::Fresh { difference: Difference::Version, .. } => (
             "The field holds a resourceVersion. Each write makes a new one, so the status is never up to date.".into(),
             Fix::new(format!("Make {who} leave resourceVersions out of the status; metadata.generation tells whether a spec is new"), "anything that reads the field must use the generation instead"),
         ),
-        Nature::Fresh { difference: Difference::Number, .. } => (
+        Detail::Fresh { difference: Difference::Number, .. } => (
             format!("The number goes up by one with each write, and nothing else changes, so each seems to wake {who} for the next. If it counts retries, {who}'s log says what fails."),
             Fix::new(only_on_change, "retries then need a timer of their own"),
         ),
@@ -153,7 +153,7 @@ pub(super) fn retry_record(case: &Case<'_>) -> Option<Grounds> {
 
 pub(super) fn own_record(case: &Case<'_>) -> Option<Grounds> {
     let who = case.who();
-    if matches!(case.nature(), Nature::Fresh { difference: Difference::Version, .. })
+    if matches!(case.detail(), Detail::Fresh { difference: Difference::Version, .. })
         && !case.repeat.is_in_status()
     {
         return Fit::Possible.because(

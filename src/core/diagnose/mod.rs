@@ -34,7 +34,7 @@ use super::{
     describe::Repeat,
     description::Sign,
     fact::Requests,
-    signal::{Nature, Streak},
+    signal::{Detail, Streak},
     store::{Index, Scaler},
 };
 use crate::model::{
@@ -223,8 +223,8 @@ impl<'a> Case<'a> {
         self.repeat.field.as_ref()
     }
 
-    fn nature(&self) -> &Nature {
-        &self.repeat.trace.nature
+    fn detail(&self) -> &Detail {
+        &self.repeat.trace.detail
     }
 
     fn has(&self, sign: Sign) -> bool {

@@ -4,7 +4,7 @@ use super::{Case, cause::Fit};
 use crate::{
     core::{
         describe::{COMPANION_REPEATS, SKEW},
-        signal::{Beat, Nature, Streak},
+        signal::{Beat, Detail, Streak},
     },
     model::{
         cause::Cause,
@@ -22,7 +22,7 @@ pub(super) const LEAD_TO_A_RECREATE: [Ground; 3] =
 
 impl Case<'_> {
     pub(super) fn answer(&self) -> Option<&Refusal> {
-        if let Nature::Refused { refusal, .. } = self.nature() { Some(refusal) } else { None }
+        if let Detail::Refused { refusal, .. } = self.detail() { Some(refusal) } else { None }
     }
 
     /// The edit that one of the loop's writers is refused before each deletion, and how well that
@@ -44,8 +44,8 @@ impl Case<'_> {
 }
 
 pub(super) fn cause(case: &Case<'_>) -> Option<(Fit, Cause)> {
-    let (fit, verb, refusal, sequel) = match case.nature() {
-        Nature::Refused { attempt, refusal, .. } => {
+    let (fit, verb, refusal, sequel) = match case.detail() {
+        Detail::Refused { attempt, refusal, .. } => {
             // Without its message, a conflict or an invalid value may be of another kind.
             let is_told = !refusal.phrase.is_empty()
                 || matches!(refusal.ground, Ground::Exists | Ground::Missing | Ground::TooLarge);

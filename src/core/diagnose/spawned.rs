@@ -6,7 +6,7 @@ use super::{
     diagnose,
 };
 use crate::{
-    core::{describe::Repeat, description::FEW, fact::End, signal::Waste, store::TopOwner},
+    core::{describe::Repeat, description::FEW, fact::End, signal::Spawn, store::TopOwner},
     model::{
         finding::Diagnosis,
         object::{Document, ObjectId, Path},
@@ -37,12 +37,12 @@ pub(crate) fn diagnose_family(
 }
 
 impl Case<'_> {
-    pub(super) fn waste(&self) -> Option<&Waste> {
-        self.repeat.trace.waste()
+    pub(super) fn spawn(&self) -> Option<&Spawn> {
+        self.repeat.trace.spawn()
     }
 
     fn end(&self) -> Option<&End> {
-        self.waste()?.end.as_ref()
+        self.spawn()?.end.as_ref()
     }
 
     pub(super) fn creator(&self) -> &str {
@@ -64,7 +64,7 @@ impl Case<'_> {
 
     /// The latest member speaks for the others only if they ended as it did.
     fn fit(&self) -> Fit {
-        Fit::certain_if(self.waste().is_some_and(|waste| waste.same_ends >= FEW))
+        Fit::certain_if(self.spawn().is_some_and(|spawn| spawn.same_ends >= FEW))
     }
 
     /// Whether the template names the node, so that the scheduler has no say.
@@ -84,7 +84,7 @@ impl Case<'_> {
             ),
             false => (otherwise, "a change to the template replaces every pod"),
         };
-        if self.waste().is_none_or(|waste| waste.left_lying < FEW) {
+        if self.spawn().is_none_or(|spawn| spawn.left_lying < FEW) {
             return Fix::new(action, risk);
         }
         let command = format!(
@@ -111,7 +111,7 @@ pub(super) fn evicted_pods(case: &Case<'_>) -> Option<Grounds> {
 
 pub(super) fn rejected_pods(case: &Case<'_>) -> Option<Grounds> {
     let reason = case.refusal().filter(|reason| {
-        *reason != "Evicted" && case.waste().is_some_and(|waste| !waste.has_worked)
+        *reason != "Evicted" && case.spawn().is_some_and(|spawn| !spawn.has_worked)
     })?;
     case.fit().because(
         format!("The node fails the pods with {reason}, and {} makes others. `{}` has the node's message.", case.creator(), case.kubectl("describe", "")),
@@ -182,6 +182,10 @@ pub(super) fn deleted_members(case: &Case<'_>) -> Option<Grounds> {
             format!("Each reports {reason} and is deleted, and {creator} makes another. Its conditions, its Events or {creator}'s log say more."),
             Fix::new(format!("Remove the cause of {reason}, or change what the owner asks for"), "that of the change"),
         ),
+        (_, None) if case.repeat.managers().is_empty() && case.object.id.kind.is_pod() => Fit::Fallback.because(
+            format!("Each is deleted soon after it is made, and {creator} only replaces it. A deletion leaves no trace of its author. The audit log settles it."),
+            Fix::new("Find what deletes them in the audit log, such as an operator that restarts them, and exempt them from it", risk),
+        ),
         (_, None) => Fit::Fallback.because(
             format!("Each is deleted soon after it is made, though its owner's spec stands still. A deletion leaves no trace of its author: it may be {creator} itself, as when a pool counts pending members as surplus. The audit log settles it."),
             Fix::new(format!("If {creator} deletes them, make it count what is still starting. Otherwise exempt them from the deleter"), risk),
@@ -190,7 +194,7 @@ pub(super) fn deleted_members(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn unused_members(case: &Case<'_>) -> Option<Grounds> {
-    case.waste()?.end.is_none().then_some(())?;
+    case.spawn()?.end.is_none().then_some(())?;
     let creator = case.creator();
     Fit::Possible.because(
         format!("The new ones are alike and all stay, and no count was found in an owner that asks for so many, as when {creator} does not recognise what it made before. Its log settles it."),

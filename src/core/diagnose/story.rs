@@ -6,7 +6,7 @@ use super::Case;
 use crate::{
     core::{
         fact::{End, Family},
-        signal::{Nature, Side, Waste},
+        signal::{Detail, Side, Spawn},
     },
     model::{
         pattern::Pattern,
@@ -30,8 +30,8 @@ pub(super) fn tell(case: &Case<'_>) -> String {
         Pattern::Silent => {
             format!("{who} keep{s} sending what is already stored, which no watch shows")
         }
-        Pattern::Rejected => match case.nature() {
-            Nature::Refused { attempt, refusal, .. } => {
+        Pattern::Rejected => match case.detail() {
+            Detail::Refused { attempt, refusal, .. } => {
                 let what = match attempt.target {
                     Target::Object => "it".into(),
                     target => format!("its {}", target.subresource()),
@@ -55,13 +55,13 @@ pub(super) fn tell(case: &Case<'_>) -> String {
             )
         }
         Pattern::Recreate => format!("it is deleted and {who} create{s} it again"),
-        Pattern::Spawn => case.waste().map(|waste| spawning(case, waste)).unwrap_or_default(),
+        Pattern::Spawn => case.spawn().map(|spawn| spawning(case, spawn)).unwrap_or_default(),
         _ => turns(case, &field),
     }
 }
 
 /// "kube-controller-manager keeps creating Pods for ReplicaSet web-7d9c, and kubelet fails them (Evicted)"
-fn spawning(case: &Case<'_>, Waste { family, end, .. }: &Waste) -> String {
+fn spawning(case: &Case<'_>, Spawn { family, end, .. }: &Spawn) -> String {
     let Family { owner, kind, has_owner } = &**family;
     let members = if kind.is_pod() { "Pods".into() } else { format!("{} objects", kind.name) };
     let place = if *has_owner {
@@ -125,7 +125,7 @@ fn name(case: &Case<'_>, writer: &Writer) -> String {
             format!("{name} (HPA {hpas})")
         }
         Writer::Proven { name, account: Some(account), .. }
-            if case.repeat.trace.has_namesakes() =>
+            if case.repeat.trace.has_two_programs_under_one_name() =>
         {
             format!("{name} (account {account})")
         }

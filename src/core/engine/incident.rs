@@ -6,7 +6,7 @@ use crate::{
         describe::Repeat,
         diagnose::inquire,
         incident::Newcomer,
-        signal::{Difference, Nature},
+        signal::{Detail, Difference},
     },
     model::{
         feed::Feed,
@@ -31,9 +31,9 @@ impl Engine {
             diagnosis: &diagnosis,
             marks: &repeat.trace.marks,
             period: repeat.beat.period(),
-            copies_a_version: match repeat.trace.nature {
-                Nature::Fresh { difference: Difference::Version, .. } => true,
-                Nature::Fresh { .. } => {
+            copies_a_version: match repeat.trace.detail {
+                Detail::Fresh { difference: Difference::Version, .. } => true,
+                Detail::Fresh { .. } => {
                     repeat.field.as_ref().is_some_and(Path::is_copied_generation)
                 }
                 _ => false,

@@ -45,7 +45,7 @@ impl Open {
             *last = own.last().map_or(*last, |at| (*at).max(*last));
             *longest_gap =
                 own.windows(2).map(|pair| pair[1].since(pair[0])).fold(*longest_gap, Duration::max);
-            has_left |= now.since(*last) > timing.patience(round.max(*longest_gap));
+            has_left |= now.since(*last) > timing.quiet_time_to_close(round.max(*longest_gap));
         }
         let longest_away = present.iter().map(|(last, _)| *last).zip(0..).min();
         let overdue = longest_away.filter(|(last, _)| now.since(*last) > round);

@@ -44,7 +44,7 @@ impl Closed {
         all.into_iter().filter(is_wanted).for_each(|finding| self.push(finding));
     }
 
-    /// Left behind in a merger, they would make it look as if their incident had ended.
+    /// When incidents merge, their closed findings move too, or the old incident would look resolved.
     pub(crate) fn move_to(&mut self, incident: IncidentId, from: &[IncidentId]) {
         let merged = self.findings.iter_mut().filter(|finding| from.contains(&finding.incident));
         merged.for_each(|finding| finding.incident = incident);

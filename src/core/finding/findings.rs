@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 
-use super::open::{Open, RECENT_BEATS, Sight, first_write, period_of, writes_per_repeat};
+use super::open::{Open, RECENT_BEATS, SeenBy, first_write, period_of, writes_per_repeat};
 use crate::{
     core::{describe::Repeat, signal::Beat, trail::Trail},
     model::{
@@ -203,17 +203,21 @@ impl Findings {
             false => Load::default(),
         };
         let finding = Finding {
-            left_lying: trace.waste().map_or(0, |waste| waste.left_lying),
+            left_lying: trace.spawn().map_or(0, |spawn| spawn.left_lying),
             repeats: trace.count,
             marks: trace.marks.clone(),
             history: history.into(),
             load,
             period,
             // A write in a backlog has its own time, and the rest of the backlog still counts.
-            last_repeat_at: if diagnosis.pattern.is_loop() { beat.start(1) } else { now },
+            last_repeat_at: if diagnosis.pattern.is_loop() { beat.last() } else { now },
             ..Finding::new(self.opened, incident, diagnosis, now)
         };
-        self.insert(Open { traced: trace.count, meter, ..Open::new(finding, beat, now, feed) })
+        self.insert(Open {
+            last_trace_count: trace.count,
+            meter,
+            ..Open::new(finding, beat, now, feed)
+        })
     }
 
     fn insert(&mut self, open: Open) -> &mut Open {
@@ -278,15 +282,15 @@ impl Findings {
         &mut self,
         now: Time,
         timing: &Timing,
-        seen_until: impl Fn(Sight<'_>) -> Option<Time>,
+        seen_until: impl Fn(SeenBy<'_>) -> Option<Time>,
     ) -> Vec<Finding> {
         self.close_each(|open| {
             // In a storm, this spares reading the beat and the kind of thousands every second.
             if now.since(open.quiet_from()) < timing.close_after {
                 return None;
             }
-            let due = open.quiet_from().plus(open.patience(timing));
-            (Some(due) <= seen_until(open.sight())).then_some((due, Ending::Stopped))
+            let due = open.quiet_from().plus(open.quiet_time_to_close(timing));
+            (Some(due) <= seen_until(open.seen_by())).then_some((due, Ending::Stopped))
         })
     }
 
@@ -307,10 +311,10 @@ impl Findings {
         &mut self,
         unseen: Duration,
         now: Time,
-        is_affected: impl Fn(Sight<'_>) -> bool,
+        is_affected: impl Fn(SeenBy<'_>) -> bool,
     ) {
         let all = self.open.values_mut().flatten();
-        for open in all.filter(|open| is_affected(open.sight())) {
+        for open in all.filter(|open| is_affected(open.seen_by())) {
             open.quiet_from = open.quiet_from().plus(unseen).min(now);
             open.proven_at = open.proven_at.plus(unseen).min(now);
             open.active_writers.discount(unseen, now);

@@ -7,7 +7,7 @@ use crate::{
     core::{
         describe::Repeat,
         description::MANY,
-        signal::{Beat, Nature, Trace},
+        signal::{Beat, Detail, Trace},
         trail::Meter,
     },
     model::{
@@ -33,7 +33,7 @@ pub(crate) struct Open {
     /// The same for the last repeat that was a loop by itself.
     pub(crate) proven_at: Time,
     /// The count of the last trace of its first field. It is not saved.
-    pub(crate) traced: usize,
+    pub(crate) last_trace_count: usize,
     /// It is not saved.
     pub(crate) active_writers: ActiveWriters,
     /// What showed its last repeat, if no watch can.
@@ -44,7 +44,7 @@ pub(crate) struct Open {
 
 /// What has to work for a finding's repeats to be seen.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Sight<'a> {
+pub(crate) enum SeenBy<'a> {
     /// Of a kind, in a namespace.
     Watch(&'a Kind, &'a str),
     Feed(Feed),
@@ -52,13 +52,13 @@ pub(crate) enum Sight<'a> {
 
 impl Open {
     pub(crate) fn new(finding: Finding, beat: Beat, quiet_from: Time, feed: Option<Feed>) -> Self {
-        let (traced, active_writers, meter) = Default::default();
+        let (last_trace_count, active_writers, meter) = Default::default();
         Self {
             finding,
             beat,
             quiet_from,
             proven_at: quiet_from,
-            traced,
+            last_trace_count,
             active_writers,
             feed,
             meter,
@@ -68,12 +68,12 @@ impl Open {
     pub(super) fn is_continued_by(&self, repeat: &Repeat) -> bool {
         let diagnosis = &self.finding.diagnosis;
         diagnosis.pattern == repeat.pattern
-            && diagnosis.members.as_ref() == repeat.trace.waste().map(|waste| &waste.family.kind)
+            && diagnosis.members.as_ref() == repeat.trace.spawn().map(|spawn| &spawn.family.kind)
             && repeat.field.as_ref().is_none_or(|field| diagnosis.fields.contains(field))
             && (!repeat.pattern.is_unstored()
                 || repeat.trace.marks.last().is_some_and(|mark| diagnosis.names(&mark.writer)))
-            && match &repeat.trace.nature {
-                Nature::Refused { refusal, .. } => {
+            && match &repeat.trace.detail {
+                Detail::Refused { refusal, .. } => {
                     diagnosis.cause_code() == refusal.ground.cause().name()
                 }
                 _ => true,
@@ -84,11 +84,11 @@ impl Open {
         repeat.field.is_none() || repeat.field.as_ref() == self.finding.diagnosis.fields.first()
     }
 
-    pub(super) fn sight(&self) -> Sight<'_> {
+    pub(super) fn seen_by(&self) -> SeenBy<'_> {
         let diagnosis = &self.finding.diagnosis;
         self.feed.map_or(
-            Sight::Watch(diagnosis.watched_kind(), &diagnosis.object.namespace),
-            Sight::Feed,
+            SeenBy::Watch(diagnosis.watched_kind(), &diagnosis.object.namespace),
+            SeenBy::Feed,
         )
     }
 
@@ -116,16 +116,17 @@ impl Open {
         if is_proof {
             self.proven_at = now;
         }
-        let mut has_counted_on = false;
+        let mut count_has_risen = false;
         if self.is_led_by(repeat) && repeat.pattern.is_loop() {
             self.finding.marks = repeat.trace.marks.clone();
-            has_counted_on = mem::replace(&mut self.traced, repeat.trace.count) < self.traced;
+            count_has_risen = mem::replace(&mut self.last_trace_count, repeat.trace.count)
+                < self.last_trace_count;
         }
         if repeat.pattern.is_unstored() {
             self.feed = feed;
         }
         // A write's own time can lie well before its arrival.
-        if repeat.pattern.is_unstored() || repeat.trace.beat.start(1) < now {
+        if repeat.pattern.is_unstored() || repeat.trace.beat.last() < now {
             self.quiet_from = now;
         }
         let finding = &mut self.finding;
@@ -133,17 +134,17 @@ impl Open {
             finding.last_repeat_at = now;
             return;
         }
-        if let Nature::Waste(_) | Nature::Refused { .. } = repeat.trace.nature {
+        if let Detail::Spawn(_) | Detail::Refused { .. } = repeat.trace.detail {
             // Each repeat is a member or a refusal, and several of them may share a beat.
             (finding.repeats, finding.last_repeat_at) = (finding.repeats + 1, now);
-            finding.left_lying = repeat.trace.waste().map_or(0, |waste| waste.left_lying);
+            finding.left_lying = repeat.trace.spawn().map_or(0, |spawn| spawn.left_lying);
             return self.keep_beat(repeat, is_proof);
         }
         // Both values of a fight return, and so does each of its fields; that is one cycle.
         // Within one batch of writes, their times do not tell the cycles apart.
         if let [began, ended] = *repeat.trace.beat.latest(2)
             && began >= finding.last_repeat_at
-            && (began < ended || has_counted_on)
+            && (began < ended || count_has_risen)
         {
             finding.repeats += 1;
             finding.last_repeat_at = ended;
@@ -153,7 +154,7 @@ impl Open {
 
     /// Only a proven rhythm says how long to wait for the next repeat, and an outage is no part of it.
     fn keep_beat(&mut self, repeat: &Repeat, is_proof: bool) {
-        let (last, at) = (self.beat.start(1), repeat.beat.start(1));
+        let (last, at) = (self.beat.last(), repeat.beat.last());
         let recent = Beat::from_iter(repeat.beat.latest(RECENT_BEATS).iter().copied());
         let had_outage = repeat.beat.len() < repeat.trace.beat.len();
         if !is_proof {
@@ -167,8 +168,8 @@ impl Open {
     }
 
     /// How long the loop must stay away for its finding to close.
-    pub(super) fn patience(&self, timing: &Timing) -> Duration {
-        timing.patience(self.beat.gaps().into_iter().max().unwrap_or_default())
+    pub(super) fn quiet_time_to_close(&self, timing: &Timing) -> Duration {
+        timing.quiet_time_to_close(self.beat.gaps().into_iter().max().unwrap_or_default())
     }
 
     pub(super) fn quiet_from(&self) -> Time {
@@ -177,15 +178,15 @@ impl Open {
 }
 
 /// In the last cycle, such as the two turns of a fight.
-pub(super) fn writes_per_repeat(Trace { beat, marks, nature, .. }: &Trace) -> u32 {
+pub(super) fn writes_per_repeat(Trace { beat, marks, detail, .. }: &Trace) -> u32 {
     let in_cycle = marks.iter().filter(|mark| mark.at > beat.start(2)).count();
-    if matches!(nature, Nature::Refused { .. }) { 1 } else { in_cycle.max(1) as u32 }
+    if matches!(detail, Detail::Refused { .. }) { 1 } else { in_cycle.max(1) as u32 }
 }
 
 pub(super) fn period_of(beat: &Beat, trace: &Trace) -> Duration {
-    match trace.nature {
-        Nature::Refused { per_round, .. } => beat.period().div_f64(per_round as f64),
-        Nature::Waste(_) => beat.period(),
+    match trace.detail {
+        Detail::Refused { per_round, .. } => beat.period().div_f64(per_round as f64),
+        Detail::Spawn(_) => beat.period(),
         _ if beat.period() <= 2 * BATCH_INTERVAL => {
             period_across_batches(trace).unwrap_or(beat.period())
         }
@@ -199,7 +200,7 @@ fn period_across_batches(Trace { beat, count, began_at, .. }: &Trace) -> Option<
     const PAUSE: Duration = Duration::from_secs(1);
     let gaps =
         beat.times().windows(2).rev().take_while(|pair| pair[1].since(pair[0]) <= PAUSE).count();
-    let (last, gaps_in_run) = (beat.start(1), count.checked_sub(1)?);
+    let (last, gaps_in_run) = (beat.last(), count.checked_sub(1)?);
     let mean = last.since(*began_at).checked_div(gaps_in_run.try_into().ok()?)?;
     let span = last.since(beat.start(gaps + 1));
     let [least, most] = [span.saturating_sub(BATCH_INTERVAL), span + BATCH_INTERVAL]

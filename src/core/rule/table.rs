@@ -6,7 +6,7 @@ use super::{Effect, ONE_OFF, Rule, SAME_LOOP, Then};
 use crate::{
     core::description::{
         Beside::*,
-        Description, FEW, FULL_LIST, FULL_WINDOW, Leader, MANY, Pace,
+        Description, Explanation, FEW, FULL_LIST, FULL_WINDOW, MANY, Pace,
         Place::*,
         Repetition::{self, *},
         Rhythm::*,
@@ -24,12 +24,12 @@ const FILLS: &str = "enlargements, after which a window would be full";
 #[rustfmt::skip]
 pub(super) const TABLE: &[Rule] = &[
     // 1. Side effects of something else.
-    on(ANY, |it| it.follows == Some(Leader::OwnLoop)).is(SAME_LOOP),
-    on(ANY, |it| it.follows == Some(Leader::Owner))
+    on(ANY, |it| it.explained_by == Some(Explanation::OwnLoop)).is(SAME_LOOP),
+    on(ANY, |it| it.explained_by == Some(Explanation::Owner))
         .healthy("follows-owner", "follows the changes to its owner"),
-    on(ANY, |it| it.follows == Some(Leader::Child))
+    on(ANY, |it| it.explained_by == Some(Explanation::Child))
         .healthy("follows-child", "reports on objects that it owns"),
-    on(ANY, |it| it.follows == Some(Leader::Input))
+    on(ANY, |it| it.explained_by == Some(Explanation::Input))
         .healthy("checksum", "is a checksum of something that changes"),
 
     // 2. What one write shows by itself. These rules run before it joins a series, too.
@@ -79,8 +79,12 @@ pub(super) const TABLE: &[Rule] = &[
     // Replicas that each release resets are still declared twice.
     on(&[Returns], |it| it.beside == NewRelease && it.place != Scale && !it.is_restless())
         .healthy("release", "changes with each release").restarts(),
-    on(&[Fresh], |it| it.beside == NewRelease
-        && (!it.is_restless() || (it.place == Template && it.writer == Command)))
+    on(&[Fresh], |it| it.beside == NewRelease && match it.place {
+        Template if it.writer == Command => true,
+        // Builds do not arrive on a timer that is as short as a requeue.
+        Template if it.rhythm == Timer && it.pace <= Pace::Requeue => false,
+        _ => !it.is_restless(),
+    })
         .healthy("release", "changes with each release").ignored(),
     on(&[Returns], |it| it.value == Reading
         && (it.has(ManyValues) || !(it.is_restless() || (it.writers == Several && it.is_mechanical()))))
@@ -243,7 +247,7 @@ fn has_a_loops_rhythm(it: &Description) -> bool {
         Grows if !it.has(Copies) => it.is_regular(),
         Refused if it.writer == Command => it.is_regular(),
         // A client that never gets its way is stuck, whatever wakes it.
-        Refused if !it.has(MayGetOn) => true,
+        Refused if !it.has(MayBeProgressing) => true,
         MadeAgain if is_prompt && !it.has(Replaceable) => true,
         ScaledBack | Lost | Piles => true,
         _ => it.is_mechanical(),
@@ -265,7 +269,7 @@ fn shows_a_rival(it: &Description) -> bool {
 
 /// Whether a value that grows may be a window that fills. No one keeps one in a manifest.
 fn may_level_off(it: &Description) -> bool {
-    let is_no_window = it.has(Copies) || it.has(Driven) || it.pace == Pace::Racing;
+    let is_no_window = it.has(Copies) || it.has(TooFastForALog) || it.pace == Pace::Racing;
     !(is_no_window || it.place == Template || it.writer == GitOps)
 }
 

@@ -30,6 +30,10 @@ impl Beat {
         &self.0[self.len().saturating_sub(count)..]
     }
 
+    pub(crate) fn last(&self) -> Time {
+        self.start(1)
+    }
+
     /// The first of the latest `count` times.
     pub(crate) fn start(&self, count: usize) -> Time {
         self.latest(count).first().copied().unwrap_or_default()

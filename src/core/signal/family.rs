@@ -9,10 +9,10 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Nature, Side, Trace,
+    Detail, Side, Trace,
     edit::short_hash,
     lives::without_assigned,
-    series::{Lens, Series},
+    series::{Series, SeriesLimits},
 };
 use crate::{
     core::fact::{End, Family},
@@ -68,7 +68,7 @@ pub(crate) struct FamilyHistory {
 
 /// What a family's finding says about it.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Waste {
+pub(crate) struct Spawn {
     pub(crate) family: Arc<Family>,
     /// `None` if the members pile up.
     pub(crate) end: Option<End>,
@@ -127,22 +127,28 @@ impl FamilyHistories {
 }
 
 /// Adds a member to the series and to its `total`, which starts over with the series.
-fn count(series: &mut Series<Round>, total: &mut usize, at: Time, writer: &Writer, lens: Lens) {
+fn count(
+    series: &mut Series<Round>,
+    total: &mut usize,
+    at: Time,
+    writer: &Writer,
+    limits: SeriesLimits,
+) {
     match series.events.back_mut().filter(|(began, _)| at.since(*began) < ROUND) {
         Some((_, round)) => round.members += 1,
-        None => series.push(at, Round { writer: writer.clone(), members: 1 }, lens),
+        None => series.push(at, Round { writer: writer.clone(), members: 1 }, limits),
     }
     *total = if series.events.len() == 1 { series.events[0].1.members } else { *total + 1 };
 }
 
 impl FamilyHistory {
     /// Adds the latest member to those that pile up.
-    pub(crate) fn pile(&mut self, family: &Arc<Family>, lens: Lens) -> Trace {
+    pub(crate) fn pile(&mut self, family: &Arc<Family>, limits: SeriesLimits) -> Trace {
         if self.alike == 1 {
             self.births.clear();
         }
-        count(&mut self.births, &mut self.born, self.born_at, &self.creator, lens);
-        let waste = Waste {
+        count(&mut self.births, &mut self.born, self.born_at, &self.creator, limits);
+        let spawn = Spawn {
             family: family.clone(),
             end: None,
             has_worked: false,
@@ -151,8 +157,8 @@ impl FamilyHistory {
         };
         Trace {
             count: self.born,
-            nature: Nature::Waste(waste),
-            ..self.births.trace(lens, |round| (&round.writer, None))
+            detail: Detail::Spawn(spawn),
+            ..self.births.trace(limits, |round| (&round.writer, None))
         }
     }
 
@@ -162,20 +168,26 @@ impl FamilyHistory {
         self.served.count_ones()
     }
 
-    pub(crate) fn lose(&mut self, at: Time, ender: &Writer, mut waste: Waste, lens: Lens) -> Trace {
+    pub(crate) fn lose(
+        &mut self,
+        at: Time,
+        ender: &Writer,
+        mut spawn: Spawn,
+        limits: SeriesLimits,
+    ) -> Trace {
         self.served <<= 1;
-        let end = short_hash(&format!("{:?}", waste.end));
+        let end = short_hash(&format!("{:?}", spawn.end));
         self.same_ends =
             if std::mem::replace(&mut self.end, end) == end { self.same_ends + 1 } else { 1 };
-        waste.same_ends = self.same_ends;
-        count(&mut self.losses, &mut self.lost, at, ender, lens);
+        spawn.same_ends = self.same_ends;
+        count(&mut self.losses, &mut self.lost, at, ender, limits);
         if self.lost == 1 {
             self.replacements = 0;
         }
-        let mut trace = self.losses.trace(lens, |round| (&round.writer, Some(Shown::Absent)));
+        let mut trace = self.losses.trace(limits, |round| (&round.writer, Some(Shown::Absent)));
         trace.sides.iter_mut().for_each(|side| side.value = Some(Shown::Absent));
         trace.sides.insert(0, Side { writer: self.creator.clone(), value: None });
-        Trace { count: self.lost, nature: Nature::Waste(waste), ..trace }
+        Trace { count: self.lost, detail: Detail::Spawn(spawn), ..trace }
     }
 }
 

@@ -4,9 +4,9 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Nature, Trace,
+    Detail, Trace,
     edit::{Difference, Edit, short_hash},
-    series::{Lens, Series},
+    series::{Series, SeriesLimits},
 };
 use crate::model::{shown::Shown, time::Time, writer::Writer};
 
@@ -33,7 +33,7 @@ impl FreshValues {
         edit: &Edit,
         at: Time,
         writer: &Writer,
-        lens: Lens,
+        limits: SeriesLimits,
     ) -> Self {
         let after = &edit.change.after;
         let value = short_hash(&after.to_string());
@@ -44,13 +44,13 @@ impl FreshValues {
         }
         let shown = edit.new_value();
         let bytes = shown.hidden_bytes().unwrap_or(0);
-        let nature =
-            Nature::Fresh { difference: edit.difference, is_dated: edit.holds_a_time(), bytes };
-        series.push(at, FreshValue { writer: writer.clone(), value, shown }, lens);
+        let detail =
+            Detail::Fresh { difference: edit.difference, is_dated: edit.holds_a_time(), bytes };
+        series.push(at, FreshValue { writer: writer.clone(), value, shown }, limits);
         Self {
             trace: Trace {
-                nature,
-                ..series.trace(lens, |fresh| (&fresh.writer, Some(fresh.shown.clone())))
+                detail,
+                ..series.trace(limits, |fresh| (&fresh.writer, Some(fresh.shown.clone())))
             },
             lengths: series
                 .events
@@ -58,7 +58,7 @@ impl FreshValues {
                 .filter_map(|(_, fresh)| fresh.shown.hidden_bytes())
                 .collect::<HashSet<_>>()
                 .len(),
-            writers: series.latest(lens.count).map(|fresh| fresh.writer.clone()).collect(),
+            writers: series.latest(limits.count).map(|fresh| fresh.writer.clone()).collect(),
         }
     }
 }
@@ -74,7 +74,7 @@ mod tests {
         let values = [(0, "a"), (1, "b"), (2, "c"), (3, "a"), (4, "d"), (9_000, "e")];
         let counts = values.map(|(second, value)| {
             let edit = edit("spec.nonce", "".into(), value.into());
-            FreshValues::measure(&mut series, &edit, at(second), &by("a"), lens(5)).trace.count
+            FreshValues::measure(&mut series, &edit, at(second), &by("a"), limits(5)).trace.count
         });
         assert_eq!(counts, [1, 2, 3, 1, 2, 1]);
     }

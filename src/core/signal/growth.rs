@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     Trace,
     edit::{Edit, fingerprint},
-    series::{Lens, Series},
+    series::{Series, SeriesLimits},
 };
 use crate::{
     core::fact::{Change, Effect},
@@ -54,7 +54,7 @@ impl Growth {
         resize: &Resize,
         at: Time,
         writer: &Writer,
-        lens: Lens,
+        limits: SeriesLimits,
     ) -> Self {
         // A write that is not in the series may have made it smaller in between.
         let has_shrunk = |last: &Gain| {
@@ -64,10 +64,10 @@ impl Growth {
             series.clear();
         }
         let bytes = resize.sizes.map(|(_, after)| after);
-        series.push(at, Gain { writer: writer.clone(), bytes, is_copy: resize.is_copy }, lens);
+        series.push(at, Gain { writer: writer.clone(), bytes, is_copy: resize.is_copy }, limits);
         // The first entries cannot be copies yet.
-        let adds_copies = series.latest(lens.count / 2).all(|gain| gain.is_copy);
-        let trace = series.trace(lens, |gain| (&gain.writer, gain.bytes.map(Shown::sized)));
+        let adds_copies = series.latest(limits.count / 2).all(|gain| gain.is_copy);
+        let trace = series.trace(limits, |gain| (&gain.writer, gain.bytes.map(Shown::sized)));
         Self { trace, adds_copies }
     }
 }
@@ -199,7 +199,7 @@ mod tests {
         let mut series = Series::default();
         let counts = [(0, 1, 2), (1, 2, 3), (2, 1, 4)].map(|(second, before, after)| {
             let edit = edit("data.log", "x".repeat(before).into(), "x".repeat(after).into());
-            Growth::measure(&mut series, &resizes(&[edit])[0], at(second), &by("a"), lens(5))
+            Growth::measure(&mut series, &resizes(&[edit])[0], at(second), &by("a"), limits(5))
                 .trace
                 .count
         });

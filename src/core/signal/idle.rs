@@ -4,7 +4,7 @@ use super::{
     Signals, Trace,
     beat::Beat,
     regulars,
-    series::{Lens, Series},
+    series::{Series, SeriesLimits},
 };
 use crate::model::{finding::Mark, limits, time::Time, writer::Writer};
 
@@ -45,18 +45,18 @@ impl Idling {
         idle: &mut Series<Writer>,
         at: Time,
         writer: &Writer,
-        lens: Lens,
+        limits: SeriesLimits,
     ) -> Self {
-        idle.push(at, writer.clone(), lens);
+        idle.push(at, writer.clone(), limits);
         // Each API server sends its audit events in batches of its own.
         idle.events.make_contiguous().sort_by_key(|(at, _)| *at);
         let own = idle.beat_of(writer);
-        let start = own.start(lens.count);
-        let run = idle.run(start, lens);
+        let start = own.start(limits.count);
+        let run = idle.run(start, limits);
         // One that has missed two of its turns may have been fixed.
         let goes_on = |writer: &&Writer| {
             let beat = idle.beat_of(writer);
-            at.since(beat.start(1)) <= 2 * beat.period().max(lens.finest_pace)
+            at.since(beat.last()) <= 2 * beat.period().max(limits.finest_pace)
         };
         let recent = idle
             .events
@@ -86,8 +86,8 @@ mod tests {
     fn each_writer_has_a_beat_of_its_own_and_one_that_came_once_is_no_side() {
         let mut idle = Series::default();
         let writes = [(0, "a"), (1, "b"), (30, "once"), (60, "a"), (61, "b"), (120, "a")];
-        let [.., last] =
-            writes.map(|(second, name)| Idling::measure(&mut idle, at(second), &by(name), lens(5)));
+        let [.., last] = writes
+            .map(|(second, name)| Idling::measure(&mut idle, at(second), &by(name), limits(5)));
         assert_eq!(last.own.times(), [at(0), at(60), at(120)]);
         assert_eq!((last.trace.count, writers_of(&last.trace)), (6, vec!["a", "b"]));
     }

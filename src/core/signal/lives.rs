@@ -9,7 +9,7 @@ use super::{
     Side, Trace,
     edit::short_hash,
     regulars,
-    series::{Lens, Series},
+    series::{Series, SeriesLimits},
 };
 use crate::model::{
     finding::Mark, noise::without_times, object::Document, shown::Shown, time::Time, writer::Writer,
@@ -70,12 +70,13 @@ impl Lives {
     }
 
     /// A deletion leaves no time, so one in a backlog is put as far before its creation as the last.
+    /// If there was none, it is not counted.
     pub(crate) fn assume_usual_absence(&mut self, created_at: Time) {
-        if let (Some(deletion), Some((at, last))) =
-            (&mut self.deletion, self.creations.events.back())
-        {
-            deletion.at = created_at.minus(at.since(last.deletion.at));
-        }
+        let usual = self.creations.events.back().map(|(at, last)| at.since(last.deletion.at));
+        self.deletion = self.deletion.take().zip(usual).map(|(mut deletion, usual)| {
+            deletion.at = created_at.minus(usual);
+            deletion
+        });
     }
 
     /// `None` unless a deletion came before.
@@ -84,7 +85,7 @@ impl Lives {
         at: Time,
         writer: &Writer,
         content: u32,
-        lens: Lens,
+        limits: SeriesLimits,
     ) -> Option<Recreation> {
         let (deletion, creations) = (self.deletion.take()?, &mut self.creations);
         let lived = creations.last_time().map(|created_at| deletion.at.since(created_at));
@@ -92,22 +93,22 @@ impl Lives {
         if has_new_content {
             creations.clear();
         }
-        creations.push(at, Creation { writer: writer.clone(), content, deletion }, lens);
+        creations.push(at, Creation { writer: writer.clone(), content, deletion }, limits);
 
-        let mut trace = creations.trace(lens, |creation| (&creation.writer, None));
+        let mut trace = creations.trace(limits, |creation| (&creation.writer, None));
         trace.marks = creations.marks(|at, creation| {
             [creation.deletion.clone(), Mark::new(at, &creation.writer, None)]
         });
         // Only an audit log names who deletes.
-        let deleters = creations.latest(lens.count).map(|creation| &creation.deletion.writer);
+        let deleters = creations.latest(limits.count).map(|creation| &creation.deletion.writer);
         let deleters = regulars(deleters.filter(|writer| writer.name().is_some())).into_iter();
         trace.sides.splice(..0, deleters.map(|side| Side { value: Some(Shown::Absent), ..side }));
-        let latest = creations.events.iter().rev().take(lens.count);
+        let latest = creations.events.iter().rev().take(limits.count);
         let absences = latest.map(|(at, creation)| at.since(creation.deletion.at));
         let longest_absence = absences.clone().max()?;
-        let cycles = trace.beat.latest(lens.count).len() - 1;
+        let cycles = trace.beat.latest(limits.count).len() - 1;
         let is_mostly_absent =
-            2 * absences.take(cycles).sum::<Duration>() > at.since(trace.beat.start(lens.count));
+            2 * absences.take(cycles).sum::<Duration>() > at.since(trace.beat.start(limits.count));
         Some(Recreation { trace, has_new_content, lived, longest_absence, is_mostly_absent })
     }
 }
@@ -137,11 +138,11 @@ mod tests {
     #[test]
     fn lives_and_absences_are_timed_and_new_content_starts_over() {
         let mut lives = Lives::default();
-        assert!(lives.created(at(0), &by("operator"), 1, lens(5)).is_none());
+        assert!(lives.created(at(0), &by("operator"), 1, limits(5)).is_none());
         let [_, same, other] =
             [(10, 40, 1), (100, 102, 1), (200, 201, 2)].map(|(gone, back, content)| {
                 lives.deleted(at(gone), &by("janitor"), false);
-                lives.created(at(back), &by("operator"), content, lens(5)).unwrap()
+                lives.created(at(back), &by("operator"), content, limits(5)).unwrap()
             });
         assert_eq!((same.lived, same.longest_absence), (Some(seconds(60)), seconds(30)));
         assert_eq!(same.trace.sides[0], Side { writer: by("janitor"), value: Some(Shown::Absent) });

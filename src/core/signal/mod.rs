@@ -26,7 +26,7 @@ pub(crate) use clients::ClientId;
 pub(crate) use declarers::Declarers;
 pub(crate) use edit::{Difference, Edit, shown_values};
 pub(crate) use evidence::Evidence;
-pub(crate) use family::{FamilyHistories, FamilyHistory, Waste, likeness};
+pub(crate) use family::{FamilyHistories, FamilyHistory, Spawn, likeness};
 pub(crate) use fresh::{FreshValue, FreshValues};
 pub(crate) use growth::{Gain, Growth, Resize, resizes};
 pub(crate) use idle::Idling;
@@ -35,7 +35,7 @@ pub(crate) use outages::Outage;
 pub(crate) use refusals::{Refusals, Streak};
 pub(crate) use returns::{Cycle, Returns, Turn};
 pub(crate) use scale_downs::{Rescaling, ScaleDowns};
-pub(crate) use series::{Lens, PerField, Series};
+pub(crate) use series::{PerField, Series, SeriesLimits};
 pub(crate) use shuffles::{Shuffle, Shuffles};
 pub(crate) use sizing::{Reading, Sizing};
 
@@ -130,12 +130,12 @@ pub(crate) struct Trace {
     /// The latest writes of all sides.
     pub(crate) marks: Arc<[Mark]>,
     pub(crate) sides: Vec<Side>,
-    pub(crate) nature: Nature,
+    pub(crate) detail: Detail,
 }
 
 /// What else was measured that bears on the cause.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Nature {
+pub(crate) enum Detail {
     #[default]
     Plain,
     /// Fresh values, and in what the last two differ.
@@ -144,7 +144,7 @@ pub(crate) enum Nature {
         is_dated: bool,
         bytes: usize,
     },
-    Waste(Waste),
+    Spawn(Spawn),
     Unstored(Attempt),
     /// The beat is that of rounds, which have had so many refusals each.
     Refused {
@@ -155,8 +155,8 @@ pub(crate) enum Nature {
 }
 
 impl Trace {
-    pub(crate) fn waste(&self) -> Option<&Waste> {
-        if let Nature::Waste(waste) = &self.nature { Some(waste) } else { None }
+    pub(crate) fn spawn(&self) -> Option<&Spawn> {
+        if let Detail::Spawn(spawn) = &self.detail { Some(spawn) } else { None }
     }
 
     /// Leaves out the writes up to `end`, since which it has repeated so many times.
@@ -172,11 +172,11 @@ impl Trace {
 
     /// What its unstored writes were sent to.
     pub(crate) fn target(&self) -> Target {
-        if let Nature::Unstored(attempt) = self.nature { attempt.target } else { Target::Object }
+        if let Detail::Unstored(attempt) = self.detail { attempt.target } else { Target::Object }
     }
 
     /// Whether two of its sides are programs that have one manager name.
-    pub(crate) fn has_namesakes(&self) -> bool {
+    pub(crate) fn has_two_programs_under_one_name(&self) -> bool {
         let writers = || self.sides.iter().map(|side| &side.writer);
         writers().any(|writer| writers().any(|other| writer.is_namesake_of(other)))
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Nature, Side, Trace, beat::Beat};
+use super::{Detail, Side, Trace, beat::Beat};
 use crate::{
     core::fact::Attempt,
     model::{
@@ -59,7 +59,7 @@ impl Streak {
     }
 
     pub(crate) fn last_at(&self) -> Time {
-        self.rounds.start(1)
+        self.rounds.last()
     }
 
     fn add(&mut self, at: Time) {
@@ -89,7 +89,7 @@ impl Streak {
                 .map(|at| Mark::new(*at, &self.writer, None))
                 .collect(),
             sides: vec![Side { writer: self.writer.clone(), value: None }],
-            nature: Nature::Refused {
+            detail: Detail::Refused {
                 attempt: self.attempt,
                 refusal: self.refusal.clone().into(),
                 per_round: self.round_sizes.1.max(1),
@@ -181,7 +181,7 @@ mod tests {
             |count: i64| (0..count).flat_map(|n| (0..50).map(move |k| n * 60_000 + k * 10));
         let trace = trace_of(bursts(4));
         assert_eq!((trace.count, trace.beat.len(), trace.lasted), (200, 4, seconds(180)));
-        assert!(matches!(trace.nature, Nature::Refused { per_round: 50, .. }));
+        assert!(matches!(trace.detail, Detail::Refused { per_round: 50, .. }));
         assert_eq!(trace_of(bursts(2)).lasted, Duration::ZERO);
     }
 }

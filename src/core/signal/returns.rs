@@ -10,7 +10,7 @@ use super::{
     beat::Beat,
     edit::{Edit, fingerprint},
     regulars,
-    series::{Lens, PerField, Series},
+    series::{PerField, Series, SeriesLimits},
 };
 use crate::model::{finding::Mark, shown::Shown, time::Time, writer::Writer};
 
@@ -106,33 +106,37 @@ impl Returns {
     /// `None` unless the latest value has returned. Only a turn that `counts` is a return.
     pub(crate) fn measure(
         series: &Series<Turn>,
-        lens: Lens,
+        limits: SeriesLimits,
         counts: impl Fn(&Turn) -> bool,
     ) -> Option<Self> {
         let (_, latest) = series.events.back().filter(|(_, latest)| counts(latest))?;
-        Self::to(series, lens, |turn| turn.value == latest.value && counts(turn))
+        Self::to(series, limits, |turn| turn.value == latest.value && counts(turn))
     }
 
     /// The same for the field's returns to its latest writer, whatever the value.
-    pub(crate) fn to_writer(series: &Series<Turn>, lens: Lens) -> Option<Self> {
+    pub(crate) fn to_writer(series: &Series<Turn>, limits: SeriesLimits) -> Option<Self> {
         let (_, latest) = series.events.back()?;
-        Self::to(series, lens, |turn| turn.writer.is_same_client(&latest.writer))
+        Self::to(series, limits, |turn| turn.writer.is_same_client(&latest.writer))
     }
 
-    fn to(series: &Series<Turn>, lens: Lens, is_return: impl Fn(&Turn) -> bool) -> Option<Self> {
+    fn to(
+        series: &Series<Turn>,
+        limits: SeriesLimits,
+        is_return: impl Fn(&Turn) -> bool,
+    ) -> Option<Self> {
         let turns = &series.events;
         let (_, latest) = turns.back()?;
         let returns = Vec::from_iter((0..turns.len()).filter(|n| is_return(&turns[*n].1)));
         let with_stay = |n: usize| (turns[n].1.clone(), turns[n + 1].0.since(turns[n].0));
-        let pairs = returns[returns.len().saturating_sub(lens.count)..].windows(2);
+        let pairs = returns[returns.len().saturating_sub(limits.count)..].windows(2);
         let cycles =
             Vec::from_iter(pairs.map(|pair| Cycle((pair[0]..pair[1]).map(with_stay).collect())));
         cycles.first()?;
 
         let beat: Beat = returns.iter().map(|n| turns[*n].0).collect();
-        let run = series.run(beat.start(lens.count), lens);
+        let run = series.run(beat.start(limits.count), limits);
         let own_turns = series
-            .latest(run.events.max(3 * lens.count))
+            .latest(run.events.max(3 * limits.count))
             .filter(|turn| turn.writer == latest.writer);
         let turns_per_cycle = cycles.iter().flat_map(Cycle::turns).count().div_ceil(cycles.len());
         let trace = Trace {
@@ -157,7 +161,7 @@ impl Returns {
         self.cycles.iter().all(|cycle| {
             let mut names = cycle.turns().filter_map(|turn| turn.writer.name());
             names.next().is_some_and(|first| names.any(|name| name != first))
-        }) || self.trace.has_namesakes()
+        }) || self.trace.has_two_programs_under_one_name()
     }
 
     /// Whether the same few values go round, as opposed to new ones that are each rolled back.
@@ -219,9 +223,9 @@ mod tests {
         let mut series = Series::default();
         for (second, name, value) in turns {
             let edit = edit("spec.mode", "".into(), (*value).into());
-            series.push(at(*second), Turn::of(&edit, &by(name)), lens(5));
+            series.push(at(*second), Turn::of(&edit, &by(name)), limits(5));
         }
-        Returns::measure(&series, lens(5), |turn| turn.writer != by("uncounted"))
+        Returns::measure(&series, limits(5), |turn| turn.writer != by("uncounted"))
     }
 
     #[test]

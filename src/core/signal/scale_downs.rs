@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Side, Trace,
-    series::{Lens, Series},
+    series::{Series, SeriesLimits},
 };
 use crate::model::{finding::Mark, shown::Shown, time::Time, writer::Writer};
 
@@ -50,15 +50,20 @@ impl ScaleDowns {
         })
     }
 
-    pub(crate) fn measure(&mut self, down: &Rescaling, up: &Rescaling, lens: Lens) -> Trace {
+    pub(crate) fn measure(
+        &mut self,
+        down: &Rescaling,
+        up: &Rescaling,
+        limits: SeriesLimits,
+    ) -> Trace {
         let turns = [down, up].map(|turn| {
             Mark::new(turn.at, &turn.writer, Some(Shown::Plain(turn.to.to_string().into())))
         });
-        self.undone.push(up.at, turns.clone(), lens);
+        self.undone.push(up.at, turns.clone(), limits);
         Trace {
             marks: self.undone.marks(|_, turns| turns.clone()),
             sides: turns.map(|Mark { writer, value, .. }| Side { writer, value }).into(),
-            ..self.undone.trace(lens, |[_, up]| (&up.writer, None))
+            ..self.undone.trace(limits, |[_, up]| (&up.writer, None))
         }
     }
 }
@@ -75,7 +80,7 @@ mod tests {
             let from = std::mem::replace(&mut size, to);
             let now = Rescaling { at: at(second), writer: by("scaler"), from, to };
             let down = scale_downs.undone_by(&now, 50, seconds(90));
-            down.map_or(0, |down| scale_downs.measure(&down, &now, lens(5)).count)
+            down.map_or(0, |down| scale_downs.measure(&down, &now, limits(5)).count)
         })
     }
 

@@ -15,9 +15,9 @@ const MAX_MARKS: usize = 16;
 const EVENT_OVERHEAD: usize = 64;
 const FIELD_OVERHEAD: usize = 100;
 
-/// The settings with which a rule looks at a series.
+/// How much of a series is measured, and which gaps break it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Lens {
+pub(crate) struct SeriesLimits {
     /// How many of the latest events are looked at.
     pub(crate) count: usize,
     /// After a longer gap, a series starts over.
@@ -28,7 +28,7 @@ pub(crate) struct Lens {
     pub(crate) close_after: Duration,
 }
 
-impl Lens {
+impl SeriesLimits {
     pub(crate) fn of(count: usize, timing: &Timing) -> Self {
         let Timing { hot, close_after, .. } = *timing;
         Self { count, horizon: timing.horizon(), finest_pace: hot, close_after }
@@ -64,8 +64,8 @@ impl<T> Default for Series<T> {
 }
 
 impl<T> Series<T> {
-    pub(crate) fn push(&mut self, at: Time, event: T, lens: Lens) {
-        if self.last_time().is_none_or(|last| at.since(last) > lens.horizon) {
+    pub(crate) fn push(&mut self, at: Time, event: T, limits: SeriesLimits) {
+        if self.last_time().is_none_or(|last| at.since(last) > limits.horizon) {
             // Most series end after one event.
             *self =
                 Self { events: VecDeque::with_capacity(1), dropped_since: at, ..Self::default() };
@@ -74,7 +74,7 @@ impl<T> Series<T> {
             && let Some((oldest, _)) = self.events.pop_front()
         {
             let next = self.events[0].0;
-            if next.since(oldest) <= self.pause_after(next, lens) {
+            if next.since(oldest) <= self.pause_after(next, limits) {
                 self.dropped += 1;
             } else {
                 (self.dropped_since, self.dropped) = (next, 0);
@@ -111,9 +111,13 @@ impl<T> Series<T> {
     }
 
     /// For a series in which each event is one repeat by one writer, which left that value.
-    pub(super) fn trace(&self, lens: Lens, of: impl Fn(&T) -> (&Writer, Option<Shown>)) -> Trace {
+    pub(super) fn trace(
+        &self,
+        limits: SeriesLimits,
+        of: impl Fn(&T) -> (&Writer, Option<Shown>),
+    ) -> Trace {
         let beat = self.beat();
-        let run = self.run(beat.start(lens.count), lens);
+        let run = self.run(beat.start(limits.count), limits);
         let mark = |at, event: &T| {
             let (writer, value) = of(event);
             [Mark::new(at, writer, value)]
@@ -124,7 +128,7 @@ impl<T> Series<T> {
             began_at: run.began_at,
             lasted: run.lasted,
             marks: self.marks(mark),
-            sides: regulars(self.latest(lens.count).map(|event| of(event).0)),
+            sides: regulars(self.latest(limits.count).map(|event| of(event).0)),
             ..Trace::default()
         }
     }
@@ -134,8 +138,8 @@ impl<T> Series<T> {
     }
 
     /// The events from `start` on, and those before it that kept the same pace.
-    pub(super) fn run(&self, start: Time, lens: Lens) -> Run {
-        let pause = self.pause_after(start, lens);
+    pub(super) fn run(&self, start: Time, limits: SeriesLimits) -> Run {
+        let pause = self.pause_after(start, limits);
         let times = Vec::from_iter(self.events.iter().map(|(at, _)| *at));
         let (began, events) =
             match times.windows(2).rposition(|pair| pair[1].since(pair[0]) > pause) {
@@ -152,7 +156,7 @@ impl<T> Series<T> {
             second = second.max(self.dropped_pause);
         }
         // What had ended before one long pause adds nothing to what comes after it.
-        if longest > lens.close_after.max(4 * second)
+        if longest > limits.close_after.max(4 * second)
             && let Some(before) = times.windows(2).rposition(|it| it[1].since(it[0]) == longest)
         {
             let (began_at, last) = (times[before + 1], times[times.len() - 1]);
@@ -168,10 +172,10 @@ impl<T> Series<T> {
     }
 
     /// The gap that would break the pace kept since `start`.
-    fn pause_after(&self, start: Time, lens: Lens) -> Duration {
+    fn pause_after(&self, start: Time, limits: SeriesLimits) -> Duration {
         let pairs = self.events.iter().zip(self.events.iter().skip(1));
         let gaps = pairs.filter(|(a, _)| a.0 >= start).map(|(a, b)| b.0.since(a.0));
-        2 * gaps.max().unwrap_or_default().max(lens.finest_pace)
+        2 * gaps.max().unwrap_or_default().max(limits.finest_pace)
     }
 }
 
@@ -223,8 +227,8 @@ mod tests {
 
     fn run_of(millis: impl Iterator<Item = i64>) -> Run {
         let mut series = Series::default();
-        millis.for_each(|at| series.push(Time::from_millis(at), (), lens(5)));
-        series.run(series.beat().start(5), lens(5))
+        millis.for_each(|at| series.push(Time::from_millis(at), (), limits(5)));
+        series.run(series.beat().start(5), limits(5))
     }
 
     #[test]

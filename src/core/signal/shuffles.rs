@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Trace,
-    series::{Lens, Series},
+    series::{Series, SeriesLimits},
 };
 use crate::model::{time::Time, writer::Writer};
 
@@ -26,12 +26,12 @@ impl Shuffles {
         series: &mut Series<Shuffle>,
         at: Time,
         shuffle: Shuffle,
-        lens: Lens,
+        limits: SeriesLimits,
     ) -> Self {
-        series.push(at, shuffle, lens);
+        series.push(at, shuffle, limits);
         Self {
-            trace: series.trace(lens, |shuffle| (&shuffle.writer, None)),
-            latest: series.latest(lens.count).cloned().collect(),
+            trace: series.trace(limits, |shuffle| (&shuffle.writer, None)),
+            latest: series.latest(limits.count).cloned().collect(),
         }
     }
 }
@@ -50,7 +50,7 @@ mod tests {
                     &mut series,
                     at(second),
                     Shuffle { writer: by(name), is_alone: true },
-                    lens(2),
+                    limits(2),
                 )
             });
         assert_eq!((last.trace.count, last.trace.lasted, last.latest.len()), (4, seconds(30), 2));

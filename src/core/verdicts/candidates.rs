@@ -40,7 +40,7 @@ pub(crate) fn ending(candidate: &Candidate, now: Time, timing: &Timing) -> Optio
         return Some(BURST);
     }
     // A finding would have closed by now.
-    let is_overdue = !period.is_zero() && pause > timing.patience(period);
+    let is_overdue = !period.is_zero() && pause > timing.quiet_time_to_close(period);
     (is_overdue || has_stopped(pause, timing)).then_some(STOPPED)
 }
 

@@ -307,7 +307,7 @@ impl Note {
     }
 
     fn written_at(&self) -> Time {
-        self.beat.start(1)
+        self.beat.last()
     }
 
     /// A loop's turns differ: the autoscaler's is healthy, and the reset is not. So a verdict stands
@@ -338,7 +338,7 @@ impl Note {
             _ => None,
         };
         let (quiet, period) = (now.since(self.written_at()), self.beat.period());
-        let lately = if quiet >= timing.patience(period) {
+        let lately = if quiet >= timing.quiet_time_to_close(period) {
             Lately::NotFor(quiet)
         } else if ended.is_none()
             && self.beat.len() == RECENT_WRITES

@@ -58,7 +58,7 @@ impl Default for Timing {
 
 impl Timing {
     /// How long something with this period must stay away to be over.
-    pub(crate) fn patience(&self, period: Duration) -> Duration {
+    pub(crate) fn quiet_time_to_close(&self, period: Duration) -> Duration {
         period.saturating_mul(self.close_after_periods).max(self.close_after)
     }
 

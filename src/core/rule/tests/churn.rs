@@ -248,3 +248,29 @@ fn a_quick_row_of_rollouts() {
         });
     }
 }
+
+#[test]
+fn a_version_that_comes_as_often_as_a_requeue() {
+    twins("release", "churn", |looping| {
+        let template = |n| annotation("example.com/version", random_text(n));
+        let period = if looping { 30.0 } else { 300.0 };
+        let patch = |n, _| json!({"spec": {"template": template(n)}});
+        steadily(Object::deployment(json!({})), "operator", period, patch)
+    });
+}
+
+#[test]
+fn a_pass_that_writes_several_times_and_then_rests() {
+    for (writes, rest) in [(6, 30.0), (3, 12.0)] {
+        twins("last-check", "churn", |looping| {
+            let mut widget = Object::widget(json!({}));
+            let period = 1.5 * writes as f64 + if looping { 0.0 } else { rest };
+            for (_, start) in beats(20, period) {
+                for at in (0..writes).map(|n| start + 1.5 * n as f64) {
+                    widget.update(at, "operator", annotation("checked", timestamp(at)));
+                }
+            }
+            recording(&[&widget])
+        });
+    }
+}

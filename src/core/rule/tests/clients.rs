@@ -14,7 +14,7 @@ fn patterns_in(recording: &str) -> Vec<String> {
 fn stamped(objects: usize, period: f64, key: &str, phase: impl Fn(usize) -> f64) -> Vec<String> {
     let object = |n: usize| {
         let mut object = Object::named("example.com/v1", "Widget", &n.to_string());
-        for (_, start) in beats(14.max((170.0 / period) as usize), period) {
+        for (_, start) in beats(16.max((170.0 / period) as usize), period) {
             let at = start + period * phase(n);
             object.update(at, "worker", json!({"status": {key: timestamp(at)}}));
         }
@@ -28,6 +28,44 @@ fn a_worker_that_goes_round_without_a_pause_is_found_at_any_period() {
     for (objects, key) in [(35, "checkedAt"), (115, "checkedAt"), (50, "lastTransitionTime")] {
         let in_turn = |n| n as f64 / objects as f64;
         assert_eq!(stamped(objects, objects as f64 / 5.0, key, in_turn), vec!["churn"; objects]);
+    }
+    assert_eq!(stamped(18, 27.0, "checkedAt", |n| n as f64 / 18.0), ["churn"; 18]);
+}
+
+/// One worker takes a fifth of a second for each pass, and queues the object again after `requeue`.
+fn worked_on(objects: usize, until: f64, requeue: impl Fn(usize, f64) -> f64) -> Vec<Value> {
+    let named = |n: usize| (0.0, Object::named("example.com/v1", "Widget", &n.to_string()));
+    let (mut queue, mut at) = (Vec::from_iter((0..objects).map(named)), 0.0);
+    while at < until {
+        let due = |n: &usize| (queue[*n].0 * 1e3) as u64;
+        let n = (0..objects).min_by_key(due).unwrap();
+        at = f64::max(at, queue[n].0) + 0.2;
+        queue[n].1.update(at, "worker", json!({"status": {"checkedAt": timestamp(at)}}));
+        queue[n].0 = at + requeue(n, at);
+    }
+    let recording = recording(&Vec::from_iter(queue.iter().map(|(_, object)| object)));
+    serde_json::from_value(report_on(&recording, None)["findings"].take()).unwrap()
+}
+
+#[test]
+fn a_worker_that_pauses_in_each_round_is_healthy_however_long_it_works() {
+    for (objects, requeue) in [(140, 31.0), (200, 47.0)] {
+        assert_eq!(worked_on(objects, 14.0 * requeue, |_, _| requeue).len(), 0, "{objects}");
+    }
+}
+
+#[test]
+fn a_workers_findings_close_when_a_fix_leaves_it_nearly_as_busy() {
+    let findings = worked_on(140, 750.0, |_, at| if at < 400.0 { 0.0 } else { 31.0 });
+    assert_eq!(findings.len(), 140);
+    assert!(findings.iter().all(|it| it["closed_at"].is_string()));
+}
+
+#[test]
+fn objects_on_a_timer_stay_healthy_beside_a_loop_of_their_worker() {
+    for looping in [1, 35] {
+        let findings = worked_on(looping + 3, 450.0, |n, _| if n < looping { 0.0 } else { 27.0 });
+        assert_eq!(findings.len(), looping);
     }
 }
 

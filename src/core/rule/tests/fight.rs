@@ -382,3 +382,17 @@ fn values_that_never_return() {
         recording(&[&widget])
     });
 }
+
+#[test]
+fn a_period_that_is_the_work_queues_longest_back_off() {
+    twins("irregular", "fight", |looping| {
+        let mut widget = Object::widget(json!({}));
+        for (n, at) in beats(14, 1_000.0) {
+            let at =
+                if looping { at } else { at + [0.0, 650.0, 600.0, 0.0, 100.0, 640.0, 20.0][n % 7] };
+            widget.update(at, "one", json!({"spec": {"team": "a"}}));
+            widget.update(at + 300.0, "other", json!({"spec": {"team": "b"}}));
+        }
+        recording(&[&widget])
+    });
+}

@@ -4,7 +4,7 @@ use super::{findings::Findings, lineage::Lineage};
 use crate::{
     core::{
         describe::{self, COMPANION_REPEATS, Judgement, Relatives, Repeat},
-        description::{Leader, Place},
+        description::{Explanation, Place},
         rule::{self, SAME_LOOP},
         signal::Evidence,
         store::Objects,
@@ -29,7 +29,7 @@ pub(crate) struct Proof {
     pub(crate) fields: Vec<Path>,
 }
 
-pub(crate) struct Admission<'a> {
+pub(crate) struct FindingGate<'a> {
     pub(crate) findings: &'a mut Findings,
     pub(crate) lineage: &'a mut Lineage,
     pub(crate) objects: &'a Objects,
@@ -66,7 +66,7 @@ fn ignored_by(
     by_annotation.or_else(|| config.ignores(subject, now).then_some(IgnoredBy::Config))
 }
 
-impl Admission<'_> {
+impl FindingGate<'_> {
     /// Takes the judgements on one fact, and proves at most one new loop with them. It corrects the
     /// verdict of each that continues a finding, or that is kept from opening one.
     pub(crate) fn review(
@@ -182,16 +182,16 @@ impl Admission<'_> {
         }
         let (relatives, timing) = (relatives?, &self.config.timing);
         let (mut description, lasted) = (repeat.description, repeat.trace.lasted);
-        // So long a stall has closed the findings that a status may only report on. They reopen first.
-        let delay = self.now.since(repeat.trace.beat.start(1));
+        // A stall this long has closed the findings that may explain a status. Let those reopen first.
+        let delay = self.now.since(repeat.trace.beat.last());
         if repeat.is_in_status() && delay > timing.close_after {
             let lack = Lack::Time { lasted, needed: lasted + delay - timing.close_after };
             return Some(Verdict::Candidate(repeat.pattern, lack));
         }
-        let leader = describe::leader(object, repeat, relatives, timing)?;
-        description.follows = Some(leader);
+        let explanation = describe::explanation(object, repeat, relatives, timing)?;
+        description.explained_by = Some(explanation);
         if let Some(finding) =
-            describe::restarter(repeat, relatives).filter(|_| leader != Leader::OwnLoop)
+            describe::restarter(repeat, relatives).filter(|_| explanation != Explanation::OwnLoop)
         {
             self.findings.add_restart(finding, object);
         }

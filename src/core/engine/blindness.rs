@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::Engine;
 use crate::{
-    core::{finding::Sight, signal::Outage, state::State},
+    core::{finding::SeenBy, signal::Outage, state::State},
     model::{
         object::{Document, Kind, ObjectId},
         scope::Scope,
@@ -54,8 +54,8 @@ impl Engine {
     /// The watch of a kind has failed in the namespaces for which `is_affected`.
     pub(super) fn discount_hang(&mut self, kind: &Kind, is_affected: impl Fn(&str) -> bool) {
         let State { now, store, findings, .. } = &mut self.state;
-        findings.discount(UNNOTICED_HANG, *now, |sight| {
-            matches!(sight, Sight::Watch(watched, namespace) if *watched == *kind
+        findings.discount(UNNOTICED_HANG, *now, |source| {
+            matches!(source, SeenBy::Watch(watched, namespace) if *watched == *kind
                 && is_affected(namespace)
                 && store.objects.is_watched(kind, namespace))
         });
