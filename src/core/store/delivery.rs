@@ -33,6 +33,8 @@ struct Stream {
     delay: Duration,
     /// The delay has stayed about the same since then.
     steady: (Time, Duration),
+    /// The server's time on the last late write, and when that time first came late.
+    late: Option<(Time, Time)>,
 }
 
 impl Delivery {
@@ -47,7 +49,11 @@ impl Delivery {
         let stream = self.streams.entry(kind.clone()).or_default();
         let is_same_backlog =
             now.since(std::mem::replace(&mut stream.arrived_at, now)) <= BACKLOG_GAP;
-        let Some(server_time) = server_time else {
+        // The writes of one second arrive together. A time that keeps coming was copied, not given.
+        let is_copied = |time| {
+            stream.late.is_some_and(|(late, since)| late == time && now.since(since) > PRECISION)
+        };
+        let Some(server_time) = server_time.filter(|time| !is_copied(*time)) else {
             stream.delay = if is_same_backlog { stream.delay } else { Duration::ZERO };
             return now.minus(stream.delay);
         };
@@ -65,6 +71,9 @@ impl Delivery {
         stream.delay = if delay > PRECISION { delay } else { Duration::ZERO };
         if !stream.delay.is_zero() {
             self.caught_up_at = now;
+            if stream.late.is_none_or(|(late, _)| late != server_time) {
+                stream.late = Some((server_time, now));
+            }
         }
         stream.written_at = now.minus(stream.delay);
         stream.written_at
@@ -96,5 +105,10 @@ mod tests {
         assert_eq!(dates([(Some(0), 0), (Some(999), 10), (Some(20), 20)]), [0, 10, 20]);
         let after_a_quiet_time = [(Some(0), 0), (Some(900), 1_000), (Some(1_300), 1_400)];
         assert_eq!(dates(after_a_quiet_time), [0, 900, 1_400]);
+    }
+
+    #[test]
+    fn a_time_that_stands_still_does_not_hold_later_writes_back() {
+        assert_eq!(dates([0, 10, 11, 20, 30].map(|now| (Some(0), now))), [0, 0, 0, 20, 30]);
     }
 }
