@@ -12,7 +12,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 use crate::{
-    deployment::Stored,
+    deployment::{CREATED_AT, Stored},
     replay::{Replay, time_at},
     report::{Goal, Report, median},
 };
@@ -74,8 +74,14 @@ impl Policy {
             for (key, version) in [("requestObject", round), ("responseObject", round + 1)] {
                 text += &format!(r#","{key}":"#);
                 let version = version_of(version);
-                Stored { number: object, version, replicas: round + 1, scaled_by: "release" }
-                    .write_json(&mut text);
+                Stored {
+                    number: object,
+                    version,
+                    replicas: round + 1,
+                    scaled_by: "release",
+                    scaled_at: CREATED_AT,
+                }
+                .write_json(&mut text);
             }
             text.push('}');
         }

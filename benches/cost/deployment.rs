@@ -6,6 +6,8 @@ use serde_json::{Map, Value, json};
 
 use crate::support::loops;
 
+pub(crate) const CREATED_AT: &str = "2026-12-01T09:00:00Z";
+
 pub(crate) fn manifest(number: usize) -> Value {
     named(&format!("service-{number}"))
 }
@@ -28,6 +30,7 @@ pub(crate) struct Stored<'a> {
     pub(crate) replicas: usize,
     /// The manager that set the replicas.
     pub(crate) scaled_by: &'a str,
+    pub(crate) scaled_at: &'a str,
 }
 
 impl Stored<'_> {
@@ -41,6 +44,7 @@ impl Stored<'_> {
                 Some("version") => out.push_str(&self.version.to_string()),
                 Some("replicas") => out.push_str(&self.replicas.to_string()),
                 Some("manager") => out.push_str(self.scaled_by),
+                Some("time") => out.push_str(self.scaled_at),
                 other => assert_eq!(other, None),
             }
         }
@@ -49,7 +53,6 @@ impl Stored<'_> {
 
 /// The manifest with what a server adds to it, and `$holes$` for what varies.
 fn template() -> String {
-    const TIME: &str = "2026-12-01T09:00:00Z";
     let mut object = named("service-$number$");
     add(
         &mut object["spec"],
@@ -71,17 +74,17 @@ fn template() -> String {
         json!({"imagePullPolicy": "IfNotPresent", "terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}),
     );
     object["spec"].as_object_mut().unwrap().remove("replicas");
-    let entry = |manager: &str, owned: Value| json!({"manager": manager, "operation": "Update", "apiVersion": "apps/v1", "time": TIME, "fieldsType": "FieldsV1", "fieldsV1": fields_of(&owned)});
+    let entry = |manager: &str, time: &str, owned: Value| json!({"manager": manager, "operation": "Update", "apiVersion": "apps/v1", "time": time, "fieldsType": "FieldsV1", "fieldsV1": fields_of(&owned)});
     let labels = &object["metadata"]["labels"];
     let entries = [
-        entry("helm", json!({"metadata": {"labels": labels}, "spec": object["spec"]})),
-        entry("$manager$", json!({"spec": {"replicas": 1}})),
+        entry("helm", CREATED_AT, json!({"metadata": {"labels": labels}, "spec": object["spec"]})),
+        entry("$manager$", "$time$", json!({"spec": {"replicas": 1}})),
     ];
     add(
         &mut object["metadata"],
         json!({
             "uid": "8d1c2f0e-5b7a-4c39-9e64-$number$", "resourceVersion": "$version$",
-            "generation": 1, "creationTimestamp": TIME, "managedFields": entries,
+            "generation": 1, "creationTimestamp": CREATED_AT, "managedFields": entries,
         }),
     );
     object["spec"]["replicas"] = "$replicas$".into();

@@ -70,9 +70,11 @@ fn replayed(binary: &Path, writers: Writers) -> String {
     let mut replay = Replay::start(binary, &["-o", "html"]);
     for version in 0..ROUNDS * 2 * OBJECTS {
         let ((number, manager, replicas), mut object) = (writers.write(version), String::new());
-        Stored { number, version, replicas, scaled_by: &manager }.write_json(&mut object);
+        let scaled_at = &time_at(3 * version as i64);
+        Stored { number, version, replicas, scaled_by: &manager, scaled_at }
+            .write_json(&mut object);
         let change = if version < OBJECTS { "ADDED" } else { "MODIFIED" };
-        replay.send(&time_at(3 * version as i64), change, &object);
+        replay.send(scaled_at, change, &object);
     }
     replay.output()
 }

@@ -14,10 +14,11 @@ use std::{
     time::Duration,
 };
 
+use jiff::Timestamp;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::deployment::Stored;
+use crate::deployment::{CREATED_AT, Stored};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(10);
 const EVENTS_PER_SEND: usize = 16;
@@ -59,11 +60,11 @@ impl StreamServer {
         replicas: usize,
     ) {
         for first in numbers.clone().step_by(EVENTS_PER_SEND) {
-            let mut lines = String::new();
+            let (mut lines, scaled_at) = (String::new(), &format!("{:.0}", Timestamp::now()));
             for number in (first..numbers.end).take(EVENTS_PER_SEND) {
                 self.version += 1;
                 lines.push_str(r#"{"type":"MODIFIED","object":"#);
-                Stored { number, version: self.version, replicas, scaled_by: manager }
+                Stored { number, version: self.version, replicas, scaled_by: manager, scaled_at }
                     .write_json(&mut lines);
                 lines.push_str("}\n");
             }
@@ -107,7 +108,8 @@ fn page(first: usize, limit: usize, objects: usize) -> String {
     let mut page =
         format!(r#"{{"metadata":{{"resourceVersion":"1","continue":"{next}"}},"items":["#);
     for number in first..end {
-        Stored { number, version: 1, replicas: 1, scaled_by: "kubectl" }.write_json(&mut page);
+        Stored { number, version: 1, replicas: 1, scaled_by: "kubectl", scaled_at: CREATED_AT }
+            .write_json(&mut page);
         page.push(',');
     }
     format!("{}]}}", page.trim_end_matches(','))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::{
-    deployment::Stored,
+    deployment::{CREATED_AT, Stored},
     meter::Meter,
     report::{Goal, Report, median},
     stream_server::StreamServer,
@@ -33,8 +33,14 @@ fn list_and_write(binary: &Path, objects: usize) -> Cost {
     let writing_seconds = meter.cpu_seconds() - listing_seconds;
     let mebibytes = meter.peak_mebibytes();
     let mut sample = String::new();
-    Stored { number: objects, version: 1, replicas: 2, scaled_by: "release" }
-        .write_json(&mut sample);
+    Stored {
+        number: objects,
+        version: 1,
+        replicas: 2,
+        scaled_by: "release",
+        scaled_at: CREATED_AT,
+    }
+    .write_json(&mut sample);
     println!(
         "  {objects} objects of {} bytes: {listing_seconds:.2} s of CPU to list, \
          {writing_seconds:.2} s for the writes, {mebibytes:.0} MiB",
