@@ -81,7 +81,7 @@ impl Engine {
             self.closed(closed);
         }
         let mut judgements = [judgement];
-        let proof = self.admission(None).review(&scope, &mut judgements, &silenced);
+        let proof = self.finding_gate(None).review(&scope, &mut judgements, &silenced);
         self.state.remember(&scope, &judgements, &self.config.timing);
         self.measure(&scope, &judgements, fact.at);
 

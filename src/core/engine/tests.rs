@@ -9,7 +9,9 @@ use crate::{
     core::budget,
     model::{
         limits::{self, Limit},
-        verdict::Gap,
+        object::Document,
+        pattern::Pattern,
+        verdict::{Gap, Verdict},
     },
     testing::{any_json, at, seeded},
 };
