@@ -28,7 +28,7 @@ docs: ## Write the manual's reference tables from the code
 	WRITE_DOCS=1 cargo test --locked --lib testing::reference
 
 # Only BINARY is measured, so the harness need not wait for an optimised build.
-bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale audit week scrape page hostile webhook
+bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale audit week scrape page hostile webhook apiserver
 	@cargo bench --locked --quiet --profile dev --bench cost -- $(BINARY) $(PARTS)
 
 demo: ## Enact six loops on local control planes and watch loopwatch name them

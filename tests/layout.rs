@@ -22,7 +22,18 @@ const MAY_USE: &[(&str, &[&str])] = &[
         &["core::description", "model::config::Timing", "model::verdict", "model::writer::Role"],
     ),
     ("core::signal", &["model", "core::fact", "core::hpa", "core::description"]),
-    ("core::describe", &["model", "core::fact", "core::signal", "core::description", "core::rule"]),
+    ("core::traffic", &["model", "core::fact"]),
+    (
+        "core::describe",
+        &[
+            "model",
+            "core::fact",
+            "core::traffic",
+            "core::signal",
+            "core::description",
+            "core::rule",
+        ],
+    ),
     (
         "core::verdicts",
         &["model", "core::signal", "core::description", "core::rule", "core::describe"],

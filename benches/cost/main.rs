@@ -1,5 +1,6 @@
 //! `make bench`: what a release binary costs, each figure beside its goal.
 
+mod api_server;
 mod audit;
 #[path = "../../tests/page/browser.rs"]
 mod browser;
@@ -30,7 +31,7 @@ use report::Report;
 
 type Part = fn(&Path, &mut Report);
 
-const PARTS: [(&str, Part); 9] = [
+const PARTS: [(&str, Part); 10] = [
     ("watchers", watchers::compare),
     ("throughput", volume::throughput),
     ("scale", volume::scale),
@@ -40,6 +41,7 @@ const PARTS: [(&str, Part); 9] = [
     ("page", page::opening),
     ("hostile", hostile::replay),
     ("webhook", webhook::latency),
+    ("apiserver", api_server::cost),
 ];
 
 fn main() -> ExitCode {

@@ -112,6 +112,13 @@ rules:
   - apiGroups: ["storage.k8s.io"]
     resources: [csidrivers, csinodes, storageclasses, volumeattachments, volumeattributesclasses]
     verbs: [list, watch]
+  # To poll a busy object of any other kind. It returns the whole object, and Secrets have no status.
+  - apiGroups: ["*"]
+    resources: ["*/status"]
+    verbs: [get]
+  # What is asked of the API server, and by whom.
+  - nonResourceURLs: [/metrics, /debug/api_priority_and_fairness/dump_requests]
+    verbs: [get]
   # To explain an autoscaler's size: its target with its scale, and the readings of its pods.
   - apiGroups: [""]
     resources: [replicationcontrollers, replicationcontrollers/scale]

@@ -16,6 +16,9 @@ replicas: 1
 watchNamespace: ""
 # Create a Warning Event on each looping object. It is the only thing that loopwatch can store.
 emitEvents: false
+# Read the API server's metrics and sample its requests in flight. This finds loops that store nothing.
+# A Role cannot permit it, so with watchNamespace it needs a ClusterRole from you.
+apiMetrics: true
 # Serve the page of findings on the pod's loopback, port 8081, for `kubectl port-forward`.
 page: true
 # Where your people reach the page, such as https://loopwatch.example.com. Alerts and the dashboard link there.
@@ -70,6 +73,9 @@ serviceAccount:
   annotations: {}
 rbac:
   create: true
+  # Let it read every custom resource: watch those that exist at install, and poll busy ones that come later.
+  # With false, or with watchNamespace, it reads only files/resources.yaml and what you add below.
+  customResources: true
   # More resources to list and watch, by API group: {cert-manager.io: [certificates], example.com: ["*"]}
   # The core group takes no "*", as that would include Secrets.
   extraResources: {}
@@ -166,6 +172,7 @@ alerts:
     recreateOrGrowth: warning
     hotLoop: warning
     slowLoop: info
+    reads: warning
     spawn: warning
     storm: warning
     autoscalerRunaway: warning

@@ -41,11 +41,12 @@ groups:
     - expr: |
         20 + (7 * group by (cluster, group, kind, pattern, managers, incident) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects) * on (cluster, namespace, group, kind, name, pattern) group_left (incident) loopwatch:finding:incident)) or
         20 + (loopwatch:finding:incident{pattern="spawn"}) or
-        20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 5) or
-        20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 4) or
-        20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 3) or
-        20 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 2) or
-        10 + (loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"} == 1) or
+        20 + (loopwatch:finding:incident{pattern="reads"}) or
+        20 + (loopwatch:finding:incident{pattern!~"reads|spawn|runaway|stuck|blind"} == 5) or
+        20 + (loopwatch:finding:incident{pattern!~"reads|spawn|runaway|stuck|blind"} == 4) or
+        20 + (loopwatch:finding:incident{pattern!~"reads|spawn|runaway|stuck|blind"} == 3) or
+        20 + (loopwatch:finding:incident{pattern!~"reads|spawn|runaway|stuck|blind"} == 2) or
+        10 + (loopwatch:finding:incident{pattern!~"reads|spawn|runaway|stuck|blind"} == 1) or
         20 + (loopwatch:finding:incident{pattern="runaway"}) or
         20 + (loopwatch:finding:incident{pattern="blind"}) or
         10 + (loopwatch:finding:incident{pattern="stuck"}) or
@@ -94,11 +95,11 @@ groups:
           {{- else if eq $value 2.0 }} with a write every few seconds{{ end }}.'
       expr: |
         (
-          loopwatch:loop:harm{pattern!="spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
+          loopwatch:loop:harm{pattern!~"reads|spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
             0 * loopwatch:finding:incident
             and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
           )
-          or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern!="spawn"}
+          or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern!~"reads|spawn"}
         )
         unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       labels:
@@ -129,6 +130,33 @@ groups:
             and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
           )
           or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern="spawn"}
+        )
+        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+      labels:
+        cause: ""
+        field: ""
+        incident: ""
+        managers: ""
+        severity: warning
+    - alert: LoopwatchReads
+      annotations:
+        description: 'reads of {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{
+          end }}{{ $labels.name | reReplaceAll "[<>]" "_" }}. Client: {{ if $labels.managers
+          }}{{ $labels.managers | reReplaceAll "[<>]" "_" }}{{ else }}not recorded{{
+          end }}. {{- with $labels.cause }} Likely cause: {{ . }}.{{ end }} loopwatch''s
+          log has the rate and the fix.{{ with $labels.incident }} This alert stands
+          for all findings of incident {{ . }}, which the dashboard lists.{{ end }}'
+        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchreads
+        summary: A client keeps reading {{ $labels.kind }} {{ with $labels.namespace
+          }}{{ . }}/{{ end }}{{ $labels.name | reReplaceAll "[<>]" "_" }} far more often
+          than it changes.
+      expr: |
+        (
+          loopwatch:loop:harm{pattern="reads"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
+            0 * loopwatch:finding:incident
+            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
+          )
+          or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern="reads"}
         )
         unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       labels:
@@ -286,8 +314,8 @@ groups:
         severity: warning
     - alert: LoopwatchForbidden
       annotations:
-        description: Update loops on them go unreported. The command "loopwatch check"
-          names them, with the rule to add.
+        description: Slow update loops on them go unreported. The command "loopwatch
+          check" names them, with the rule to add.
         runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
         summary: loopwatch may not watch {{ $value }} of the resources that the cluster
           serves.

@@ -22,6 +22,7 @@ use crate::{
 };
 
 const MAX_BUSIEST: usize = 8;
+const MAX_CLIENTS: usize = 10;
 const MAX_EXPLAINED: usize = 20;
 
 pub(super) struct Driver {
@@ -81,6 +82,9 @@ impl Driver {
             .filter(|(object, _)| !view.counts().is_retired(object) && view.selects(object));
         let objects = busiest(existing, MAX_BUSIEST).into_iter();
         report.busiest_objects = objects.map(|(object, writes)| (object.clone(), writes)).collect();
+        report.clients = view.clients();
+        report.clients.retain(|client| view.has_client(client));
+        report.clients.truncate(MAX_CLIENTS);
         report.candidates = view.candidates();
         if view.closed_left_out() > 0 {
             report.notes.push(format!(

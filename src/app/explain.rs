@@ -7,7 +7,9 @@ use serde_json::Value;
 use super::runtime::block_on;
 use crate::{
     core::{diagnose::compare_manifest, store::Index},
-    model::{config::Config, finding::Diagnosis, object::Document, text::counted, watch::Failure},
+    model::{
+        config::Config, failure::Failure, finding::Diagnosis, object::Document, text::counted,
+    },
     output::{console::print_stderr, report::Report},
     source::{
         cluster::{Cluster, ConnectError, Login, ObjectReader, ReadError},

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tokio::{
-    sync::mpsc,
+    sync::{mpsc, watch},
     time::{Interval, MissedTickBehavior, interval},
 };
 
@@ -11,40 +11,63 @@ use super::runtime::spawn_essential;
 use crate::{
     model::{hpa::Hpa, identity::Inquiry, time::Time, watch::News},
     source::cluster::{
-        Cluster, DiscoveryIntervals, ObjectReader, Selection, StartError, Supervisor,
-        look_up_writers,
+        Cluster, DiscoveryIntervals, ObjectReader, Pace, Polled, Sampler, Selection, StartError,
+        Supervisor, look_up_writers, poll_statuses,
     },
 };
 
 /// When the engine falls this far behind, the watches wait for it.
 const QUEUE: usize = 128;
+/// Each takes the API server about a millisecond.
+const DUMPS_PER_SECOND: f64 = 15.0;
 
 /// The channel ends that the watches and the look-up tasks get when they start.
 pub(super) struct Channels {
     tell: mpsc::Sender<News>,
-    hpas: mpsc::UnboundedReceiver<Box<Hpa>>,
+    pub(super) hpas: mpsc::UnboundedReceiver<Box<Hpa>>,
     inquiries: mpsc::UnboundedReceiver<Box<Inquiry>>,
+    wants_samples: watch::Receiver<bool>,
+    polled: watch::Receiver<Polled>,
 }
 
 /// The look-up queues. They stay bounded, as each HPA and each finding has at most one entry.
 pub(super) struct LookUps {
     pub(super) hpas: mpsc::UnboundedSender<Box<Hpa>>,
     pub(super) inquiries: mpsc::UnboundedSender<Box<Inquiry>>,
+    pub(super) wants_samples: watch::Sender<bool>,
+    pub(super) polled: watch::Sender<Polled>,
 }
 
 pub(super) fn channels() -> (Channels, mpsc::Receiver<News>, LookUps) {
     let (tell, news) = mpsc::channel(QUEUE);
     let (hpas, inquiries) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-    let look_ups = LookUps { hpas: hpas.0, inquiries: inquiries.0 };
-    (Channels { tell, hpas: hpas.1, inquiries: inquiries.1 }, news, look_ups)
+    let (samples, polled) = (watch::channel(false), watch::channel(Polled::new()));
+    (
+        Channels {
+            tell,
+            hpas: hpas.1,
+            inquiries: inquiries.1,
+            wants_samples: samples.1,
+            polled: polled.1,
+        },
+        news,
+        LookUps {
+            hpas: hpas.0,
+            inquiries: inquiries.0,
+            wants_samples: samples.0,
+            polled: polled.0,
+        },
+    )
 }
 
 impl Channels {
+    /// With `scrape_every`, it also reads the API server's metrics.
     pub(super) async fn start_watching(
         self,
         cluster: Cluster,
         selection: Selection,
         intervals: DiscoveryIntervals,
+        scrape_every: Option<Duration>,
     ) -> Result<(), StartError> {
         spawn_essential(ObjectReader::new(cluster.clone()).serve(self.hpas, self.tell.clone()));
         spawn_essential(look_up_writers(
@@ -52,7 +75,15 @@ impl Channels {
             self.inquiries,
             self.tell.clone(),
         ));
-        spawn_essential(Supervisor::discover(cluster, selection).await?.run(intervals, self.tell));
+        let supervisor = Supervisor::discover(cluster.clone(), selection).await?;
+        if let Some(scrape_every) = scrape_every {
+            let pace = Pace { scrape_every, dumps_per_second: DUMPS_PER_SECOND };
+            spawn_essential(
+                Sampler::new(&cluster, pace).run(self.wants_samples, self.tell.clone()),
+            );
+            spawn_essential(poll_statuses(cluster, self.polled, self.tell.clone()));
+        }
+        spawn_essential(supervisor.run(intervals, self.tell));
         Ok(())
     }
 }

@@ -33,6 +33,8 @@ pub(crate) enum LiveError {
     Engine(#[from] EngineGone),
     #[error("no kind could be watched, so there is nothing to report")]
     NothingWatched,
+    #[error("{0}")]
+    NoTraffic(String),
     #[error(transparent)]
     System(#[from] io::Error),
 }

@@ -20,4 +20,5 @@ mod signals;
 mod state;
 #[cfg(test)]
 mod tests;
+pub(crate) mod top;
 mod watchdog;

@@ -51,7 +51,7 @@ impl Record {
         let selection = self.selection.or_in(cluster.default_namespace());
         let mut watched = Coverage::new(selection.namespaces());
         let (channels, mut news, _) = live::channels();
-        channels.start_watching(cluster, selection, DiscoveryIntervals::NORMAL).await?;
+        channels.start_watching(cluster, selection, DiscoveryIntervals::NORMAL, None).await?;
         print_stderr("note", REVEALS);
 
         let mut recorder =

@@ -37,6 +37,7 @@ pub(crate) struct Run {
     pub(crate) ui_listen: Option<String>,
     pub(crate) state_file: Option<PathBuf>,
     pub(crate) emit_events: bool,
+    pub(crate) reads_metrics: bool,
     pub(crate) login: Login,
     pub(crate) selection: Selection,
     pub(crate) feeds: FeedFlags,
@@ -98,12 +99,16 @@ impl Run {
         // Only the page shows verdicts and closed findings.
         let (question, max_closed) =
             if page.is_some() { (Some(Question::Busiest), MAX_CLOSED) } else { (None, 0) };
+        let scrape_every = self.reads_metrics.then_some(config.timing.scrape_every);
         let driver = Driver::live(config, Wishes { question, ..Wishes::default() }, max_closed);
         let mut watchdog = Watchdog::new(driver, selection.namespaces(), outputs, look_up);
         if let Some(path) = state_file {
             watchdog.keep_state_in(path)?;
         }
         let loss_counters = watchdog.expect_feeds(&feeds);
+        if scrape_every.is_none() {
+            watchdog.go_without_metrics();
+        }
         let engine = EngineThread::start(watchdog, news)?;
 
         // The probes are answered from the start, however slow the API server is.
@@ -119,7 +124,7 @@ impl Run {
             if let Some(findings) = to_announce {
                 tokio::spawn(send_events(cluster.clone(), findings, events::event_for));
             }
-            channels.start_watching(cluster.clone(), selection, DiscoveryIntervals::NORMAL).await?;
+            channels.start_watching(cluster.clone(), selection, DiscoveryIntervals::NORMAL, scrape_every).await?;
             if let Some(probe) = feeds.admission_probe {
                 tokio::spawn(probe.run(cluster.clone()));
             }

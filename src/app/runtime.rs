@@ -5,7 +5,7 @@ use std::{io, panic::AssertUnwindSafe, process};
 use futures::FutureExt;
 use tokio::runtime::Builder;
 
-use crate::{model::watch::Failure, output::console::print_stderr};
+use crate::{model::failure::Failure, output::console::print_stderr};
 
 pub(super) fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let runtime = Builder::new_current_thread().enable_all().build()?;

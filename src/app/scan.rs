@@ -49,6 +49,7 @@ pub(crate) struct Scan {
     pub(crate) duration: Option<Duration>,
     pub(crate) command: Option<Command>,
     pub(crate) wishes: Wishes,
+    pub(crate) reads_metrics: bool,
     pub(crate) login: Login,
     pub(crate) selection: Selection,
 }
@@ -104,7 +105,7 @@ impl Scan {
     }
 
     async fn watch(self, config: Config) -> Result<Report, LiveError> {
-        let Self { duration, command, wishes, login, selection } = self;
+        let Self { duration, command, wishes, reads_metrics, login, selection } = self;
         let cluster = Cluster::connect(&login).await?;
         let selection = selection.or_in(cluster.default_namespace());
         let (timing, has_command) = (config.timing, command.is_some());
@@ -114,7 +115,8 @@ impl Scan {
         let engine = EngineThread::start(watchdog, news)?;
         let intervals =
             if has_command { DiscoveryIntervals::FAST } else { DiscoveryIntervals::NORMAL };
-        channels.start_watching(cluster.clone(), selection, intervals).await?;
+        let scrape_every = reads_metrics.then_some(timing.scrape_every);
+        channels.start_watching(cluster.clone(), selection, intervals, scrape_every).await?;
 
         let stop = pin!(stop_signal(LONGEST_STOP)?);
         let mut scan = RunningScan {

@@ -6,6 +6,7 @@ mod restart;
 mod self_check;
 #[cfg(test)]
 pub(super) mod tests;
+mod traffic;
 
 use std::sync::Arc;
 
@@ -22,12 +23,13 @@ use crate::{
         view::View,
     },
     model::{
+        failure::Failure,
         namespaces::Namespaces,
         object::{Document, ObjectText},
         observation::Observation,
         silence::ANNOTATION,
         text::counted,
-        watch::{Event, Failure, News, Resource},
+        watch::{Event, News, Resource},
     },
     output::{
         coverage::{self, NothingPermitted},
@@ -112,7 +114,13 @@ impl Watchdog {
                 self.open_inquiries -= 1;
                 self.observe(Observation::Identified(&inquiry));
             }
-            News::Catalog(kinds) => self.observe(Observation::Catalog(&kinds)),
+            News::Catalog(served) => {
+                let kinds = Vec::from_iter(served.iter().map(|resource| resource.kind.clone()));
+                self.observe(Observation::Catalog(&kinds));
+            }
+            News::Traffic(scraped) => self.hear_of_traffic(*scraped),
+            News::Polled(resource, id, raw) => self.hear_of_poll(&resource, &id, raw),
+            News::OfEvents(resource, event) => self.hear_of_events(&resource, event),
             News::Discovered
             | News::Presence(..)
             | News::Missing(_)
@@ -131,7 +139,7 @@ impl Watchdog {
             event if event.tells_of_refusal() && !self.misses_hpa_events => {
                 self.misses_hpa_events = true;
                 tracing::info!(
-                    "without permission to list and watch events, findings about HPAs are less certain"
+                    "without permission to list and watch events, floods of Events are not seen, and findings about HPAs are less certain"
                 );
             }
             _ => {}
@@ -222,7 +230,10 @@ impl Watchdog {
             }
             Outcome::Opened(finding, alike) => {
                 let now = self.clock.now();
-                event_queue.iter_mut().for_each(|event_queue| event_queue.announce(&finding, now));
+                // An Event is about one object.
+                let queue =
+                    event_queue.iter_mut().filter(|_| !finding.diagnosis.object.name.is_empty());
+                queue.for_each(|event_queue| event_queue.announce(&finding, now));
                 finding_log
                     .as_mut()
                     .and_then(|finding_log| finding_log.opened(finding, &alike, now))

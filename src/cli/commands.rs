@@ -30,6 +30,13 @@ use crate::{
 type Finished = Result<Exit, Box<dyn Error>>;
 
 #[derive(Debug, clap::Args)]
+struct ApiMetrics {
+    /// Do not read the API server's /metrics, nor sample its requests in flight
+    #[arg(long)]
+    no_api_metrics: bool,
+}
+
+#[derive(Debug, clap::Args)]
 pub(super) struct Run {
     /// Where to serve /metrics, /livez and /readyz; :8080 means every interface
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = listen_address)]
@@ -44,6 +51,8 @@ pub(super) struct Run {
     #[arg(long)]
     emit_events: bool,
     #[command(flatten)]
+    metrics: ApiMetrics,
+    #[command(flatten)]
     login: Login,
     #[command(flatten)]
     selection: Selection,
@@ -56,10 +65,28 @@ pub(super) struct Run {
 impl Run {
     /// Runs the watchdog. Errors go to the log, in the log's format.
     pub(super) fn execute(self, config: Result<Config, ConfigError>) -> Exit {
-        let Self { listen, ui_listen, state_file, emit_events, login, selection, feeds, logging } =
-            self;
-        let run =
-            app::run::Run { listen, ui_listen, state_file, emit_events, login, selection, feeds };
+        let Self {
+            listen,
+            ui_listen,
+            state_file,
+            emit_events,
+            metrics,
+            login,
+            selection,
+            feeds,
+            logging,
+        } = self;
+        let reads_metrics = !metrics.no_api_metrics;
+        let run = app::run::Run {
+            listen,
+            ui_listen,
+            state_file,
+            emit_events,
+            reads_metrics,
+            login,
+            selection,
+            feeds,
+        };
         let work = || match config.map_err(LiveError::from).and_then(|config| run.execute(config)) {
             Ok(()) => Exit::Clean,
             Err(error) => {
@@ -85,6 +112,8 @@ pub(super) struct Scan {
     #[arg(long, value_name = "KIND/NAME")]
     why: Option<Option<ObjectQuery>>,
     #[command(flatten)]
+    metrics: ApiMetrics,
+    #[command(flatten)]
     format: ReportFormat,
     #[command(flatten)]
     contents: Contents,
@@ -96,12 +125,41 @@ pub(super) struct Scan {
 
 impl Scan {
     pub(super) fn execute(self, config: Config) -> Finished {
-        let Self { command: words, duration, why, format, contents, login, selection } = self;
+        let Self { command: words, duration, why, metrics, format, contents, login, selection } =
+            self;
         let command = (!words.is_empty())
             .then(|| app::scan::Command { words, keeps_off_stdout: !format.is_text() });
         let wishes = contents.wishes(why, format);
-        let scan = app::scan::Scan { duration, command, wishes, login, selection };
+        let reads_metrics = !metrics.no_api_metrics;
+        let scan = app::scan::Scan { duration, command, wishes, reads_metrics, login, selection };
         Ok(format.print(&scan.execute(config)?)?)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Top {
+    /// How long to measure, such as 30s [default: on a terminal until Ctrl-C, or else 10s]
+    #[arg(long = "for", value_name = "DURATION", value_parser = length_of_top)]
+    duration: Option<Duration>,
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ListFormat,
+    #[command(flatten)]
+    login: Login,
+}
+
+/// Its samples cost the server a few percent of a core.
+fn length_of_top(text: &str) -> Result<Duration, &'static str> {
+    let length = humantime::parse_duration(text).ok();
+    let length = length.filter(|it| (1..=3_600).contains(&it.as_secs()));
+    length.ok_or("give a duration from 1s to 1h, such as 30s. `loopwatch run` watches for longer")
+}
+
+impl Top {
+    pub(super) fn execute(self) -> Finished {
+        let Self { duration, output, login } = self;
+        app::top::Top { duration, as_json: output == ListFormat::Json, login }.execute()?;
+        Ok(Exit::Clean)
     }
 }
 
@@ -269,9 +327,15 @@ impl Listing {
     pub(super) fn silences(self, config: Config) -> Finished {
         let Self { output, login, selection } = self;
         let (duration, wishes) = (Duration::ZERO, Wishes::default());
-        let report =
-            app::scan::Scan { duration: Some(duration), command: None, wishes, login, selection }
-                .execute(config)?;
+        let report = app::scan::Scan {
+            duration: Some(duration),
+            command: None,
+            wishes,
+            reads_metrics: false,
+            login,
+            selection,
+        }
+        .execute(config)?;
         print(|out| match output {
             ListFormat::Text => silences::write_table(out, &report.silences),
             ListFormat::Json => writeln!(out, "{}", json::to_text(&json::silences_in(&report))),

@@ -39,6 +39,8 @@ enum Command {
     Run(commands::Run),
     /// Watch a cluster for a while, or while a command runs, then report
     Scan(commands::Scan),
+    /// Show which clients load the API server, and how much of that is wasted
+    Top(commands::Top),
     /// Write the watch stream to standard output, without its secrets, for a bug report or a replay
     Record(commands::Record),
     /// Report the loops in recordings or audit logs, in their own time
@@ -84,6 +86,7 @@ pub fn main() -> ExitCode {
             (_, Err(error)) => or_failed(Err(error)),
             (Command::Scan(scan), Ok(config)) => or_failed(scan.execute(config)),
             (Command::Replay(replay), Ok(config)) => or_failed(replay.execute(config)),
+            (Command::Top(top), _) => or_failed(top.execute()),
             (Command::Record(record), _) => or_failed(record.execute()),
             (Command::Explain(explain), Ok(config)) => or_failed(explain.execute(&config)),
             (Command::Check(listing), _) => or_failed(listing.check()),

@@ -1,12 +1,15 @@
 //! Leads each observation along the way: store, fact, signal, description, rule, finding, incident.
 
 mod blindness;
+mod by_product;
 mod family;
+mod flow;
 mod hpa;
 mod incident;
 mod judge;
 mod object;
 mod request;
+mod sample;
 mod silence;
 #[cfg(test)]
 mod tests;
@@ -28,6 +31,7 @@ use super::{
 };
 use crate::model::{
     config::{Config, Subject},
+    event::Recorded,
     finding::{Diagnosis, Ending, Finding},
     hpa::{Hpa, HpaEvent},
     identity::Inquiry,
@@ -70,10 +74,13 @@ pub(crate) struct Engine {
     is_live: bool,
     state: State,
     ticked_at: Time,
+    tidied_at: Time,
     forgot_at: Time,
     /// Those whose first list is done.
     listed_kinds: HashSet<Arc<Kind>>,
     lineage: Lineage,
+    /// The objects that have had an estimated finding, which a better one may replace.
+    estimated: Vec<ObjectId>,
     outcomes: Vec<Outcome>,
 }
 
@@ -122,6 +129,8 @@ impl Engine {
         };
         state.closed.retain(|finding| !is_unwanted(finding));
         let unwanted = state.findings.close_all(state.now, Ending::Silenced, is_unwanted).len();
+        let estimated = state.findings.iter().filter(|it| it.estimate.is_some());
+        self.estimated = estimated.map(|it| it.diagnosis.object.clone()).collect();
         let reopen =
             |finding: &Finding| Outcome::Opened(finding.clone(), state.incidents.add(finding));
         (state.findings.iter().map(reopen).collect(), unwanted)
@@ -190,6 +199,13 @@ impl Engine {
                 self.deleted(object, Writer::Unknown, at)
             }
             Observation::Requested(request) => self.requested(request),
+            Observation::Called(call, resource) => self.called(call, resource),
+            Observation::Scraped(period, interest) => self.scraped(period, interest),
+            Observation::Polled(id, object) => self.polled(id, object),
+            Observation::EventRecorded(event) => {
+                let now = *now;
+                self.event_recorded(event, Recorded::writer_of(event), now)
+            }
             Observation::Heard(feed) => self.heard(feed),
             Observation::Missed(feed) => {
                 evidence.outages.ended(Outage::Feed, *now);

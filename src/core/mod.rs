@@ -17,6 +17,7 @@ pub(crate) mod rule;
 pub(crate) mod signal;
 pub(crate) mod state;
 pub(crate) mod store;
+pub(crate) mod traffic;
 pub(crate) mod trail;
 pub(crate) mod verdicts;
 pub(crate) mod view;

@@ -8,11 +8,12 @@ use super::{
     budget,
     describe::{self, Judgement},
     description::MANY,
-    fact::{Fact, WriteCounts},
+    fact::{Deed, Fact, WriteCounts},
     finding::{Closed, Findings, Open},
     incident::Incidents,
     signal::{Evidence, Signals, Sizing},
     store::{Store, StoredHpa},
+    traffic::Traffic,
     trail::Trails,
     verdicts::{Candidates, Notes, ending},
 };
@@ -36,6 +37,7 @@ pub(super) struct State {
     pub(super) evidence: Evidence,
     pub(super) candidates: Candidates,
     pub(super) notes: Notes,
+    pub(super) traffic: Traffic,
     pub(super) trails: Trails,
     pub(super) findings: Findings,
     pub(super) closed: Closed,
@@ -162,6 +164,8 @@ impl State {
 
     pub(super) fn count(&mut self, object: &ObjectId, fact: &Fact) {
         self.counts.count(object.clone(), &fact.writer, fact.extent(), fact.at);
+        let is_stored = !matches!(fact.deed, Deed::NotStored(_) | Deed::Refused(..));
+        self.traffic.changes.note(object, fact.writer.account(), is_stored, self.now);
     }
 
     pub(super) fn count_beyond(&mut self, limit: Limit, object: &ObjectId) {
@@ -212,6 +216,13 @@ impl State {
         }
     }
 
+    /// Drops what is only kept while it repeats fast.
+    pub(super) fn forget_idle(&mut self) {
+        self.evidence.events.forget_idle(self.now);
+        self.traffic.reads.forget_idle(self.now);
+        self.traffic.changes.forget_idle(self.now);
+    }
+
     pub(super) fn forget_older_than(&mut self, horizon: Duration) {
         self.incidents.forget_closed();
         self.findings.forget_closed();
@@ -221,6 +232,7 @@ impl State {
         let is_needed = |id: &ObjectId, at: Time| now.since(at) <= horizon || findings.any_on(id);
         evidence.retain(|scope, signals| is_needed(scope.object(), signals.last_seen));
         evidence.clients.forget_idle(*now);
+        store.releases.forget_before(now.minus(horizon));
         evidence.outages.forget_before(now.minus(horizon.saturating_mul(MANY as u32)));
         store.forget_quiet(is_needed);
         store.members.forget_before(now.minus(horizon), &store.objects);

@@ -9,18 +9,21 @@ use super::{
     incident::Storms,
     rule,
     state::{Memory, State},
+    traffic::Traffic,
     verdicts::ending,
 };
 use crate::model::{
     config::{Config, Severities, Subject, Timing},
     feed::{Feed, SILENCE},
-    finding::Finding,
+    finding::{Diagnosis, Finding},
     limits::Limit,
     object::{Kind, ObjectId},
     query::ObjectQuery,
+    route::GroupResource,
     scope::Scope,
     silence::Silenced,
     time::Time,
+    traffic::ClientRate,
     verdict::{Candidate, FieldVerdict, Gap, Lack, ObjectVerdicts, Reason, Verdict},
 };
 
@@ -57,6 +60,12 @@ impl<'a> View<'a> {
         self.selects(object) && self.state.wishes.filter.has_writer(writers)
     }
 
+    /// Whether the user's filter lets it through. Nothing is known of its objects' labels.
+    pub(crate) fn has_client(self, client: &ClientRate) -> bool {
+        let filter = &self.state.wishes.filter;
+        !filter.is_by_object() && filter.has_writer(client.account.iter())
+    }
+
     pub(crate) fn selects(self, object: &ObjectId) -> bool {
         !self.state.wishes.filter.is_by_object() || self.state.selected.contains(object)
     }
@@ -78,6 +87,30 @@ impl<'a> View<'a> {
 
     pub(crate) fn findings(self) -> impl Iterator<Item = &'a Finding> {
         self.state.findings.iter()
+    }
+
+    /// Those of the open findings whose loops a watch shows.
+    pub(crate) fn watched_findings(self) -> impl Iterator<Item = &'a Diagnosis> {
+        self.state.findings.watched()
+    }
+
+    /// The busiest first: as estimated lately, or else as counted over a whole log.
+    pub(crate) fn clients(self) -> Vec<ClientRate> {
+        let Traffic { estimator, totals, .. } = &self.state.traffic;
+        let estimated = if self.hears(Feed::Metrics) { estimator.rows() } else { Vec::new() };
+        estimated.into_iter().chain(totals.rows()).collect()
+    }
+
+    pub(crate) fn sampled_resources(self) -> BTreeSet<&'a GroupResource> {
+        self.state.traffic.estimator.uncounted_resources()
+    }
+
+    pub(crate) fn wants_samples(self) -> bool {
+        self.state.traffic.attention.wants_samples()
+    }
+
+    pub(crate) fn polled(self) -> impl Iterator<Item = &'a ObjectId> {
+        self.state.traffic.polls.objects()
     }
 
     /// The closed findings that are kept, and the open ones, with all that a report shows of them.

@@ -111,6 +111,20 @@ codes! {
     DeletedMembers = "deleted-members",
     /// The creator does not recognise what it has made.
     UnusedMembers = "unused-members",
+    /// A controller records the same Event with each pass, every few seconds.
+    EventFlood = "event-flood",
+    /// A Helm release is upgraded again and again with the same chart and values.
+    RepeatedUpgrade = "repeated-upgrade",
+    /// The client gets an object from the server each time, and not from a cache.
+    UncachedGet = "uncached-get",
+    /// The client lists again and again, where it could watch.
+    RepeatedList = "repeated-list",
+    /// The client's watch ends at once, and it starts another.
+    RestartedWatch = "restarted-watch",
+    /// The client retries a continue token or a resourceVersion that has expired.
+    ExpiredList = "expired-list",
+    /// The client keeps asking which APIs the server has.
+    RepeatedDiscovery = "repeated-discovery",
     /// The writer sends an old resourceVersion.
     StaleWrite = "stale-write",
     /// An apply would take a field from another manager.

@@ -12,16 +12,19 @@ pub(crate) const SILENCE: Duration = Duration::from_mins(1);
 pub(crate) enum Feed {
     Admission,
     Audit,
+    /// The API server's counters and its requests in flight.
+    Metrics,
 }
 
 impl Feed {
-    pub(crate) const ALL: [Self; 2] = [Self::Admission, Self::Audit];
+    pub(crate) const ALL: [Self; 3] = [Self::Admission, Self::Audit, Self::Metrics];
 
     /// The `source` label.
     pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Admission => "admission",
             Self::Audit => "audit",
+            Self::Metrics => "metrics",
         }
     }
 
@@ -29,6 +32,7 @@ impl Feed {
         match self {
             Self::Admission => "the admission webhook",
             Self::Audit => "the audit log",
+            Self::Metrics => "the API server's metrics endpoint",
         }
     }
 }

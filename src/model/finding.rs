@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{
-    cause::Cause,
+    cause::{Cause, Code},
     feed::Feed,
     harm::{Harm, Load},
     history::History,
@@ -14,10 +14,12 @@ use super::{
     identity::Identity,
     object::{Kind, ObjectId, Path},
     pattern::Pattern,
+    route::Route,
     shown::Shown,
     text::and_list,
     time::{Time, roughly},
     tool::Source,
+    traffic::Estimate,
     writer::Writer,
 };
 
@@ -28,6 +30,9 @@ pub(crate) struct Diagnosis {
     pub(crate) object: ObjectId,
     /// For a `spawn`, the kind that keeps being created.
     pub(crate) members: Option<Arc<Kind>>,
+    /// For a finding about a client's requests as a whole. The object has no name if there are many.
+    #[serde(default)]
+    pub(crate) route: Option<Route>,
     pub(crate) api_version: String,
     pub(crate) uid: String,
     /// Writers that the evidence proves, sorted.
@@ -56,6 +61,8 @@ pub(crate) struct Finding {
     #[serde(flatten)]
     pub(crate) diagnosis: Arc<Diagnosis>,
     pub(crate) repeats: usize,
+    #[serde(default)]
+    pub(crate) estimate: Option<Estimate>,
     /// For a `spawn`, the members that are of no use and still exist.
     pub(crate) left_lying: usize,
     pub(crate) period: Duration,
@@ -110,6 +117,8 @@ pub(crate) enum Ending {
     Silenced,
     /// A writer that it names has stopped, though others go on.
     WriterLeft,
+    /// It was estimated, and a finding that knows more has taken its place.
+    Refined,
     /// After a restart, its kind is no longer watched.
     Unwatched,
     /// After a restart, the feed that showed it is turned off.
@@ -129,6 +138,24 @@ impl Diagnosis {
         }
     }
 
+    /// Whether it is a loop of this pattern by this account, or by any, on or within that object.
+    pub(crate) fn is_part_of(
+        &self,
+        pattern: Pattern,
+        object: &ObjectId,
+        account: Option<&Arc<str>>,
+    ) -> bool {
+        self.pattern == pattern
+            && (&self.object.kind, &self.object.cluster) == (&object.kind, &object.cluster)
+            && self.object.address().overlaps(&object.address())
+            && account.is_none_or(|account| self.users.contains(account))
+    }
+
+    /// Its managers. Where the requests of an account are all that is known, that stands in.
+    pub(crate) fn writers(&self) -> &[Arc<str>] {
+        if self.managers.is_empty() && self.route.is_some() { &self.users } else { &self.managers }
+    }
+
     /// "fight on Deployment shop/search"
     pub(crate) fn title(&self) -> String {
         format!("{} on {}", self.pattern.name(), self.object)
@@ -140,12 +167,12 @@ impl Diagnosis {
         // What is known of a request's field depends on the feed, and the loop does not.
         let field = match self.pattern {
             Pattern::Silent => String::new(),
-            Pattern::Rejected => self.cause_code().into(),
+            Pattern::Rejected | Pattern::Reads => self.cause_code().into(),
             _ => self.main_field(),
         };
         let what = self.members.as_ref().map_or(&*field, |members| &members.name);
         let place = [self.pattern.name(), &kind.group, &kind.name, namespace, name, what];
-        let names = self.managers.iter().chain(cluster).map(|name| &**name);
+        let names = self.writers().iter().chain(cluster).map(|name| &**name);
         format!("{:016x}", digest(place.into_iter().chain(names)))
     }
 
@@ -170,6 +197,7 @@ impl Diagnosis {
         let Self { pattern, fields, .. } = self;
         match pattern {
             Pattern::Spawn => Harm::Spawn,
+            Pattern::Reads => Harm::Reads,
             Pattern::Runaway => Harm::AutoscalerRunaway,
             Pattern::Blind => Harm::AutoscalerBlind,
             Pattern::Stuck => Harm::AutoscalerStuck,
@@ -207,6 +235,7 @@ impl Finding {
             incident,
             diagnosis: diagnosis.into(),
             repeats: 0,
+            estimate: None,
             left_lying: 0,
             period: Duration::ZERO,
             marks: [].into(),
@@ -234,15 +263,23 @@ impl Finding {
         if !self.diagnosis.pattern.is_loop() {
             return format!("{}.", self.diagnosis.story);
         }
+        let is_by_product =
+            |it: &Cause| matches!(it.code, Code::EventFlood | Code::RepeatedUpgrade);
         let lying = match (self.diagnosis.pattern, self.left_lying) {
+            _ if self.diagnosis.causes.iter().any(is_by_product) => String::new(),
             (Pattern::Spawn, 0) => "; none is left lying".into(),
             (Pattern::Spawn, 1) => "; 1 is left lying".into(),
             (Pattern::Spawn, many) => format!("; {many} are left lying"),
             _ => String::new(),
         };
         format!(
-            "{}, {} times, about every {}{lying}.",
+            "{}, {}{} times, about every {}{lying}.",
             self.diagnosis.story,
+            match self.estimate {
+                Some(Estimate::Polled) => "at least ",
+                Some(_) => "an estimated ",
+                None => "",
+            },
             self.repeats,
             roughly(self.period)
         )
@@ -274,6 +311,9 @@ impl Finding {
         let source = diagnosis.sources.first().map(ToString::to_string);
         if let Some(source) = source.filter(|source| !line.contains(source)) {
             line += &format!(" Declared in {source}.");
+        }
+        if let Some(estimate) = self.estimate {
+            line += &format!(" {}", estimate.sentence());
         }
         line
     }

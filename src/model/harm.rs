@@ -11,6 +11,7 @@ use super::time::Time;
 pub(crate) enum Harm {
     AutoscalerStuck,
     SlowLoop,
+    Reads,
     HotLoop,
     RecreateOrGrowth,
     AutoscalerBlind,
@@ -26,6 +27,7 @@ impl Harm {
         match self {
             Self::AutoscalerStuck => "autoscalerStuck",
             Self::SlowLoop => "slowLoop",
+            Self::Reads => "reads",
             Self::HotLoop => "hotLoop",
             Self::RecreateOrGrowth => "recreateOrGrowth",
             Self::AutoscalerBlind => "autoscalerBlind",
@@ -41,7 +43,7 @@ impl Harm {
     pub(crate) fn grade(self) -> u8 {
         match self {
             Self::AutoscalerStuck | Self::SlowLoop => 1,
-            Self::HotLoop => 2,
+            Self::Reads | Self::HotLoop => 2,
             Self::RecreateOrGrowth | Self::AutoscalerBlind => 3,
             Self::AutoscalerRunaway | Self::ReplicaFight => 4,
             Self::PodRestarts => 5,
@@ -77,12 +79,20 @@ pub(crate) struct Load {
     /// Its first and last write. The state of an HPA has none.
     pub(crate) span: Option<(Time, Time)>,
     pub(crate) writes: f64,
-    /// Of the versions that were stored, as JSON.
+    /// Of the versions that were stored, as JSON, with those of `side_writes`.
     pub(crate) bytes: f64,
     /// Those that are created under its object.
     pub(crate) pods: f64,
     /// Of all writes seen.
     pub(crate) share: f64,
+    /// The other writes that it sets off on its object, on what that owns, and in Events.
+    #[serde(default)]
+    pub(crate) side_writes: f64,
+    #[serde(default)]
+    pub(crate) reads: f64,
+    /// Of the answers to those reads, as they are sent.
+    #[serde(default)]
+    pub(crate) read_bytes: f64,
     /// It has been, at some time.
     pub(crate) is_hot: bool,
 }
@@ -100,6 +110,9 @@ impl Load {
             writes: self.writes + other.writes,
             bytes: self.bytes + other.bytes,
             pods: self.pods + other.pods,
+            side_writes: self.side_writes + other.side_writes,
+            reads: self.reads + other.reads,
+            read_bytes: self.read_bytes + other.read_bytes,
             share: (self.share + other.share).min(1.0),
             is_hot: self.is_hot || other.is_hot,
         }
@@ -109,6 +122,13 @@ impl Load {
     pub(crate) fn spanning(self, other: Self) -> Self {
         let spans = self.span.into_iter().chain(other.span);
         Self { span: spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))), ..self }
+    }
+
+    /// All that it costs the server, in requests a second. A large object counts for several.
+    pub(crate) fn weight(self) -> f64 {
+        const BYTES_OF_A_REQUEST: f64 = 10_000.0;
+        let bytes = self.bytes + self.read_bytes;
+        self.writes + self.side_writes + self.reads + bytes / BYTES_OF_A_REQUEST
     }
 
     pub(crate) fn writes_per_minute(self) -> f64 {

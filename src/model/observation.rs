@@ -8,6 +8,7 @@ use super::{
     identity::Inquiry,
     object::{Document, Kind, ObjectId},
     request::Request,
+    traffic::{Call, Examined, Interest, Period},
     watch::{Resource, Server},
 };
 
@@ -43,6 +44,10 @@ pub(crate) enum Observation<'a> {
     Written(&'a Document<'a>),
     Deleted(&'a Document<'a>),
     Requested(&'a Request<'a>),
+    Called(&'a Call, &'a Examined),
+    Scraped(&'a Period, &'a Interest),
+    /// The answer to a poll that the core asked for, or `None` if the object cannot be read.
+    Polled(&'a ObjectId, Option<&'a Document<'a>>),
     /// A message came through a live feed, so the feed works.
     Heard(Feed),
     /// Some messages of a live feed were dropped.
@@ -51,6 +56,8 @@ pub(crate) enum Observation<'a> {
     Unfed(Feed),
     /// An Event about an HPA. It is evidence, not an object that is watched.
     HpaEvent(&'a Document<'a>),
+    /// Any Event was made or updated. It only counts toward a flood.
+    EventRecorded(&'a Document<'a>),
     /// An HPA's target, pods and metrics, which the core asked for.
     LookedUp(&'a ObjectId, Box<Surroundings>),
     /// The answer to the core's inquiry about the workloads behind a finding's writers.

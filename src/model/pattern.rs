@@ -13,6 +13,7 @@ pub(crate) enum Pattern {
     Noop,
     Silent,
     Rejected,
+    Reads,
     // These three are lasting states of an HPA, not loops.
     Runaway,
     Stuck,
@@ -20,7 +21,7 @@ pub(crate) enum Pattern {
 }
 
 impl Pattern {
-    pub(crate) const ALL: [Self; 13] = [
+    pub(crate) const ALL: [Self; 14] = [
         Self::Recreate,
         Self::Spawn,
         Self::Fight,
@@ -31,6 +32,7 @@ impl Pattern {
         Self::Noop,
         Self::Silent,
         Self::Rejected,
+        Self::Reads,
         Self::Runaway,
         Self::Stuck,
         Self::Blind,
@@ -48,6 +50,7 @@ impl Pattern {
             Self::Noop => "noop",
             Self::Silent => "silent",
             Self::Rejected => "rejected",
+            Self::Reads => "reads",
             Self::Runaway => "runaway",
             Self::Stuck => "stuck",
             Self::Blind => "blind",
@@ -75,12 +78,12 @@ impl Pattern {
 
     /// Whether it is about a name, and goes on when no object has it.
     pub(crate) fn outlives_object(self) -> bool {
-        matches!(self, Self::Recreate | Self::Rejected)
+        matches!(self, Self::Recreate | Self::Rejected | Self::Reads)
     }
 
     /// Whether it is a loop that no watch shows.
     pub(crate) fn is_unstored(self) -> bool {
-        matches!(self, Self::Silent | Self::Rejected)
+        matches!(self, Self::Silent | Self::Rejected | Self::Reads)
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {

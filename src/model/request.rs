@@ -88,6 +88,12 @@ pub(crate) enum Answer {
     Refused(Box<Refusal>),
 }
 
+impl Answer {
+    pub(crate) fn code(&self) -> u16 {
+        if let Self::Refused(refusal) = self { refusal.code } else { 200 }
+    }
+}
+
 /// Where the other writes to a request's object show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Others {

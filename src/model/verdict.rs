@@ -45,6 +45,8 @@ pub(crate) enum Lack {
     },
     /// One writer goes back and forth slowly, which may well follow something outside the object.
     Rival,
+    /// Only a counter is high, which many healthy clients can add up to.
+    Account,
     /// There are as many findings as there may be.
     Room,
     /// An HPA's pods are being read.

@@ -1,15 +1,18 @@
 //! The resources of a live cluster, and the news from their watches.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    failure::Failure,
     hpa::Surroundings,
     identity::Inquiry,
     namespaces::Namespaces,
     object::{Kind, ObjectId, ObjectText},
+    route::GroupResource,
+    traffic::{Access, Scraped},
 };
 
 /// What the watches have to tell, in order for each resource.
@@ -23,19 +26,24 @@ pub(crate) enum News {
     /// The served resources that the user has excluded, after each discovery. It is not sent if the
     /// user wants only the ones that are named.
     Excluded(Vec<Arc<Resource>>),
-    /// All kinds that the cluster serves, whenever they change.
-    Catalog(Vec<Arc<Kind>>),
+    /// All resources that the cluster serves, whenever they change.
+    Catalog(Vec<Arc<Resource>>),
     /// An API group does not answer, so its kinds are unknown.
     GroupDown(String, Failure),
     Of(Arc<Resource>, Event),
     /// From the watch of the Events about HPAs, which only adds evidence.
     OfHpaEvents(Arc<Resource>, Event),
+    /// From the watch of all new Events, which only looks for floods.
+    OfEvents(Arc<Resource>, Event),
     /// About Namespaces where they are not watched for loops. Their annotations count all the same.
     OfNamespaces(Arc<Resource>, Event),
     /// Whether a namespace that the user named exists, whenever that changes.
     Presence(String, Result<(), Failure>),
     LookedUp(ObjectId, Box<Surroundings>),
     Identified(Box<Inquiry>),
+    Traffic(Box<Scraped>),
+    /// An object's status, or `None` if it cannot be read.
+    Polled(Arc<Resource>, ObjectId, Option<ObjectText>),
 }
 
 #[derive(Debug)]
@@ -83,6 +91,7 @@ pub(crate) struct AccessReport {
     pub(crate) missing: Vec<String>,
     pub(crate) groups_down: Vec<(String, Failure)>,
     pub(crate) absent_namespaces: Vec<String>,
+    pub(crate) traffic: Access,
 }
 
 impl AccessReport {
@@ -129,6 +138,10 @@ impl Resource {
         }
     }
 
+    pub(crate) fn is(&self, other: &GroupResource) -> bool {
+        other.is(&self.kind.group, &self.plural)
+    }
+
     /// Adds the kind, which the items of a list leave out.
     pub(crate) fn typed(&self, mut object: Value) -> Value {
         if let Some(fields) = object.as_object_mut() {
@@ -137,45 +150,4 @@ impl Resource {
         }
         object
     }
-}
-
-/// Why a request failed, in words that are safe to log.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Failure {
-    #[error("the API server rejected the login")]
-    Unauthorized,
-    #[error("permission denied")]
-    Forbidden,
-    #[error("the API server does not serve it")]
-    NotFound,
-    #[error("the watch fell too far behind")]
-    Expired,
-    /// With the wait that the server asked for.
-    #[error("the API server is overloaded (status 429)")]
-    Throttled(Duration),
-    #[error("the API server answered with status {0}")]
-    Refused(u16),
-    #[error("no answer within {}s", .0.as_secs())]
-    TimedOut(Duration),
-    #[error("the connection hangs")]
-    Hung,
-    #[error("the answer is too large")]
-    TooLarge,
-    #[error("the answer is not what a Kubernetes API server sends")]
-    Garbled,
-    #[error(
-        "its share of the limit on open files is used up, as each watch takes one without HTTP/2. \
-         Raise `ulimit -n`, or watch less"
-    )]
-    OutOfFiles,
-    #[error("the list never ends, as the server hands out one continue token after another")]
-    EndlessList,
-    #[error("loopwatch panicked. Please report this bug, with the lines above from its log")]
-    Panicked,
-    #[error("the credential plugin {program} is not installed. {hint}")]
-    NoPlugin { program: String, hint: String },
-    #[error("{0}")]
-    Credentials(String),
-    #[error("{0}")]
-    Connection(String),
 }

@@ -9,14 +9,16 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
+    clients,
     coverage::{is_local, rules_for},
     json::SCHEMA,
     terminal::section,
 };
 use crate::model::{
+    failure::Failure,
     finding::digest,
     text::{counted, printable},
-    watch::{AccessReport, Failure, Resource},
+    watch::{AccessReport, Resource},
 };
 
 /// The manifests, and the chart with `rbac.aggregate`, grant every ClusterRole that has this label.
@@ -53,11 +55,27 @@ fn by_group(resources: &[Arc<Resource>]) -> impl ExactSizeIterator<Item = String
     groups.into_iter().map(line)
 }
 
+/// A Role cannot grant the paths, so a check of some namespaces only says what they are for.
+fn missing_rules(forbidden: &[Arc<Resource>], access: &AccessReport) -> Value {
+    let (mut rules, paths) = (rules_for(forbidden), access.traffic.forbidden());
+    if let Some(rules) = rules.as_array_mut().filter(|_| access.namespaces.is_all()) {
+        rules.extend(
+            (!paths.is_empty()).then(|| json!({"nonResourceURLs": paths, "verbs": ["get"]})),
+        );
+    }
+    rules
+}
+
+fn traffic(access: &AccessReport) -> String {
+    let all = "The API server's metrics and its requests in flight can be read, so fast loops of reads and of refused or unstored writes are found, with their accounts.";
+    clients::lost(&access.traffic).unwrap_or_else(|| all.into())
+}
+
 /// Returns the RBAC that allows the forbidden resources, as lines of YAML.
 fn remedy(forbidden: &[Arc<Resource>], access: &AccessReport) -> Vec<String> {
-    let rules = rules_for(forbidden);
+    let rules = missing_rules(forbidden, access);
     let listed = Vec::from_iter(rules.as_array().into_iter().flatten().map(|it| format!("- {it}")));
-    if forbidden.is_empty() {
+    if listed.is_empty() {
         return Vec::new();
     } else if is_local(forbidden, &access.namespaces) {
         let advice = format!("# For a Role {} that is bound to this login.", access.namespaces);
@@ -118,6 +136,7 @@ pub(crate) fn write(out: &mut impl Write, access: &AccessReport) -> io::Result<(
         count => format!(", and {count} more in some of them"),
     };
     writeln!(out, "This login can watch {} of {all} {}{more}.", covered.len(), access.namespaces)?;
+    writeln!(out, "{}", printable(&traffic(access)))?;
     let remedy = remedy(&forbidden, access);
     if !remedy.is_empty() {
         writeln!(out, "This permits the rest:\n")?;
@@ -136,6 +155,11 @@ pub(crate) fn to_json(access: &AccessReport) -> Value {
         "left_out": names(&access.left_out),
         "failing": failing.collect::<Value>(),
         "forbidden": names(&forbidden),
-        "rules": rules_for(&forbidden),
+        "traffic": {
+            "metrics": access.traffic.counters.is_ok(),
+            "samples": access.traffic.samples.is_ok(),
+            "note": traffic(access),
+        },
+        "rules": missing_rules(&forbidden, access),
     })
 }

@@ -7,14 +7,16 @@ use std::{
 
 use serde_json::{Value, json};
 
+use super::{clients, impact::rounded};
 use crate::{
     core::coverage::{AllForbidden, Coverage, FeedNotice, Health, Notice},
     model::{
+        failure::Failure,
         feed::{Feed, Loss, SILENCE},
         namespaces::Namespaces,
         text::{and_list, counted},
         time::{Time, roughly},
-        watch::{Failure, Resource},
+        watch::Resource,
     },
 };
 
@@ -60,9 +62,33 @@ pub(crate) fn log(notices: &[Notice], coverage: &Coverage) {
             Notice::WatchFailed(resource, failure) => {
                 tracing::debug!("the watch of {} failed: {failure}", resource.name())
             }
+            Notice::Traffic(access, servers) => match clients::lost(access) {
+                Some(lost) if access.counters.as_ref().is_err_and(|it| !it.is_lasting()) => {
+                    // In an outage, the watches say so.
+                    coverage.is_ready().then(|| tracing::warn!("{lost}"));
+                }
+                Some(lost) => tracing::info!("{lost}"),
+                None => tracing::info!(
+                    "reading the metrics of {}, and sampling the requests in flight when one is high",
+                    counted(*servers, "API server")
+                ),
+            },
+            Notice::Busy(resource, rate) => tracing::info!(
+                "{} To watch them, {}",
+                busy(resource, *rate),
+                grant(std::slice::from_ref(resource), coverage)
+            ),
             Notice::Became(health, resources) => log_health(health, resources, coverage),
         }
     }
+}
+
+pub(super) fn busy(resource: &Resource, rate: f64) -> String {
+    format!(
+        "{} get {} writes a second, and this login may not watch them. A loop there is found only if samples name the object, and it has a status subresource to poll.",
+        resource.name(),
+        rounded(rate)
+    )
 }
 
 pub(crate) fn log_feed(feed: Feed, notice: &FeedNotice) {
@@ -73,7 +99,7 @@ pub(crate) fn log_feed(feed: Feed, notice: &FeedNotice) {
             "{} Check its ValidatingWebhookConfiguration and certificate. Without --admission-probe, it may only be quiet",
             silence(feed)
         ),
-        (FeedNotice::Silent, Feed::Audit) => {
+        (FeedNotice::Silent, _) => {
             tracing::warn!("{} Check the API server's audit flags and policy", silence(feed))
         }
         (FeedNotice::Lost(loss, count), _) => {

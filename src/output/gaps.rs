@@ -2,17 +2,21 @@
 
 use std::{mem::discriminant, sync::Arc};
 
-use super::coverage::{MAX_NAMED, names, silence};
+use super::{
+    clients,
+    coverage::{MAX_NAMED, busy, names, silence},
+};
 use crate::{
     core::{
-        coverage::{Coverage, Health, Watched},
+        coverage::{Coverage, Health, TrafficCoverage, Watched},
         view::View,
     },
     model::{
+        failure::Failure,
         feed::Feed,
         text::{and_list, counted},
         time::Time,
-        watch::{Failure, Resource},
+        watch::Resource,
     },
 };
 
@@ -54,6 +58,13 @@ pub(crate) fn of(coverage: &Coverage) -> Vec<Gap> {
     }
     let silent = feeds.iter().filter(|fed| !fed.is_up);
     gaps.extend(silent.map(|fed| Gap::fault(silence(fed.feed), Some(fed.silent_since))));
+    if let Some(TrafficCoverage { access, since, busy: kinds, .. }) = &coverage.traffic {
+        let is_fault = access.counters.as_ref().is_err_and(|it| !it.is_lasting());
+        // In an outage, the watches say so.
+        let lost = clients::lost(access).filter(|_| !is_fault || coverage.is_ready());
+        gaps.extend(lost.map(|it| Gap { is_fault, ..Gap::fault(it, Some(*since)) }));
+        gaps.extend(kinds.iter().map(|(resource, rate)| Gap::by_design(busy(resource, *rate))));
+    }
     gaps.sort_by_key(|gap| !gap.is_fault);
     gaps
 }
@@ -65,6 +76,9 @@ pub(crate) fn blind_spots(view: View<'_>) -> Vec<String> {
         return Vec::new();
     }
     let requests = match view.hears(Feed::Admission) {
+        _ if view.hears(Feed::Metrics) => {
+            "Of reads, and of writes that the server refuses or does not store, only fast loops show; slower ones take an audit log."
+        }
         true => "Writes that the server refuses were not seen; that takes an audit log.",
         false => {
             "Writes that the server refuses or does not store were not seen; that takes an audit log."

@@ -19,7 +19,7 @@ pub(super) fn rounded(amount: f64) -> f64 {
     (amount * scale).round() / scale
 }
 
-fn size(bytes: f64) -> String {
+pub(super) fn size(bytes: f64) -> String {
     let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB")];
     let (scale, unit) = units.into_iter().find(|(scale, _)| bytes >= *scale).unwrap_or((1e3, "kB"));
     format!("{} {unit}", rounded(bytes / scale))
@@ -40,7 +40,10 @@ pub(super) fn rates(load: Load) -> Vec<String> {
     let parts = [
         (load.pods, rate(load.pods_per_hour(), "new pod", "an hour")),
         (load.writes, rate(load.writes_per_minute(), "write", "a minute")),
+        (load.side_writes, rate(60.0 * load.side_writes, "more write", "a minute as side effects")),
         (load.bytes, format!("{} a day to etcd", size(load.bytes_per_day()))),
+        (load.reads, rate(60.0 * load.reads, "read", "a minute")),
+        (load.read_bytes, format!("{} a day in answers", size(86_400.0 * load.read_bytes))),
     ];
     parts.into_iter().filter(|(rate, _)| *rate > 0.0).map(|(_, text)| text).collect()
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
+    clients,
     impact::{self, rounded},
     report::Report,
     wording,
@@ -15,10 +16,12 @@ use crate::model::{
     identity::{Identity, Workload},
     object::ObjectId,
     pattern::Pattern,
+    route::Route,
     shown::Shown,
     silence::{Silenced, Silencer},
     text::is_unprintable,
     tool::Source,
+    traffic::Estimate,
     verdict::{Candidate, FieldVerdict, ObjectVerdicts},
 };
 
@@ -55,6 +58,7 @@ pub(crate) fn report(report: &Report) -> Value {
         "suspicious": report.foremost_candidates().map(candidate).collect::<Value>(),
         "busiest_writers": writers.collect::<Value>(),
         "busiest_objects": objects.collect::<Value>(),
+        "clients": report.clients.iter().map(clients::to_json).collect::<Value>(),
         "silences": silences(&report.silences),
         "notes": report.all_notes(),
     });
@@ -94,6 +98,9 @@ fn incident(incident: &Incident, ranking: &Ranking, ids: &[String]) -> Value {
 fn add_load(value: &mut Value, load: Load) {
     value["pods_per_hour"] = rounded(load.pods_per_hour()).into();
     value["writes_per_minute"] = rounded(load.writes_per_minute()).into();
+    value["side_writes_per_minute"] = rounded(60.0 * load.side_writes).into();
+    value["reads_per_minute"] = rounded(60.0 * load.reads).into();
+    value["read_bytes_per_day"] = ((86_400.0 * load.read_bytes).round() as u64).into();
     value["bytes_per_day"] = (load.bytes_per_day().round() as u64).into();
     value["share_of_writes"] = rounded(load.share).into();
     value["first_write_at"] = load.span.map(|(first, _)| first.to_string()).into();
@@ -116,7 +123,14 @@ fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
         "fields": diagnosis.fields.iter().map(ToString::to_string).collect::<Value>(),
         "causes": diagnosis.causes.iter().map(cause).collect::<Value>(),
     });
+    if let Some(Route { verb, resource, subresource }) = &diagnosis.route {
+        value["object"]["resource"] = json!(resource.plural);
+        value["requests"] =
+            json!({"verb": verb.name(), "resource": resource.plural, "subresource": subresource});
+    }
     if let Some(finding) = &entry.finding {
+        value["estimated"] = finding.estimate.is_some().into();
+        value["basis"] = finding.estimate.map(Estimate::sentence).into();
         value["repeats"] = finding.repeats.into();
         if let Some(kind) = &diagnosis.members {
             value["members"] =
@@ -175,8 +189,12 @@ fn change(
     value
 }
 
+pub(super) fn workload(workload @ Workload { kind, namespace, name, images }: &Workload) -> Value {
+    let logs = workload.logs_command();
+    json!({"kind": kind, "namespace": namespace, "name": name, "images": images, "logs": logs})
+}
+
 fn identity(identity: &Identity) -> Value {
-    let workload = |workload @ Workload { kind, namespace, name, images }: &Workload| json!({"kind": kind, "namespace": namespace, "name": name, "images": images, "logs": workload.logs_command()});
     json!({
         "managers": identity.managers,
         "user": identity.account,

@@ -1,6 +1,7 @@
 //! Formats the core's results as the log, the metrics, the report and the page.
 
 pub(crate) mod check;
+pub(crate) mod clients;
 pub(crate) mod console;
 pub(crate) mod coverage;
 pub(crate) mod events;
@@ -22,4 +23,5 @@ pub(crate) mod report;
 pub(crate) mod silences;
 mod table;
 pub(crate) mod terminal;
+pub(crate) mod top;
 mod wording;

@@ -78,6 +78,7 @@ fn sentence(omission: Omission, total: u64, engine: View<'_>) -> String {
             "Writes were missed while a watch was interrupted: lists found {} changed, new or gone. A loop may be proven late or not at all.",
             count("object")
         ),
+        Omission::Rows => dropped_rows(total),
         Omission::Retries => format!(
             "It took {} of the admission webhook for the server's second try of a write to a busy object. A client's own quick repeat looks the same, so unstored writes there may be undercounted by up to half. An audit log tells them apart.",
             count("call")
@@ -87,6 +88,13 @@ fn sentence(omission: Omission, total: u64, engine: View<'_>) -> String {
             roughly(Duration::from_millis(total))
         ),
     }
+}
+
+pub(super) fn dropped_rows(total: u64) -> String {
+    format!(
+        "It left {} of the requests in flight out of its samples, as they could not be read or were too many. A client's rate may be too low.",
+        counted(total as usize, "row")
+    )
 }
 
 fn beyond(limit: Limit, total: usize, engine: View<'_>) -> String {

@@ -16,6 +16,7 @@ use crate::{
         silence::Silenced,
         text::counted,
         time::Time,
+        traffic::ClientRate,
         verdict::{Candidate, FieldVerdict, ObjectVerdicts, Verdict},
     },
 };
@@ -69,6 +70,8 @@ pub(crate) struct Report {
     pub(crate) now: Option<Time>,
     pub(crate) busiest_writers: Vec<(Arc<str>, u64)>,
     pub(crate) busiest_objects: Vec<(ObjectId, u64)>,
+    /// The busiest, by their requests of every verb.
+    pub(crate) clients: Vec<ClientRate>,
     pub(crate) silences: Vec<Silenced>,
     /// What was looked at: "67 events over 21m".
     pub(crate) basis: String,

@@ -6,7 +6,7 @@ use anstream::StripStream;
 use anstyle::{AnsiColor, Style};
 
 use super::{
-    impact,
+    clients, impact,
     report::{Card, Report, Why},
     silences,
     table::table,
@@ -65,6 +65,7 @@ fn write_up_to(out: &mut impl Write, report: &Report, most: usize) -> io::Result
         "Suspicious, but not yet proven",
         report.foremost_candidates().map(wording::candidate),
     )?;
+    section(out, "Busiest clients", clients::lines(&report.clients, None).into_iter())?;
     section(
         out,
         "Busiest writers",

@@ -8,6 +8,7 @@ use crate::{
         pattern::Pattern,
         text::{and_list, counted},
         time::roughly,
+        traffic::Estimate,
         verdict::{
             Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Lately, ObjectVerdicts, Reason, Verdict,
         },
@@ -34,6 +35,7 @@ pub(super) fn facts(Entry { diagnosis, finding }: &Entry) -> Vec<(&'static str, 
         ("Restarts", and_list(restarts.map(ToString::to_string))),
         ("User", and_list(&diagnosis.users)),
         ("Declared in", and_list(diagnosis.sources.iter().map(ToString::to_string))),
+        ("Basis", finding.iter().filter_map(|it| it.estimate).map(Estimate::sentence).collect()),
     ];
     facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
 }
@@ -59,6 +61,7 @@ pub(super) fn why_closed(finding: &Finding) -> String {
         Some((_, Ending::WriterLeft)) => {
             "a writer that it names has stopped; any that go on get a finding of their own".into()
         }
+        Some((_, Ending::Refined)) => "a finding that knows more about it takes its place".into(),
         Some((_, Ending::Unwatched)) => "its kind is no longer watched".into(),
         Some((_, Ending::Unfed(feed))) => {
             format!("{} showed it and is turned off, so it may well go on", feed.noun())
@@ -155,6 +158,7 @@ fn lacking(lack: Lack) -> String {
             format!("has lasted {} of {}", roughly(lasted), roughly(needed))
         }
         Lack::Rival => "one writer goes back and forth slowly, and nothing shows a second instance or declaration".into(),
+        Lack::Account => "many requests, and nothing shows whether one client sends them".into(),
         Lack::Room => "proven, and waits for room among the findings".into(),
         Lack::LookUp => "proven, and waits for its pods to be read".into(),
         Lack::NextRepeat => "is judged again at its next repeat".into(),

@@ -1,5 +1,6 @@
 //! The inputs: a live cluster, the admission webhook, audit logs, recordings and saved objects.
 
+pub(crate) mod call;
 pub(crate) mod cluster;
 pub(crate) mod feed;
 pub(crate) mod file_limit;

@@ -174,12 +174,19 @@ impl RecentAuditIds {
     /// This many events are about a minute of a busy cluster's writes.
     const MOST: usize = 100_000;
 
-    pub(crate) fn is_copy(&mut self, record: &RequestRecord) -> bool {
-        if record.id.is_empty() {
+    pub(crate) fn is_copy(
+        &mut self,
+        RequestRecord { id, at, cluster, .. }: &RequestRecord,
+    ) -> bool {
+        self.has_seen(id, *at, cluster.as_deref())
+    }
+
+    pub(crate) fn has_seen(&mut self, id: &str, at: Time, cluster: Option<&str>) -> bool {
+        if id.is_empty() {
             return false;
         }
         // A client may choose its requests' ID.
-        let key = FixedState::default().hash_one((&record.id, record.at.millis(), &record.cluster));
+        let key = FixedState::default().hash_one((id, at.millis(), cluster));
         let is_new = self.all.insert(key);
         if is_new {
             self.in_order.push_back(key);

@@ -121,6 +121,7 @@ pub(crate) fn diagnosis(name: &str, manager: &str) -> Diagnosis {
         pattern: Pattern::Noop,
         object: ObjectId::new(Kind::new("", "Node"), "", name),
         members: None,
+        route: None,
         api_version: "v1".into(),
         uid: String::new(),
         managers: vec![manager.into()],

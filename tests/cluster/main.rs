@@ -22,6 +22,7 @@ mod silences;
 #[path = "../support/mod.rs"]
 mod support;
 mod suspects;
+mod traffic;
 
 use std::fs;
 

@@ -33,7 +33,7 @@ fn each_reason_is_counted_in_every_report() {
         named,
         read(600.0),
     ]);
-    let note = "It skipped 3 reads, 2 dry runs, 1 action such as an eviction or a token request, \
+    let note = "It skipped 2 dry runs, 1 action such as an eviction or a token request, \
         1 deletion of a whole collection, 1 write with no object's name in the log, \
         1 entry of another stage than ResponseComplete, 1 second copy of a request and 1 line of other logs.";
     for flags in [&[][..], &["--why"], &["--why", "deploy/web"], &["-o", "junit"]] {
@@ -46,7 +46,7 @@ fn each_reason_is_counted_in_every_report() {
     assert_eq!(
         report_on(&log, None)["skipped"],
         json!({
-            "reads": 3, "dry_runs": 2, "actions": 1, "collection_deletions": 1, "unnamed": 1,
+            "dry_runs": 2, "actions": 1, "collection_deletions": 1, "unnamed": 1,
             "other_stages": 1, "copies": 1, "other_logs": 1,
         })
     );
@@ -61,11 +61,9 @@ fn a_log_of_reads_gets_a_warning_and_its_true_length() {
         let notes = &run.report()["notes"];
         assert_eq!(notes[0], "No findings in 61 events over 5m.");
         let warning = notes[1].as_str().unwrap();
-        assert!(
-            warning.starts_with(
-                "The log holds only reads over its 5m. loopwatch does not judge reads"
-            )
-        );
+        assert!(warning.starts_with(
+            "The log holds only reads over its 5m, so it rules out no loop of writes"
+        ));
         assert!(run.stderr.contains(warning), "{}", run.stderr);
     }
 }

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use super::{
     CERTIFICATE,
     api::Api,
+    balancer::balance,
     free_port,
     process::{Process, provide},
     wait_until,
@@ -28,9 +29,11 @@ pub(crate) struct ControlPlane {
     /// The 25 of 1.25. With `KUBEBUILDER_ASSETS` it need not be the version that was asked for.
     pub(crate) minor: u32,
     bin: PathBuf,
+    port: u16,
     server_flags: Vec<String>,
     controllers: Option<Process>,
-    server: Option<Process>,
+    pub(crate) server: Option<Process>,
+    second_server: Option<Process>,
     _etcd: Process,
     dir: TempDir,
 }
@@ -70,7 +73,7 @@ impl ControlPlane {
         let port = free_port();
         let server_flags = flags(&format!(
             "--etcd-servers={etcd_url} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
-             --secure-port={port} --tls-cert-file={at}/serving.crt --tls-private-key-file={at}/serving.key \
+             --tls-cert-file={at}/serving.crt --tls-private-key-file={at}/serving.key \
              --cert-dir={at}/certs --endpoint-reconciler-type=none --token-auth-file={at}/users.csv \
              --authorization-mode=RBAC --service-cluster-ip-range=10.96.0.0/16 \
              --service-account-issuer=https://localhost \
@@ -85,9 +88,11 @@ impl ControlPlane {
             url,
             minor,
             bin,
+            port,
             server_flags,
             controllers: None,
             server: None,
+            second_server: None,
             _etcd: etcd,
             dir,
         };
@@ -96,16 +101,30 @@ impl ControlPlane {
     }
 
     pub(crate) fn start_server(&mut self) {
+        self.server = Some(self.serve(self.port, &self.api));
+    }
+
+    /// Starts a second server. Kubeconfigs written from now on lead to either one.
+    pub(crate) fn add_server(&mut self) {
+        let port = free_port();
+        self.url = format!("https://127.0.0.1:{port}");
+        let api = Api::new(&self.kubeconfig("second", json!({"token": "admin"})));
+        self.second_server = Some(self.serve(port, &api));
+        self.url = format!("https://127.0.0.1:{}", balance(vec![self.port, port]));
+    }
+
+    fn serve(&self, port: u16, api: &Api) -> Process {
+        let port_flag = format!("--secure-port={port}");
         let mut server = Process::start(
             &self.bin.join("kube-apiserver"),
-            &self.server_flags,
-            self.file("apiserver.log"),
+            self.server_flags.iter().chain([&port_flag]),
+            self.file(&format!("apiserver-{port}.log")),
         );
         wait_until("kube-apiserver", || {
             assert_eq!(server.exit_status(), None, "kube-apiserver ended");
-            self.api.get("/readyz").is_ok() && self.api.get("/api/v1/namespaces/default").is_ok()
+            api.get("/readyz").is_ok() && api.get("/api/v1/namespaces/default").is_ok()
         });
-        self.server = Some(server);
+        server
     }
 
     pub(crate) fn kill_server(&mut self) {

@@ -1,6 +1,8 @@
 //! Real parts on loopback, shared by the cluster tests and the demo.
 
 pub(crate) mod api;
+pub(crate) mod balancer;
+pub(crate) mod clients;
 pub(crate) mod control_plane;
 pub(crate) mod loops;
 pub(crate) mod loopwatch;

@@ -53,3 +53,25 @@ clusterScoped:
   storage.k8s.io: [csidrivers, csinodes, storageclasses, volumeattachments, volumeattributesclasses]
 
   karpenter.sh: [nodeclaims, nodepools]
+
+# Groups that are never granted whole: Kubernetes' own, and the one with OpenShift's tokens.
+notCustom:
+  - admissionregistration.k8s.io
+  - apiextensions.k8s.io
+  - apiregistration.k8s.io
+  - authentication.k8s.io
+  - authorization.k8s.io
+  - certificates.k8s.io
+  - coordination.k8s.io
+  - discovery.k8s.io
+  - events.k8s.io
+  - flowcontrol.apiserver.k8s.io
+  - internal.apiserver.k8s.io
+  - networking.k8s.io
+  - node.k8s.io
+  - oauth.openshift.io
+  - rbac.authorization.k8s.io
+  - resource.k8s.io
+  - scheduling.k8s.io
+  - storage.k8s.io
+  - storagemigration.k8s.io

@@ -65,7 +65,7 @@ labels:
 {{- define "loopwatch.config" -}}
 {{- $severity := dict -}}
 {{- $usual := dict "slowLoop" "info" "autoscalerStuck" "info" -}}
-{{- range $harm := list "podRestarts" "replicaFight" "recreateOrGrowth" "hotLoop" "slowLoop" "spawn" "storm" "autoscalerRunaway" "autoscalerBlind" "autoscalerStuck" -}}
+{{- range $harm := list "podRestarts" "replicaFight" "recreateOrGrowth" "hotLoop" "slowLoop" "reads" "spawn" "storm" "autoscalerRunaway" "autoscalerBlind" "autoscalerStuck" -}}
   {{- $chosen := get $.Values.alerts.severity $harm -}}
   {{- if and $chosen (ne $chosen (get $usual $harm | default "warning")) -}}
     {{- $_ := set $severity $harm $chosen -}}

@@ -74,6 +74,9 @@ spec:
             {{- if .Values.emitEvents }}
             - --emit-events
             {{- end }}
+            {{- if eq (toString .Values.apiMetrics) "false" }}
+            - --no-api-metrics
+            {{- end }}
             {{- if $config }}
             - --config=/etc/loopwatch/config.yaml
             {{- end }}

@@ -25,6 +25,26 @@ subjects:
     namespace: {{ $context.Release.Namespace | quote }}
 {{- end }}
 
+{{/*
+The API groups of the cluster's custom resources. RBAC cannot say "all but Secrets", so each is named.
+An aggregated API may serve tokens, as OpenShift's does, and is left out where Helm can tell it.
+*/}}
+{{- define "loopwatch.customGroups" -}}
+{{- $files := .Files.Get "files/resources.yaml" | fromYaml -}}
+{{- $others := $files.notCustom -}}
+{{- range (lookup "apiregistration.k8s.io/v1" "APIService" "" "").items -}}
+  {{- if .spec.service }}{{ $others = append $others .spec.group }}{{ end -}}
+{{- end -}}
+{{- $groups := list -}}
+{{- range .Capabilities.APIVersions -}}
+  {{- $group := first (splitList "/" .) -}}
+  {{- if and (contains "." $group) (not (has $group $others)) (not (hasSuffix "metrics.k8s.io" $group)) -}}
+    {{- $groups = append $groups $group -}}
+  {{- end -}}
+{{- end -}}
+{{- with $groups }}{{ . | uniq | sortAlpha | toJson }}{{ end -}}
+{{- end }}
+
 {{- if .Values.rbac.create -}}
 {{- $role := ternary "ClusterRole" "Role" (empty .Values.watchNamespace) -}}
 {{- $resources := .Files.Get "files/resources.yaml" | fromYaml -}}
@@ -38,6 +58,22 @@ rules:
   {{- include "loopwatch.watchRules" $resources.clusterScoped }}
   {{- end }}
   {{- include "loopwatch.watchRules" .Values.rbac.extraResources }}
+  {{- if and (not .Values.watchNamespace) (ne (toString .Values.rbac.customResources) "false") }}
+  {{- with include "loopwatch.customGroups" . }}
+  - apiGroups: {{ . }}
+    resources: ["*"]
+    verbs: [list, watch]
+  {{- end }}
+  # To poll a busy object of any other kind. It returns the whole object, and Secrets have no status.
+  - apiGroups: ["*"]
+    resources: ["*/status"]
+    verbs: [get]
+  {{- end }}
+  {{- if and (not .Values.watchNamespace) (ne (toString .Values.apiMetrics) "false") }}
+  # What is asked of the API server, and by whom.
+  - nonResourceURLs: [/metrics, /debug/api_priority_and_fairness/dump_requests]
+    verbs: [get]
+  {{- end }}
   {{- if .Values.watchNamespace }}
   # For the annotation that silences the namespace.
   - apiGroups: [""]

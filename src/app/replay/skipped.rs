@@ -8,34 +8,30 @@ use crate::{
 
 pub(super) fn add_to(report: &mut Report, stats: &ReplayStats) {
     let skipped = || stats.skipped.iter();
-    if skipped().next().is_none() {
-        return;
-    }
     report.skipped = skipped().map(|(skip, count)| (key(skip), count)).collect();
-    let phrases = skipped().map(|(skip, count)| format!("{count} {}", noun(skip, count == 1)));
-    report.notes.push(format!("It skipped {}.", and_list(phrases)));
-    if stats.span.is_some() {
+    let phrases = and_list(skipped().map(|(skip, n)| format!("{n} {}", noun(skip, n == 1))));
+    report.notes.extend((!phrases.is_empty()).then(|| format!("It skipped {phrases}.")));
+    if stats.writes + stats.watch_events > 0 || (phrases.is_empty() && stats.reads == 0) {
         return;
     }
     let span = roughly(stats.duration());
-    let mut requests = skipped().filter(|(skip, _)| !matches!(skip, Skip::Stage | Skip::OtherLog));
-    let sentence = if let (Some((Skip::Read, _)), None) = (requests.next(), requests.next()) {
-        let sentence = format!(
-            "The log holds only reads over its {span}. loopwatch does not judge reads, so this rules out no loop. \
+    let sentence =
+        if stats.reads > 0 && skipped().all(|it| matches!(it.0, Skip::Stage | Skip::OtherLog)) {
+            let sentence = format!(
+                "The log holds only reads over its {span}, so it rules out no loop of writes. \
              Have the audit policy and the export include create, update, patch and delete."
-        );
-        report.warnings.push(sentence.clone());
-        sentence
-    } else {
-        format!("In its {span}, the log holds no write that loopwatch judges.")
-    };
+            );
+            report.warnings.push(sentence.clone());
+            sentence
+        } else {
+            format!("In its {span}, the log holds no write that loopwatch judges.")
+        };
     report.gaps.insert(0, Gap::fault(sentence, None));
 }
 
 /// Returns the reason's key in the JSON report.
 fn key(skip: Skip) -> &'static str {
     match skip {
-        Skip::Read => "reads",
         Skip::DryRun => "dry_runs",
         Skip::Action => "actions",
         Skip::DeleteCollection => "collection_deletions",
@@ -48,7 +44,6 @@ fn key(skip: Skip) -> &'static str {
 
 fn noun(skip: Skip, is_one: bool) -> String {
     let (one, many, rest) = match skip {
-        Skip::Read => ("read", "reads", ""),
         Skip::DryRun => ("dry run", "dry runs", ""),
         Skip::Action => ("action", "actions", " such as an eviction or a token request"),
         Skip::DeleteCollection => ("deletion", "deletions", " of a whole collection"),

@@ -45,10 +45,13 @@ impl Extension {
 fn hot_candidates(view: View<'_>) -> BTreeSet<ObjectId> {
     let hot = view.timing().hot.mul_f64(HOT_SLACK);
     let needs_only_time = |candidate: &Candidate| {
+        // A rate is only measured with each scrape.
+        let scrapes = if candidate.pattern.is_unstored() { 2 } else { 0 };
+        let longest_pause = (MISSED_BEATS * hot).max(scrapes * view.timing().scrape_every);
         matches!(candidate.lack, Lack::Time { .. } | Lack::Repeats { .. })
             && candidate.repeats > 0
             && candidate.period <= hot
-            && view.now().since(candidate.last_at) <= MISSED_BEATS * hot
+            && view.now().since(candidate.last_at) <= longest_pause
     };
     view.candidates().into_iter().filter(needs_only_time).map(|it| it.object).collect()
 }

@@ -5,11 +5,7 @@ use std::{sync::Arc, time::Duration};
 use crate::{
     app::watchdog::Watchdog,
     core::{coverage::Health, description},
-    model::{
-        config::Timing,
-        time::roughly,
-        watch::{Failure, Resource},
-    },
+    model::{config::Timing, failure::Failure, time::roughly, watch::Resource},
     output::{coverage, gaps, report::Report},
 };
 

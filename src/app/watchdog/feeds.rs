@@ -9,9 +9,11 @@ use crate::{
         feed::{Feed, Loss},
         object::Kind,
         observation::Observation,
+        traffic::Call,
     },
     output::coverage,
     source::{
+        call::CallRecord,
         cluster::Probe,
         feed::{Delivery, FeedFlags, LossCounters},
         log::guess_kind,
@@ -31,12 +33,13 @@ pub(super) struct Feeds {
     pub(super) loss_counters: Arc<LossCounters>,
     probe: Option<Probe>,
     seen: RecentAuditIds,
+    seen_reads: RecentAuditIds,
 }
 
 impl Watchdog {
     /// Registers the enabled feeds, and returns the counters for the messages that they drop.
     pub(in crate::app) fn expect_feeds(&mut self, flags: &FeedFlags) -> Arc<LossCounters> {
-        for feed in Feed::ALL {
+        for feed in [Feed::Admission, Feed::Audit] {
             match flags.has(feed) {
                 true => self.coverage.feeds.push(Fed::new(feed, self.clock.now())),
                 false => self.observe(Observation::Unfed(feed)),
@@ -46,13 +49,23 @@ impl Watchdog {
         self.feeds.loss_counters.clone()
     }
 
-    pub(in crate::app) fn take(&mut self, Delivery { feed, requests }: Delivery) {
+    pub(in crate::app) fn take(&mut self, Delivery { feed, requests, reads }: Delivery) {
         // The requests are dated by the wall clock, which may have been set since the start.
         let (now, wall) = (self.clock.now(), self.clock.wall());
+        let on_own_clock = |at| now.minus(wall.since(at));
+        for CallRecord { id, call } in reads {
+            if !self.feeds.seen_reads.has_seen(&id, call.at, None) {
+                self.take_call(&Call { at: on_own_clock(call.at), cluster: None, ..call });
+            }
+        }
         for mut record in requests {
             let kind = self.kind_of(feed, &record);
+            // The name of a new Secret can show a Helm upgrade.
+            if kind.is_none() && record.object.resource == "secrets" {
+                self.take_call(&Call { at: on_own_clock(record.at), ..record.as_call() });
+            }
             let Some(kind) = kind.filter(|_| !self.feeds.seen.is_copy(&record)) else { continue };
-            record.at = now.minus(wall.since(record.at));
+            record.at = on_own_clock(record.at);
             let read = record.with_request(&kind, true, |request| {
                 let object = request.object;
                 if is_too_long(&[
@@ -71,6 +84,15 @@ impl Watchdog {
         // A feed does not count as up before discovery, as its requests are not examined yet.
         if self.coverage.watched().next().is_some() && self.feeds.loss_counters.is_whole(feed) {
             self.observe(Observation::Heard(feed));
+        }
+    }
+
+    fn take_call(&mut self, call: &Call) {
+        let resource = self.coverage.examined(&call.route.resource);
+        if let Some(resource) =
+            resource.filter(|_| self.coverage.namespaces.covers(&call.address.namespace))
+        {
+            self.observe(Observation::Called(call, &resource));
         }
     }
 

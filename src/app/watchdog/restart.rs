@@ -40,7 +40,7 @@ impl Watchdog {
         let memory = state::no_later_than(now, memory);
         let (restored, unwanted) = self.driver.restore(memory, &self.coverage.namespaces);
         let view = self.driver.view();
-        let diagnoses = view.findings().map(|finding| &finding.diagnosis);
+        let diagnoses = view.watched_findings();
         let watched = diagnoses.map(|it| (it.watched_kind().clone(), it.object.namespace.clone()));
         self.unannounced = Unannounced::new(watched, now, view.timing());
         let open = counted(restored.len(), "open finding");

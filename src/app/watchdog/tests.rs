@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 
 use super::*;
 use crate::{
+    app::live::{self, Channels},
     core::coverage::Fed,
     model::{
         config::Config,
@@ -41,10 +42,10 @@ pub(in crate::app) struct Harness {
 }
 
 fn process() -> (Watchdog, mpsc::UnboundedReceiver<Box<Hpa>>) {
-    let ((hpas, look_ups), (inquiries, _)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let (Channels { hpas, .. }, _, look_ups) = live::channels();
     let driver = Driver::live(Config::default(), Wishes::default(), MAX_CLOSED);
     let outputs = Outputs::default();
-    (Watchdog::new(driver, Namespaces::default(), outputs, LookUps { hpas, inquiries }), look_ups)
+    (Watchdog::new(driver, Namespaces::default(), outputs, look_ups), hpas)
 }
 
 impl Harness {

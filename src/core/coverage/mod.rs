@@ -5,6 +5,7 @@
 mod feeds;
 mod omissions;
 mod requests;
+mod traffic;
 mod unannounced;
 
 use std::{
@@ -15,13 +16,16 @@ use std::{
 
 pub(crate) use feeds::{Fed, FeedNotice};
 pub(crate) use omissions::{Omission, Omissions, Omitted};
+pub(crate) use traffic::TrafficCoverage;
 pub(crate) use unannounced::Unannounced;
 
 use crate::model::{
+    failure::Failure,
     namespaces::Namespaces,
     object::Kind,
     time::Time,
-    watch::{Event, Failure, News, Resource},
+    traffic::Access,
+    watch::{Event, News, Resource},
 };
 
 /// How long a change waits for others. A CRD that is deleted fails first and is dropped within it.
@@ -91,6 +95,10 @@ pub(crate) enum Notice {
     /// One attempt, of which an outage has many.
     WatchFailed(Arc<Resource>, Failure),
     Became(Health, Vec<Arc<Resource>>),
+    /// With the number of API servers.
+    Traffic(Access, usize),
+    /// It may not be watched, and gets so many writes a second.
+    Busy(Arc<Resource>, f64),
 }
 
 /// The login may watch none of these resources, which are all there are.
@@ -114,6 +122,9 @@ pub(crate) struct Coverage {
     pub(crate) silent_groups: BTreeSet<String>,
     /// Those that are turned on.
     pub(crate) feeds: Vec<Fed>,
+    /// `None` until the first scrape, or if that is turned off.
+    pub(crate) traffic: Option<TrafficCoverage>,
+    served: Vec<Arc<Resource>>,
     pub(crate) omissions: Omissions,
     /// Of all kinds, including those that are no longer watched.
     pub(crate) unreadable_in_all: u64,
@@ -212,8 +223,11 @@ impl Coverage {
                 let is_absent = *failure == Failure::NotFound && self.unfound.contains_key(name);
                 return Vec::from_iter(is_absent.then(|| Notice::NoNamespace(name.clone())));
             }
-            News::Catalog(kinds) => {
-                self.silent_groups.retain(|group| kinds.iter().all(|kind| *kind.group != **group));
+            News::Traffic(scraped) => return self.hear_of_traffic(scraped, now),
+            News::Catalog(served) => {
+                self.silent_groups
+                    .retain(|group| served.iter().all(|it| *it.kind.group != **group));
+                self.served.clone_from(served);
             }
             News::GroupDown(group, failure) => {
                 if self.watched().all(|watched| *watched.resource.kind.group != **group) {
@@ -224,6 +238,8 @@ impl Coverage {
             News::Of(resource, event) => return Vec::from_iter(self.hear_of(resource, event, now)),
             News::Server(_)
             | News::OfHpaEvents(..)
+            | News::OfEvents(..)
+            | News::Polled(..)
             | News::OfNamespaces(..)
             | News::LookedUp(..)
             | News::Identified(_) => {}

@@ -20,7 +20,9 @@ pub(crate) enum Omission {
     Unreadable,
     Dropped(Feed, Loss),
     MissedChanges,
-    /// FindingGate reviews that were taken for the server's second try of a write.
+    /// Of the dumps of the requests in flight.
+    Rows,
+    /// Admission reviews that were taken for the server's second try of a write.
     Retries,
     /// Its total is in milliseconds.
     Pause,
@@ -77,7 +79,9 @@ impl Omissions {
             omitted.due_at.take_if(|at| *at <= now)?;
             omitted.quiet_until = now.plus(match omitted.omission {
                 Omission::Dropped(..) => return None,
-                Omission::Limit(_) | Omission::Unreadable | Omission::Retries => RARE_REMINDER,
+                Omission::Limit(_) | Omission::Unreadable | Omission::Retries | Omission::Rows => {
+                    RARE_REMINDER
+                }
                 Omission::MissedChanges | Omission::Pause => REMINDER,
             });
             Some((omitted.omission, omitted.total))

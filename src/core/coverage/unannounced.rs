@@ -50,6 +50,7 @@ impl Unannounced {
                     was_watched_in.extend(wait.namespaces);
                 }
             }
+            News::OfEvents(resource, _) => drop(self.kinds.remove(&resource.kind)),
             News::GroupDown(group, _) => {
                 for (_, wait) in self.kinds.iter_mut().filter(|(kind, _)| *kind.group == **group) {
                     wait.deadline = now.plus(self.wait_for_group).max(wait.deadline);
@@ -67,7 +68,7 @@ impl Unannounced {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::watch::Failure;
+    use crate::model::failure::Failure;
 
     #[test]
     fn a_kind_is_waited_for_longer_if_its_group_is_down() {

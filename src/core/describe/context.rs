@@ -212,13 +212,18 @@ impl Repeat {
         if self.trace.sides.iter().all(|side| side.writer.name().is_none()) {
             managers.extend(self.trace.marks.last().and_then(|mark| mark.writer.name()).cloned());
         }
+        let volume = self.trace.volume.as_ref();
+        if volume.is_some() && managers.is_empty() {
+            managers
+                .extend(self.trace.sides.iter().filter_map(|side| side.writer.account()).cloned());
+        }
         Candidate {
             object: scope.object().clone(),
             pattern: self.pattern,
             field: self.field.clone(),
             managers,
             repeats: self.trace.count,
-            period: self.beat.period(),
+            period: volume.map_or_else(|| self.beat.period(), |it| it.period()),
             lack,
             last_at: now,
         }

@@ -2,11 +2,13 @@
 //!
 //! Each kind of repeat has a file here. They read names, paths and times, so that no rule has to.
 
+mod by_product;
 mod change;
 mod context;
 mod creation;
 mod crowding;
 mod family;
+mod flow;
 mod fresh;
 mod growth;
 mod hpa;
@@ -18,12 +20,14 @@ mod shuffle;
 mod unchanged;
 mod value;
 
+pub(crate) use by_product::{ReleaseSeen, judge_event, judge_upgrade};
 pub(crate) use change::is_worth_keeping;
 use context::Context;
 pub(crate) use context::{Around, Judgement, Repeat};
 use crowding::Crowding;
 pub(crate) use crowding::crowds_out_a_kind;
 pub(crate) use family::{FamilyCounts, judge_member};
+pub(crate) use flow::{Setting, judge_reads, judge_waste};
 pub(crate) use hpa::{Step, explain_size, follow_hpa, judge_hpa, symptom};
 pub(crate) use refusal::accepted;
 pub(crate) use relatives::{Relative, Relatives, SKEW, explanation, pod_replacer, restarter};

@@ -17,9 +17,9 @@ use crate::{
 };
 
 /// The conflicts that may come with each success. client-go tries this often.
-const RETRIES: usize = 5;
+pub(super) const RETRIES: usize = 5;
 
-fn describe(attempt: Attempt, refusal: &Refusal, cx: &Context<'_>) -> Description {
+pub(super) fn describe(attempt: Attempt, refusal: &Refusal, cx: &Context<'_>) -> Description {
     let answer = (attempt.verb, refusal.ground);
     let mut it = cx.describe(Repetition::Refused);
     let owner = || cx.object.owner().map(|owner| owner.kind);

@@ -39,6 +39,9 @@ pub(crate) struct Description {
     pub(crate) lasted: Duration,
     /// How long a family's latest member lived.
     pub(crate) lifetime: Duration,
+    /// For a client's requests as a whole: those that repeat, and those to one address.
+    pub(crate) per_second: f64,
+    pub(crate) per_second_each: f64,
     signs: u64,
 }
 
@@ -60,6 +63,12 @@ pub(crate) enum Repetition {
     Unchanged,
     Unstored,
     Refused,
+    /// A client asks for the same again.
+    Read,
+    /// An Event says what a recent one said.
+    Recorded,
+    /// A Helm release gets a revision, and nothing shows a new chart or new values.
+    Upgraded,
     /// An object is deleted and created again under its name.
     MadeAgain,
     /// One member of a family ends without completing, before it is compared with earlier ones.
@@ -107,6 +116,9 @@ pub(crate) enum ValueClass {
     Window,
     /// An object that is made to run once: a Job, a hook, or what a command creates.
     Task,
+    /// What a list or a watch asks for.
+    Collection,
+    Discovery,
     Other,
 }
 
@@ -204,6 +216,20 @@ pub(crate) enum Sign {
     ChecksExistence,
     OverQuota,
 
+    // A client's requests as a whole.
+    /// It writes that resource about as often as it reads it.
+    AlsoWrites,
+    /// It began as Helm installed or upgraded something in that namespace.
+    FollowsHelm,
+    /// The server answers 410.
+    Expired,
+    /// Only a counter shows it,
+    Anonymous,
+    /// and samples may yet say who it is.
+    MayBeNamed,
+    /// The chart and the values are proven to be the same.
+    SameInputs,
+
     // Objects that come and go.
     /// It is a pod, or something else that Kubernetes replaces whenever it is missing.
     Replaceable,
@@ -247,6 +273,8 @@ impl Description {
             total: 0,
             lasted: Duration::ZERO,
             lifetime: Duration::ZERO,
+            per_second: 0.0,
+            per_second_each: 0.0,
             signs: 0,
         }
     }
@@ -287,8 +315,10 @@ impl Description {
             Unchanged => Pattern::Noop,
             Unstored => Pattern::Silent,
             Refused => Pattern::Rejected,
+            Read => Pattern::Reads,
+            Upgraded if self.place == Place::Status => Pattern::Churn,
             MadeAgain => Pattern::Recreate,
-            Ends | Lost | Piles => Pattern::Spawn,
+            Ends | Lost | Piles | Recorded | Upgraded => Pattern::Spawn,
         }
     }
 }
@@ -298,6 +328,7 @@ impl Repetition {
     pub(crate) fn proof(self) -> usize {
         match self {
             Self::Fresh | Self::Grows | Self::Lost | Self::Piles => MANY,
+            Self::Recorded | Self::Upgraded => MANY,
             // A list's first change is not seen in detail, so its fifth shuffle is the fourth known one.
             Self::Shuffled => FEW - 1,
             _ => FEW,
@@ -315,6 +346,9 @@ impl Repetition {
             Self::Grows => "enlargements",
             Self::Unchanged | Self::Unstored => "idle writes by one manager",
             Self::Refused => "rounds of refusals",
+            Self::Read => "periods of repeated reads",
+            Self::Recorded => "repeated Events",
+            Self::Upgraded => "upgrades",
             Self::MadeAgain => "creations",
             Self::Ends | Self::Lost => "rounds of lost members",
             Self::Piles => "rounds of unused members",

@@ -20,6 +20,11 @@ const RACING: Duration = Duration::from_millis(900);
 /// Ten minutes, give or take a timer's jitter.
 const RARE: Duration = Duration::from_mins(9);
 
+/// In seconds. `watch`, k9s and `helm --wait` poll every two, and dashboards less often.
+const FASTEST_POLL: f64 = 1.8;
+/// So many of the same request a second are too many for a poll, however they are bunched.
+const WITHOUT_PAUSE: f64 = 2.0;
+
 /// A little under client-go's default limit of five requests a second.
 const RATE_LIMITED: Duration = Duration::from_millis(250);
 /// People choose periods that are a multiple of this.
@@ -95,6 +100,25 @@ pub(crate) fn of(
         mean if mean <= 3 * timing.hot => Pace::Seconds,
         mean if mean <= timing.prompt / 2 => Pace::Requeue,
         _ => Pace::Prompt,
+    };
+    (rhythm, pace)
+}
+
+/// Judges a client by how often a second it asks for the same, and in how many rounds.
+pub(crate) fn of_rates(requests: f64, rounds: f64, timing: &Timing) -> (Rhythm, Pace) {
+    let gap = Duration::try_from_secs_f64(requests.recip()).unwrap_or(Duration::MAX);
+    let rhythm = match gap {
+        _ if requests >= WITHOUT_PAUSE || rounds * FASTEST_POLL >= 1.0 => Rhythm::NeverResting,
+        gap if gap <= timing.hot.div_f64(HOT_SLACK) => Rhythm::Hot,
+        // A rate does not show a timer.
+        _ => Rhythm::Irregular,
+    };
+    let pace = match gap {
+        gap if gap <= RACING => Pace::Racing,
+        gap if gap <= 3 * timing.hot => Pace::Seconds,
+        gap if gap <= timing.prompt / 2 => Pace::Requeue,
+        // Nor does it tell a slow timer from work on ever new objects.
+        _ => Pace::Slow,
     };
     (rhythm, pace)
 }

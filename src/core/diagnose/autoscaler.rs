@@ -59,6 +59,7 @@ pub(crate) fn diagnose_hpa(
         pattern: symptom,
         object: hpa.id.clone(),
         members: None,
+        route: None,
         api_version: stored.api_version.clone(),
         uid: stored.uid.clone(),
         managers: Vec::new(),

@@ -1,12 +1,15 @@
 //! The causes of loops. To add one, give it a code, add a line to the table and write its test.
 
 use super::{
-    Case, contested, fresh, metric_order, refused, restless, scaling, spawned, unchanged, unstored,
+    Case, by_product, contested, fresh, metric_order, reads, refused, restless, scaling, spawned,
+    unchanged, unstored,
 };
+use crate::core::description::Repetition;
 use crate::model::{
     cause::{Cause, Code},
     pattern::Pattern::{
-        self, Churn, Fight, Flapping, Growth, Noop, Recreate, Rejected, Reorder, Silent, Spawn,
+        self, Churn, Fight, Flapping, Growth, Noop, Reads, Recreate, Rejected, Reorder, Silent,
+        Spawn,
     },
     tool::Fix,
 };
@@ -59,6 +62,20 @@ const CAUSES: &[(Code, &[Pattern], Test)] = &[
     (Code::UnusedMembers, &[Spawn], spawned::unused_members),
 ];
 
+/// Only these apply where the object's content is not at hand, or is not what repeats.
+const OF_OTHERS: &[(Code, &[Pattern], Test)] = &[
+    (Code::EventFlood, &[Spawn], by_product::event_flood),
+    (Code::RepeatedUpgrade, &[Spawn, Churn], by_product::repeated_upgrade),
+    (Code::NeedlessWrite, &[Silent], unchanged::needless_write),
+    (Code::UncachedGet, &[Reads], reads::uncached_get),
+    (Code::RepeatedList, &[Reads], reads::repeated_list),
+    (Code::RestartedWatch, &[Reads], reads::restarted_watch),
+    (Code::ExpiredList, &[Reads], reads::expired_list),
+    (Code::RepeatedDiscovery, &[Reads], reads::repeated_discovery),
+    (Code::MissingPermission, &[Reads], reads::missing_permission),
+    (Code::MissingObject, &[Reads], reads::missing_object),
+];
+
 /// How well a cause fits, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
@@ -104,7 +121,10 @@ pub(super) fn of_manifest(case: &Case<'_>) -> Vec<Cause> {
 
 fn fitting(case: &Case<'_>) -> Vec<(Fit, Cause)> {
     let is_guesswork = case.context.intent.is_some_and(|intent| !intent.stored_is_known);
-    let rules = CAUSES.iter().filter(|(_, patterns, _)| patterns.contains(&case.repeat.pattern));
+    let is_other = case.repeat.trace.volume.is_some()
+        || matches!(case.repeat.description.repeat, Repetition::Recorded | Repetition::Upgraded);
+    let table = if is_other { OF_OTHERS } else { CAUSES };
+    let rules = table.iter().filter(|(_, patterns, _)| patterns.contains(&case.repeat.pattern));
     let assess = |(code, _, rule): &(Code, _, Test)| {
         let Grounds { fit, evidence, fix } = rule(case)?;
         let certain = fit == Fit::Certain && !is_guesswork;
@@ -118,10 +138,13 @@ fn fitting(case: &Case<'_>) -> Vec<(Fit, Cause)> {
 /// The patterns that can have this cause. Any other is the server's answer to a `rejected` write.
 #[cfg(test)]
 pub(crate) fn patterns_of(code: Code) -> Vec<Pattern> {
-    let entries = CAUSES.iter().filter(|(known, ..)| *known == code);
+    let entries = CAUSES.iter().chain(OF_OTHERS).filter(|(known, ..)| *known == code);
     let mut patterns =
         Vec::from_iter(entries.flat_map(|(_, patterns, _)| patterns.iter().copied()));
-    patterns.extend((patterns.is_empty() || code == Code::Unexplained).then_some(Rejected));
+    patterns.dedup();
+    let is_an_answer =
+        matches!(code, Code::Unexplained | Code::MissingPermission | Code::MissingObject);
+    patterns.extend((patterns.is_empty() || is_an_answer).then_some(Rejected));
     patterns.extend(
         refused::LEAD_TO_A_RECREATE.iter().any(|it| it.cause() == code).then_some(Recreate),
     );

@@ -24,13 +24,16 @@ pub(crate) fn inquire(
     let diagnosis = &finding.diagnosis;
     let writers = || repeat.trace.sides.iter().map(|side| &side.writer);
     let (mut identities, mut unproven) = (Vec::new(), Vec::new());
-    for name in diagnosis.managers.iter().filter(|name| says_little(name)) {
+    // A user agent need not be the name of any workload.
+    let is_obscure = |name: &&Arc<str>| says_little(name) || diagnosis.route.is_some();
+    for name in diagnosis.managers.iter().filter(is_obscure) {
         let own = writers().filter(|writer| writer.name() == Some(name));
         let mut accounts = Vec::from_iter(own.filter_map(Writer::account));
         if accounts.is_empty() {
             // Another program of that name may have written to the object too.
             accounts
                 .extend(store.requests.of(&written.id).iter().flat_map(|it| it.accounts_of(name)));
+            accounts.extend(diagnosis.users.iter().filter(|_| finding.estimate.is_some()));
             accounts.sort_unstable();
             accounts.dedup();
             accounts.truncate(if accounts.len() == 1 { 1 } else { 0 });
@@ -40,7 +43,11 @@ pub(crate) fn inquire(
             .extend(accounts.into_iter().map(|it| Identity::of_account(vec![name.clone()], it)));
     }
     let nameless = writers().filter(|writer| writer.name().is_none() && !writer.is(Role::BuiltIn));
-    let programs = nameless.filter_map(Writer::account).filter(|it| Account::named(it).is_some());
+    let suspects = diagnosis.suspects.iter().filter(|_| diagnosis.route.is_some());
+    let programs = nameless
+        .filter_map(Writer::account)
+        .chain(suspects)
+        .filter(|it| Account::named(it).is_some());
     identities.extend(programs.map(|account| Identity::of_account(Vec::new(), account)));
     identities.extend((!unproven.is_empty()).then(|| Identity::unproven(unproven)));
     identities.dedup();

@@ -1,6 +1,7 @@
 //! Works out where a looping object is declared, why it loops, and what to change.
 
 mod autoscaler;
+mod by_product;
 mod cause;
 mod checksum;
 mod contested;
@@ -9,6 +10,7 @@ mod inquiry;
 mod intent;
 mod manifest;
 mod metric_order;
+mod reads;
 mod refused;
 mod restless;
 mod scaling;
@@ -89,6 +91,7 @@ pub(crate) fn diagnose(
     let case = Case::new(repeat, object, context);
     let (story, causes) = (story::tell(&case), cause::find(&case));
     let fields = match repeat.pattern {
+        _ if repeat.trace.volume.is_some() => Vec::new(),
         Pattern::Silent => unstored::fields(&case, &causes),
         Pattern::Rejected => {
             case.answer().map(|refusal| refusal.fields.clone()).unwrap_or_default()
@@ -113,6 +116,9 @@ fn suspects(
     managers: &[Arc<str>],
     sources: &[Source],
 ) -> Vec<Arc<str>> {
+    if let Some(volume) = &repeat.trace.volume {
+        return volume.suspects.clone();
+    }
     let writers = || repeat.trace.sides.iter().map(|side| &side.writer);
     let mut names: Vec<&str> = writers().filter_map(Writer::suspected_name).collect();
     let gitops = sources.iter().filter(|source| source.is_gitops()).filter_map(Source::manager);
@@ -204,6 +210,7 @@ impl<'a> Case<'a> {
             pattern: self.repeat.pattern,
             object: self.object.id.clone(),
             members: None,
+            route: self.repeat.trace.volume.as_ref().map(|volume| volume.route.clone()),
             api_version: self.object.api_version.clone(),
             uid: self.object.uid.clone(),
             users,
@@ -246,7 +253,8 @@ impl<'a> Case<'a> {
             Some((group, version)) => format!("{}.{version}.{group}", id.kind.name),
             None => id.kind.name.to_string(),
         };
-        let object = shell_word(&format!("{}/{}", resource.to_lowercase(), id.name));
+        let slash = if id.name.is_empty() { "" } else { "/" };
+        let object = shell_word(&format!("{}{slash}{}", resource.to_lowercase(), id.name));
         format!("kubectl {verb}{}{flags} -- {object}", self.namespace_flag())
     }
 

@@ -49,7 +49,8 @@ pub(super) fn cause(case: &Case<'_>) -> Option<(Fit, Cause)> {
             // Without its message, a conflict or an invalid value may be of another kind.
             let is_told = !refusal.phrase.is_empty()
                 || matches!(refusal.ground, Ground::Exists | Ground::Missing | Ground::TooLarge);
-            (Fit::certain_if(is_told), attempt.verb, &**refusal, String::new())
+            let is_counted = case.repeat.trace.volume.is_some();
+            (Fit::certain_if(is_told && !is_counted), attempt.verb, &**refusal, String::new())
         }
         _ => {
             let (fit, Streak { writer, attempt, refusal, .. }) = case.refusal_before_deletions()?;

@@ -6,11 +6,12 @@ use super::Case;
 use crate::{
     core::{
         fact::{End, Family},
-        signal::{Detail, Side, Spawn},
+        signal::{Detail, Side, Spawn, Volume},
     },
     model::{
         pattern::Pattern,
         request::Target,
+        route::Address,
         shown::Shown,
         text::and_list,
         tool,
@@ -25,6 +26,11 @@ pub(super) fn tell(case: &Case<'_>) -> String {
         0 => ("several writers".into(), ""),
         count => (and_list(names), if count == 1 { "s" } else { "" }),
     };
+    if let Some(volume) = &case.repeat.trace.volume {
+        return requests(case, volume);
+    } else if let Some(story) = super::by_product::story(case, &who) {
+        return story;
+    }
     match case.repeat.pattern {
         Pattern::Noop => format!("{who} rewrite{s} it without changing anything"),
         Pattern::Silent => {
@@ -57,6 +63,36 @@ pub(super) fn tell(case: &Case<'_>) -> String {
         Pattern::Recreate => format!("it is deleted and {who} create{s} it again"),
         Pattern::Spawn => case.spawn().map(|spawn| spawning(case, spawn)).unwrap_or_default(),
         _ => turns(case, &field),
+    }
+}
+
+/// "the account system:serviceaccount:ops:agent keeps asking to list pods (shop/*), far faster than..."
+fn requests(case: &Case<'_>, Volume { route, addresses, suspects, .. }: &Volume) -> String {
+    const MAX_NAMED: usize = 3;
+    let who = match case.writers().next() {
+        Some(Writer::Proven { name, account: Some(account), .. }) => format!("{name} ({account})"),
+        Some(writer) => name(case, writer),
+        None if suspects.is_empty() => "an unknown client".into(),
+        None => format!("a client (perhaps {})", suspects.join(" or ")),
+    };
+    let named = addresses.iter().filter(|it| **it != Address::default()).map(Address::to_string);
+    let mut named = Vec::from_iter(named);
+    named.splice(MAX_NAMED.min(named.len()).., (named.len() > MAX_NAMED).then(|| "others".into()));
+    let what = match (route.resource_name(), and_list(named)) {
+        _ if route.is_discovery() => "the API's discovery documents".into(),
+        (resource, named) if named.is_empty() => resource,
+        (resource, named) => format!("{resource} ({named})"),
+    };
+    let verb = route.verb.name();
+    match case.detail() {
+        Detail::Refused { refusal, .. } => {
+            format!("{who} keeps trying to {verb} {what}, and gets {refusal}")
+        }
+        Detail::Read(Some(code)) => format!("{who} keeps trying to {verb} {what}, and gets {code}"),
+        Detail::Read(None) => {
+            format!("{who} keeps asking to {verb} {what}, far faster than they change")
+        }
+        _ => format!("{who} keeps asking to {verb} {what} with what is already stored"),
     }
 }
 

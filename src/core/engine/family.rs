@@ -19,7 +19,19 @@ use crate::{
 };
 
 impl Engine {
-    pub(super) fn judge_family(&mut self, fact: &Fact, member: &Document<'_>) -> Option<()> {
+    /// Returns whether a finding has counted the write.
+    pub(super) fn judge_family(&mut self, fact: &Fact, member: &Document<'_>) -> bool {
+        let mut is_counted = false;
+        self.judge_member(fact, member, &mut is_counted);
+        is_counted
+    }
+
+    fn judge_member(
+        &mut self,
+        fact: &Fact,
+        member: &Document<'_>,
+        is_counted: &mut bool,
+    ) -> Option<()> {
         let State { now, store, evidence, .. } = &mut self.state;
         store.top_owners.offer(member);
         if matches!(fact.deed, Deed::Created) {
@@ -53,7 +65,7 @@ impl Engine {
             [family.owner.clone()].into_iter().chain(store.objects.owners(&family.owner)),
         );
         let (owner, scope) = (owners.last()?, Scope::of(owners.last()?));
-        self.follow(&scope, fact, member, Some(&stage));
+        *is_counted = self.follow(&scope, fact, member, Some(&stage));
         self.state.select(owner, member);
         if is_crowded {
             self.state.count_beyond(Limit::Kinds, &family.owner);

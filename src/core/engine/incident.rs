@@ -1,6 +1,6 @@
 //! The way of a finding into its incident, and out of it.
 
-use super::{Engine, Outcome};
+use super::{Engine, Outcome, State};
 use crate::{
     core::{
         describe::Repeat,
@@ -10,9 +10,11 @@ use crate::{
     },
     model::{
         feed::Feed,
-        finding::{Diagnosis, Finding},
+        finding::{Diagnosis, Ending, Finding},
         object::{Document, Path},
         scope::Scope,
+        time::Time,
+        traffic::Estimate,
     },
 };
 
@@ -20,11 +22,22 @@ impl Engine {
     /// `written` is the version that proved it.
     pub(super) fn open(
         &mut self,
-        diagnosis: Diagnosis,
+        mut diagnosis: Diagnosis,
         repeat: &Repeat,
         written: Option<&Document<'_>>,
         feed: Option<Feed>,
     ) {
+        let polled = self.state.traffic.polls.get(&diagnosis.object).cloned();
+        let polled = polled.filter(|_| !diagnosis.pattern.is_unstored());
+        let estimate = match (&repeat.trace.volume, &polled) {
+            (Some(volume), _) => volume.estimate,
+            (None, Some(_)) => Some(Estimate::Polled),
+            (None, None) => (feed == Some(Feed::Metrics)).then_some(Estimate::Sampled),
+        };
+        if let Some(polled) = polled.as_ref().filter(|it| it.accounts.len() == 1) {
+            diagnosis.users.clone_from(&polled.accounts);
+        }
+        let refined = self.close_rougher(&diagnosis, estimate);
         let state = &mut self.state;
         self.lineage.add(&diagnosis.object, &state.store.objects);
         let newcomer = Newcomer {
@@ -58,6 +71,9 @@ impl Engine {
         if let Some(closed_at) = state.closed.last_on(&open.finding.diagnosis.object) {
             open.begin_after(closed_at, &self.config.timing);
         }
+        open.finding.opened_at = refined.unwrap_or(open.finding.opened_at);
+        (open.finding.estimate, open.polled_rate) = (estimate, polled.map(|it| it.rate));
+        self.estimated.extend(estimate.map(|_| open.finding.diagnosis.object.clone()));
         open.measure(open.finding.last_repeat_at, state.counts.total(), &self.config.timing);
         let inquiry = written.and_then(|it| inquire(&open.finding, repeat, it, &state.store));
         open.finding.identities = inquiry.iter().flat_map(|it| it.identities.clone()).collect();
@@ -66,12 +82,40 @@ impl Engine {
         self.outcomes.extend(inquiry.filter(|_| self.is_live).map(Box::new).map(Outcome::Inquiry));
     }
 
+    /// Closes the estimates of the same loop that know less. Returns when the first of them opened.
+    fn close_rougher(&mut self, new: &Diagnosis, estimate: Option<Estimate>) -> Option<Time> {
+        let State { now, findings, .. } = &mut self.state;
+        self.estimated.retain(|id| findings.on(id).any(|it| it.estimate.is_some()));
+        let is_rougher = |old: &Finding| {
+            let Diagnosis { pattern, object, users, suspects, route, .. } = &*old.diagnosis;
+            let may_be_it = |account| new.is_part_of(*pattern, object, account);
+            let mut accounts = users.iter().chain(suspects).peekable();
+            old.estimate > estimate
+                && route.is_some()
+                && if accounts.peek().is_some() {
+                    accounts.map(Some).any(may_be_it)
+                } else {
+                    may_be_it(None)
+                }
+        };
+        let scopes = self.estimated.iter().filter(|id| id.kind == new.object.kind).map(Scope::of);
+        let rougher =
+            scopes.flat_map(|it| findings.close_on(&it, *now, Ending::Refined, is_rougher));
+        let rougher = Vec::from_iter(rougher);
+        let opened_at = rougher.iter().map(|it| it.opened_at).min();
+        self.closed(rougher);
+        opened_at
+    }
+
     pub(super) fn closed(&mut self, findings: Vec<Finding>) {
         for finding in findings {
             self.state.notes.close(&finding);
             let alike = self.state.incidents.remove(&finding);
             if let Some(alike) = alike {
-                self.state.closed.push(self.state.charted(finding.clone()));
+                // It lives on in the finding that has taken its place.
+                if finding.closed.is_none_or(|(_, ending)| ending != Ending::Refined) {
+                    self.state.closed.push(self.state.charted(finding.clone()));
+                }
                 self.outcomes.push(Outcome::Closed(finding, alike));
             }
         }

@@ -11,6 +11,7 @@ use crate::{
         store::{Scaler, silence_of},
     },
     model::{
+        feed::Feed,
         object::Document,
         pattern::Pattern,
         request::{Known, Request},
@@ -26,12 +27,19 @@ impl Engine {
         object: &Document<'_>,
         request: Option<&Request<'_>>,
     ) {
-        let (at, feed) = (fact.at, request.map(|request| request.feed));
+        let feed = match fact.deed {
+            Deed::NotStored(_) | Deed::Refused(..) => request.map(|request| request.feed),
+            _ => self.state.traffic.polls.get(&object.id).map(|_| Feed::Metrics),
+        };
+        let at = fact.at;
         let scope = Scope::of(self.state.store.objects.shared_id(&object.id));
         self.state.select(&object.id, object);
         self.count_pod(&fact, object);
-        self.judge_family(&fact, object);
-        self.follow(&scope, &fact, object, None);
+        let is_member = self.judge_family(&fact, object);
+        if !(self.follow(&scope, &fact, object, None) || is_member) {
+            self.count_side_effect(&object.id, &fact, object);
+        }
+        self.judge_by_products(&fact, object, request);
         let state = &mut self.state;
         state.count(scope.object(), &fact);
         self.outcomes.push(Outcome::Counted {

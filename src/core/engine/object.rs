@@ -46,6 +46,10 @@ impl Engine {
             |writer: &Writer, path: &Path| describe::is_worth_keeping(writer, &object.id, path);
         let Store { objects, delivery, .. } = &mut self.state.store;
         let Some(mut fact) = objects.write(object, circumstances, is_worth_keeping) else { return };
+        // Between two polls it may have changed and come back.
+        if fact.extent() == Extent::None && self.state.traffic.polls.get(&object.id).is_some() {
+            return;
+        }
         if request.is_none() {
             let longest = self.config.timing.horizon();
             fact.at = delivery.date(&object.id.kind, fact.server_time, fact.at, longest);
@@ -60,6 +64,8 @@ impl Engine {
         self.follow_hpa(object);
         if fact.extent() == Extent::Other {
             self.read_settings(object);
+        } else {
+            self.state.store.index.count_daemons(object);
         }
         if let (Deed::Changed(write), None) = (&fact.deed, request)
             && let Some(requests) = self.state.store.requests.of_mut(&object.id)
@@ -80,7 +86,10 @@ impl Engine {
     pub(super) fn gone(&mut self, id: &ObjectId) {
         let (state, scope) = (&mut self.state, Scope::of(id));
         state.forget_object(&scope);
-        let ends = |finding: &Finding| !finding.diagnosis.pattern.outlives_object();
+        // A client's requests need no object.
+        let ends = |Finding { diagnosis, .. }: &Finding| {
+            !diagnosis.pattern.outlives_object() && diagnosis.route.is_none()
+        };
         let closed = state.findings.close_on(&scope, state.now, Ending::Deleted, ends);
         self.closed(closed);
     }

@@ -17,11 +17,14 @@ use crate::{
 
 impl Engine {
     pub(super) fn requested(&mut self, request: &Request<'_>) {
-        let State { now, store, evidence, .. } = &mut self.state;
+        let State { now, store, evidence, traffic, .. } = &mut self.state;
         let request = &Request { at: request.at.min(*now), ..*request };
         let Request { at, object, others, .. } = *request;
         let (writer, fate) = store.requests.take(request, others == Others::Watched);
         let attempt = Attempt::of(request);
+        if !self.is_live {
+            traffic.totals.count_write(request, &fate);
+        }
         if let Answer::Refused(refusal) = request.answer {
             let fact = Fact::new(at, writer, Deed::Refused(attempt, refusal.clone()));
             return self.judge(fact, object, Some(request));

@@ -14,6 +14,7 @@ use crate::{
 
 /// A live engine that hears nothing for this long, not even a tick, was frozen or not running.
 const STALL: Duration = Duration::from_secs(3);
+const TIDYING_INTERVAL: Duration = Duration::from_mins(1);
 const FORGETTING_INTERVAL: Duration = Duration::from_mins(10);
 
 impl Engine {
@@ -42,6 +43,10 @@ impl Engine {
                 .extend(self.state.store.silences.due(now).into_iter().map(Outcome::Warning));
         }
         self.state.keep_to_limits(self.is_live);
+        if now.since(self.tidied_at) >= TIDYING_INTERVAL {
+            self.tidied_at = now;
+            self.state.forget_idle();
+        }
         if now.since(self.forgot_at) >= FORGETTING_INTERVAL {
             self.forgot_at = now;
             self.state.forget_older_than(self.config.timing.horizon());
@@ -65,7 +70,9 @@ impl Engine {
         let silence = now.since(heard_at[feed as usize].replace(*now).unwrap_or_default());
         if silence > SILENCE {
             // The outage lies before the requests that arrive now, which have times of their own.
-            evidence.outages.ended(Outage::Feed, now.minus(SILENCE));
+            if feed != Feed::Metrics {
+                evidence.outages.ended(Outage::Feed, now.minus(SILENCE));
+            }
             findings.discount(silence, *now, |source| source == SeenBy::Feed(feed));
         }
     }

@@ -15,7 +15,7 @@ use crate::{
         history::History,
         identity::Identity,
         limits,
-        object::ObjectId,
+        object::{Kind, ObjectId},
         scope::Scope,
         time::Time,
     },
@@ -86,6 +86,22 @@ impl Findings {
 
     pub(crate) fn on(&self, object: &ObjectId) -> impl Iterator<Item = &Finding> + use<'_> {
         self.open.get(&Scope::of(object)).into_iter().flatten().map(|open| &open.finding)
+    }
+
+    pub(crate) fn of_kind(&self, kind: &Arc<Kind>) -> impl Iterator<Item = &Finding> + use<'_> {
+        let (first, kind) = (Scope::Object(ObjectId::new(kind.clone(), "", "")), kind.clone());
+        let scopes = self.open.range(first..).take_while(move |it| it.0.object().kind == kind);
+        scopes.flat_map(|(_, open)| open).map(|open| &open.finding)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    /// Those whose loops a watch shows.
+    pub(crate) fn watched(&self) -> impl Iterator<Item = &Diagnosis> {
+        let all = self.open.values().flatten();
+        all.filter(|open| open.feed.is_none()).map(|open| &*open.finding.diagnosis)
     }
 
     pub(crate) fn in_scope(&mut self, scope: &Scope) -> &mut [Open] {
@@ -173,6 +189,10 @@ impl Findings {
         self.occupancy.total < limit && self.on(id).count() < limits::FINDINGS_PER_OBJECT
     }
 
+    pub(crate) fn continues(&self, scope: &Scope, repeat: &Repeat) -> bool {
+        self.open.get(scope).into_iter().flatten().any(|open| open.is_continued_by(repeat))
+    }
+
     /// The open finding that the repeat belongs to.
     pub(super) fn continued_by(&mut self, scope: &Scope, repeat: &Repeat) -> Option<&mut Open> {
         self.in_scope(scope).iter_mut().find(|open| open.is_continued_by(repeat))
@@ -188,7 +208,6 @@ impl Findings {
         feed: Option<Feed>,
     ) -> &mut Open {
         self.opened += 1;
-        let feed = feed.filter(|_| diagnosis.pattern.is_unstored());
         let beat: Beat = beat.latest(RECENT_BEATS).iter().copied().collect();
         let mut history = History { labels: trace.labels(), ..history };
         history.relabel();
@@ -213,11 +232,13 @@ impl Findings {
             last_repeat_at: if diagnosis.pattern.is_loop() { beat.last() } else { now },
             ..Finding::new(self.opened, incident, diagnosis, now)
         };
-        self.insert(Open {
-            last_trace_count: trace.count,
-            meter,
-            ..Open::new(finding, beat, now, feed)
-        })
+        let mut open =
+            Open { last_trace_count: trace.count, meter, ..Open::new(finding, beat, now, feed) };
+        if let Some(volume) = &trace.volume {
+            (open.finding.marks, open.finding.last_repeat_at) = ([].into(), now);
+            open.take_volume(volume, now);
+        }
+        self.insert(open)
     }
 
     fn insert(&mut self, open: Open) -> &mut Open {

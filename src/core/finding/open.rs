@@ -40,6 +40,8 @@ pub(crate) struct Open {
     pub(crate) feed: Option<Feed>,
     /// It is not saved, so the finding's load stands until two repeats have been seen again.
     pub(crate) meter: Meter,
+    /// For a polled object, its writes a second according to the samples. It is not saved.
+    pub(crate) polled_rate: Option<f64>,
 }
 
 /// What has to work for a finding's repeats to be seen.
@@ -62,12 +64,15 @@ impl Open {
             active_writers,
             feed,
             meter,
+            polled_rate: None,
         }
     }
 
     pub(super) fn is_continued_by(&self, repeat: &Repeat) -> bool {
         let diagnosis = &self.finding.diagnosis;
+        let volume = repeat.trace.volume.as_ref();
         diagnosis.pattern == repeat.pattern
+            && diagnosis.route.as_ref() == volume.map(|it| &it.route)
             && diagnosis.members.as_ref() == repeat.trace.spawn().map(|spawn| &spawn.family.kind)
             && repeat.field.as_ref().is_none_or(|field| diagnosis.fields.contains(field))
             && (!repeat.pattern.is_unstored()
@@ -116,14 +121,19 @@ impl Open {
         if is_proof {
             self.proven_at = now;
         }
+        if repeat.pattern.is_unstored() || self.feed.is_some() {
+            self.feed = feed;
+            self.finding.estimate.take_if(|_| feed != Some(Feed::Metrics));
+        }
+        if let Some(volume) = &repeat.trace.volume {
+            self.beat.push(now, RECENT_BEATS);
+            return self.take_volume(volume, now);
+        }
         let mut count_has_risen = false;
         if self.is_led_by(repeat) && repeat.pattern.is_loop() {
             self.finding.marks = repeat.trace.marks.clone();
             count_has_risen = mem::replace(&mut self.last_trace_count, repeat.trace.count)
                 < self.last_trace_count;
-        }
-        if repeat.pattern.is_unstored() {
-            self.feed = feed;
         }
         // A write's own time can lie well before its arrival.
         if repeat.pattern.is_unstored() || repeat.trace.beat.last() < now {

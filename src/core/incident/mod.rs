@@ -18,6 +18,7 @@ use crate::model::{
     cause::Code,
     finding::{Diagnosis, Finding, IncidentId, digest},
     object::{Kind, ObjectId},
+    pattern::Pattern,
     tool::{is_built_in, is_default_name},
 };
 
@@ -32,8 +33,9 @@ const NEIGHBOURS: usize = 64;
 /// An incident has one alert, so joining two faults would hide one of them.
 pub(crate) fn keys(diagnosis: &Diagnosis) -> Vec<IncidentId> {
     let Diagnosis { managers, users, pattern, object, causes, .. } = diagnosis;
-    let key =
-        |words: &[&str]| IncidentId(digest(words.iter().copied().chain([diagnosis.cause_code()])));
+    // One pass that never rests makes all sorts of reads.
+    let cause = if *pattern == Pattern::Reads { "reads" } else { diagnosis.cause_code() };
+    let key = |words: &[&str]| IncidentId(digest(words.iter().copied().chain([cause])));
     let field = diagnosis.main_field();
     let same_loop =
         |by: &str| key(&[by, pattern.name(), &object.kind.group, &object.kind.name, &field]);
@@ -50,6 +52,7 @@ pub(crate) fn keys(diagnosis: &Diagnosis) -> Vec<IncidentId> {
     };
     let is_outage = causes.first().is_some_and(|cause| cause.code == Code::MetricUnavailable);
     match (managers.is_empty(), users.is_empty()) {
+        (_, false) if diagnosis.route.is_some() => of_users(),
         (true, true) if is_outage => {
             vec![key(&[pattern.name(), &object.kind.group, &object.kind.name])]
         }

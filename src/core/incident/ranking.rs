@@ -155,13 +155,13 @@ impl Ranking {
     /// The proven writers of its findings.
     pub(crate) fn managers(&self, incident: &Incident) -> BTreeSet<&str> {
         let diagnoses = self.entries_of(incident).iter().map(|entry| &entry.diagnosis);
-        diagnoses.flat_map(|it| &it.managers).map(|name| &**name).collect()
+        diagnoses.flat_map(|it| it.writers()).map(|name| &**name).collect()
     }
 }
 
 /// Floats that are not negative sort as their bits do.
-fn load_of(load: Load) -> [u64; 4] {
-    [load.pods, load.writes, load.bytes, load.share].map(f64::to_bits)
+fn load_of(load: Load) -> [u64; 2] {
+    [load.pods, load.weight()].map(f64::to_bits)
 }
 
 impl Incident {

@@ -31,7 +31,7 @@ impl Likeness {
         Self {
             pattern: diagnosis.pattern.name(),
             kind: diagnosis.object.kind.clone(),
-            managers: diagnosis.managers.clone(),
+            managers: diagnosis.writers().into(),
             cause: diagnosis.cause_code(),
         }
     }

@@ -51,7 +51,7 @@ enum Then {
     /// With what it counts.
     NeedsTotal(usize, &'static str),
     NeedsTime(fn(&Description, &Timing) -> Duration),
-    NeedsRival,
+    Needs(Lack),
 }
 
 /// The first rule that applies gives the verdict. A repeat that none objects to is a loop.
@@ -65,7 +65,7 @@ pub(crate) fn judge(it: &Description, timing: &Timing) -> (Verdict, Effect) {
         Then::NeedsTime(needed) => Some(needed(it, timing))
             .filter(|needed| it.lasted <= *needed)
             .map(|needed| lacks(Lack::Time { lasted: it.lasted, needed })),
-        Then::NeedsRival => Some(lacks(Lack::Rival)),
+        Then::Needs(lack) => Some(lacks(lack)),
     };
     TABLE
         .iter()

@@ -15,10 +15,15 @@ use crate::{
         ValueClass::*,
         Writers::*,
     },
-    model::{verdict::Reason, writer::Role::*},
+    model::{
+        verdict::{Lack, Reason},
+        writer::Role::*,
+    },
 };
 
 const ANY: &[Repetition] = &[];
+/// Requests a second.
+const FLOOD: f64 = 10.0;
 const FILLS: &str = "enlargements, after which a window would be full";
 
 #[rustfmt::skip]
@@ -47,6 +52,8 @@ pub(super) const TABLE: &[Rule] = &[
     // Before 1.27, the HPA controller does this whenever an external reading stays the same.
     on(&[Unchanged, Unstored], |it| it.writer == BuiltIn)
         .healthy("kubernetes", "is rewritten as it is by Kubernetes itself").ignored(),
+    on(&[Read], |it| it.writer == BuiltIn)
+        .healthy("kubernetes", "is read by Kubernetes itself"),
     on(&[Returns], |it| it.writers == Scalers)
         .healthy("autoscaling", "is set by scalers that do not undo each other").ignored(),
     on(&[Fresh], |it| it.place == Scale)
@@ -61,7 +68,7 @@ pub(super) const TABLE: &[Rule] = &[
         .healthy("news", "changes as the status reports something new").ignored(),
     on(&[Grows], |it| it.place == Status && !it.has(Copies))
         .healthy("news", "gains entries that it did not have yet").restarts(),
-    on(&[Refused], |it| it.has(ServerTrouble))
+    on(&[Refused, Read], |it| it.has(ServerTrouble))
         .healthy("retry", "is refused while the server is overloaded or failing").ignored(),
     on(&[Ends], |it| it.has(Finished))
         .healthy("members-work", "has members that run, complete or live long"),
@@ -163,6 +170,16 @@ pub(super) const TABLE: &[Rule] = &[
             || (it.value == Task && it.rhythm == Irregular)
             || (it.writer == Command && it.pace == Pace::Rare)))
         .healthy("task", "is replaced for each run or release"),
+    on(&[Read], |it| it.beside == News)
+        .healthy("news", "is read about as often as it changes"),
+    on(&[Read], |it| it.has(AlsoWrites))
+        .healthy("read-before-write", "is read for each write to it"),
+    on(&[Read], |it| it.value == Lock && it.per_second_each < FLOOD)
+        .healthy("leader-lock", "is a lock that standbys wait for"),
+    on(&[Read], |it| !reads_without_pause(it))
+        .healthy("poll", "is read once, or polled with pauses between"),
+    on(&[Recorded], |it| !it.is_restless())
+        .healthy("event-series", "gets the same Event at the pace of a retry or a timer"),
     on(&[Lost, Piles], |it| it.rounds < 3).is(ONE_OFF).ignored(),
     on(&[Lost], |it| it.has(OthersStay))
         .healthy("members-work", "has members that run, complete or live long").restarts(),
@@ -175,7 +192,7 @@ pub(super) const TABLE: &[Rule] = &[
 
     // 4. Enough repeats. Healthy objects show the first two or three all the time.
     on(ANY, |it| it.total < 2).is(ONE_OFF),
-    on(&[Fresh, Grows, Overwritten], |it| it.rounds < 3).is(ONE_OFF),
+    on(&[Fresh, Grows, Overwritten, Upgraded], |it| it.rounds < 3).is(ONE_OFF),
     on(&[Refused], |it| it.total < 3).is(ONE_OFF),
     on(&[Refused], |_| true).needs(Then::NeedsTotal(MANY, "refusals")),
     on(ANY, |_| true).needs(Then::NeedsRounds(|it| match it.repeat {
@@ -196,11 +213,17 @@ pub(super) const TABLE: &[Rule] = &[
 
     // 6. What is still lacking.
     on(&[Returns], |it| is_one_program(it) && it.pace > Pace::Prompt && !shows_a_rival(it))
-        .needs(Then::NeedsRival),
+        .needs(Then::Needs(Lack::Rival)),
+    on(&[Read], |it| it.has(Anonymous)).needs(Then::Needs(Lack::Account)),
     on(&[Grows], |it| may_level_off(it) && it.value == Window).needs(Then::NeedsTotal(FULL_WINDOW, FILLS)),
     on(&[Grows], may_level_off).needs(Then::NeedsTotal(FULL_LIST, FILLS)),
     // Anything may repeat for a while as it starts.
     on(ANY, |_| true).needs(Then::NeedsTime(|it, timing| match it.repeat {
+        // Helm's timeout is five minutes unless it is raised, and a person may leave a loop running.
+        Read if it.has(FollowsHelm) || it.writer == Command => timing.longest_period / 4,
+        _ if it.has(MayBeNamed) => 3 * timing.status_burst,
+        // A rate is measured more coarsely than a beat.
+        _ if it.per_second > 0.0 => timing.status_burst,
         Returns if it.writers != One => timing.burst,
         Returns | Overwritten | Fresh | Grows if it.place == Status => timing.status_burst,
         // Small workloads roll out in seconds.
@@ -209,7 +232,7 @@ pub(super) const TABLE: &[Rule] = &[
         Unstored if it.has(AlsoStores) => timing.burst + timing.status_burst,
         Unstored if it.has(Failing) => timing.status_burst,
         // A webhook or a role often starts together with the client that needs it.
-        Refused | Piles => timing.status_burst,
+        Refused | Piles | Recorded | Upgraded => timing.status_burst,
         // A drain ends many members at once, and their replacements may yet be fine.
         Lost => 2 * timing.burst.max(it.lifetime),
         _ => timing.burst,
@@ -249,8 +272,22 @@ fn has_a_loops_rhythm(it: &Description) -> bool {
         // A client that never gets its way is stuck, whatever wakes it.
         Refused if !it.has(MayBeProgressing) => true,
         MadeAgain if is_prompt && !it.has(Replaceable) => true,
-        ScaledBack | Lost | Piles => true,
+        ScaledBack | Lost | Piles | Read => true,
         _ => it.is_mechanical(),
+    }
+}
+
+fn reads_without_pause(it: &Description) -> bool {
+    match it.value {
+        // An informer backs off to half a minute.
+        _ if it.has(Expired) => it.is_restless(),
+        // One walk through all groups takes dozens of requests.
+        Discovery => it.per_second >= 2.0 && it.pace <= Pace::Seconds,
+        // It goes round its objects, and is back every few seconds.
+        _ if it.per_second >= FLOOD => it.is_restless(),
+        Collection => it.rhythm == NeverResting,
+        // Waiting for one object, many poll it once a second.
+        _ => it.rhythm == NeverResting && it.per_second_each > 1.2,
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Signals, clients::Clients, outages::Outages, sizing::Sizing};
+use super::{Signals, clients::Clients, events::Events, outages::Outages, sizing::Sizing};
 use crate::model::{hpa::Hpa, scope::Scope};
 
 #[derive(Debug, Default)]
@@ -14,6 +14,7 @@ pub(crate) struct Evidence {
     /// For every HPA, as long as it exists.
     pub(crate) sizings: HashMap<Scope, Arc<Sizing>>,
     pub(crate) clients: Clients,
+    pub(crate) events: Events,
     pub(crate) outages: Outages,
     /// What the signals have gained since they were last weighed.
     pub(crate) unweighed_bytes: usize,

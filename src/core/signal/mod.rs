@@ -5,6 +5,7 @@ mod beat;
 mod clients;
 mod declarers;
 mod edit;
+mod events;
 mod evidence;
 mod family;
 mod fresh;
@@ -18,6 +19,7 @@ mod scale_downs;
 mod series;
 mod shuffles;
 mod sizing;
+mod upgrades;
 
 use std::{sync::Arc, time::Duration};
 
@@ -41,9 +43,17 @@ pub(crate) use sizing::{Reading, Sizing};
 
 use serde::{Deserialize, Serialize};
 
+use self::upgrades::Upgrades;
 use super::fact::Attempt;
 use crate::model::{
-    finding::Mark, history::Labels, refusal::Refusal, request::Target, shown::Shown, time::Time,
+    finding::Mark,
+    history::Labels,
+    refusal::Refusal,
+    request::Target,
+    route::{Address, Route},
+    shown::Shown,
+    time::Time,
+    traffic::Estimate,
     writer::Writer,
 };
 
@@ -71,6 +81,8 @@ pub(crate) struct Signals {
     pub(crate) declarers: Declarers,
     /// When one of its pods was last made again, just after one of its fields was switched.
     pub(crate) pod_replaced_at: Time,
+    /// Of the Helm release that it stands for, or reports on.
+    pub(crate) upgrades: Option<Box<Upgrades>>,
     /// All that a family has.
     #[serde(rename = "broods")]
     pub(crate) families: FamilyHistories,
@@ -111,6 +123,7 @@ impl Signals {
             self.fresh_values.weight(),
             self.lives.creations.weight(),
             self.families.weight(),
+            self.upgrades.as_ref().map_or(0, |it| it.series.weight()),
         ];
         size_of::<Self>() + series.iter().sum::<usize>()
     }
@@ -131,6 +144,26 @@ pub(crate) struct Trace {
     pub(crate) marks: Arc<[Mark]>,
     pub(crate) sides: Vec<Side>,
     pub(crate) detail: Detail,
+    /// For a client's requests as a whole. The beat is then that of the measurements.
+    pub(crate) volume: Option<Arc<Volume>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Volume {
+    pub(crate) route: Route,
+    /// The busiest first.
+    pub(crate) addresses: Vec<Address>,
+    pub(crate) per_second: f64,
+    /// Of the answers. Zero if that is unknown.
+    pub(crate) bytes_per_second: f64,
+    pub(crate) suspects: Vec<Arc<str>>,
+    pub(crate) estimate: Option<Estimate>,
+}
+
+impl Volume {
+    pub(crate) fn period(&self) -> Duration {
+        Duration::try_from_secs_f64(self.per_second.recip()).unwrap_or_default()
+    }
 }
 
 /// What else was measured that bears on the cause.
@@ -146,6 +179,8 @@ pub(crate) enum Detail {
     },
     Spawn(Spawn),
     Unstored(Attempt),
+    /// With the status code of most, if that is an error.
+    Read(Option<u16>),
     /// The beat is that of rounds, which have had so many refusals each.
     Refused {
         attempt: Attempt,

@@ -94,6 +94,7 @@ impl Streak {
                 refusal: self.refusal.clone().into(),
                 per_round: self.round_sizes.1.max(1),
             },
+            volume: None,
         }
     }
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::{
+    identity::Account,
     limits,
     object::{Document, ObjectId},
     tool::{Source, Tool},
@@ -67,6 +68,8 @@ pub(crate) struct Index {
     hpas: HashMap<TargetName, Vec<Scaler>>,
     targets: HashMap<ObjectId, TargetName>,
     scaled_objects: HashMap<ObjectId, ScaledObject>,
+    /// For each DaemonSet, its account and how many pods it has.
+    daemon_sets: HashMap<ObjectId, (String, usize)>,
     /// The Argo CD applications that are seen to track objects by `app.kubernetes.io/instance`.
     tracked_by_label: HashSet<Source>,
 }
@@ -76,6 +79,7 @@ impl Index {
         if self.tracked_by_label.len() < MAX_APPLICATIONS {
             self.tracked_by_label.extend(Source::tracking_by_label(object));
         }
+        self.count_daemons(object);
         if object.id.kind.is_hpa() {
             self.remove(&object.id);
             self.add_hpa(object);
@@ -89,6 +93,25 @@ impl Index {
             };
             self.scaled_objects.insert(object.id.clone(), scaled_object);
         }
+    }
+
+    pub(crate) fn count_daemons(&mut self, object: &Document<'_>) {
+        if object.id.kind.is("apps", "DaemonSet") {
+            let template: Value = object.get("spec", "template").unwrap_or_default();
+            let name = template["spec"]["serviceAccountName"].as_str().unwrap_or("default");
+            let account = Account {
+                namespace: object.id.namespace.to_string(),
+                name: limits::name(name).into(),
+            };
+            let pods = object.get("status", "currentNumberScheduled").unwrap_or(0);
+            self.daemon_sets.insert(object.id.clone(), (account.to_string(), pods));
+        }
+    }
+
+    /// The pods of DaemonSets that run as this account.
+    pub(crate) fn daemons_of(&self, account: &str) -> usize {
+        let own = self.daemon_sets.values().filter(|(it, _)| it == account);
+        own.fold(0, |sum, (_, pods)| pods.saturating_add(sum))
     }
 
     fn add_hpa(&mut self, object: &Document<'_>) {
@@ -115,6 +138,7 @@ impl Index {
 
     pub(crate) fn remove(&mut self, id: &ObjectId) {
         self.scaled_objects.remove(id);
+        self.daemon_sets.remove(id);
         if let Some(name) = self.targets.remove(id)
             && let Some(hpas) = self.hpas.get_mut(&name)
         {

@@ -6,6 +6,7 @@ mod index;
 mod members;
 mod objects;
 mod record;
+mod releases;
 mod requests;
 mod silences;
 mod top_owners;
@@ -15,6 +16,7 @@ pub(crate) use hpas::{Hpas, StoredHpa};
 pub(crate) use index::{Index, ScaledObject, Scaler, Trigger};
 pub(crate) use members::Members;
 pub(crate) use objects::Objects;
+use releases::Releases;
 use requests::Ledger;
 pub(crate) use silences::{Silences, silence_of};
 pub(crate) use top_owners::{TopOwner, TopOwners};
@@ -30,6 +32,7 @@ pub(crate) struct Store {
     pub(crate) hpas: Hpas,
     pub(crate) members: Members,
     pub(crate) top_owners: TopOwners,
+    pub(crate) releases: Releases,
     pub(crate) requests: Ledger,
     pub(crate) silences: Silences,
 }

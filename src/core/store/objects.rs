@@ -100,6 +100,11 @@ impl Objects {
         self.get(id).map(|record| record.largest_count as usize)
     }
 
+    /// For a kind whose writes are seen, though its objects are not kept.
+    pub(crate) fn meet_kind(&mut self, kind: &Arc<Kind>) {
+        self.of(kind);
+    }
+
     pub(crate) fn go_blind(&mut self, kind: &Arc<Kind>) {
         self.of(kind).blind = true;
     }

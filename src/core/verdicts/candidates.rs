@@ -50,7 +50,7 @@ fn promise(candidate: &Candidate) -> impl Ord + use<> {
         Lack::Repeats { seen, needed, .. } => (100 * seen / needed) as u128,
         Lack::Time { lasted, needed } => 100 * lasted.as_millis() / needed.as_millis().max(1),
         Lack::Room | Lack::LookUp => 100,
-        Lack::NextRepeat | Lack::Rival => 50,
+        Lack::NextRepeat | Lack::Rival | Lack::Account => 50,
     };
     (percent, candidate.repeats, Reverse(candidate.pattern.rank()))
 }

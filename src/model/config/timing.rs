@@ -37,6 +37,9 @@ pub(crate) struct Timing {
     /// How long an HPA may be unable to compute its size.
     #[serde(deserialize_with = "duration")]
     pub(crate) blind_after: Duration,
+    /// How often the API server's metrics are read.
+    #[serde(deserialize_with = "interval")]
+    pub(crate) scrape_every: Duration,
 }
 
 impl Default for Timing {
@@ -52,6 +55,7 @@ impl Default for Timing {
             close_after: Duration::from_mins(2),
             stuck_after: Duration::from_mins(5),
             blind_after: Duration::from_mins(3),
+            scrape_every: Duration::from_secs(20),
         }
     }
 }
@@ -75,6 +79,12 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::E
             "\"{text}\" is not a duration of up to 30 days, such as 90s or 5m"
         ))
     })
+}
+
+fn interval<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let interval = duration(deserializer)?;
+    let problem = || D::Error::custom("scrapeEvery is from 1s to 50s");
+    (1..=50).contains(&interval.as_secs()).then_some(interval).ok_or_else(problem)
 }
 
 fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {

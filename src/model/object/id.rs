@@ -7,6 +7,35 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+/// The kinds that cannot be spelled from their plural, for logs without bodies.
+const COMPOUND_KINDS: &[&str] = &[
+    "APIService",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "CronJob",
+    "CustomResourceDefinition",
+    "DaemonSet",
+    "EndpointSlice",
+    "Endpoints",
+    "HelmRelease",
+    "HorizontalPodAutoscaler",
+    "MutatingWebhookConfiguration",
+    "NetworkPolicy",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "PodDisruptionBudget",
+    "ReplicaSet",
+    "ResourceQuota",
+    "RoleBinding",
+    "ScaledJob",
+    "ScaledObject",
+    "ServiceAccount",
+    "StatefulSet",
+    "StorageClass",
+    "ValidatingWebhookConfiguration",
+];
+
 /// A kind of object, whatever API version it is read in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Kind {
@@ -21,6 +50,22 @@ impl Kind {
 
     pub(crate) fn from_api_version(api_version: &str, name: &str) -> Arc<Self> {
         Self::new(api_version.split_once('/').map_or("", |(group, _)| group), name)
+    }
+
+    /// The kind of a resource that the cluster has not described. `stated` are likely names.
+    pub(crate) fn guess<'a>(
+        group: &str,
+        plural: &str,
+        stated: impl Iterator<Item = &'a str>,
+    ) -> Arc<Self> {
+        let fits = |kind: &&str| {
+            Self::new("", kind).plural() == plural || kind.eq_ignore_ascii_case(plural)
+        };
+        let known = stated.chain(COMPOUND_KINDS.iter().copied()).find(fits);
+        Self::new(
+            group,
+            &known.map_or_else(|| singular(plural.trim_matches(['(', ')'])), Into::into),
+        )
     }
 
     pub(crate) fn is(&self, group: &str, name: &str) -> bool {
@@ -47,6 +92,10 @@ impl Kind {
 
     pub(crate) fn is_secret(&self) -> bool {
         self.is("", "Secret")
+    }
+
+    pub(crate) fn is_event(&self) -> bool {
+        self.is("", "Event") || self.is("events.k8s.io", "Event")
     }
 
     pub(crate) fn is_endpoints(&self) -> bool {
@@ -87,6 +136,17 @@ impl Kind {
         !self.is_core()
             && !self.group.strip_suffix(".k8s.io").is_some_and(|group| BUILT_IN.contains(&group))
     }
+}
+
+fn singular(plural: &str) -> String {
+    let endings = [("ies", "y"), ("sses", "ss"), ("statuses", "status"), ("s", ""), ("", "")];
+    let word =
+        endings.iter().find_map(|(many, one)| Some(format!("{}{one}", plural.strip_suffix(many)?)));
+    word.unwrap_or_default()
+        .chars()
+        .enumerate()
+        .map(|(n, c)| if n == 0 { c.to_ascii_uppercase() } else { c })
+        .collect()
 }
 
 /// An object's name. It outlives the object: one that is deleted and created again keeps it.
@@ -131,7 +191,12 @@ impl ObjectId {
     pub(crate) fn qualified_name(&self) -> String {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
         let cluster = self.cluster.as_ref().map(|cluster| format!(" in cluster {cluster}"));
-        format!("{}{slash}{}{}", self.namespace, self.name, cluster.unwrap_or_default())
+        format!("{}{slash}{}{}", self.namespace, self.shown_name(), cluster.unwrap_or_default())
+    }
+
+    /// A finding about many objects has no name. In a label or a title, that is `*`.
+    pub(crate) fn shown_name(&self) -> &str {
+        if self.name.is_empty() { "*" } else { &self.name }
     }
 }
 

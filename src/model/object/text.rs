@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, fmt};
 
+use serde_json::json;
+
 use super::{
     cursor::Cursor,
     members::{Member, Split},
@@ -19,6 +21,11 @@ impl ObjectText {
     /// `None` unless it is JSON.
     pub(crate) fn new(text: &str) -> Option<Self> {
         Some(Self { split: Split::of(text)?, text: text.into() })
+    }
+
+    /// An object of which only the name is known.
+    pub(crate) fn named(namespace: &str, name: &str) -> Option<Self> {
+        Self::new(&json!({"metadata": {"namespace": namespace, "name": name}}).to_string())
     }
 
     pub(crate) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {

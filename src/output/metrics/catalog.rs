@@ -69,6 +69,12 @@ pub(super) const INCIDENT_BYTES: Metric = Metric {
     labels: &["incident"],
     help: "The size of the versions that the incident has stored, as JSON.",
 };
+pub(super) const INCIDENT_READS: Metric = Metric {
+    name: "loopwatch_incident_reads_per_second",
+    kind: MetricType::Gauge,
+    labels: &["incident"],
+    help: "Reads that are part of the incident.",
+};
 pub(super) const INCIDENT_SHARE: Metric = Metric {
     name: "loopwatch_incident_write_ratio",
     kind: MetricType::Gauge,
@@ -98,6 +104,42 @@ pub(super) const OBJECT_WRITES: Metric = Metric {
     kind: MetricType::Counter,
     labels: &["group", "kind", "namespace", "name", "manager"],
     help: "Writes to the busiest objects and to those with a finding.",
+};
+pub(super) const CLIENT_REQUESTS: Metric = Metric {
+    name: "loopwatch_client_requests_per_second",
+    kind: MetricType::Gauge,
+    labels: &["account", "verb", "group", "resource", "subresource"],
+    help: "The estimated request rate of each of the busiest clients.",
+};
+pub(super) const CLIENT_WASTED: Metric = Metric {
+    name: "loopwatch_client_wasted_ratio",
+    kind: MetricType::Gauge,
+    labels: &["account", "verb", "group", "resource", "subresource"],
+    help: "The share of those requests that is refused, is not stored, or reads what has not changed.",
+};
+pub(super) const CLIENT_BYTES: Metric = Metric {
+    name: "loopwatch_client_response_bytes_per_second",
+    kind: MetricType::Gauge,
+    labels: &["account", "verb", "group", "resource", "subresource"],
+    help: "The size of the answers to those requests, as they are sent.",
+};
+pub(super) const API_PATH_UP: Metric = Metric {
+    name: "loopwatch_api_path_up",
+    kind: MetricType::Gauge,
+    labels: &["path"],
+    help: "1 while the metrics, or the requests in flight, of the API server can be read.",
+};
+pub(super) const API_SERVERS: Metric = Metric {
+    name: "loopwatch_api_servers",
+    kind: MetricType::Gauge,
+    labels: &[],
+    help: "API servers whose metrics were read in the last round.",
+};
+pub(super) const SAMPLING: Metric = Metric {
+    name: "loopwatch_sampling",
+    kind: MetricType::Gauge,
+    labels: &[],
+    help: "1 while the requests in flight are being sampled.",
 };
 pub(super) const WATCH_UP: Metric = Metric {
     name: "loopwatch_watch_up",

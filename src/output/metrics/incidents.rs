@@ -17,12 +17,13 @@ const MAX_INCIDENTS: usize = 200;
 pub(super) fn encode_harms(findings: &[Finding], family: &mut Printer<'_>) -> fmt::Result {
     for of_object in findings.chunk_by(|a, b| a.diagnosis.object == b.diagnosis.object) {
         for finding in of_object {
-            let (pattern, ObjectId { kind, namespace, name, .. }) =
+            let (pattern, id @ ObjectId { kind, namespace, .. }) =
                 (finding.diagnosis.pattern, &finding.diagnosis.object);
             let alike = of_object.iter().filter(|other| other.diagnosis.pattern == pattern);
             if alike.max_by_key(|it| it.harm()).is_some_and(|gravest| gravest.id == finding.id) {
                 let incident = &finding.incident.to_string();
-                let values = [incident, pattern.name(), &kind.group, &kind.name, namespace, name];
+                let values =
+                    [incident, pattern.name(), &kind.group, &kind.name, namespace, id.shown_name()];
                 family.print(&values, Number::Count(finding.harm().grade().into()))?;
             }
         }
@@ -31,20 +32,20 @@ pub(super) fn encode_harms(findings: &[Finding], family: &mut Printer<'_>) -> fm
 }
 
 /// Also returns how many incidents are left out.
-pub(super) fn families(ranking: &Ranking) -> ([Family; 6], usize) {
+pub(super) fn families(ranking: &Ranking) -> ([Family; 7], usize) {
     let listed = || ranking.incidents.iter().take(MAX_INCIDENTS);
     let id = |incident: &Incident| vec![Arc::from(incident.id.to_string())];
     let ranks = listed().zip(1..).map(|(incident, place)| {
         let lead = ranking.lead(incident);
-        let ObjectId { kind, namespace, name, .. } = &lead.object;
-        let (severity, managers) = (ranking.severity(incident), &lead.managers.join(","));
+        let ObjectId { kind, namespace, .. } = &lead.object;
+        let (severity, managers) = (ranking.severity(incident), &lead.writers().join(","));
         let labels = [
             severity,
             lead.pattern.name(),
             &kind.group,
             &kind.name,
             namespace,
-            name,
+            lead.object.shown_name(),
             managers,
             lead.cause_code(),
         ];
@@ -59,6 +60,7 @@ pub(super) fn families(ranking: &Ranking) -> ([Family; 6], usize) {
         load(&INCIDENT_PODS, |load| load.pods),
         load(&INCIDENT_WRITES, |load| load.writes),
         load(&INCIDENT_BYTES, |load| load.bytes),
+        load(&INCIDENT_READS, |load| load.reads),
         load(&INCIDENT_SHARE, |load| load.share),
     ];
     (families, ranking.incidents.len().saturating_sub(MAX_INCIDENTS))

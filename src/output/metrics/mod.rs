@@ -2,6 +2,7 @@
 //! gone as soon as its finding, object or resource is.
 
 mod catalog;
+mod clients;
 mod family;
 mod incidents;
 mod silences;
@@ -46,6 +47,7 @@ pub(crate) struct Snapshot {
     now: Time,
     findings_dropped: usize,
     managers_dropped: usize,
+    clients_dropped: usize,
     families: Vec<Family>,
 }
 
@@ -68,6 +70,8 @@ impl Snapshot {
         ];
         families.extend(by_resource(engine, coverage));
         families.extend(by_feed(coverage));
+        let (clients, clients_dropped) = clients::families(engine, coverage);
+        families.extend(clients);
         Self {
             findings: engine.findings().cloned().collect(),
             severities: engine.severities().clone(),
@@ -76,6 +80,7 @@ impl Snapshot {
             now,
             findings_dropped: engine.crowded_out(),
             managers_dropped: engine.counts().merged_series(),
+            clients_dropped,
             families,
         }
     }
@@ -104,8 +109,8 @@ impl Snapshot {
     fn encode_by_object(&self, encoder: &mut DescriptorEncoder<'_>) -> Result<usize, fmt::Error> {
         let mut family = FINDING.describe(encoder)?;
         for Finding { diagnosis, .. } in &self.findings {
-            let ObjectId { kind, namespace, name, .. } = &diagnosis.object;
-            let managers = diagnosis.managers.join(",");
+            let ObjectId { kind, namespace, .. } = &diagnosis.object;
+            let (name, managers) = (diagnosis.object.shown_name(), diagnosis.writers().join(","));
             let field = diagnosis.main_field();
             let (pattern, cause) = (diagnosis.pattern.name(), diagnosis.cause_code());
             let values =
@@ -132,12 +137,12 @@ impl Snapshot {
         let mut family = FINDING_LAST_REPEAT.describe(encoder)?;
         for of_object in self.findings.chunk_by(|a, b| a.diagnosis.object == b.diagnosis.object) {
             for finding in of_object.iter().filter(|it| it.diagnosis.pattern.is_loop()) {
-                let (pattern, ObjectId { kind, namespace, name, .. }) =
+                let (pattern, id @ ObjectId { kind, namespace, .. }) =
                     (finding.diagnosis.pattern, &finding.diagnosis.object);
                 let alike = of_object.iter().filter(|other| other.diagnosis.pattern == pattern);
                 let last =
                     alike.map(|it| it.last_repeat_at).fold(finding.last_repeat_at, Time::max);
-                let values = [pattern.name(), &kind.group, &kind.name, namespace, name];
+                let values = [pattern.name(), &kind.group, &kind.name, namespace, id.shown_name()];
                 family.print(&values, Number::Count(last.millis() as u64 / 1_000))?;
             }
         }
@@ -212,6 +217,7 @@ impl Collector for Snapshot {
         let dropped = [
             (INCIDENT_RANK.name, unranked),
             (SILENCE_END.name, unlisted),
+            (CLIENT_REQUESTS.name, self.clients_dropped),
             ("loopwatch_finding", self.findings_dropped),
             ("loopwatch_writes_total", self.managers_dropped),
             ("loopwatch_object_writes_total", objects_left_out?),

@@ -15,6 +15,7 @@ use crate::{
         verdict::{Candidate, FieldVerdict, ObjectVerdicts},
     },
     output::{
+        clients,
         gaps::Gap,
         impact, json,
         report::{Report, Why},
@@ -36,6 +37,7 @@ pub(super) fn of(report: &Report, listing: &[Listed<'_>]) -> Value {
         "notes": report.notes,
         "suspicious": report.candidates.iter().take(MAX_SUSPICIOUS).map(candidate).collect::<Value>(),
         "suspiciousLeftOut": report.candidates.len().saturating_sub(MAX_SUSPICIOUS),
+        "clients": report.clients.iter().map(|it| json!(clients::cells(it))).collect::<Value>(),
         "busiestWriters": writers.collect::<Value>(),
         "busiestObjects": objects.collect::<Value>(),
         "why": report.why.as_ref().map(reasons),
@@ -126,6 +128,7 @@ fn candidate(candidate: &Candidate) -> Value {
 /// Builds the keys that the page's filters match.
 fn subject(id: &ObjectId, pattern: &str, writers: Value) -> Value {
     let mut value = json::object(id);
+    value["name"] = id.shown_name().into();
     (value["pattern"], value["writers"]) = (pattern.into(), writers);
     value
 }

@@ -7,11 +7,12 @@ use tokio::time::timeout;
 
 use super::{
     Cluster, Selection, StartError, collection::Collection, connect, discovery::Catalog,
-    namespaces::get_namespace,
+    namespaces::get_namespace, traffic::check_paths,
 };
 use crate::model::{
+    failure::Failure,
     namespaces::Namespaces,
-    watch::{AccessReport, Failure, Resource},
+    watch::{AccessReport, Resource},
 };
 
 const PARALLEL_PROBES: usize = 8;
@@ -62,6 +63,7 @@ pub(crate) async fn check_access(
         groups_down,
         absent_namespaces,
         namespaces,
+        traffic: check_paths(cluster).await,
     })
 }
 

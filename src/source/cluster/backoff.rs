@@ -5,7 +5,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::sleep;
 
-use crate::model::watch::Failure;
+use crate::model::failure::Failure;
 
 const LONGEST: Duration = Duration::from_secs(30);
 /// A 403 is retried slowly, because each one is an entry in someone's audit log.

@@ -17,9 +17,10 @@ use kube::{
 
 use super::{guard::Guard, raw_object::RawObject};
 use crate::model::{
+    failure::Failure,
     namespaces::Namespaces,
     object::ObjectText,
-    watch::{Event, Failure, Resource},
+    watch::{Event, Resource},
 };
 
 const PROBE_SECONDS: u32 = 5;
@@ -30,6 +31,7 @@ pub(super) struct Collection {
     resource: ApiResource,
     pub(super) namespace: Option<String>,
     field_selector: Option<String>,
+    only_changes: bool,
 }
 
 impl Collection {
@@ -44,6 +46,7 @@ impl Collection {
             resource: api_resource(resource),
             namespace: namespace.cloned(),
             field_selector: None,
+            only_changes: false,
         };
         match resource.namespaced && !namespaces.is_all() {
             true => namespaces.named().iter().map(|name| within(Some(name))).collect(),
@@ -55,9 +58,14 @@ impl Collection {
         Self { field_selector: Some(selector.into()), ..self }
     }
 
+    /// Leaves out the objects that exist, and has only what is written from now on.
+    pub(super) fn only_changes(self) -> Self {
+        Self { only_changes: true, ..self }
+    }
+
     /// Checks that the collection can be listed and watched.
     pub(super) async fn probe(&self) -> Result<(), Failure> {
-        let api = self.api(&Guard::new(self.client.clone(), Duration::ZERO));
+        let api = self.api(&Guard::new(self.client.clone(), Duration::ZERO, false));
         let page = api.list(&ListParams::default().limit(1)).await?;
         let version = page.metadata.resource_version.unwrap_or_default();
         drop(api.watch(&WatchParams::default().timeout(PROBE_SECONDS), &version).await?);
@@ -66,10 +74,10 @@ impl Collection {
 
     /// Starts a watcher that asks the server to end each watch after `lifetime`.
     pub(super) fn watcher(&self, page_size: u32, lifetime: Duration) -> Watcher {
-        let guard = Guard::new(self.client.clone(), lifetime);
+        let guard = Guard::new(self.client.clone(), lifetime, self.only_changes);
         let config = watcher::Config {
             field_selector: self.field_selector.clone(),
-            page_size: Some(page_size),
+            page_size: Some(if self.only_changes { 1 } else { page_size }),
             timeout: lifetime.as_secs().try_into().ok(),
             ..watcher::Config::default()
         };

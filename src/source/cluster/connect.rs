@@ -14,7 +14,7 @@ use super::{
     credentials,
     proxy::{self, UnusableProxy},
 };
-use crate::model::{text::and_list, watch::Failure};
+use crate::model::{failure::Failure, text::and_list};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(15);
 

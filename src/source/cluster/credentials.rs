@@ -25,7 +25,7 @@ use tokio::{
 };
 
 use super::{plugin, transport};
-use crate::model::watch::Failure;
+use crate::model::failure::Failure;
 
 /// A plugin is not run more often than this, however many requests are rejected.
 const SHORTEST_LOGIN: Duration = Duration::from_secs(10);

@@ -10,10 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::Client;
 
 use super::backoff::retry_throttled;
-use crate::model::{
-    object::Kind,
-    watch::{Failure, Resource},
-};
+use crate::model::{failure::Failure, object::Kind, watch::Resource};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const PARALLEL_GROUPS: usize = 8;

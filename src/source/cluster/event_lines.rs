@@ -9,7 +9,7 @@ use memchr::memchr_iter;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::model::watch::Failure;
+use crate::model::failure::Failure;
 
 /// This limit is well above the largest object that an API server accepts.
 pub(super) const MAX_EVENT_BYTES: usize = 16 << 20;

@@ -7,7 +7,7 @@ use kube::api::PostParams;
 use tokio::sync::mpsc;
 
 use super::Cluster;
-use crate::model::watch::Failure;
+use crate::model::failure::Failure;
 
 /// The pause after each Event keeps a storm of findings from flooding the API server.
 const PAUSE: Duration = Duration::from_millis(200);

@@ -6,8 +6,9 @@ use std::{error::Error, time::Duration};
 
 use http::{Response, header::RETRY_AFTER};
 use kube::{client::AuthError, core::Status, runtime::watcher};
+use tower::BoxError;
 
-use crate::model::watch::Failure;
+use crate::model::failure::Failure;
 
 impl Failure {
     /// Runs a request, giving up after `limit`.
@@ -27,6 +28,11 @@ impl Failure {
         let retry_after = response.headers().get(RETRY_AFTER);
         let seconds = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
         Self::of_code(response.status().as_u16(), seconds)
+    }
+
+    /// For a body that is read through `Limited`.
+    pub(super) fn of_body(error: BoxError) -> Self {
+        error.downcast::<kube::Error>().map_or(Self::TooLarge, |error| Self::from(*error))
     }
 
     fn of_status(status: &Status) -> Self {

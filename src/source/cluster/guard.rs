@@ -15,6 +15,7 @@ use futures::stream;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Limited};
 use kube::{Client, client::Body as KubeBody};
+use serde_json::{Value, json};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout},
@@ -26,7 +27,7 @@ use super::{
     raw_object::NO_VERSION,
     transport::IsWatch,
 };
-use crate::model::{object::ObjectText, watch::Failure};
+use crate::model::{failure::Failure, object::ObjectText};
 
 /// The API server gives up on a list after 60 seconds, and says so.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(65);
@@ -41,6 +42,8 @@ pub(super) struct Guard {
     client: Client,
     /// The server ends a watch before it has been silent for this long.
     idle_timeout: Duration,
+    /// The watcher always lists first. To spare the server that, it gets an empty last page.
+    skips_list: bool,
     state: Mutex<State>,
     opened: Notify,
 }
@@ -59,12 +62,13 @@ enum Watch {
 }
 
 impl Guard {
-    pub(super) fn new(client: Client, lifetime: Duration) -> Arc<Self> {
+    pub(super) fn new(client: Client, lifetime: Duration, skips_list: bool) -> Arc<Self> {
         let watch = Watch::Closed { since: Instant::now() };
         let state = Mutex::new(State { paging: Paging::new(), watch, pending_events: 0 });
         Arc::new(Self {
             client,
             idle_timeout: lifetime + IDLE_MARGIN,
+            skips_list,
             state,
             opened: Notify::new(),
         })
@@ -129,12 +133,14 @@ impl Guard {
 
     async fn page(&self, request: Request<KubeBody>) -> Result<Body, Failure> {
         let page = Limited::new(self.send(request).await?, MAX_PAGE_BYTES).collect().await;
-        let page = page.map_err(|error| match error.downcast::<kube::Error>() {
-            Ok(error) => Failure::from(*error),
-            Err(_) => Failure::TooLarge,
-        })?;
+        let page = page.map_err(Failure::of_body)?;
         self.state().watch = Watch::Closed { since: Instant::now() };
         let page = page.to_bytes();
+        if self.skips_list {
+            let page: Value = serde_json::from_slice(&page).map_err(|_| Failure::Garbled)?;
+            let metadata = json!({"resourceVersion": page["metadata"]["resourceVersion"]});
+            return Ok(json!({"metadata": metadata, "items": []}).to_string().into());
+        }
         Ok(match lossy_text(&page) {
             Cow::Borrowed(_) => page.into(),
             Cow::Owned(mended) => mended.into(),

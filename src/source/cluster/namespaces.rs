@@ -13,8 +13,9 @@ use tokio::{sync::mpsc, time::sleep};
 
 use super::backoff::Backoff;
 use crate::model::{
+    failure::Failure,
     object::ObjectText,
-    watch::{Event, Failure, News, Resource},
+    watch::{Event, News, Resource},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);

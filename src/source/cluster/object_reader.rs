@@ -14,9 +14,10 @@ use tokio::sync::mpsc;
 
 use super::{Cluster, ConnectError, connect, discovery::Catalog};
 use crate::model::{
+    failure::Failure,
     hpa::{Hpa, Inventory, TargetRef},
     object::Kind,
-    watch::{Failure, News, Resource, Server},
+    watch::{News, Resource, Server},
 };
 
 pub(super) const ABOUT_HPAS: &str = "involvedObject.kind=HorizontalPodAutoscaler";

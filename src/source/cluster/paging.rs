@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use tokio::time::Instant;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::model::{object::ObjectText, watch::Failure};
+use crate::model::{failure::Failure, object::ObjectText};
 
 /// A proxy that filters a list may empty some of its pages.
 const MAX_EMPTY_PAGES: u32 = 100;

@@ -14,7 +14,7 @@ use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::model::watch::Failure;
+use crate::model::failure::Failure;
 
 #[derive(Deserialize)]
 struct ExecCredential {

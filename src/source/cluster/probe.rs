@@ -10,7 +10,7 @@ use kube::{
 use serde_json::json;
 
 use super::{Cluster, namespace_name};
-use crate::model::{feed::SILENCE, object::ObjectId, watch::Failure};
+use crate::model::{failure::Failure, feed::SILENCE, object::ObjectId};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 

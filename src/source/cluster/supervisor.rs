@@ -26,8 +26,9 @@ use super::{
     watch::Watch,
 };
 use crate::model::{
+    failure::Failure,
     object::Kind,
-    watch::{Event, Failure, News, Resource, Server},
+    watch::{Event, News, Resource, Server},
 };
 
 const PARALLEL_LISTS: usize = 4;
@@ -79,7 +80,7 @@ pub(crate) struct Supervisor {
     catalog: Catalog,
     groups_down: Vec<(String, Failure)>,
     missing: Vec<String>,
-    served: Vec<Arc<Kind>>,
+    served: Vec<Arc<Resource>>,
     watches: BTreeMap<Arc<Kind>, (Arc<Resource>, JoinHandle<()>)>,
     follows_hpa_events: bool,
     list_slots: Arc<Semaphore>,
@@ -121,6 +122,7 @@ impl Supervisor {
         let (mark_stale, mut stale_groups) = mpsc::channel(1024);
         self.sync_watches(&news, &mark_stale).await?;
         self.follow_namespaces(intervals, &news, &mark_stale).await;
+        self.follow_events(&news, &mark_stale);
         news.send(News::Discovered).await?;
         let mut asked_all_at = Instant::now();
         let mut stale = BTreeSet::new();
@@ -171,10 +173,9 @@ impl Supervisor {
 
         let mut served = self.catalog.resources();
         served.extend(self.wrongly_left_out(&served).await);
-        let kinds = Vec::from_iter(served.iter().map(|resource| resource.kind.clone()));
-        if kinds != self.served {
-            self.served.clone_from(&kinds);
-            news.send(News::Catalog(kinds)).await?;
+        if served != self.served {
+            self.served.clone_from(&served);
+            news.send(News::Catalog(served.clone())).await?;
         }
         let chosen = self.selection.choose(&served);
         let is_chosen = |resource: &Resource| {
@@ -227,6 +228,26 @@ impl Supervisor {
             self.follows_hpa_events = true;
         }
         Ok(())
+    }
+
+    /// Follows new Events for floods, unless they are watched like any other kind, or not wanted.
+    fn follow_events(&self, news: &mpsc::Sender<News>, mark_stale: &mpsc::Sender<String>) {
+        let Some(events) = self.served.iter().find(|it| it.kind.is("", "Event")) else { return };
+        let is_wanted =
+            self.selection.excluded(&self.served).is_some_and(|it| !it.contains(events));
+        if is_wanted && !self.watches.keys().any(|kind| kind.is_event()) {
+            let watch = Watch {
+                collections: self
+                    .collections(events)
+                    .into_iter()
+                    .map(Collection::only_changes)
+                    .collect(),
+                lifetime: EVENTS_LIFETIME,
+                label: News::OfEvents,
+                ..self.watch(events, news, mark_stale)
+            };
+            tokio::spawn(watch.run());
+        }
     }
 
     /// Follows Namespaces for their annotations, which apply even if they are not watched for loops.

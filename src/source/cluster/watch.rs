@@ -19,8 +19,9 @@ use super::{
     collection::{Collection, Watcher},
 };
 use crate::model::{
+    failure::Failure,
     object::ObjectText,
-    watch::{Event, Failure, News, Resource},
+    watch::{Event, News, Resource},
 };
 
 const PAGE_SIZE: u32 = 500;

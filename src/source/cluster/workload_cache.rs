@@ -9,11 +9,14 @@ use kube::api::ListParams;
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::sleep;
 
-use super::object_reader::{ObjectReader, is_path_step, path};
+use super::{
+    Cluster,
+    object_reader::{ObjectReader, is_path_step, path},
+};
 use crate::model::{
     harmless::is_image,
     identity::{Account, Binding, Permissions, Role, Workload},
-    limits,
+    limits, writer,
 };
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -111,6 +114,23 @@ pub(super) struct WorkloadCache {
     workloads: Lists<PodOrWorkload>,
     /// The lists that have failed since this set was last cleared.
     pub(super) unread: BTreeSet<String>,
+}
+
+/// Finds the workloads of accounts, for a command that ends soon. It never lists anything twice.
+pub(crate) struct WorkloadFinder(ObjectReader, WorkloadCache);
+
+impl WorkloadFinder {
+    pub(crate) fn new(cluster: &Cluster) -> Self {
+        Self(ObjectReader::new(cluster.clone()), WorkloadCache::default())
+    }
+
+    pub(crate) async fn workloads_of(&mut self, account: &str) -> Vec<Workload> {
+        let is_built_in = writer::Role::of_account(account) == writer::Role::BuiltIn;
+        let Some(account) = Account::named(account).filter(|_| !is_built_in) else {
+            return Vec::new();
+        };
+        self.1.workloads_of(&self.0, &account).await.into_iter().map(|it| it.workload).collect()
+    }
 }
 
 /// A list to fetch. The namespace is empty for a cluster-scoped kind.

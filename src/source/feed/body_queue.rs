@@ -1,6 +1,6 @@
 //! Queues request bodies between a webhook's listener and the engine, and parses them on a thread.
 
-use std::{io, sync::Arc, thread};
+use std::{io, mem::take, sync::Arc, thread};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -13,6 +13,7 @@ use crate::{
         time::Time,
     },
     source::{
+        call::CallRecord,
         log::{Record, audit},
         request::RequestRecord,
     },
@@ -111,14 +112,15 @@ fn read(at: Time, Body { bytes, .. }: &Body, batch: &mut Batch<'_>) {
     }
 
     if batch.feed == Feed::Admission {
-        return batch.add(review::parse(bytes, at), bytes.len());
+        let as_record =
+            |request: Option<_>| request.map(Box::new).map_or(Record::Other, Record::Audit);
+        return batch.add(review::parse(bytes, at).map(as_record), bytes.len());
     }
     let Ok(EventList { items }) = serde_json::from_slice(bytes) else {
         return batch.add(Err(Loss::Unreadable), 0);
     };
     for Item(event) in items {
-        let request = audit::parse(event).map(Record::into_request);
-        batch.add(request.map_err(|_| Loss::Unreadable), event.len());
+        batch.add(audit::parse(event).map_err(|_| Loss::Unreadable), event.len());
     }
 }
 
@@ -127,18 +129,21 @@ pub(super) struct Batch<'a> {
     feed: Feed,
     sink: &'a FeedSink,
     requests: Vec<RequestRecord>,
+    reads: Vec<CallRecord>,
     bytes: usize,
 }
 
 impl<'a> Batch<'a> {
     pub(super) fn new(feed: Feed, sink: &'a FeedSink) -> Self {
-        Self { feed, sink, requests: Vec::new(), bytes: 0 }
+        Self { feed, sink, requests: Vec::new(), reads: Vec::new(), bytes: 0 }
     }
 
     /// Adds the result of parsing `bytes` bytes. Any readable message shows that the feed works.
-    pub(super) fn add(&mut self, read: Result<Option<RequestRecord>, Loss>, bytes: usize) {
+    pub(super) fn add(&mut self, read: Result<Record, Loss>, bytes: usize) {
         match read {
-            Ok(request) => self.requests.extend(request),
+            Ok(Record::Audit(request)) => self.requests.push(*request),
+            Ok(Record::Call(read, None)) => self.reads.push(*read),
+            Ok(_) => {}
             Err(loss) => return self.sink.loss_counters.count(self.feed, loss),
         }
         self.bytes += bytes;
@@ -148,9 +153,9 @@ impl<'a> Batch<'a> {
     }
 
     pub(super) fn deliver(&mut self) {
-        if std::mem::take(&mut self.bytes) > 0 {
-            let requests = std::mem::take(&mut self.requests);
-            (self.sink.deliver)(Delivery { feed: self.feed, requests });
+        if take(&mut self.bytes) > 0 {
+            let (requests, reads) = (take(&mut self.requests), take(&mut self.reads));
+            (self.sink.deliver)(Delivery { feed: self.feed, requests, reads });
         }
     }
 }

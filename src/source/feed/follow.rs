@@ -74,7 +74,7 @@ impl Follower {
             let polled = self.poll(&mut |line| {
                 let request = line.and_then(|line| match log::parse(line) {
                     Ok(Record::Watch(_)) | Err(_) => Err(Loss::Unreadable),
-                    Ok(record) => Ok(record.into_request()),
+                    Ok(record) => Ok(record),
                 });
                 batch.add(request, line.map_or(0, <[u8]>::len));
             });

@@ -28,7 +28,7 @@ pub(crate) use self::{
     follow::{FollowError, Follower},
     tls::{Tls, TlsError},
 };
-use super::{cluster::Probe, request::RequestRecord};
+use super::{call::CallRecord, cluster::Probe, request::RequestRecord};
 use crate::model::feed::{Feed, Loss, Losses};
 
 #[derive(Debug, clap::Args)]
@@ -68,6 +68,8 @@ impl FeedFlags {
         match feed {
             Feed::Admission => self.admission_listen.is_some(),
             Feed::Audit => self.audit_listen.is_some() || !self.audit_log.is_empty(),
+            // It is asked, and does not call.
+            Feed::Metrics => false,
         }
     }
 
@@ -81,6 +83,7 @@ impl FeedFlags {
 pub(crate) struct Delivery {
     pub(crate) feed: Feed,
     pub(crate) requests: Vec<RequestRecord>,
+    pub(crate) reads: Vec<CallRecord>,
 }
 
 #[derive(Debug, Default)]

@@ -12,9 +12,13 @@ use crate::{
         object::{Cursor, ObjectText, tree_of, whole_number},
         refusal::Refusal,
         request::{Answer, Manager, Verb},
+        route::ApiVerb,
         time::Time,
     },
-    source::request::{ObjectRef, RequestRecord},
+    source::{
+        call::Logged,
+        request::{ObjectRef, RequestRecord},
+    },
 };
 
 const CREATED: u16 = 201;
@@ -25,7 +29,7 @@ pub(super) fn manager_of(user_agent: &str) -> Manager {
     Manager::OfClient(name.unwrap_or("unknown").into())
 }
 
-/// An event's raw fields. Most events are reads, so little is copied or parsed up front.
+/// An event's raw fields. Little is copied or parsed up front.
 #[derive(Default)]
 struct Event<'a> {
     audit_id: Cow<'a, str>,
@@ -35,7 +39,8 @@ struct Event<'a> {
     user_agent: Cow<'a, str>,
     received_at: Cow<'a, str>,
     stage_at: Cow<'a, str>,
-    /// These four fields hold JSON text.
+    /// These five fields hold JSON text.
+    source_ips: Option<&'a str>,
     user: Option<&'a str>,
     impersonated_user: Option<&'a str>,
     object_ref: Option<&'a str>,
@@ -62,6 +67,7 @@ impl<'a> Event<'a> {
                 "userAgent" => event.user_agent = value.string()?,
                 "requestReceivedTimestamp" => event.received_at = value.string()?,
                 "stageTimestamp" => event.stage_at = value.string()?,
+                "sourceIPs" => event.source_ips = json(value)?,
                 "user" => event.user = json(value)?,
                 "impersonatedUser" => event.impersonated_user = json(value)?,
                 "objectRef" => event.object_ref = json(value)?,
@@ -113,19 +119,39 @@ fn record_of(event: Event<'_>) -> Result<Record, RecordError> {
             .find(|(key, value)| key == name && !value.is_empty())
             .map(|(_, value)| value.into_owned())
     };
-    let skipped = |skip| Ok(Record::Skipped(skip, at));
-    let (verb, object) = match (Verb::named(&event.verb), event.object_ref) {
-        _ if event.stage != "ResponseComplete" => return skipped(Skip::Stage),
-        (None, _) => return skipped(Skip::of_verb(&event.verb)),
-        _ if parameter("dryRun").is_some() => return skipped(Skip::DryRun),
-        (_, None) => return skipped(Skip::Action),
-        (Some(verb), Some(object)) => (verb, from_json::<ObjectRef>(object.as_bytes())?),
-    };
-    if !object.is_content() {
-        return skipped(Skip::Action);
+    if event.stage != "ResponseComplete" {
+        return Ok(Record::Skipped(Skip::Stage, at));
     }
     let mut status = event.response_status.map_or(Value::Null, tree_of);
     let code = whole_number(&status["code"]).and_then(|code| u16::try_from(code).ok());
+    let user = [event.impersonated_user, event.user].into_iter().flatten().find_map(username);
+    let object = event.object_ref.map(|it| from_json::<ObjectRef>(it.as_bytes())).transpose()?;
+    let call = |skip: Option<Skip>, object: Option<&ObjectRef>| {
+        let Some((verb, at)) = ApiVerb::named(&event.verb).zip(at) else {
+            return skip.map(|skip| Record::Skipped(skip, at)).ok_or(RecordError::BadTime);
+        };
+        let logged = Logged {
+            id: &event.audit_id,
+            at,
+            verb,
+            user: user.as_deref().unwrap_or_default(),
+            manager: &manager_of(&event.user_agent),
+            object,
+            path: &event.request_uri,
+            host: event.source_ips.unwrap_or_default(),
+            code: code.unwrap_or_default(),
+            bytes: event.response_object.as_ref().map_or(0, |it| it.as_str().len()),
+        };
+        Ok(Record::Call(logged.into_call().into(), skip))
+    };
+    let (verb, object) = match (Verb::named(&event.verb), object) {
+        (None, object) => return call(Skip::of_verb(&event.verb), object.as_ref()),
+        (_, object) if parameter("dryRun").is_some() => {
+            return call(Some(Skip::DryRun), object.as_ref());
+        }
+        (Some(verb), Some(object)) if object.is_content() => (verb, object),
+        (_, object) => return call(Some(Skip::Action), object.as_ref()),
+    };
     let code = code.ok_or(RecordError::NoStatus)?;
     let answer = if (200..300).contains(&code) {
         Answer::Accepted
@@ -137,7 +163,6 @@ fn record_of(event: Event<'_>) -> Result<Record, RecordError> {
         }
         Answer::Refused(Refusal::of(code, &status, &event.audit_id).into())
     };
-    let user = [event.impersonated_user, event.user].into_iter().flatten().find_map(username);
     Ok(Record::Audit(Box::new(RequestRecord {
         feed: Feed::Audit,
         at: at.ok_or(RecordError::BadTime)?,

@@ -9,9 +9,13 @@ use crate::{
         object::{ObjectText, whole_number},
         refusal::Refusal,
         request::{Answer, Verb},
+        route::ApiVerb,
         time::Time,
     },
-    source::request::{ObjectRef, RequestRecord},
+    source::{
+        call::Logged,
+        request::{ObjectRef, RequestRecord},
+    },
 };
 
 /// The status and reason that each of gRPC's codes stands for.
@@ -41,34 +45,61 @@ pub(super) fn parse(text: &[u8]) -> Result<Record, RecordError> {
     // A method name looks like `io.k8s.apps.v1.deployments.update`.
     let method = text("/protoPayload/methodName").rsplit('.').next().unwrap_or_default();
     let is_over = entry["operation"]["first"] != true || entry["operation"]["last"] == true;
-    let object = object_named(text("/protoPayload/resourceName")).filter(ObjectRef::is_content);
-    let skipped = |skip| Ok(Record::Skipped(skip, at));
-    let (verb, object) = match (Verb::named(method), object) {
-        _ if !is_over => return skipped(Skip::Stage),
-        (None, _) => return skipped(Skip::of_verb(method)),
-        _ if !text("/labels/command.gke.io~1dryRun").is_empty() => return skipped(Skip::DryRun),
-        (_, None) => return skipped(Skip::Action),
-        (Some(verb), Some(object)) => (verb, object),
-    };
+    if !is_over {
+        return Ok(Record::Skipped(Skip::Stage, at));
+    }
     let cluster = [
         "/resource/labels/project_id",
         "/resource/labels/location",
         "/resource/labels/cluster_name",
     ];
     let cluster = Vec::from_iter(cluster.map(text).into_iter().filter(|part| !part.is_empty()));
+    let cluster = (!cluster.is_empty()).then(|| cluster.join("/"));
+    let (id, path) = (text("/insertId"), text("/protoPayload/resourceName"));
+    let user = text("/protoPayload/authenticationInfo/principalEmail");
+    let manager = manager_of(text("/protoPayload/requestMetadata/callerSuppliedUserAgent"));
+    let answer = answer(&entry["protoPayload"]["status"], &response, id);
+    let call = |skip: Option<Skip>, object: Option<&ObjectRef>| {
+        let Some((verb, at)) = ApiVerb::named(method).zip(at) else {
+            return skip.map(|skip| Record::Skipped(skip, at)).ok_or(RecordError::BadTime);
+        };
+        let (host, manager) = (text("/protoPayload/requestMetadata/callerIp"), &manager);
+        let logged = Logged {
+            id,
+            at,
+            verb,
+            user,
+            manager,
+            object,
+            path,
+            host,
+            code: answer.code(),
+            bytes: 0,
+        };
+        Ok(Record::Call(logged.into_call().into(), skip).in_cluster(cluster.clone()))
+    };
+    // A path that is about no resource has the verb alone for its method.
+    let has_resource = text("/protoPayload/methodName").split('.').count() > 3;
+    let is_dry_run = !text("/labels/command.gke.io~1dryRun").is_empty();
+    let (verb, object) = match (Verb::named(method), object_named(path).filter(|_| has_resource)) {
+        (None, object) => return call(Skip::of_verb(method), object.as_ref()),
+        (_, object) if is_dry_run => return call(Some(Skip::DryRun), object.as_ref()),
+        (Some(verb), Some(object)) if object.is_content() => (verb, object),
+        (_, object) => return call(Some(Skip::Action), object.as_ref()),
+    };
     // The entries' keys come in any order, and a tree sorts them.
     let sorted =
         |body: &Value| body.is_object().then(|| ObjectText::new(&body.to_string())).flatten();
     Ok(Record::Audit(Box::new(RequestRecord {
         feed: Feed::Audit,
         at: at.ok_or(RecordError::BadTime)?,
-        id: text("/insertId").into(),
-        cluster: (!cluster.is_empty()).then(|| cluster.join("/").into()),
+        id: id.into(),
+        cluster: cluster.map(Into::into),
         verb,
-        user: text("/protoPayload/authenticationInfo/principalEmail").into(),
-        manager: manager_of(text("/protoPayload/requestMetadata/callerSuppliedUserAgent")),
+        user: user.into(),
+        manager,
         object,
-        answer: answer(&entry["protoPayload"]["status"], &response, text("/insertId")),
+        answer,
         refused_name: response["details"]["name"].as_str().unwrap_or_default().into(),
         body: sorted(&body),
         response: sorted(&response),

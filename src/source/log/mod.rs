@@ -41,7 +41,7 @@ pub(crate) use self::{
     timeline::{TimedRecord, Timeline},
     watch_event::WatchEvent,
 };
-use super::request::RequestRecord;
+use super::{call::CallRecord, request::RequestRecord};
 use crate::model::{object::Unreadable, time::Time};
 
 /// This limit is well above the largest object that an API server accepts.
@@ -55,6 +55,8 @@ const WATCH_LAG: Duration = Duration::from_secs(2);
 pub(crate) enum Record {
     Watch(WatchEvent),
     Audit(Box<RequestRecord>),
+    /// A read, or with the reason a request that only counts toward its client's total.
+    Call(Box<CallRecord>, Option<Skip>),
     /// A record that is not judged, with the time of the response if it is a request.
     Skipped(Skip, Option<Time>),
     /// A valid record that holds nothing, such as a bookmark.
@@ -62,23 +64,29 @@ pub(crate) enum Record {
 }
 
 impl Record {
-    pub(super) fn into_request(self) -> Option<RequestRecord> {
-        if let Self::Audit(request) = self { Some(*request) } else { None }
-    }
-
     fn in_cluster(mut self, cluster: Option<String>) -> Self {
-        if let Self::Audit(request) = &mut self {
-            request.cluster = cluster.map(Into::into);
+        match &mut self {
+            Self::Audit(request) => request.cluster = cluster.map(Into::into),
+            Self::Call(record, _) => record.call.cluster = cluster.map(Into::into),
+            _ => {}
         }
         self
+    }
+
+    /// When the server answered, if it is a request.
+    fn answered_at(&self) -> Option<Time> {
+        match self {
+            Self::Audit(request) => Some(request.at),
+            Self::Call(record, _) => Some(record.call.at),
+            _ => None,
+        }
     }
 
     /// Returns when to play the record. As in a live run, a request follows its watch event.
     pub(crate) fn play_time(&self) -> Option<Time> {
         match self {
             Self::Watch(event) => event.at,
-            Self::Audit(record) => Some(record.at.plus(WATCH_LAG)),
-            Self::Skipped(..) | Self::Other => None,
+            _ => Some(self.answered_at()?.plus(WATCH_LAG)),
         }
     }
 }

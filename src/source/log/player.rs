@@ -17,8 +17,12 @@ use crate::{
         observation::Observation,
         request::{Answer, Known, Verb},
         time::Time,
+        traffic::{Call, Examined, Sight},
     },
-    source::request::{RecentAuditIds, RequestRecord},
+    source::{
+        call::CallRecord,
+        request::{RecentAuditIds, RequestRecord},
+    },
 };
 
 const MOMENT: Duration = Duration::from_secs(3);
@@ -33,6 +37,9 @@ pub(crate) struct ReplayStats {
     skipped_span: Option<(Time, Time)>,
     pub(crate) skipped: Skipped,
     pub(crate) watch_events: usize,
+    /// The requests that were judged.
+    pub(crate) writes: usize,
+    pub(crate) reads: usize,
     pub(crate) untimed: usize,
     pub(crate) with_managed_fields: usize,
     /// The accepted writes that have no response body and are in no recording.
@@ -51,11 +58,7 @@ impl ReplayStats {
     /// Whether an object arrived just as it was written, and not with the initial list. `at` is the
     /// time at which it is played.
     fn is_fresh(&self, event: &WatchEvent, object: &Document<'_>, at: Time) -> bool {
-        let times = event.at.zip(last_write_time(object)).zip(self.span);
-        times.is_some_and(|((arrived_at, written_at), (first, _))| {
-            written_at.distance(arrived_at).min(written_at.distance(at)) <= MOMENT
-                && at.since(first) > MOMENT
-        })
+        is_recent(event, object, at) && self.span.is_some_and(|(first, _)| at.since(first) > MOMENT)
     }
 
     /// An observation without a time takes that of the one before.
@@ -80,6 +83,12 @@ impl ReplayStats {
     }
 }
 
+fn is_recent(event: &WatchEvent, object: &Document<'_>, at: Time) -> bool {
+    event.at.zip(last_write_time(object)).is_some_and(|(arrived_at, written_at)| {
+        written_at.distance(arrived_at).min(written_at.distance(at)) <= MOMENT
+    })
+}
+
 fn widen(span: &mut Option<(Time, Time)>, at: Option<Time>) {
     if let Some(at) = at {
         *span = Some(span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
@@ -98,6 +107,8 @@ pub(crate) struct Player {
     /// No input has another watch event.
     pub(crate) is_recording_over: bool,
     seen: RecentAuditIds,
+    /// Apart, as reads are so many that they would push the writes out.
+    seen_calls: RecentAuditIds,
 }
 
 impl Player {
@@ -115,6 +126,16 @@ impl Player {
                 self.play_event(&event, at, &mut timeline.clock_jumps, observe)?
             }
             Record::Audit(record) => self.play_request(*record, at, observe)?,
+            Record::Call(record, skip) => {
+                let CallRecord { id, mut call } = *record;
+                if self.seen_calls.has_seen(&id, call.at, call.cluster.as_deref()) {
+                    self.stats.skip(Skip::Copy, None);
+                } else {
+                    call.at = at.unwrap_or(call.at);
+                    self.claim(&mut call.cluster);
+                    self.play_call(&call, skip, observe);
+                }
+            }
             Record::Skipped(Skip::OtherLog, _) => {
                 self.stats.skipped.add(Skip::OtherLog);
                 return Ok(());
@@ -152,6 +173,11 @@ impl Player {
             observe(at, Observation::WritesRepeat);
         }
         let is_first_since_jump = clock_jumps.is_first_since_jump(&object, event.kind);
+        if object.id.kind.is_event() && event.kind != EventType::Deleted {
+            // The others are from a list.
+            let is_new = event.kind == EventType::Modified || is_recent(event, &object, at);
+            is_new.then(|| observe(at, Observation::EventRecorded(&object)));
+        }
         let observation = match event.kind {
             _ if &*object.id.kind.name == "Event" => Observation::HpaEvent(&object),
             EventType::Modified if is_first_since_jump => Observation::FirstAfterClockJump(&object),
@@ -182,13 +208,9 @@ impl Player {
             return Ok(());
         }
         record.at = at.unwrap_or(record.at);
+        self.claim(&mut record.cluster);
         let (kind, stats) = (self.kinds.of(&record), &mut self.stats);
         stats.has_gaps |= record.has_gaps;
-        stats.clusters.extend(record.cluster.clone());
-        if stats.watch_events > 0 && stats.recorded_cluster.is_none() {
-            stats.recorded_cluster.clone_from(&record.cluster);
-        }
-        record.cluster.take_if(|cluster| stats.recorded_cluster.as_ref() == Some(cluster));
         let is_watched = record.cluster.is_none()
             && (!self.is_recording_over || record.at <= self.last_recorded_at.plus(MOMENT))
             && self.recorded.contains(&(kind.clone(), record.object.namespace().into()));
@@ -198,6 +220,7 @@ impl Player {
             let is_refused = matches!(request.answer, Answer::Refused(_));
             let is_bare = request.known == Known::Name && request.verb != Verb::Delete;
             let is_unexamined = is_bare && !is_refused && !is_watched;
+            stats.writes += 1;
             stats.refused += usize::from(is_refused);
             stats.without_bodies += usize::from(is_unexamined);
             stats.without_versions += usize::from(
@@ -205,9 +228,32 @@ impl Player {
             );
             observe(stats.date(Some(request.at)), Observation::Requested(request));
         })?;
-        if let Some(skip) = skip {
-            stats.skip(skip, Some(record.at));
+        if skip.is_some() {
+            self.play_call(&record.as_call(), skip, observe);
         }
         Ok(())
+    }
+
+    fn play_call(
+        &mut self,
+        call: &Call,
+        skip: Option<Skip>,
+        mut observe: impl FnMut(Time, Observation<'_>),
+    ) {
+        skip.into_iter().for_each(|skip| self.stats.skipped.add(skip));
+        self.stats.reads += usize::from(skip.is_none());
+        let kind = self.kinds.of_read(&call.route.resource);
+        let resource = Examined { kind, api_version: "v1".into(), sight: Sight::Unwatched };
+        observe(self.stats.date(Some(call.at)), Observation::Called(call, &resource));
+    }
+
+    /// Notes a request's cluster. That of the recording loses its name, so that their objects meet.
+    fn claim(&mut self, cluster: &mut Option<Arc<str>>) {
+        let stats = &mut self.stats;
+        stats.clusters.extend(cluster.clone());
+        if stats.watch_events > 0 && stats.recorded_cluster.is_none() {
+            stats.recorded_cluster.clone_from(cluster);
+        }
+        cluster.take_if(|cluster| stats.recorded_cluster.as_ref() == Some(cluster));
     }
 }

@@ -1,9 +1,10 @@
-//! Counts the valid records of an audit log that are not judged, such as reads.
+//! Counts the valid records of an audit log that are not judged, such as dry runs.
+
+use crate::model::route::ApiVerb;
 
 /// Why a record is skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Skip {
-    Read,
     DryRun,
     /// A request to a subresource such as `eviction`, or to no object at all.
     Action,
@@ -18,8 +19,7 @@ pub(crate) enum Skip {
 }
 
 impl Skip {
-    pub(crate) const ALL: [Self; 8] = [
-        Self::Read,
+    pub(crate) const ALL: [Self; 7] = [
         Self::DryRun,
         Self::Action,
         Self::DeleteCollection,
@@ -29,12 +29,12 @@ impl Skip {
         Self::OtherLog,
     ];
 
-    /// Returns the reason for a verb that does not write a single object.
-    pub(super) fn of_verb(verb: &str) -> Self {
+    /// Returns the reason for a verb that does not write a single object. A read has none.
+    pub(super) fn of_verb(verb: &str) -> Option<Self> {
         match verb {
-            "get" | "list" | "watch" | "head" => Self::Read,
-            "deletecollection" => Self::DeleteCollection,
-            _ => Self::Action,
+            "deletecollection" => Some(Self::DeleteCollection),
+            _ if ApiVerb::named(verb).is_some_and(ApiVerb::is_read) => None,
+            _ => Some(Self::Action),
         }
     }
 }

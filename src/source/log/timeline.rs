@@ -46,7 +46,7 @@ impl TimedRecord {
     }
 
     fn is_request(&self) -> bool {
-        matches!(self.record, Record::Audit(_))
+        self.record.answered_at().is_some()
     }
 
     fn exact_time(&self) -> Option<Time> {
@@ -103,8 +103,7 @@ impl Timeline {
             Record::Watch(event) => {
                 event.at.map_or_else(|| self.managed_fields_clock.date(event), EventTime::At)
             }
-            Record::Audit(request) => EventTime::At(request.at),
-            Record::Skipped(..) | Record::Other => EventTime::Unknown,
+            _ => record.answered_at().map_or(EventTime::Unknown, EventTime::At),
         };
         let (at, is_exact) = match event_time {
             EventTime::At(at) => (Some(at), true),

@@ -44,7 +44,7 @@
     severity: {{ $severity.forbidden | default "info" | quote }}
   annotations:
     summary: loopwatch may not watch <% $value %> of the resources that the cluster serves.
-    description: Update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
+    description: Slow update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
 
 - alert: LoopwatchSourceSilent
   expr: |

@@ -2,7 +2,7 @@
 {{- $loop := printf "%s, pattern" $object }}
 {{- $alike := "cluster, group, kind, pattern, managers, cause" }}
 {{- $storm := "cluster, group, kind, pattern, managers" }}
-{{- $severity := .Values.alerts.severity }}
+{{- $severity := merge (dict) .Values.alerts.severity (dict "reads" "warning") }}
 {{- $link := include "loopwatch.find" (list "group" "kind" "namespace" "name" "pattern") | quote }}
 {{- $hasStorms := not (has "LoopwatchStorm" .Values.alerts.disabled) }}
 {{- $stormSize := .Values.alerts.stormSize }}
@@ -64,12 +64,13 @@
 
 # How much each alert would matter: 10 for each step of its severity, and then its harm. A storm has
 # one series, without a name. An alert that is disabled has no weight, so it cannot stand for others.
-{{- $loops := `loopwatch:finding:incident{pattern!~"spawn|runaway|stuck|blind"}` }}
+{{- $loops := `loopwatch:finding:incident{pattern!~"reads|spawn|runaway|stuck|blind"}` }}
 - record: loopwatch:finding:weight
   expr: |
     {{- range list
       (list "Storm" "storm" (printf "7 * group by (%s, incident) (%s * on (%s) group_left (incident) loopwatch:finding:incident)" $storm $inStorm $loop))
       (list "Spawn" "spawn" `loopwatch:finding:incident{pattern="spawn"}`)
+      (list "Reads" "reads" `loopwatch:finding:incident{pattern="reads"}`)
       (list "Loop" "podRestarts" (print $loops " == 5"))
       (list "Loop" "replicaFight" (print $loops " == 4"))
       (list "Loop" "recreateOrGrowth" (print $loops " == 3"))
@@ -126,7 +127,7 @@
 
 - alert: LoopwatchLoop
   expr: |
-    {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern!="spawn"}`) | nindent 4 }}
+    {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern!~"reads|spawn"}`) | nindent 4 }}
   labels:
     severity: >-
       <% if eq $value 5.0 %>{{ $severity.podRestarts }}
@@ -172,6 +173,25 @@
       Writers: {{ include "loopwatch.writers" . }}.
       <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
       loopwatch's log says how they end, and has the fix.{{ include "loopwatch.others" . }}
+    incident_url: {{ $link }}
+
+- alert: LoopwatchReads
+  expr: |
+    {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern="reads"}`) | nindent 4 }}
+  labels:
+    severity: {{ quote $severity.reads }}
+    managers: ""
+    field: ""
+    cause: ""
+    incident: ""
+  annotations:
+    summary: >-
+      A client keeps reading {{ include "loopwatch.object" . }} far more often than it changes.
+    description: >-
+      reads of {{ include "loopwatch.object" . }}.
+      Client: {{ include "loopwatch.writers" . }}.
+      <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
+      loopwatch's log has the rate and the fix.{{ include "loopwatch.others" . }}
     incident_url: {{ $link }}
 
 - alert: LoopwatchStorm

@@ -90,7 +90,7 @@ fn each_unstored_write_counts_once_whichever_feed_is_first_and_whichever_fails()
         [(hook, 0), (hook, 1), (log, 0), (log, 1), (log, 2), (hook, 2), (hook, 3), (log, 900)];
     let fates = fates(sightings.map(|(feed, second)| match feed {
         Feed::Admission => Sent { second, ..reviewed(Manager::Unknown) },
-        Feed::Audit => Sent { second, ..logged("a", Known::Everything, ["7", "7"]) },
+        _ => Sent { second, ..logged("a", Known::Everything, ["7", "7"]) },
     }));
     assert_eq!(
         fates.map(|fate| fate == Fate::Copy),

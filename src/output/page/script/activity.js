@@ -1,4 +1,4 @@
-// Why busy objects have no finding, who writes the most, and what is silenced.
+// Why busy objects have no finding, who asks and writes the most, and what is silenced.
 
 import { h } from "./dom.js";
 import { steadied } from "./order.js";
@@ -7,9 +7,16 @@ import { state } from "./state.js";
 import { counted } from "./words.js";
 
 export function activityView() {
-  const { why, busiestWriters, busiestObjects, silences } = state.data;
+  const { why, clients, busiestWriters, busiestObjects, silences } = state.data;
   return [
     why && h("section.why", {}, viewTitle(why.heading), explainedObjects(why.objects)),
+    clients.length > 0 &&
+      h(
+        "section.clients",
+        {},
+        h("h2", {}, "Busiest clients"),
+        h("ul.rows", {}, steadied("clients", clients, clientKey).map(clientRow)),
+      ),
     h(
       "div.pair",
       {},
@@ -63,6 +70,24 @@ function ranking(heading, counts) {
     counts.length > 0 &&
     h("section", { key: heading }, h("h2", {}, heading), h("ul.rows", {}, counts.map(row)))
   );
+}
+
+/** @param {Data["clients"][number]} client */
+function clientKey(client) {
+  return client.slice(0, 3).join(" ");
+}
+
+/** @param {Data["clients"][number]} client */
+function clientRow(client) {
+  const [account, verb, resource, perSecond, wasted, busiest] = client;
+  const terms = [
+    verb === "-" ? resource : `${verb} ${resource}`,
+    perSecond !== "-" && `${perSecond} a second`,
+    wasted !== "-" && `${wasted} wasted`,
+    busiest !== "-" && `most on ${busiest}`,
+  ];
+  const text = terms.filter(Boolean).join(" · ");
+  return h("li", { key: clientKey(client) }, h("h3", {}, account), h("p", {}, text));
 }
 
 /** @param {Data["silences"][number]} silence */

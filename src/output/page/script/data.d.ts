@@ -10,6 +10,14 @@ interface Data {
   incidents: Incident[];
   suspicious: Suspect[];
   suspiciousLeftOut: number;
+  clients: [
+    account: string,
+    verb: string,
+    resource: string,
+    perSecond: string,
+    wasted: string,
+    busiest: string,
+  ][];
   busiestWriters: [name: string, writes: number][];
   busiestObjects: [name: string, writes: number][];
   why: { heading: string; objects: Explained[] } | null;

@@ -23,7 +23,7 @@ use tokio_rustls::rustls::{ClientConfig, pki_types::ServerName};
 use tower::{BoxError, ServiceExt, service_fn, util::BoxCloneSyncService};
 
 use super::socket::{Purpose, Socket};
-use crate::{model::watch::Failure, source::file_limit::Share};
+use crate::{model::failure::Failure, source::file_limit::Share};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const SOCKS_PORT: u16 = 1080;

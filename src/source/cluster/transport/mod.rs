@@ -5,7 +5,10 @@ mod dialer;
 mod multiplex;
 mod socket;
 
-use std::{env, sync::Arc};
+use std::{
+    env,
+    sync::{Arc, OnceLock},
+};
 
 use axum::body::Body as Answer;
 use http::{Request, Response, uri::Scheme};
@@ -29,7 +32,13 @@ use self::{
 #[derive(Clone)]
 pub(super) struct IsWatch;
 
+/// Requests with the same one of these share a connection that no other request uses. Behind a load
+/// balancer, they reach the same API server.
+#[derive(Clone, Default)]
+pub(super) struct OwnConnection(Arc<OnceLock<legacy::Client<Dialer, Body>>>);
+
 struct Transport {
+    route: Route,
     requests: legacy::Client<Dialer, Body>,
     shared_watches: Option<Multiplexer>,
     /// The fallback for a server or a proxy that does not speak HTTP/2.
@@ -39,17 +48,14 @@ struct Transport {
 /// Builds the client. This call may read files, and so block.
 pub(super) fn client(config: Config, proxy: Option<Intercept>) -> kube::Result<Client> {
     let (login, route) = (config.auth_layer()?, Route::of(&config, proxy)?);
-    let pool = |purpose| {
-        let mut builder = legacy::Client::builder(TokioExecutor::new());
-        builder.pool_timer(TokioTimer::new()).build(route.dialer(purpose, false))
-    };
     // kubectl has the same switch.
     let may_share = config.cluster_url.scheme() == Some(&Scheme::HTTPS)
         && env::var_os("DISABLE_HTTP2").is_none_or(|value| value.is_empty());
     let transport = Arc::new(Transport {
-        requests: pool(Purpose::Requests),
+        requests: pool(&route, Purpose::Requests),
         shared_watches: may_share.then(|| Multiplexer::new(route.dialer(Purpose::Watches, true))),
-        single_watches: pool(Purpose::Watches),
+        single_watches: pool(&route, Purpose::Watches),
+        route,
     });
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
@@ -59,8 +65,17 @@ pub(super) fn client(config: Config, proxy: Option<Intercept>) -> kube::Result<C
     Ok(Client::new(service, config.default_namespace))
 }
 
+fn pool(route: &Route, purpose: Purpose) -> legacy::Client<Dialer, Body> {
+    let mut builder = legacy::Client::builder(TokioExecutor::new());
+    builder.pool_timer(TokioTimer::new()).build(route.dialer(purpose, false))
+}
+
 impl Transport {
     async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Response<Answer>, BoxError> {
+        if let Some(OwnConnection(own)) = request.extensions().get().cloned() {
+            let own = own.get_or_init(|| pool(&self.route, Purpose::Requests));
+            return Ok(own.request(request).await?.map(Answer::new));
+        }
         if request.extensions().get::<IsWatch>().is_none() {
             return Ok(self.requests.request(request).await?.map(Answer::new));
         }
