@@ -18,8 +18,10 @@ use crate::{
 
 /// When the engine falls this far behind, the watches wait for it.
 const QUEUE: usize = 128;
-/// Each takes the API server about a millisecond.
-const DUMPS_PER_SECOND: f64 = 15.0;
+/// Each takes the API server about a millisecond. The rules count in periods, so a short period
+/// needs as many as the usual one.
+const DUMPS_PER_PERIOD: f64 = 400.0;
+const MOST_DUMPS_PER_SECOND: f64 = 80.0;
 
 /// The channel ends that the watches and the look-up tasks get when they start.
 pub(super) struct Channels {
@@ -77,7 +79,9 @@ impl Channels {
         ));
         let supervisor = Supervisor::discover(cluster.clone(), selection).await?;
         if let Some(scrape_every) = scrape_every {
-            let pace = Pace { scrape_every, dumps_per_second: DUMPS_PER_SECOND };
+            let dumps_per_second =
+                (DUMPS_PER_PERIOD / scrape_every.as_secs_f64()).min(MOST_DUMPS_PER_SECOND);
+            let pace = Pace { scrape_every, dumps_per_second };
             spawn_essential(
                 Sampler::new(&cluster, pace).run(self.wants_samples, self.tell.clone()),
             );

@@ -51,7 +51,7 @@ pub(crate) enum Lack {
     Room,
     /// An HPA's pods are being read.
     LookUp,
-    /// Its verdict is from before a restart or an annotation, and it is judged again at its next repeat.
+    /// It is judged again at its next repeat: after a restart, an annotation, or a sample that missed it.
     #[default]
     NextRepeat,
 }

@@ -4,6 +4,7 @@ pub(crate) mod fault_injection;
 mod reference;
 #[expect(dead_code, reason = "`tests/replay` uses the rest")]
 pub(crate) mod scene;
+pub(crate) mod traffic;
 
 use std::{collections::BTreeSet, fs, time::Duration};
 

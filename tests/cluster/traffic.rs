@@ -144,11 +144,13 @@ fn two_servers_behind_one_address_give_the_same() {
 fn forbid(plane: &ControlPlane, login: &Path, path: &str) {
     let mut role =
         plane.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/loopwatch").unwrap();
-    for rule in role["rules"].as_array_mut().unwrap() {
-        if let Some(paths) = rule.get_mut("nonResourceURLs").and_then(Value::as_array_mut) {
+    role["rules"].as_array_mut().unwrap().retain_mut(|rule| {
+        let paths = rule.get_mut("nonResourceURLs").and_then(Value::as_array_mut);
+        paths.is_none_or(|paths| {
             paths.retain(|it| it != path);
-        }
-    }
+            !paths.is_empty()
+        })
+    });
     plane.api.update("admin", &role).unwrap();
     wait_until("the role", || Api::new(login).get(path).is_err());
 }

@@ -196,7 +196,8 @@ proptest! {
             expected.as_object_mut().map(|finding| finding.remove("field"));
             // Accounts get other names too.
             let says = expected.get_mut("says").and_then(Value::as_array_mut);
-            says.into_iter().for_each(|it| it.retain(|text| !text.to_string().contains("-operator")));
+            let is_account = |text: &Value| ["-operator", "-account"].iter().any(|it| text.to_string().contains(it));
+            says.into_iter().for_each(|it| it.retain(|text| !is_account(text)));
             check(&name, expected, &findings_in(&varied(&name, seed, stretch)), |name| manager(name, seed));
         }
     }

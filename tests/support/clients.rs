@@ -103,7 +103,10 @@ pub(crate) fn create_pods(api: &Api) {
 /// Stamps the status of a new kind's object four times a second.
 pub(crate) fn stamper(plane: &ControlPlane) -> Client {
     plane.api.install_crd("example.com", "v1", "Widget");
-    let widget = plane.api.create("helm", &object("example.com/v1", "Widget", "blue")).unwrap();
+    let mut widget = object("example.com/v1", "Widget", "blue");
+    // The server keeps no managedFields for an object that was created without any field.
+    widget["spec"] = json!({"size": 1});
+    let widget = plane.api.create("helm", &widget).unwrap();
     Client::start(plane, "stamper", 4.0, move |api, _| {
         let status =
             json!({"status": {"phase": "Ready", "lastSync": jiff::Timestamp::now().to_string()}});

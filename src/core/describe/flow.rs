@@ -100,6 +100,7 @@ pub(crate) fn judge_waste(
     let spread = rate / setting.objects.unwrap_or(f64::INFINITY).max(1.0);
     let has_names = verb != Verb::Create && !flow.addresses.is_empty();
     let mut each = if has_names { flow.rate_each * rate / flow.rate } else { spread };
+    let mut is_barred = false;
     let (mut it, detail) = match wasted.waste {
         Waste::Unstored => {
             let is_routine = verb == Verb::Patch || target != Target::Object;
@@ -112,18 +113,21 @@ pub(crate) fn judge_waste(
         }
         Waste::Refused(code) => {
             let answer = refusal_of(code, verb, &flow.counter);
+            // Only a patch can be invalid for the moment, by a `test` that fails.
+            let may_pass =
+                answer.may_pass() && (answer.ground != Ground::Invalid || verb == Verb::Patch);
             // Whatever it tries to create, it gets nowhere. Pods may be waiting under a quota.
-            if verb == Verb::Create && !answer.may_pass() && !object.id.kind.is_pod() {
+            if verb == Verb::Create && !may_pass && !object.id.kind.is_pod() {
                 each = rate;
             }
-            let is_settled = answer.may_pass() && rate <= refusal::RETRIES as f64 * wasted.stored;
+            is_barred = !may_pass;
+            let is_settled = may_pass && rate <= refusal::RETRIES as f64 * wasted.stored;
             let it = refusal::describe(attempt, &answer, &cx)
                 .with(Sign::RetriesSucceed, is_settled)
                 .with(Sign::MayBeProgressing, true);
             (it, Detail::Refused { attempt, refusal: answer.into(), per_round: 1 })
         }
     };
-    let is_barred = matches!(&detail, Detail::Refused { refusal, .. } if !refusal.may_pass());
     if let Some(heartbeat) = change::of_whole_object(&cx).filter(|_| !is_barred) {
         return Some(heartbeat);
     }

@@ -18,7 +18,7 @@ use crate::{
         route::{Address, ApiVerb},
         scope::Scope,
         traffic::{Call, Examined, Sight},
-        verdict::Verdict,
+        verdict::{Lack, Verdict},
         writer::{Role, Writer},
     },
 };
@@ -178,7 +178,7 @@ impl Engine {
             return Verdict::Loop(repeat.pattern);
         }
         if !may_open && !self.state.findings.continues(&scope, repeat) {
-            return verdict;
+            return Verdict::Candidate(repeat.pattern, Lack::NextRepeat);
         }
         let feed = Some(if volume.estimate.is_some() { Feed::Metrics } else { Feed::Audit });
         let (silenced, mut judgements) =

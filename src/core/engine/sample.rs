@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// With fewer sightings than this, a counter may yet turn out to have a loop in it.
+/// With fewer sightings than this, a counter's verdicts may be luck.
 const ENOUGH_SIGHTINGS: u32 = 20;
 /// Waste that no named account explains needs a finding from this rate, and this share, on.
 const LEAST_WASTE: f64 = 1.0;
@@ -71,9 +71,7 @@ impl Engine {
                 verdicts.extend(self.judge_sampled_reads(flow, all.values().flatten(), scrape));
             }
             let sightings = flows.iter().filter_map(|flow| flow.sightings).sum::<u32>();
-            let is_undecided = verdicts.iter().any(is_awaited)
-                || (sightings < ENOUGH_SIGHTINGS
-                    && verdicts.iter().all(|it| it.pattern().is_none()));
+            let is_undecided = verdicts.iter().any(is_awaited) || sightings < ENOUGH_SIGHTINGS;
             if !self.needs_samples_of(counter) {
                 self.state.traffic.attention.judged(counter, is_undecided);
             }
@@ -284,5 +282,11 @@ impl Engine {
 
 /// Whether more of the same would prove it.
 fn is_awaited(verdict: &Verdict) -> bool {
-    matches!(verdict, Verdict::Candidate(_, Lack::Repeats { .. } | Lack::Time { .. }))
+    matches!(
+        verdict,
+        Verdict::Candidate(_, Lack::Repeats { .. } | Lack::Time { .. } | Lack::NextRepeat)
+    )
 }
+
+#[cfg(test)]
+mod tests;

@@ -49,7 +49,8 @@ impl Open {
         self.meter.read(finding.repeats, at, all_writes);
         let Load { span, is_hot, reads, read_bytes, .. } = finding.load;
         let mut load = self.meter.load().unwrap_or(finding.load);
-        // A poll sees only some of the writes.
+        // A poll sees only some of the writes, and none to other objects of the kind.
+        load.share = if self.polled_rate.is_some() { 0.0 } else { load.share };
         if let Some(rate) = self.polled_rate.filter(|rate| *rate > load.writes && load.writes > 0.0)
         {
             (load.writes, load.bytes) = (rate, load.bytes * rate / load.writes);

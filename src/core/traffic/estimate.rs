@@ -22,7 +22,7 @@ use crate::model::{
 const SAMPLES: usize = 15;
 const OLDEST_SAMPLE: Duration = Duration::from_mins(30);
 /// An account has stopped once so many sightings of it would have been expected, and none came.
-const MISSED_SIGHTINGS: f64 = 6.0;
+const MISSED_SIGHTINGS: f64 = 10.0;
 /// One period counts for no more than so many usual ones, or a burst would look like a lasting rate.
 const BURST: f64 = 3.0;
 /// Samples catch slow requests reliably, so their rate is at most this many times what they show.

@@ -1,9 +1,11 @@
+mod by_products;
 mod changes;
 mod churn;
 mod clients;
 mod fight;
 mod growth;
 mod hpa;
+mod reads;
 mod recreate;
 mod rejected;
 mod reorder;
