@@ -31,7 +31,7 @@ docs: ## Write the manual's reference tables from the code
 bench: build ## Measure BINARY against its goals; PARTS picks from watchers throughput scale audit week scrape page hostile webhook apiserver
 	@cargo bench --locked --quiet --profile dev --bench cost -- $(BINARY) $(PARTS)
 
-demo: ## Enact six loops on local control planes and watch loopwatch name them
+demo: ## Enact seven loops on local control planes and watch loopwatch name them
 	cargo build --locked --bin loopwatch --example demo
 	@cargo run --locked --quiet --example demo
 

@@ -1,10 +1,11 @@
-//! `make demo`: enacts six loops on local control planes, and shows loopwatch naming them.
+//! `make demo`: enacts seven loops on local control planes, and shows loopwatch naming them.
 
 #[expect(dead_code, reason = "the tests use more of it than the demo does")]
 #[path = "../tests/support/mod.rs"]
 mod support;
 
 use std::{
+    fs,
     process::ExitCode,
     sync::{
         Arc,
@@ -16,9 +17,10 @@ use std::{
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use support::{
+    clients::{self, Client},
     control_plane::ControlPlane,
     loops::{self, Actor},
-    loopwatch::Loopwatch,
+    loopwatch::{Loopwatch, run_to_end},
     webhook::{self, Webhook},
 };
 
@@ -35,19 +37,24 @@ Scripted clients now act under the real tools' names, much faster than the tools
   3. PipeCD runs kubectl apply on the HPA web, which is never in sync.
   4. Argo CD resets the replicas of search, and the real HPA controller scales it back.
   5. A node evicts each pod of uploads, and the real ReplicaSet controller makes another.
-  6. On Kubernetes 1.34, a script applies broker with cpu: 1000m. Nothing is stored, so only the admission webhook sees it.
+  6. On Kubernetes 1.34, a script applies broker with cpu: 1000m. Nothing is stored, and the admission webhook sees it.
+  7. There, the client getter also reads the ConfigMap settings 30 times a second. The API server's metrics show that.
 Beside them, checkout is rolled out and its HPA reports a new reading every second. That is healthy.
 loopwatch runs with its default settings, so it waits 20 seconds before it calls anything a loop, and 40 for the pods.
+Only for the reads is it hurried: it reads the metrics every 5 seconds and not 20, and waits 20 seconds and not 120.
 ";
+const HURRIED: &str = "timing: {scrapeEvery: 5s, statusBurst: 20s}";
 
 /// `None` if `KUBEBUILDER_ASSETS` names a server that has no match conditions.
-fn unstored_loop() -> Option<(Actor, Loopwatch, ControlPlane)> {
+fn unstored_loops() -> Option<((Actor, Client), Loopwatch, ControlPlane)> {
     let plane = Some(ControlPlane::start(CURRENT)).filter(|plane| plane.minor >= 28)?;
     plane.api.create_namespace(loops::NAMESPACE);
     let webhook = Webhook::new(&plane);
-    let loopwatch = Loopwatch::start(&plane, &webhook.flags(&[]));
+    let config = plane.file("hurried.yaml");
+    fs::write(&config, HURRIED).unwrap();
+    let loopwatch = Loopwatch::start(&plane, &webhook.flags(&["--config", config.to_str()?]));
     webhook.register(&plane, webhook::CONDITION);
-    Some((webhook::apply_loop(&plane, PACE), loopwatch, plane))
+    Some(((webhook::apply_loop(&plane, PACE), clients::getter(&plane, 30.0)), loopwatch, plane))
 }
 
 fn main() -> ExitCode {
@@ -61,11 +68,11 @@ fn main() -> ExitCode {
     let mut plane = ControlPlane::start(OLDER);
     loops::set_stage(&mut plane);
     let loopwatch = Loopwatch::start(&plane, &[]);
-    let unstored = unstored_loop();
+    let unstored = unstored_loops();
     let watchdogs =
         Vec::from_iter([&loopwatch].into_iter().chain(unstored.as_ref().map(|all| &all.1)));
     println!("{PROGRAMME}");
-    let mut expected = 6;
+    let mut expected = 7;
     if plane.minor >= 27 {
         println!(
             "Kubernetes 1.{} does not store the writes of 1 to 3, so they will not show.\n",
@@ -74,8 +81,8 @@ fn main() -> ExitCode {
         expected -= 3;
     }
     if unstored.is_none() {
-        println!("Kubernetes 1.{} is too old for the webhook, so 6 will not show.\n", plane.minor);
-        expected -= 1;
+        println!("Kubernetes 1.{} is too old for 6 and 7, so they will not show.\n", plane.minor);
+        expected -= 2;
     }
 
     let _actors = (loops::enact_all(&plane, PACE), loops::evictions(&plane.api, PACE / 2));
@@ -98,17 +105,21 @@ fn main() -> ExitCode {
         }
     }
 
+    let seconds = began.elapsed().as_secs();
     for watchdog in &watchdogs {
         println!("$ curl -s http://{}/metrics | grep ^loopwatch_finding", watchdog.address);
         let metrics = watchdog.get("/metrics").unwrap();
         let findings = metrics.lines().filter(|line| line.starts_with("loopwatch_finding"));
         findings.for_each(|line| println!("{line}"));
     }
+    if let Some((_, _, plane)) = &unstored {
+        println!("\n$ loopwatch top --for 5s");
+        print!("{}", run_to_end(&plane.file("admin.kubeconfig"), &["top", "--for", "5s"]).stdout);
+    }
     let healthy = [("name", "checkout")];
     let false_alarms = loopwatch.sum("loopwatch_finding", &healthy);
     println!(
-        "\nloopwatch named {found} of {expected} loops in {} seconds, and had {false_alarms} findings on the {} writes to checkout.",
-        began.elapsed().as_secs(),
+        "\nloopwatch named {found} of {expected} loops in {seconds} seconds, and had {false_alarms} findings on the {} writes to checkout.",
         loopwatch.sum("loopwatch_object_writes_total", &healthy),
     );
     if found == expected && false_alarms == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }

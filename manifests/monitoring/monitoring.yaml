@@ -395,7 +395,7 @@ spec:
           summary: '{{ $labels.metric }} has reached its cap.'
         expr: |
           max by (cluster, namespace, service, metric) (
-            loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank"}
+            loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank|loopwatch_client_requests_per_second"}
           ) > 0
         for: 15m
         labels:

@@ -141,6 +141,13 @@ impl State {
         }
     }
 
+    /// Reads go to more objects than could have notes, so only the one that is asked about gets them.
+    pub(super) fn note_if_asked(&mut self, id: &ObjectId, judgement: Judgement, timing: &Timing) {
+        if names(&self.wishes, id) {
+            self.notes.take(&Scope::of(id), &[judgement], true, self.now, timing);
+        }
+    }
+
     /// `object` is the one of that `id`, or a member of its family.
     pub(super) fn select(&mut self, id: &ObjectId, object: &Document<'_>) {
         if self.wishes.filter.picks(id, object) {

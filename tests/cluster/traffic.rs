@@ -3,6 +3,7 @@
 use std::{fs, path::Path, time::Instant};
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use crate::{
     MIDDLE, NEWEST,
@@ -27,7 +28,7 @@ struct Watchdog {
 
 impl Watchdog {
     /// It scrapes four times as often as by default, and waits a quarter as long.
-    fn start(plane: &ControlPlane, kubeconfig: &Path) -> Self {
+    fn start(plane: &ControlPlane, kubeconfig: &Path, more: &[&str]) -> Self {
         let (config, page) = (plane.file("quick.yaml"), format!("127.0.0.1:{}", free_port()));
         fs::write(
             &config,
@@ -35,7 +36,7 @@ impl Watchdog {
         )
         .unwrap();
         let args = ["--config", config.to_str().unwrap(), "--ui-listen", &page];
-        let mut loopwatch = Loopwatch::spawn(kubeconfig, &args);
+        let mut loopwatch = Loopwatch::spawn(kubeconfig, &[&args, more].concat());
         loopwatch.wait_until_ready();
         Self { loopwatch, page }
     }
@@ -83,7 +84,7 @@ fn gist(finding: &Value) -> String {
 fn the_five_loops_are_named_and_nothing_else(plane: &ControlPlane, servers: usize) {
     clients::create_pods(&plane.api);
     let login = clients::install_manifests(plane);
-    let watchdog = Watchdog::start(plane, &login);
+    let watchdog = Watchdog::start(plane, &login, &[]);
     let (_healthy, loops) = (clients::healthy(plane), clients::five_loops(plane));
 
     let (before, began) = (loops.each_ref().map(Client::sent), Instant::now());
@@ -157,7 +158,7 @@ fn forbid(plane: &ControlPlane, login: &Path, path: &str) {
 
 /// The waste is reported without a name, and everything says why.
 fn counters_alone_give_the_resource(plane: &ControlPlane, login: &Path, why: &str) {
-    let watchdog = Watchdog::start(plane, login);
+    let watchdog = Watchdog::start(plane, login, &[]);
     let loops = [clients::resender(plane), clients::retrier(plane), clients::getter(plane, 30.0)];
     watchdog.logged(why);
     assert!(watchdog.report().to_string().contains(why));
@@ -197,7 +198,7 @@ fn without_the_metrics_top_still_has_names_and_the_watches_work() {
     let plane = stage(NEWEST);
     let login = clients::install_manifests(&plane);
     forbid(&plane, &login, METRICS);
-    let (watchdog, getter) = (Watchdog::start(&plane, &login), clients::getter(&plane, 30.0));
+    let (watchdog, getter) = (Watchdog::start(&plane, &login, &[]), clients::getter(&plane, 30.0));
     let why = "get on the nonResourceURL /metrics";
     watchdog.logged(why);
     assert_eq!(watchdog.loopwatch.sum("loopwatch_api_path_up", &[("path", METRICS)]), 0);
@@ -212,4 +213,48 @@ fn without_the_metrics_top_still_has_names_and_the_watches_work() {
     forbid(&plane, &login, DUMP);
     let refused = run_to_end(&login, &["top"]);
     assert!(refused.code == 2 && refused.stderr.contains(why), "{}", refused.stderr);
+}
+
+#[test]
+fn the_documented_audit_policy_turns_an_estimate_into_a_count() {
+    let mut blocks = include_str!("../../docs/requests.md").split("```");
+    let policy = blocks.find_map(|it| it.strip_prefix("yaml").filter(|it| it.contains("Policy\n")));
+    let folder = TempDir::new().unwrap();
+    let [policy_file, log] = ["policy.yaml", "audit.log"].map(|name| folder.path().join(name));
+    fs::write(&policy_file, policy.unwrap()).unwrap();
+    let flags =
+        format!("--audit-policy-file={} --audit-log-path={}", policy_file.display(), log.display());
+    let plane = ControlPlane::start_with(NEWEST, &flags);
+    plane.api.create_namespace(NAMESPACE);
+    let login = clients::install_manifests(&plane);
+    let watchdog = Watchdog::start(&plane, &login, &["--audit-log", log.to_str().unwrap()]);
+
+    let _loop = clients::getter(&plane, 30.0);
+    let counted = eventually("the count", || {
+        Some(watchdog.findings(1)).filter(|all| all.iter().any(|it| it["estimated"] == false))
+    });
+    assert_eq!(
+        Vec::from_iter(counted.iter().map(gist)),
+        ["reads ConfigMap settings [shop:getter]"]
+    );
+    assert!(!fs::read_to_string(log).unwrap().contains(&format!("{DUMP}?")));
+}
+
+#[test]
+fn a_flood_of_events_is_found_under_the_installed_role() {
+    let plane = stage(NEWEST);
+    let watchdog = Watchdog::start(&plane, &clients::install_manifests(&plane), &[]);
+    let _loop = Client::start(&plane, "recorder", 2.0, |api, n| {
+        let event = json!({
+            "apiVersion": "v1", "kind": "Event", "metadata": {"name": format!("db.{n:x}"), "namespace": NAMESPACE},
+            "involvedObject": {"apiVersion": "example.com/v1", "kind": "Database", "namespace": NAMESPACE, "name": "db"},
+            "type": "Warning", "reason": "SyncFailed", "message": "it failed",
+        });
+        api.create("db-operator", &event).unwrap();
+    });
+    let [flood] = &watchdog.findings(1)[..] else { panic!("more than one finding") };
+    assert_eq!(
+        (&*gist(flood), &flood["managers"]),
+        ("spawn Database db []", &json!(["db-operator"]))
+    );
 }

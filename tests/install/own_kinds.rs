@@ -9,6 +9,8 @@ use crate::{
     chart::install,
     programs::{kubectl, run_deployment},
     support::{
+        api::Api,
+        clients::log_in,
         control_plane::ControlPlane,
         loopwatch::{Finished, run_to_end},
         wait_until,
@@ -44,9 +46,35 @@ fn start() -> ControlPlane {
 }
 
 #[test]
+fn the_default_role_reads_any_custom_resource_and_never_a_secret() {
+    let plane = start();
+    install(&plane, "wide", &json!({}));
+    install(&plane, "narrow", &json!({"rbac": {"customResources": false}}));
+    assert_eq!(forbidden(&plane, "wide:wide-loopwatch"), json!(["secrets"]));
+
+    plane.api.install_crd("later.example", "v1", "Latecomer");
+    for (version, kind) in [("later.example/v1", "Latecomer"), ("v1", "Secret")] {
+        let metadata = json!({"name": "a", "namespace": "wide"});
+        let object = json!({"apiVersion": version, "kind": kind, "metadata": metadata});
+        plane.api.create("helm", &object).unwrap();
+    }
+    let [wide, narrow] =
+        ["wide", "narrow"].map(|it| Api::new(&log_in(&plane, it, &format!("{it}-loopwatch"))));
+    let status = "/apis/later.example/v1/namespaces/wide/latecomers/a/status";
+    assert!(wide.get(status).is_ok() && narrow.get(status).is_err());
+    for path in ["", "/a", "/a/status"] {
+        assert!(wide.get(&format!("/api/v1/namespaces/wide/secrets{path}")).is_err(), "{path}");
+    }
+}
+
+#[test]
 fn the_chart_takes_whole_groups_and_the_view_role_and_secrets_stay_out() {
     let plane = start();
-    install(&plane, "groups", &json!({"rbac": {"extraResources": {"example.com": ["*"]}}}));
+    install(
+        &plane,
+        "groups",
+        &json!({"rbac": {"customResources": false, "extraResources": {"example.com": ["*"]}}}),
+    );
     assert_eq!(
         forbidden(&plane, "groups:groups-loopwatch"),
         json!(["secrets", "things.viewed.example"])
@@ -54,7 +82,7 @@ fn the_chart_takes_whole_groups_and_the_view_role_and_secrets_stay_out() {
     let loopwatch = run_deployment(&plane, "groups");
     assert_eq!(loopwatch.sum("loopwatch_watch_up", &[("group", "example.com")]), 2);
 
-    install(&plane, "viewer", &json!({"rbac": {"view": true}}));
+    install(&plane, "viewer", &json!({"rbac": {"customResources": false, "view": true}}));
     let rest = json!(["secrets", "gadgets.example.com", "widgets.example.com"]);
     let sorted = |mut names: Value| {
         names.as_array_mut().unwrap()[1..].sort_by_key(Value::to_string);
@@ -75,7 +103,7 @@ fn kustomize_takes_them_too() {
 #[test]
 fn the_role_that_check_prints_is_the_one_step_that_covers_the_rest() {
     let (plane, account) = (start(), "plain:plain-loopwatch");
-    install(&plane, "plain", &json!({}));
+    install(&plane, "plain", &json!({"rbac": {"customResources": false}}));
     let before = check(&plane, account, &[]);
     let (found, remedy) =
         before.stdout.split_once("This permits the rest:\n").expect(&before.stderr);

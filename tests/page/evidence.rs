@@ -197,3 +197,17 @@ fn why_busy_objects_are_healthy_is_one_step_away() {
         assert!(user.text(".why li p").starts_with("healthy: "));
     });
 }
+
+#[test]
+fn a_loop_of_reads_has_its_cost_and_its_client_is_listed() {
+    let report = Report::of_sample("field/discovery-every-tick-audit");
+    each(&users(), |user| {
+        user.open(&report);
+        user.sees("main", "reads a minute");
+        user.sees("main", "cache discovery");
+        user.check_legibility();
+        user.activates("nav a", "Busy but healthy");
+        user.sees(".clients li", "grafana-operator");
+        user.check_legibility();
+    });
+}

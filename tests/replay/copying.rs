@@ -26,8 +26,7 @@ fn file_of(cause: &Value) -> Option<Value> {
 /// The arguments that a shell gives to the command. It can find no program, and must run nothing else.
 fn arguments_of(cause: &Value) -> Option<Vec<String>> {
     let command = cause["command"].as_str()?;
-    let stand_ins =
-        r#"PATH=/nonexistent; kubectl() { printf '%s\0' "$@"; }; loopwatch() { kubectl "$@"; }"#;
+    let stand_ins = r#"PATH=/nonexistent; kubectl() { printf '%s\0' "$@"; }; loopwatch() { kubectl "$@"; }; helm() { kubectl "$@"; }"#;
     let output =
         Command::new("sh").args(["-c", &format!("{stand_ins}; {command}")]).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{command}: {output:?}");

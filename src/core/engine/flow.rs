@@ -105,7 +105,7 @@ impl Engine {
             // Most flows are plainly healthy, and need no look around them.
             let plain = describe::judge_reads(flow, &Setting::default(), object, &self.config);
             if let Verdict::Healthy(_) = plain.verdict {
-                return plain.verdict;
+                return self.conclude_flow(plain, object, may_open);
             }
             let mut setting = self.setting_of(flow, place);
             setting.own_writes = setting.own_writes.max(own_writes);
@@ -167,6 +167,7 @@ impl Engine {
         let repeat = judgement.repeat.as_ref().filter(|_| verdict.pattern().is_some());
         let Some((repeat, volume)) = repeat.and_then(|it| Some((it, it.trace.volume.clone()?)))
         else {
+            self.state.note_if_asked(&object.id, judgement, &self.config.timing);
             return verdict;
         };
         let account = repeat.trace.sides.first().and_then(|side| side.writer.account());

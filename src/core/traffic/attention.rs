@@ -79,7 +79,9 @@ impl Attention {
                 _ => continue,
             };
             suspicion.checked = suspicion.checked.and_then(|(then, rested)| {
-                let is_steady = (then / JUMP..=then * JUMP).contains(&level);
+                // Another loopwatch's samples are counted as `Other`. Two must not keep each other going.
+                let is_steady =
+                    (then / JUMP..=then * JUMP).contains(&level) || *counter == Counter::Other;
                 (is_steady && rested + 1 < REST).then_some((then, rested + 1))
             });
             suspicion.sampled += u32::from(suspicion.checked.is_none() && period.sample.is_some());

@@ -144,6 +144,23 @@ tests:
     promql_expr_test:
       - {expr: 'count(ALERTS{alertstate="firing", alertname="LoopwatchSpawn"})', eval_time: 8m, exp_samples: [{value: 1}]}
 
+  - name: a loop of reads has an alert of its own and no other
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_finding{pattern="reads", kind="Pod", namespace="shop", name="*", managers="system:serviceaccount:ops:agent", cause="repeated-list"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{pattern="reads", kind="Pod", namespace="shop", name="*", incident="i1"}', values: 2+0x10}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: LoopwatchReads
+        exp_alerts:
+          - exp_labels: {severity: warning, pattern: reads, kind: Pod, namespace: shop, name: "*"}
+            exp_annotations:
+              summary: A client keeps reading Pod shop/* far more often than it changes.
+              description: "reads of Pod shop/*. Client: system:serviceaccount:ops:agent. Likely cause: repeated-list. loopwatch's log has the rate and the fix."
+              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchreads
+    promql_expr_test:
+      - {expr: 'count(ALERTS{pattern="reads"})', eval_time: 8m, exp_samples: [{value: 1}]}
+
   - name: the text goes by the harm, so a refused write to a pod template restarts no pods
     interval: 1m
     input_series:

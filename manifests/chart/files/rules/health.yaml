@@ -73,7 +73,7 @@
 - alert: LoopwatchDroppingSeries
   expr: |
     max by ({{ $install }}, metric) (
-      loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank"}
+      loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank|loopwatch_client_requests_per_second"}
     ) > 0
   for: 15m
   labels:

@@ -11,7 +11,7 @@ use crate::{
         observation::Observation,
         query::Wishes,
         route::ApiVerb::{Create, Get, List, Patch, Update},
-        traffic::Examined,
+        traffic::{Examined, Rates},
     },
     testing::{
         at,
@@ -240,5 +240,24 @@ fn requests_that_samples_often_miss_are_named_in_time_and_stay_so() {
                 "{seed}, {minute}"
             );
         }
+    }
+}
+
+#[test]
+fn two_replicas_do_not_keep_each_other_sampling() {
+    let (mut replicas, interest) = ([1, 2].map(Cluster::new), Interest::default());
+    // Their periods overlap by half. At first, something else is busy for a while.
+    let mut was_sampling = [[false; 2]; 2];
+    for n in 0..60 {
+        for own in 0..2 {
+            let others = was_sampling[1 - own].map(|it| 10.0 * f64::from(it)).iter().sum::<f64>();
+            let Cluster { engine, chance, .. } = &mut replicas[own];
+            let mut period = period(&[], was_sampling[own][1].then_some(chance));
+            let accepted = others + if n < 3 + own as i64 { 50.0 } else { 0.1 };
+            period.rates.insert(Counter::Other, Rates { accepted, ..Rates::default() });
+            engine.observe(at(20 * n), Observation::Scraped(&period, &interest));
+            was_sampling[own] = [was_sampling[own][1], engine.view().wants_samples()];
+        }
+        assert!(n < 25 || was_sampling == [[false; 2]; 2], "in period {n}");
     }
 }

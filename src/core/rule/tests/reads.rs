@@ -39,8 +39,15 @@ fn only_the_twin_loops(cause: &str, scene: impl Fn(bool) -> Vec<Value>) {
     assert_eq!([false, true].map(|looping| causes(scene(looping))), [vec![], vec![json!(cause)]]);
 }
 
+fn assert_cleared_by(rule: &str, reads: Vec<Value>) {
+    let log = log_of([vec![request(0.0, "helm", "create", 1, 1)], reads].concat());
+    let report = report_on(&log, Some("deploy/web"));
+    assert!(rules_in(&report).contains(&rule), "{:#}", report["why"]);
+}
+
 #[test]
 fn a_poll_has_pauses() {
+    assert_cleared_by("poll", gets(1.0));
     only_the_twin_loops("uncached-get", |looping| gets(if looping { 4.0 } else { 1.0 }));
     only_the_twin_loops("repeated-list", |looping| {
         steady(if looping { 1.5 } else { 0.2 }, 200.0, |_, at| read(at, "reader", "list"))
@@ -81,7 +88,7 @@ fn a_read_for_each_change_is_news() {
 
 #[test]
 fn a_read_before_each_write_belongs_to_the_write() {
-    only_the_twin_loops("uncached-get", |looping| {
+    let scene = |looping: bool| {
         let write = |n: usize, at| {
             let mut event = request(at, if looping { "other" } else { "reader" }, "create", 1, 1);
             let name = Value::from(random_text(n));
@@ -92,7 +99,9 @@ fn a_read_before_each_write_belongs_to_the_write() {
             event
         };
         [gets(3.0), steady(1.0, 200.0, write)].concat()
-    });
+    };
+    only_the_twin_loops("uncached-get", scene);
+    assert_cleared_by("read-before-write", scene(false));
 }
 
 #[test]

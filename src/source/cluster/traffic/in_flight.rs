@@ -76,13 +76,15 @@ impl Tally {
     pub(super) fn add(&mut self, dump: &str) -> Result<(), NoSamples> {
         let mut rows = rows(dump)?;
         // The request for the dump is in it too, and gives the server's clock.
-        let is_dump = |(_, row): &(usize, &Option<Row<'_>>)| {
-            row.as_ref().is_some_and(|row| row.path == DUMP_PATH)
-        };
-        let own = rows.iter().enumerate().filter(is_dump);
-        let own = own.max_by_key(|(_, row)| row.as_ref().map(|row| row.arrived)).map(|it| it.0);
-        let own = own.and_then(|place| rows.swap_remove(place)).ok_or(NoSamples::OnlyQueued)?;
-        self.own_account = own.account.into();
+        let dumps = rows.iter().enumerate().filter_map(|(place, row)| Some((place, row.as_ref()?)));
+        let dumps = Vec::from_iter(dumps.filter(|(_, row)| row.path == DUMP_PATH));
+        // Someone else may be sampling as well.
+        if let [(_, only)] = dumps[..] {
+            self.own_account = only.account.into();
+        }
+        let own = dumps.iter().max_by_key(|(_, it)| (it.account == &*self.own_account, it.arrived));
+        let own = own.map(|it| it.0).and_then(|place| rows.swap_remove(place));
+        let own = own.ok_or(NoSamples::OnlyQueued)?;
         self.dumps += 1;
         for row in rows {
             let added = row.and_then(|row| self.add_row(row, own.arrived));

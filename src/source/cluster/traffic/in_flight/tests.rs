@@ -38,6 +38,17 @@ fn a_request_in_two_dumps_counts_once_with_both_of_its_ages() {
 }
 
 #[test]
+fn another_samplers_request_is_not_taken_for_its_own() {
+    let (mut tally, other) =
+        (Tally::default(), row(9, "other", &format!("get, {DUMP_PATH}, , , , , ")));
+    for dump in [dump(1, &[]), dump(8, &[other])] {
+        tally.add(&dump).unwrap();
+    }
+    let Sample { own_account, sightings, .. } = tally.into_sample(1).unwrap();
+    assert_eq!((&*own_account, &*sightings[0].account), ("own", "other"));
+}
+
+#[test]
 fn a_dump_without_its_own_request_is_from_an_old_server() {
     let mut tally = Tally::default();
     assert_eq!(
