@@ -112,7 +112,9 @@ fn main() -> ExitCode {
         let findings = metrics.lines().filter(|line| line.starts_with("loopwatch_finding"));
         findings.for_each(|line| println!("{line}"));
     }
-    if let Some((_, _, plane)) = &unstored {
+    if let Some((_loops, watchdog, plane)) = unstored {
+        // Its hurried samples would lead the table.
+        drop(watchdog);
         println!("\n$ loopwatch top --for 5s");
         print!("{}", run_to_end(&plane.file("admin.kubeconfig"), &["top", "--for", "5s"]).stdout);
     }

@@ -98,7 +98,7 @@ impl<'a> View<'a> {
     pub(crate) fn clients(self) -> Vec<ClientRate> {
         let Traffic { estimator, totals, .. } = &self.state.traffic;
         let estimated = if self.hears(Feed::Metrics) { estimator.rows() } else { Vec::new() };
-        estimated.into_iter().chain(totals.rows()).collect()
+        estimated.into_iter().filter(ClientRate::is_notable).chain(totals.rows()).collect()
     }
 
     pub(crate) fn sampled_resources(self) -> BTreeSet<&'a GroupResource> {
@@ -136,7 +136,7 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn object_count(self, kind: &Kind) -> usize {
-        self.state.store.objects.count(kind)
+        self.state.store.objects.count(kind, "")
     }
 
     pub(crate) fn limits_reached(self) -> [(Limit, u64); Limit::ALL.len()] {

@@ -1,11 +1,12 @@
 //! What a Kubernetes Event says, in either of its two APIs.
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
     finding::digest,
     limits,
-    noise::{Noise, without_times},
+    noise::{Noise, split_noise},
     object::{Document, Kind, ObjectId},
     writer::Writer,
 };
@@ -21,6 +22,8 @@ pub(crate) struct Recorded {
     /// One word, or nothing. The message can quote anything, so it is never shown.
     pub(crate) reason: String,
     pub(crate) is_warning: bool,
+    /// The same for two Events from one node or replica.
+    pub(crate) instance: u64,
     /// The same for two Events that say the same.
     pub(crate) content: u64,
 }
@@ -44,6 +47,10 @@ struct Fields {
     #[serde(alias = "note")]
     message: String,
     r#type: String,
+    #[serde(alias = "deprecatedSource")]
+    source: Value,
+    #[serde(rename = "reportingInstance")]
+    instance: Value,
 }
 
 impl Recorded {
@@ -54,15 +61,20 @@ impl Recorded {
     }
 
     pub(crate) fn read(event: &Document<'_>, by: Writer) -> Option<Self> {
-        let Fields { about, reason, message, r#type } = Fields::deserialize(event.tree()).ok()?;
+        let Fields { about, reason, message, r#type, source, instance } =
+            Fields::deserialize(event.tree()).ok()?;
         let [api_version, kind, namespace, name, uid] =
             [&about.api_version, &about.kind, &about.namespace, &about.name, &about.uid]
                 .map(|text| limits::name(text));
         let is_warning = r#type == "Warning";
-        // An error quotes ports and request ids. Elsewhere, a new number is progress.
-        let message = without_times(&message);
-        let masked = Noise::Token.mask(&message);
-        let message = if is_warning { Noise::Number.mask(&masked) } else { message.clone() };
+        // An error quotes ports and request ids. Elsewhere, a new number is progress. One that ends a
+        // name is another object's.
+        let mut said = String::new();
+        for (noise, text) in split_noise(&message) {
+            let is_noise = noise == Some(Noise::Time)
+                || (noise.is_some() && is_warning && !said.ends_with('-'));
+            said.push_str(if is_noise { "#" } else { text });
+        }
         let is_word =
             reason.len() <= LONGEST_REASON && reason.chars().all(|c| c.is_ascii_alphabetic());
         (!name.is_empty()).then(|| Self {
@@ -73,7 +85,10 @@ impl Recorded {
             api_version: api_version.into(),
             uid: uid.into(),
             by,
-            content: digest([&*reason, &message]),
+            instance: digest(
+                [&source["host"], &instance].map(|it| it.as_str().unwrap_or_default()),
+            ),
+            content: digest([&*reason, &said]),
             reason: if is_word { reason } else { String::new() },
             is_warning,
         })

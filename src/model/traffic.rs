@@ -25,6 +25,8 @@ pub(crate) struct Rates {
     pub(crate) refused: BTreeMap<u16, f64>,
     /// Of the answers, as they are sent, which may be compressed.
     pub(crate) bytes: f64,
+    /// The objects in the answers to lists, if the server counts them.
+    pub(crate) listed: Option<f64>,
     /// These three are about the whole resource, whatever the verb. The updates that etcd got are
     /// unknown if the server does not count them.
     pub(crate) etcd_updates: Option<f64>,
@@ -52,6 +54,9 @@ impl Rates {
         self.changes += share * other.changes;
         if let Some(updates) = other.etcd_updates {
             *self.etcd_updates.get_or_insert_default() += share * updates;
+        }
+        if let Some(listed) = other.listed {
+            *self.listed.get_or_insert_default() += share * listed;
         }
         for (code, rate) in &other.refused {
             *self.refused.entry(*code).or_default() += share * rate;
@@ -158,6 +163,11 @@ pub(crate) struct ClientRate {
 }
 
 impl ClientRate {
+    /// Slow requests without an account are mostly watches that are renewed.
+    pub(crate) fn is_notable(&self) -> bool {
+        self.account.is_some() || self.per_second >= Some(0.2)
+    }
+
     /// Puts the busiest first.
     pub(crate) fn ranked(clients: impl Iterator<Item = Self>) -> Vec<Self> {
         let mut clients = Vec::from_iter(clients);

@@ -24,8 +24,6 @@ use crate::model::{
 };
 
 const HEADER: Style = Style::new().bold();
-/// Requests a second. Slower ones without an account are mostly watches that are renewed.
-const LEAST_UNKNOWN: f64 = 0.2;
 
 pub(crate) struct Top {
     pub(crate) clients: Vec<ClientRate>,
@@ -64,9 +62,8 @@ impl Top {
 
     /// Writes at most `most` clients. With a `width`, longer rows are cut off.
     pub(crate) fn write(&self, out: &mut impl Write, most: usize, width: usize) -> io::Result<()> {
-        let is_notable =
-            |it: &&ClientRate| it.account.is_some() || it.per_second >= Some(LEAST_UNKNOWN);
-        let shown = Vec::from_iter(self.clients.iter().filter(is_notable).take(most).cloned());
+        let notable = self.clients.iter().filter(|it| it.is_notable());
+        let shown = Vec::from_iter(notable.take(most).cloned());
         for (line, n) in lines(&shown, Some(&self.workloads)).iter().zip(0..) {
             let style = if n == 0 { HEADER } else { Style::new() };
             writeln!(out, "{style}{}{style:#}", String::from_iter(line.chars().take(width)))?;

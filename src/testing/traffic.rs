@@ -11,11 +11,14 @@ use crate::model::{
 
 /// As the watchdog has them by default.
 pub(crate) const PERIOD: Duration = Duration::from_secs(20);
+const OBJECTS: f64 = 300.0;
 const DUMPS: u32 = 400;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Ends {
     Answered,
+    /// With so many of the `OBJECTS`.
+    Listed(u32),
     Stored,
     Unstored,
     Refused(u16),
@@ -85,6 +88,9 @@ pub(crate) fn period(senders: &[Sender], chance: Option<&mut Rng>) -> Period {
             Ends::Forbidden => *counted.refused.entry(403).or_default() += per_second,
             _ => counted.accepted += per_second,
         }
+        if let Ends::Listed(count) = ends {
+            *counted.listed.get_or_insert_default() += f64::from(*count) * per_second;
+        }
         if *ends != Ends::Forbidden {
             (counted.changes, counted.unstored) = (sum(Ends::Stored), sum(Ends::Unstored));
             counted.etcd_updates = Some(counted.changes);
@@ -95,5 +101,6 @@ pub(crate) fn period(senders: &[Sender], chance: Option<&mut Rng>) -> Period {
         sightings: senders.iter().flat_map(|it| it.sightings(chance)).collect(),
         own_account: "own".into(),
     });
-    Period { length: PERIOD, rates, objects: BTreeMap::new(), sample }
+    let objects = senders.iter().map(|it| (it.route.resource.clone(), OBJECTS)).collect();
+    Period { length: PERIOD, rates, objects, sample }
 }

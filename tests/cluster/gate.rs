@@ -287,7 +287,7 @@ fn the_default_scan_finds_a_status_that_is_stamped_every_second() {
     });
     let run = run_to_end(&plane.file("admin.kubeconfig"), &["scan", "-n", NAMESPACE, "-o", "json"]);
     assert_eq!((run.code, names_in(&run)), (1, vec![format!("{NAMESPACE}/clock")]));
-    for blind_spot in ["refuses or does not store were not seen", "Secrets were not watched"] {
+    for blind_spot in ["does not store, only fast loops show", "Secrets were not watched"] {
         assert_eq!(run.stdout.matches(blind_spot).count(), 1, "{}", run.stdout);
     }
 }

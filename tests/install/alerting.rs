@@ -75,6 +75,10 @@ fn a_loop_reaches_the_webhook_and_the_dashboard() {
     assert_eq!(loaded.len(), files::rules().len());
     assert!(loaded.iter().all(|rule| rule["health"] == "ok"), "{loaded:#?}");
 
+    // A poll, for the panels about clients.
+    let api = plane.api.clone();
+    let _reader =
+        Actor::every(Duration::from_millis(400), move || drop(api.get("/api/v1/nodes/a")));
     check_dashboard(&monitoring);
     check_exposition(&replicas[0]);
 

@@ -179,10 +179,12 @@ fn a_mistake_in_the_values_is_refused() {
 }
 
 #[test]
-fn the_account_only_reads_and_has_no_wildcard_and_no_secrets() {
+fn the_account_only_reads_and_has_no_secrets_and_a_wildcard_only_for_statuses() {
     let objects = files::documents(&files::read("manifests/base/loopwatch.yaml"));
     let rules = &of_kind(&objects, "ClusterRole")["rules"];
-    assert!(!rules.to_string().contains('*') && !rules.to_string().contains("secrets"));
+    let wide = Vec::from_iter(items(rules).iter().filter(|rule| rule.to_string().contains('*')));
+    assert_eq!(wide, [&json!({"apiGroups": ["*"], "resources": ["*/status"], "verbs": ["get"]})]);
+    assert!(!rules.to_string().contains("secrets"));
     let mut verbs: Vec<_> =
         items(rules).iter().flat_map(|rule| items(&rule["verbs"])).map(text).collect();
     verbs.sort_unstable();

@@ -41,7 +41,7 @@ fn each_alert_about_findings_links_to_the_page_once_it_has_an_address() {
     let linked = rules.iter().filter(|alert| has_link(alert)).map(|alert| text(&alert["alert"]));
     assert_eq!(
         Vec::from_iter(linked).join(" ").replace("Loopwatch", ""),
-        "Loop Spawn Storm AutoscalerRunaway AutoscalerStuck AutoscalerBlind MetricsOutage"
+        "Loop Spawn Reads Storm AutoscalerRunaway AutoscalerStuck AutoscalerBlind MetricsOutage"
     );
 }
 

@@ -65,20 +65,27 @@ pub(crate) fn judge_reads(
     it.value = match flow.route.verb {
         _ if flow.route.is_discovery() => ValueClass::Discovery,
         ApiVerb::Get if is_lock(flow, object) => ValueClass::Lock,
+        ApiVerb::Get if object.id.kind.is_pod() || object.id.kind.is("batch", "Job") => {
+            ValueClass::Task
+        }
         ApiVerb::Get => ValueClass::Other,
         _ => ValueClass::Collection,
     };
     if flow.rate_repeated <= PER_CHANGE * setting.changes {
         it.beside = Beside::News;
     }
-    let mut refusals = flow.counted.refused.iter();
-    let code = refusals.find(|(_, rate)| 2.0 * **rate > flow.counted.total()).map(|it| *it.0);
+    let code_beyond = |share: f64| {
+        let mut refusals = flow.counted.refused.iter();
+        refusals.find(|(_, rate)| **rate > share * flow.counted.total()).map(|it| *it.0)
+    };
+    // Half of its requests get this, even if it has all those that end otherwise.
+    let code = code_beyond(1.0 - flow.share() / 2.0);
     let code = code.or((setting.is_unserved && flow.counter == Counter::Other).then_some(404));
     it.per_second = flow.rate_repeated;
     let it = it
         .with(Sign::AlsoWrites, flow.rate_repeated <= READS_PER_WRITE * setting.own_writes)
         .with(Sign::FollowsHelm, setting.follows_helm)
-        .with(Sign::ServerTrouble, matches!(code, Some(429 | 500..)))
+        .with(Sign::ServerTrouble, matches!(code_beyond(0.5), Some(429 | 500..)))
         .with(Sign::Expired, code == Some(410));
     judge(it, flow, (flow.rate, flow.rate_each), Detail::Read(code), setting, &cx)
 }

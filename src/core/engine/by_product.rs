@@ -77,7 +77,7 @@ impl Engine {
             // The log does not show whether the object is a part of a release.
             let is_lock = &*object.id.kind.name == "Lease";
             let account = writer.account().filter(|_| request.target == Target::Object && !is_lock);
-            account.inspect(|account| releases.wrote(&object.id.namespace, account, at));
+            account.inspect(|account| releases.wrote(account, at));
         } else if fact.extent() == Extent::Other
             && let Some(release) = helm::release_of(object)
         {

@@ -15,7 +15,7 @@ use crate::{
         object::{Document, ObjectId},
         route::{ApiVerb, Route},
         scope::Scope,
-        traffic::{Counter, Estimate, Interest, Period, Sight},
+        traffic::{Counter, Estimate, Examined, Interest, Period, Sight},
         verdict::{Lack, Verdict},
         writer::{Role, Writer},
     },
@@ -115,7 +115,36 @@ impl Engine {
                 && !it.route.verb.is_read()
         };
         let own_writes = all.filter(is_own_write).map(|it| it.rate).sum();
-        self.judge_reads(flow, place, own_writes, self.was_just_seen(flow))
+        let rate_each = flow.rate_each * self.part_listed(flow, place, scrape);
+        let flow = Flow { rate_each, ..flow.clone() };
+        self.judge_reads(&flow, place, own_writes, self.was_just_seen(&flow))
+    }
+
+    /// A sample shows no selector and no page. Lists that each return a part of their collection may
+    /// well be for different parts.
+    fn part_listed(&self, flow: &Flow, place: Place<'_>, scrape: Scrape<'_>) -> f64 {
+        let busiest = flow.addresses.first().map(|it| &it.0).filter(|it| it.name.is_empty());
+        let part = busiest.zip(flow.counted.listed).and_then(|(address, listed)| {
+            let objects = self.objects_in(&address.namespace, flow, place, scrape)?;
+            Some((listed / flow.counted.accepted + 1.0) / (objects + 1.0))
+        });
+        part.filter(|_| 2.0 * flow.counted.accepted > flow.counted.total()).unwrap_or(1.0).min(1.0)
+    }
+
+    /// Without a watch, only the server's count over all namespaces is known.
+    fn objects_in(
+        &self,
+        namespace: &str,
+        flow: &Flow,
+        place: Place<'_>,
+        scrape: Scrape<'_>,
+    ) -> Option<f64> {
+        let Examined { kind, sight, .. } = place.resource;
+        let covers_it = scrape.interest.namespaces.is_all() || !namespace.is_empty();
+        match *sight == Sight::Watched && covers_it {
+            true => Some(self.state.store.objects.count(kind, namespace) as f64),
+            false => scrape.period.objects.get(&flow.route.resource).copied(),
+        }
     }
 
     /// Names each account that must have sent wasted writes, and reports the rest with its suspects.
@@ -180,12 +209,8 @@ impl Engine {
     }
 
     fn setting_in(&mut self, flow: &Flow, place: Place<'_>, scrape: Scrape<'_>) -> Setting {
-        let (kind, objects) = (&place.resource.kind, &self.state.store.objects);
-        // The server counts its objects only once a minute.
-        let watched = (place.resource.sight == Sight::Watched).then(|| objects.count(kind) as f64);
-        let counted = scrape.period.objects.get(&flow.route.resource).copied();
         Setting {
-            objects: [watched, counted].into_iter().flatten().reduce(f64::max),
+            objects: self.objects_in("", flow, place, scrape),
             ..self.setting_of(flow, place)
         }
     }

@@ -281,8 +281,10 @@ fn reads_without_pause(it: &Description) -> bool {
     match it.value {
         // An informer backs off to half a minute.
         _ if it.has(Expired) => it.is_restless(),
-        // One walk through all groups takes dozens of requests.
-        Discovery => it.per_second >= 2.0 && it.pace <= Pace::Seconds,
+        // One walk through all groups takes dozens of requests. Each run of a command starts with one.
+        Discovery => it.per_second >= 2.0 && it.pace <= Pace::Seconds && it.writer != Command,
+        // A runner polls each of its pods until it ends, and has more of them the more work there is.
+        Task if it.per_second >= FLOOD => it.per_second_each > 0.6,
         // It goes round its objects, and is back every few seconds.
         _ if it.per_second >= FLOOD => it.is_restless(),
         Collection => it.rhythm == NeverResting,

@@ -1,4 +1,4 @@
-//! The Events about each object that only say again what a recent one said.
+//! The Events about each object, from each replica, that only say again what a recent one said.
 //!
 //! Only a fast series matters, so they are kept for a moment, and not saved.
 
@@ -27,7 +27,7 @@ struct About {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Events(HashMap<ObjectId, About>);
+pub(crate) struct Events(HashMap<(ObjectId, u64), About>);
 
 impl Events {
     /// Returns the series of repeats, if the Event is one.
@@ -37,10 +37,11 @@ impl Events {
         at: Time,
         limits: SeriesLimits,
     ) -> Result<Option<Trace>, Limit> {
-        if self.0.len() >= limits::BUSY_CLIENTS && !self.0.contains_key(&event.about) {
+        let key = (event.about.clone(), event.instance);
+        if self.0.len() >= limits::BUSY_CLIENTS && !self.0.contains_key(&key) {
             return Err(Limit::Senders);
         }
-        let about = self.0.entry(event.about.clone()).or_default();
+        let about = self.0.entry(key).or_default();
         if at.since(std::mem::replace(&mut about.last_at, at)) > IDLE {
             *about = About { last_at: at, ..About::default() };
         }

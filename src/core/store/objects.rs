@@ -59,8 +59,12 @@ impl Objects {
         self.kinds.keys()
     }
 
-    pub(crate) fn count(&self, kind: &Kind) -> usize {
-        self.kinds.get(kind).map_or(0, |of_kind| of_kind.records.len())
+    /// In one namespace, or with an empty one in all.
+    pub(crate) fn count(&self, kind: &Kind, namespace: &str) -> usize {
+        self.kinds.get(kind).map_or(0, |OfKind { records, .. }| match namespace {
+            "" => records.len(),
+            _ => records.keys().filter(|id| &*id.namespace == namespace).count(),
+        })
     }
 
     /// Whether every write to this kind is being seen in a namespace.

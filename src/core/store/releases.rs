@@ -12,8 +12,8 @@ pub(crate) struct Releases {
     active_at: HashMap<Arc<str>, Time>,
     /// For each release, when one of its objects last changed.
     changed_at: HashMap<ObjectId, Time>,
-    /// For each namespace and account, the same for a write whose object the log does not show.
-    wrote_at: HashMap<(Arc<str>, Arc<str>), Time>,
+    /// For each account, the same for a write whose object the log does not show.
+    wrote_at: HashMap<Arc<str>, Time>,
     /// For each release, when an operator's object last reported on it.
     reported_at: HashMap<ObjectId, Time>,
 }
@@ -33,8 +33,8 @@ impl Releases {
         note(&mut self.changed_at, release, at);
     }
 
-    pub(crate) fn wrote(&mut self, namespace: &Arc<str>, account: &Arc<str>, at: Time) {
-        note(&mut self.wrote_at, (namespace.clone(), account.clone()), at);
+    pub(crate) fn wrote(&mut self, account: &Arc<str>, at: Time) {
+        note(&mut self.wrote_at, account.clone(), at);
     }
 
     pub(crate) fn reported(&mut self, release: ObjectId, at: Time) {
@@ -55,8 +55,7 @@ impl Releases {
         release: &ObjectId,
         account: Option<&Arc<str>>,
     ) -> Option<Time> {
-        let key = account.map(|account| (release.namespace.clone(), account.clone()));
-        key.and_then(|key| self.wrote_at.get(&key)).max(self.changed_at.get(release)).copied()
+        account.and_then(|it| self.wrote_at.get(it)).max(self.changed_at.get(release)).copied()
     }
 
     pub(crate) fn forget_before(&mut self, time: Time) {

@@ -7,9 +7,11 @@ use std::{sync::Arc, time::Duration};
 use foldhash::HashMap;
 
 use crate::model::{
+    limits,
     object::{Kind, ObjectId},
     route::Address,
     time::Time,
+    writer::Role,
 };
 
 /// A write counts for less as it gets older, and for a third after this many seconds.
@@ -67,7 +69,13 @@ impl Changes {
             }
             of_kind.stored.entry(address).or_default().count(now);
         }
-        if let Some(account) = by.filter(|_| of_kind.by_account.len() < MAX_OBJECTS) {
+        // The kubelets of a large cluster would take all the room, and their reads are not judged.
+        let has_room = |account: &&Arc<str>| {
+            of_kind.by_account.contains_key(*account)
+                || (of_kind.by_account.len() < limits::BUSY_CLIENTS
+                    && Role::of_account(account) != Role::BuiltIn)
+        };
+        if let Some(account) = by.filter(has_room) {
             of_kind.by_account.entry(account.clone()).or_default().count(now);
         }
     }
@@ -107,5 +115,23 @@ impl Changes {
 
     pub(crate) fn forget_idle(&mut self, now: Time) {
         self.0.retain(|_, of_kind| now.since(of_kind.asked_at) <= INTEREST);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::at;
+
+    #[test]
+    fn an_operators_writes_count_beside_any_number_of_kubelets() {
+        let (mut changes, pod) =
+            (Changes::default(), ObjectId::new(Kind::new("", "Pod"), "a", "b"));
+        changes.of_account(&pod.kind, "operator", at(0));
+        let nodes = (0..limits::BUSY_CLIENTS).map(|n| format!("system:node:{n}"));
+        for account in nodes.chain(["operator".into()]) {
+            changes.note(&pod, Some(&account.into()), false, at(1));
+        }
+        assert!(changes.of_account(&pod.kind, "operator", at(1)) > 0.9);
     }
 }

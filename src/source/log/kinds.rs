@@ -9,6 +9,8 @@ use crate::{
     source::request::{ObjectRef, RequestRecord},
 };
 
+const MAX_GUESSED: usize = 4_096;
+
 /// Caches the first kind found for each resource, so an object has one name at every audit level.
 #[derive(Default)]
 pub(super) struct KindNames {
@@ -27,6 +29,10 @@ impl KindNames {
 
     pub(super) fn of_read(&mut self, resource: &GroupResource) -> Arc<Kind> {
         let guess = |it: &GroupResource| Kind::guess(&it.group, &it.plural, std::iter::empty());
+        // A client may ask for any resource.
+        if self.guessed.len() >= MAX_GUESSED {
+            self.guessed.clear();
+        }
         let known = self.known.get(resource).cloned();
         known.unwrap_or_else(|| {
             self.guessed.entry(resource.clone()).or_insert_with_key(guess).clone()

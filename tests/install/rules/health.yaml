@@ -136,7 +136,7 @@ tests:
           - exp_labels: {severity: info, namespace: lw, service: lw}
             exp_annotations:
               summary: loopwatch may not watch 1 of the resources that the cluster serves.
-              description: Update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
+              description: Slow update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
               runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
       - {eval_time: 23m, alertname: LoopwatchForbidden}
 
@@ -152,7 +152,7 @@ tests:
           - exp_labels: {severity: info, cluster: eu}
             exp_annotations:
               summary: loopwatch may not watch 1 of the resources that the cluster serves.
-              description: Update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
+              description: Slow update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
               runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
 
   - name: saves that keep failing on any replica are reported, and one that failed is not

@@ -150,6 +150,7 @@ tests:
       - {series: 'loopwatch_finding{pattern="reads", kind="Pod", namespace="shop", name="*", managers="system:serviceaccount:ops:agent", cause="repeated-list"}', values: 1+0x10}
       - {series: 'loopwatch_finding_harm{pattern="reads", kind="Pod", namespace="shop", name="*", incident="i1"}', values: 2+0x10}
     alert_rule_test:
+      - {eval_time: 1m, alertname: LoopwatchReads}
       - eval_time: 3m
         alertname: LoopwatchReads
         exp_alerts:

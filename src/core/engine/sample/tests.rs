@@ -5,6 +5,7 @@ use fastrand::Rng;
 use super::*;
 use crate::{
     model::{
+        cause::Code,
         config::Config,
         finding::Diagnosis,
         object::Kind,
@@ -132,6 +133,22 @@ fn many_requests_over_many_objects_are_healthy() {
     for (verb, ends) in [(Get, Answered), (Patch, Unstored), (Update, Stored)] {
         healthy(&[Sender { objects: (3_000, "app"), ..sender("worker", verb, 40.0, ends) }]);
     }
+}
+
+#[test]
+fn lists_that_each_return_a_small_part_may_have_different_selectors() {
+    healthy(&[sender("a", List, 8.0, Listed(3))]);
+    after(4, &[sender("a", List, 3.0, Listed(300))], &["reads shop/* [a] []"]);
+    after(4, &[sender("a", List, 50.0, Listed(3))], &["reads shop/* [a] []"]);
+}
+
+#[test]
+fn the_answers_to_other_clients_are_not_put_down_to_it() {
+    let mut cluster = Cluster::new(1);
+    let seeker = Sender { objects: (9_000, "gone"), ..sender("b", Get, 40.0, Refused(404)) };
+    cluster.run(5, &[sender("a", Get, 20.0, Answered), seeker]);
+    let causes = cluster.engine.view().findings().map(|it| it.diagnosis.causes[0].code);
+    assert_eq!(Vec::from_iter(causes), [Code::UncachedGet]);
 }
 
 #[test]

@@ -5,10 +5,14 @@ use serde_json::{Value, json};
 use crate::testing::{report_on, scene::*};
 
 fn events(period: f64, kind: &str, message: impl Fn(usize) -> String) -> String {
+    events_from(1, period, kind, message)
+}
+
+fn events_from(nodes: usize, period: f64, kind: &str, message: impl Fn(usize) -> String) -> String {
     let event = |(n, at): (usize, f64)| {
         let about =
             json!({"apiVersion": "v1", "kind": "Service", "namespace": "shop", "name": "db"});
-        let content = json!({"involvedObject": about, "reason": "SyncFailed", "type": kind, "message": message(n)});
+        let content = json!({"involvedObject": about, "reason": "SyncFailed", "type": kind, "message": message(n), "source": {"host": (n % nodes).to_string()}});
         Object::made(at, "v1", "Event", &format!("db.{n:x}"), "operator", content)
     };
     let all = beats(150, period).map(event).chain([Object::named("v1", "Service", "db")]);
@@ -39,6 +43,31 @@ fn a_new_number_is_progress_except_in_an_error_and_no_message_is_shown() {
         (&json!("db"), &json!("event-flood"))
     );
     assert!(!flood.to_string().contains("hunter2"));
+}
+
+#[test]
+fn events_from_many_nodes_or_about_many_pods_are_no_repeats() {
+    let in_sync = events_from(20, 2.0, "Normal", |_| "it is in sync".into());
+    let violations = events(2.0, "Warning", |n| format!("Pod build-{} has no limits", 1000 + n));
+    assert_eq!([in_sync, violations].map(|it| findings_in(&it).len()), [0, 0]);
+}
+
+/// An audit log at the level Metadata, in which each upgrade may patch a Deployment.
+fn logged_upgrades(has_effect: bool) -> Vec<Value> {
+    let upgrade = |(n, at): (usize, f64)| {
+        let [mut secret, mut patch] =
+            ["create", "patch"].map(|verb| request(at, "operator", verb, n, 1));
+        let name = format!("sh.helm.release.v1.shop.v{n}");
+        secret["objectRef"] = json!({"resource": "secrets", "namespace": "releases", "name": name});
+        (secret["responseObject"], patch["responseObject"]) = (Value::Null, Value::Null);
+        [secret].into_iter().chain(has_effect.then_some(patch))
+    };
+    findings_in(&log_of(beats(20, 600.0).flat_map(upgrade)))
+}
+
+#[test]
+fn an_upgrade_that_changes_an_object_in_any_namespace_is_a_release() {
+    assert_eq!([true, false].map(|has_effect| logged_upgrades(has_effect).len()), [0, 1]);
 }
 
 /// Flux upgrades a release every five minutes.

@@ -149,3 +149,28 @@ fn a_watch_that_ends_at_once_is_a_loop() {
         })
     });
 }
+
+#[test]
+fn a_runner_polls_each_of_its_pods() {
+    only_the_twin_loops("uncached-get", |looping| {
+        steady(14.0, 200.0, |n, at| {
+            let (mut event, name) = (read(at, "runner", "get"), (n % 42).to_string());
+            let resource = if looping { "services" } else { "pods" };
+            event["objectRef"] = json!({"resource": resource, "namespace": "ci", "name": name});
+            event["requestURI"] = format!("/api/v1/namespaces/ci/{resource}/{name}").into();
+            event
+        })
+    });
+}
+
+#[test]
+fn each_run_of_a_command_walks_through_discovery() {
+    only_the_twin_loops("repeated-discovery", |looping| {
+        steady(3.0, 1_000.0, |n, at| {
+            let mut event = read(at, if looping { "operator" } else { "kubectl" }, "get");
+            event.as_object_mut().unwrap().remove("objectRef");
+            event["requestURI"] = format!("/apis/group-{}/v1", n % 15).into();
+            event
+        })
+    });
+}

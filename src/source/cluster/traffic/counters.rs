@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     io::{BufRead, Read},
+    sync::Arc,
     time::Duration,
 };
 
@@ -25,6 +26,10 @@ const ETCD: &str = "etcd_request_duration_seconds_count";
 const AUTHORIZATIONS: &str = "authorization_attempts_total";
 const DISPATCHED: &str = "apiserver_flowcontrol_dispatched_requests_total";
 const STARTED: &str = "process_start_time_seconds";
+const LISTED: [&str; 2] = [
+    "apiserver_storage_list_returned_objects_total",
+    "apiserver_cache_list_returned_objects_total",
+];
 /// Each is what some versions call it.
 const OBJECTS: [&str; 3] =
     ["apiserver_resource_objects", "apiserver_storage_objects", "etcd_object_counts"];
@@ -36,6 +41,8 @@ enum Series {
     Refused(Route, u16),
     Bytes(Route),
     EtcdUpdates(Stored),
+    /// The objects in the answers to lists, by plural. Not every version gives their group.
+    Listed(Arc<str>),
     Forbidden,
     /// Every request that has passed authentication, whatever it is for.
     Dispatched,
@@ -67,8 +74,8 @@ impl Counters {
         let mut text = text.take(MAX_BYTES);
         // Nine lines in ten are histogram buckets, which are not worth parsing.
         let wanted = [REQUESTS, SIZES, ETCD, AUTHORIZATIONS, DISPATCHED, STARTED];
-        let is_wanted =
-            |line: &String| wanted.iter().chain(&OBJECTS).any(|it| line.starts_with(it));
+        let wanted = [&wanted[..], &LISTED, &OBJECTS].concat();
+        let is_wanted = |line: &String| wanted.iter().any(|it| line.starts_with(it));
         let lines = text.by_ref().lines().filter(|line| line.as_ref().map_or(true, is_wanted));
         let samples = Scrape::parse(lines).map_err(|_| Failure::Garbled)?.samples;
         if text.limit() == 0 {
@@ -106,6 +113,7 @@ impl Counters {
                 Series::Forbidden
             }
             DISPATCHED => Series::Dispatched,
+            name if LISTED.contains(&name) => Series::Listed(listed_as(labels)?),
             name if OBJECTS.contains(&name) => {
                 return self.objects.insert(resource_of(labels, "resource")?, value).map(drop);
             }
@@ -134,6 +142,20 @@ fn resource_of(labels: &Labels, label: &str) -> Option<GroupResource> {
     let name = labels.get(label)?;
     let (plural, group) = name.split_once('.').unwrap_or((name, ""));
     Some(GroupResource::new(group, plural))
+}
+
+/// Before 1.34 the cache gives the resource's place in etcd, and some of those have old names.
+fn listed_as(labels: &Labels) -> Option<Arc<str>> {
+    let Some(place) = labels.get("resource_prefix") else {
+        return Some(resource_of(labels, "resource")?.plural);
+    };
+    Some(Arc::from(match place {
+        "/controllers" => "replicationcontrollers",
+        "/ingress" => "ingresses",
+        "/minions" => "nodes",
+        "/services/specs" => "services",
+        _ => place.rsplit('/').next()?,
+    }))
 }
 
 fn stored_as(labels: &Labels) -> Option<Stored> {
@@ -174,8 +196,11 @@ impl RateSum {
                 Series::Refused(route, code) => {
                     routes.entry(route).or_default().refused.insert(*code, *rate);
                 }
-                Series::EtcdUpdates(_) | Series::Forbidden | Series::Dispatched => {}
+                _ => {}
             }
+        }
+        for (route, rates) in routes.iter_mut().filter(|(route, _)| route.verb == ApiVerb::List) {
+            rates.listed = self.rates.get(&Series::Listed(route.resource.plural.clone())).copied();
         }
         let mut routes = Vec::from_iter(routes);
         for of_resource in routes.chunk_by_mut(|(a, _), (b, _)| a.resource == b.resource) {

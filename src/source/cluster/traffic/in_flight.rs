@@ -18,7 +18,8 @@ const COLUMNS: [&str; 8] =
     ["ArriveTime", "UserName", "Verb", "APIPath", "Namespace", "Name", "Resource", "SubResource"];
 /// In seconds. The dump itself takes about this long, so a smaller age says nothing.
 const LEAST_AGE: f64 = 0.000_25;
-/// The accounts and addresses that one sample tells apart, and the requests that it remembers.
+/// A sample ends at so many accounts and addresses, or requests. Going on with only the known ones
+/// would give them the others' share.
 const MAX_SIGHTINGS: usize = 2_000;
 const MAX_REQUESTS: usize = 100_000;
 
@@ -73,6 +74,10 @@ pub(super) struct Tally {
 }
 
 impl Tally {
+    pub(super) fn is_full(&self) -> bool {
+        self.sightings.len() >= MAX_SIGHTINGS || self.requests.len() >= MAX_REQUESTS
+    }
+
     pub(super) fn add(&mut self, dump: &str) -> Result<(), NoSamples> {
         let mut rows = rows(dump)?;
         // The request for the dump is in it too, and gives the server's clock.
@@ -96,8 +101,7 @@ impl Tally {
     fn add_row(&mut self, row: Row<'_>, now: Timestamp) -> Option<()> {
         let Row { arrived, account, path, route, address } = row;
         let key = (Arc::from(account), route, address);
-        let has_room = self.sightings.len() < MAX_SIGHTINGS || self.sightings.contains_key(&key);
-        (has_room && self.requests.len() < MAX_REQUESTS).then_some(())?;
+        (self.sightings.len() < 2 * MAX_SIGHTINGS).then_some(())?;
         let sighting = self.sightings.entry(key).or_insert_with_key(|key| {
             let (account, route, address) = key.clone();
             Sighting { account, route, address, requests: 0, rows: 0, log_ages: 0.0 }

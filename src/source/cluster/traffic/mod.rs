@@ -143,7 +143,7 @@ impl Sampler {
         let mean_gap = 1.0 / (self.pace.dumps_per_second * connections.len() as f64);
         for connection in connections.iter().cycle() {
             let is_wanted = timeout_at(until, wanted.wait_for(|it| *it)).await;
-            if !is_wanted.is_ok_and(|it| it.is_ok()) || Instant::now() >= until {
+            if !is_wanted.is_ok_and(|it| it.is_ok()) || Instant::now() >= until || tally.is_full() {
                 break;
             }
             let began = Instant::now();
@@ -170,6 +170,7 @@ impl Sampler {
         let mut tries = if self.scrapes == 1 { MAX_SERVERS } else { 2 };
         let (mut known, mut sum) = (mem::take(&mut self.connections), RateSum::default());
         let (mut failure, mut slowest, mut own_requests) = (None, Duration::ZERO, dumps);
+        let mut trouble = None;
         while let Some(mut connection) = known.pop().or_else(|| {
             let goes_on = self.tries_left > 0 && tries > 0 && self.connections.len() < MAX_SERVERS;
             (goes_on && (failure.is_none() || self.connections.is_empty())).then(|| {
@@ -183,6 +184,13 @@ impl Sampler {
             tries = if self.scraped_at.elapsed() < LONGEST_SEARCH { tries } else { 0 };
             let counters = match scraped {
                 Ok(counters) => counters,
+                // Another connection would only ask a server in trouble once more.
+                Err(
+                    new @ (Failure::Throttled(_) | Failure::TimedOut(_) | Failure::Refused(500..)),
+                ) => {
+                    (trouble, tries) = (Some(new), 0);
+                    continue;
+                }
                 Err(new) => {
                     (failure, self.tries_left) = (Some(new), TRIES);
                     // One failure of a new connection is enough for now.
@@ -204,8 +212,11 @@ impl Sampler {
             }
         }
         self.latest.retain(|_, (at, _)| at.elapsed() < RETRY);
-        let failure = failure.filter(|_| self.connections.is_empty());
-        self.wait = self.wait_after(failure.as_ref()).max(SCRAPE_BACK_OFF * slowest).min(RETRY);
+        // A server that is missing is looked for again in the next round.
+        self.tries_left = if trouble.is_some() { TRIES } else { self.tries_left };
+        let failure = trouble.clone().or(failure).filter(|_| self.connections.is_empty());
+        let wait = self.wait_after(trouble.as_ref().or(failure.as_ref()));
+        self.wait = wait.max(SCRAPE_BACK_OFF * slowest).min(RETRY);
         failure.map_or_else(|| Ok(sum.into_period(length, own_requests)), Err)
     }
 
@@ -213,7 +224,9 @@ impl Sampler {
         let usual = self.pace.scrape_every;
         match failure {
             Some(Failure::Throttled(asked)) => (2 * self.wait).max(usual).max(*asked),
-            Some(failure) if failure.is_lasting() => (2 * self.wait).max(usual),
+            Some(failure) if failure.is_lasting() || matches!(failure, Failure::Refused(_)) => {
+                (2 * self.wait).max(usual)
+            }
             Some(_) => usual,
             None => {
                 let bytes = self.latest.values().map(|(_, it)| it.bytes).max().unwrap_or(0);

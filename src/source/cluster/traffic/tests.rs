@@ -95,6 +95,14 @@ async fn a_server_that_throttles_or_forbids_is_hardly_asked() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_server_that_begins_to_throttle_is_not_asked_again_before_its_time() {
+    let run =
+        run(false, |_, now| Answer { code: if now < 10 { 200 } else { 429 }, ..PROMPT }).await;
+    // Six to look for other servers, and then one at 20 seconds, and after 120, 240 and 300 more.
+    assert_eq!(run.scrapes, 6 + 4);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_path_that_is_granted_later_is_noticed() {
     let run =
         run(true, |_, now| Answer { code: if now < 100 { 403 } else { 200 }, ..PROMPT }).await;

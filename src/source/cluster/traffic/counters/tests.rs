@@ -49,6 +49,7 @@ fn unstored_writes_are_those_that_etcd_did_not_get_whatever_it_calls_them() {
             dry_runs: 7.0,
             refused: [(409, 5.0)].into(),
             bytes: 0.0,
+            listed: None,
             etcd_updates: Some(3.0),
             unstored: 9.0,
             changes: 3.0,
@@ -61,6 +62,17 @@ fn unstored_writes_are_those_that_etcd_did_not_get_whatever_it_calls_them() {
 fn a_resource_that_etcd_does_not_count_has_no_unstored_writes() {
     let rates = rates(&[requests("PUT", "widgets.example.com", 200, 100)]);
     assert_eq!(rates[&route(ApiVerb::Update, "example.com", "widgets")].unstored, 0.0);
+}
+
+#[test]
+fn listed_objects_come_from_etcd_and_from_the_cache() {
+    let (old, new) =
+        ([r#"resource="nodes""#, r#"resource_prefix="/minions""#], r#"group="",resource="nodes""#);
+    for labels in [old, [new; 2]] {
+        let lines = [0, 1].map(|n| format!("{}{{{}}} 400", LISTED[n], labels[n]));
+        let rates = rates(&[&lines[..], &[requests("LIST", "nodes", 200, 10)]].concat());
+        assert_eq!(rates[&route(ApiVerb::List, "", "nodes")].listed, Some(80.0));
+    }
 }
 
 #[test]

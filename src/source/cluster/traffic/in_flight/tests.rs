@@ -61,10 +61,10 @@ fn a_dump_without_its_own_request_is_from_an_old_server() {
 
 #[test]
 fn rows_beyond_the_limit_are_counted_as_dropped() {
-    let rows = (0..MAX_SIGHTINGS + 7).map(|n| status_patch(1, "a", &n.to_string()));
+    let rows = (0..2 * MAX_SIGHTINGS + 7).map(|n| status_patch(1, "a", &n.to_string()));
     let mut tally = Tally::default();
     tally.add(&dump(5, &Vec::from_iter(rows))).unwrap();
-    assert_eq!((tally.sightings.len(), tally.dropped_rows), (MAX_SIGHTINGS, 7));
+    assert_eq!((tally.is_full(), tally.dropped_rows), (true, 7));
 }
 
 proptest! {
