@@ -52,7 +52,7 @@ fn added_cost(stages: &[(Loopwatch, ControlPlane); 2], length: Duration) -> [f64
 
 pub(crate) fn cost(binary: &Path, report: &mut Report) {
     let stages = [stage(binary, &[]), stage(binary, &["--no-api-metrics"])];
-    let is_sampling = || stages[0].0.get("/metrics").unwrap().contains("loopwatch_sampling 1");
+    let is_sampling = || stages[0].0.get("/metrics").unwrap().contains("\nloopwatch_sampling 1");
     // Until the requests of the set-up are forgotten.
     sleep(Duration::from_secs(45));
     assert!(!is_sampling());

@@ -20,8 +20,8 @@ use crate::{
 const QUEUE: usize = 128;
 /// Each takes the API server about a millisecond. The rules count in periods, so a short period
 /// needs as many as the usual one.
-const DUMPS_PER_PERIOD: f64 = 400.0;
-const MOST_DUMPS_PER_SECOND: f64 = 80.0;
+const DUMPS_PER_PERIOD: f64 = 320.0;
+const MOST_DUMPS_PER_SECOND: f64 = 64.0;
 
 /// The channel ends that the watches and the look-up tasks get when they start.
 pub(super) struct Channels {

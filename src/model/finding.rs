@@ -9,6 +9,7 @@ use super::{
     cause::{Cause, Code},
     feed::Feed,
     harm::{Harm, Load},
+    helm,
     history::History,
     hpa::Course,
     identity::Identity,
@@ -153,7 +154,8 @@ impl Diagnosis {
 
     /// Its managers. Where the requests of an account are all that is known, that stands in.
     pub(crate) fn writers(&self) -> &[Arc<str>] {
-        if self.managers.is_empty() && self.route.is_some() { &self.users } else { &self.managers }
+        let is_by_account = self.route.is_some() || !helm::name_of(&self.object).is_empty();
+        if self.managers.is_empty() && is_by_account { &self.users } else { &self.managers }
     }
 
     /// "fight on Deployment shop/search"

@@ -62,6 +62,11 @@ impl Pattern {
         self as usize
     }
 
+    /// What its client keeps doing.
+    pub(crate) fn request(self) -> &'static str {
+        if self == Self::Reads { "read" } else { "write" }
+    }
+
     pub(crate) fn is_loop(self) -> bool {
         !matches!(self, Self::Runaway | Self::Stuck | Self::Blind)
     }

@@ -213,7 +213,8 @@ impl Line {
             }
             Self::Identified(finding) => {
                 let who = String::from_iter(finding.identities.iter().map(who));
-                format!("who writes {}:{who}", finding.diagnosis.object)
+                let (pattern, object) = (finding.diagnosis.pattern, &finding.diagnosis.object);
+                format!("who {}s {object}:{who}", pattern.request())
             }
             Self::Closed(finding) => {
                 format!("closed {}: {}.", finding.diagnosis.title(), why_closed(finding))

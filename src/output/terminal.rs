@@ -92,7 +92,8 @@ fn incidents(ranking: &Ranking) -> Vec<String> {
         let (severity, subject) = (ranking.severity(incident), impact::subject(ranking, incident));
         let closed = if *is_open { "" } else { ", closed" };
         lines.push(format!("{place:>2}. {severity:width$}  {subject}{closed}"));
-        let span = load.span.map(|(first, last)| format!("first write {first}, last {last}, "));
+        let request = ranking.lead(incident).pattern.request();
+        let span = load.span.map(|(first, last)| format!("first {request} {first}, last {last}, "));
         let details = [impact::load(*load), format!("{}id {id}", span.unwrap_or_default())];
         let details = details.iter().filter(|line| !line.is_empty());
         lines.extend(details.map(|line| format!("    {:width$}  {line}", "")));

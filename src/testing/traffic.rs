@@ -12,7 +12,7 @@ use crate::model::{
 /// As the watchdog has them by default.
 pub(crate) const PERIOD: Duration = Duration::from_secs(20);
 const OBJECTS: f64 = 300.0;
-const DUMPS: u32 = 400;
+const DUMPS: u32 = 320;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Ends {

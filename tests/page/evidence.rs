@@ -205,6 +205,7 @@ fn a_loop_of_reads_has_its_cost_and_its_client_is_listed() {
         user.open(&report);
         user.sees("main", "reads a minute");
         user.sees("main", "cache discovery");
+        user.sees(".milestones", "Last read");
         user.check_legibility();
         user.activates("nav a", "Busy but healthy");
         user.sees(".clients li", "grafana-operator");

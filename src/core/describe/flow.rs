@@ -29,6 +29,8 @@ use crate::{
 const PER_CHANGE: f64 = 2.0;
 /// A pass may read an object a few times before it writes it.
 const READS_PER_WRITE: f64 = 4.0;
+/// `helm --wait` asks for each object every two seconds. This allows for an estimate's error.
+const HELM_POLLS: f64 = 2.0;
 
 /// What the engine knows around a flow. Rates are per second.
 #[derive(Clone, Debug, Default)]
@@ -84,7 +86,7 @@ pub(crate) fn judge_reads(
     it.per_second = flow.rate_repeated;
     let it = it
         .with(Sign::AlsoWrites, flow.rate_repeated <= READS_PER_WRITE * setting.own_writes)
-        .with(Sign::FollowsHelm, setting.follows_helm)
+        .with(Sign::FollowsHelm, setting.follows_helm && flow.rate_each <= HELM_POLLS)
         .with(Sign::ServerTrouble, matches!(code_beyond(0.5), Some(429 | 500..)))
         .with(Sign::Expired, code == Some(410));
     judge(it, flow, (flow.rate, flow.rate_each), Detail::Read(code), setting, &cx)

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::Open;
 use crate::{
     core::{signal::Volume, trail::Step},
-    model::{config::Timing, finding::Finding, harm::Load, time::Time},
+    model::{config::Timing, finding::Finding, harm::Load, time::Time, traffic::Estimate},
 };
 
 /// A loop that stores this many bytes a second, a gigabyte a day, counts as hot however slow it is.
@@ -55,6 +55,11 @@ impl Open {
         {
             (load.writes, load.bytes) = (rate, load.bytes * rate / load.writes);
             finding.period = Duration::from_secs_f64(rate.recip());
+        }
+        // Samples show few of a release's revisions, but their numbers give the pace.
+        if finding.estimate == Some(Estimate::Sampled) && finding.diagnosis.route.is_none() {
+            let writes = 1.0 / finding.period.as_secs_f64().max(0.001);
+            load = Load { writes, ..Load::default() };
         }
         let makes_pods = finding.diagnosis.makes_pods() || !finding.restarts.is_empty();
         let is_hot = is_hot || load.writes * timing.hot.as_secs_f64() >= 1.0 || load.bytes >= HEAVY;

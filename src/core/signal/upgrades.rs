@@ -8,7 +8,7 @@ use super::{Series, SeriesLimits, Trace};
 use crate::model::{helm::Progress, time::Time, writer::Writer};
 
 /// Samples show only some revisions. No more than this many of the others are filled in.
-const MAX_SKIPPED: u64 = 16;
+const MAX_SKIPPED: u64 = 512;
 /// After a longer gap, nothing says that they came evenly.
 const LONGEST_GAP: Duration = Duration::from_mins(5);
 

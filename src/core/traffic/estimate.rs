@@ -227,7 +227,14 @@ impl Estimator {
         let counters =
             self.recent().flat_map(|past| past.rates.keys().chain(past.sightings.keys()));
         let counters = BTreeSet::from_iter(counters);
-        let flows = counters.into_iter().flat_map(|counter| self.flows(counter, Time::default()));
+        let flows = counters.into_iter().flat_map(|counter| {
+            let mut flows = self.flows(counter, Time::default());
+            // One sighting does not make an account the sender of all that no sample shows.
+            let by_luck = flows.extract_if(.., |it| it.sightings == Some(1) && it.rate > 0.0);
+            let unclaimed = by_luck.fold(0.0, |sum, it| sum + it.rate);
+            flows.iter_mut().filter(|it| it.account.is_none()).for_each(|it| it.rate += unclaimed);
+            flows
+        });
         // What is left of a counter that its accounts nearly explain is an error of the estimate.
         let is_noise = |flow: &Flow| flow.account.is_none() && flow.share() < 0.2;
         ClientRate::ranked(flows.filter(|it| !is_noise(it)).map(|it| it.as_row()))

@@ -242,6 +242,19 @@ fn a_release_is_followed_by_the_names_of_its_secrets() {
         cluster.scrape(1, &[on_secrets(Create, (1, "")), on_secrets(Update, (1, name))]);
     }
     assert_eq!(cluster.found(), ["spawn shop/sh.helm.release.v1.shop.v [operator] []"]);
+    let finding = cluster.engine.view().findings().next().unwrap();
+    assert_eq!((finding.load.writes, &*finding.diagnosis.writers()[0]), (0.5, "operator"));
+}
+
+#[test]
+fn helm_may_wait_for_its_objects_but_excuses_nothing_faster() {
+    let mut upgrade = sender("ci", Update, 0.5, Stored);
+    (upgrade.route.resource.plural, upgrade.takes) = ("secrets".into(), 0.1);
+    upgrade.objects.1 = "sh.helm.release.v1.shop.v2";
+    for (objects, findings) in [(40, 0), (2, 1)] {
+        let reader = Sender { objects: (objects, "app"), ..sender("ci", Get, 20.0, Answered) };
+        assert_eq!(Cluster::new(1).run(8, &[upgrade.clone(), reader]).found().len(), findings);
+    }
 }
 
 #[test]

@@ -67,3 +67,19 @@ fn a_few_sightings_that_meet_by_luck_show_no_repeat() {
     );
     assert!((0.4..0.5).contains(&chance(&[50, 50])));
 }
+
+#[test]
+fn an_account_that_was_seen_once_is_not_given_the_rate_of_the_unseen() {
+    let senders = [
+        sender("rare", Get, 0.3, Answered),
+        Sender { takes: 1e-9, ..sender("unseen", Get, 50.0, Answered) },
+    ];
+    let mut period = period(&senders, Some(&mut Rng::with_seed(1)));
+    let (account, route, address) = ("rare".into(), senders[0].route.clone(), Address::default());
+    let once = Sighting { account, route, address, requests: 1, rows: 1, log_ages: -7.0 };
+    period.sample.as_mut().unwrap().sightings = vec![once];
+    let mut estimator = Estimator::default();
+    estimator.add(at(20), &period, PERIOD);
+    let rows = Vec::from_iter(estimator.rows().into_iter().map(|it| (it.account, it.per_second)));
+    assert_eq!(rows, [(None, Some(50.3))]);
+}

@@ -35,7 +35,7 @@ function evidence(finding, seen) {
   const { span, openedAt, writes, course } = seen;
   return [
     seen.load.length > 0 && loadOf(seen),
-    milestones(span, openedAt, finding.closedAt),
+    milestones(span, openedAt, finding.closedAt, [finding]),
     familyChart(writes),
     writes.length > 0 && timeline(finding, writes),
     course && courseChart(course, finding.closedAt ?? state.data.now ?? 0),

@@ -102,7 +102,7 @@ export function incidentPage(incident, query, featured) {
     ),
     h("p.attribution", {}, attribution(currentOf(findings))),
     loadOf(incident),
-    milestones(span, openedAt, closedAt),
+    milestones(span, openedAt, closedAt, findings),
     linkButton("incident", id),
   );
   const matches = matcher(query);

@@ -48,13 +48,15 @@ export function definitions(rows) {
  * @param {Load["span"]} span
  * @param {number | null} openedAt
  * @param {number | undefined} closedAt
+ * @param {Finding[]} findings
  */
-export function milestones(span, openedAt, closedAt) {
+export function milestones(span, openedAt, closedAt, findings) {
+  const request = findings.every(({ pattern }) => pattern === "reads") ? "read" : "write";
   /** @type {[string, number | null | undefined][]} */
   const times = [
-    ["First write", span?.[0]],
+    [`First ${request}`, span?.[0]],
     ["Opened", openedAt],
-    ["Last write", span?.[1]],
+    [`Last ${request}`, span?.[1]],
     ["Closed", closedAt],
   ];
   const known = times.map(([label, time]) => typeof time === "number" && [label, moment(time)]);
