@@ -230,6 +230,11 @@ impl Diagnosis {
 }
 
 impl Finding {
+    /// Whether it is about a Helm release of which samples show only some revisions.
+    pub(crate) fn is_sampled_release(&self) -> bool {
+        self.estimate == Some(Estimate::Sampled) && self.diagnosis.route.is_none()
+    }
+
     /// A finding about which nothing has been measured yet.
     pub(crate) fn new(id: u64, incident: IncidentId, diagnosis: Diagnosis, at: Time) -> Self {
         Self {

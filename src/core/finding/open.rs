@@ -179,7 +179,10 @@ impl Open {
 
     /// How long the loop must stay away for its finding to close.
     pub(super) fn quiet_time_to_close(&self, timing: &Timing) -> Duration {
-        timing.quiet_time_to_close(self.beat.gaps().into_iter().max().unwrap_or_default())
+        let longest_gap = self.beat.gaps().into_iter().max().unwrap_or_default();
+        // Samples can miss a release's upgrades for minutes.
+        let patience = if self.finding.is_sampled_release() { 5 } else { 1 };
+        timing.quiet_time_to_close(longest_gap).saturating_mul(patience)
     }
 
     pub(super) fn quiet_from(&self) -> Time {

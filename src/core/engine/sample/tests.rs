@@ -244,6 +244,10 @@ fn a_release_is_followed_by_the_names_of_its_secrets() {
     assert_eq!(cluster.found(), ["spawn shop/sh.helm.release.v1.shop.v [operator] []"]);
     let finding = cluster.engine.view().findings().next().unwrap();
     assert_eq!((finding.load.writes, &*finding.diagnosis.writers()[0]), (0.5, "operator"));
+
+    let unseen = Sender { takes: 1e-9, ..on_secrets(Update, (1, "sh.helm.release.v1.shop.v999")) };
+    assert_eq!(cluster.run(5, &[on_secrets(Create, (1, "")), unseen]).found().len(), 1);
+    assert_eq!(cluster.run(6, &[]).found().len(), 0);
 }
 
 #[test]
