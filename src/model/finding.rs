@@ -9,7 +9,6 @@ use super::{
     cause::{Cause, Code},
     feed::Feed,
     harm::{Harm, Load},
-    helm,
     history::History,
     hpa::Course,
     identity::Identity,
@@ -154,7 +153,9 @@ impl Diagnosis {
 
     /// Its managers. Where the requests of an account are all that is known, that stands in.
     pub(crate) fn writers(&self) -> &[Arc<str>] {
-        let is_by_account = self.route.is_some() || !helm::name_of(&self.object).is_empty();
+        // Secrets are not watched, so the revisions of a Helm release show no manager.
+        let is_release = self.members.is_some() && self.object.kind.is_secret();
+        let is_by_account = self.route.is_some() || is_release;
         if self.managers.is_empty() && is_by_account { &self.users } else { &self.managers }
     }
 
