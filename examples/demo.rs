@@ -112,11 +112,13 @@ fn main() -> ExitCode {
         let findings = metrics.lines().filter(|line| line.starts_with("loopwatch_finding"));
         findings.for_each(|line| println!("{line}"));
     }
-    if let Some((_loops, watchdog, plane)) = unstored {
+    if let Some((clients, watchdog, plane)) = unstored {
         // Its hurried samples would lead the table.
         drop(watchdog);
         println!("\n$ loopwatch top --for 5s");
         print!("{}", run_to_end(&plane.file("admin.kubeconfig"), &["top", "--for", "5s"]).stdout);
+        // Before their server.
+        drop(clients);
     }
     let healthy = [("name", "checkout")];
     let false_alarms = loopwatch.sum("loopwatch_finding", &healthy);
