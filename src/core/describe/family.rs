@@ -74,7 +74,7 @@ pub(super) fn asked(owner: &ObjectId, evidence: &mut Evidence, now: Time) {
 
 /// Whether a member of this kind that works is sure to be of use.
 fn runs(kind: &Kind) -> bool {
-    kind.is_pod() || kind.is("batch", "Job")
+    kind.is_pod_or_job()
 }
 
 fn born(

@@ -67,9 +67,7 @@ pub(crate) fn judge_reads(
     it.value = match flow.route.verb {
         _ if flow.route.is_discovery() => ValueClass::Discovery,
         ApiVerb::Get if is_lock(flow, object) => ValueClass::Lock,
-        ApiVerb::Get if object.id.kind.is_pod() || object.id.kind.is("batch", "Job") => {
-            ValueClass::Task
-        }
+        ApiVerb::Get if object.id.kind.is_pod_or_job() => ValueClass::Task,
         ApiVerb::Get => ValueClass::Other,
         _ => ValueClass::Collection,
     };

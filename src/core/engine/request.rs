@@ -118,8 +118,7 @@ impl Engine {
             && !is_known
             && !object.is_being_deleted();
         // Without its spec, one that is replaced by another looks like one that is recreated.
-        let is_bare_batch = known == Known::Name
-            && (object.id.kind.is("", "Pod") || object.id.kind.is("batch", "Job"));
+        let is_bare_batch = known == Known::Name && object.id.kind.is_pod_or_job();
         let is_comparable = match verb {
             Verb::Delete => {
                 store.objects.list(object, None);

@@ -86,6 +86,10 @@ impl Kind {
         self.is("", "Pod")
     }
 
+    pub(crate) fn is_pod_or_job(&self) -> bool {
+        self.is_pod() || self.is("batch", "Job")
+    }
+
     pub(crate) fn is_namespace(&self) -> bool {
         self.is("", "Namespace")
     }

@@ -196,7 +196,10 @@ impl RateSum {
                 Series::Refused(route, code) => {
                     routes.entry(route).or_default().refused.insert(*code, *rate);
                 }
-                _ => {}
+                Series::EtcdUpdates(_)
+                | Series::Listed(_)
+                | Series::Forbidden
+                | Series::Dispatched => {}
             }
         }
         for (route, rates) in routes.iter_mut().filter(|(route, _)| route.verb == ApiVerb::List) {
