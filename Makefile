@@ -58,6 +58,8 @@ tools: ## Install the programs that the tests run
 	for version in $(KUBERNETES_VERSIONS); do scripts/provide control-plane $$version || exit; done
 	scripts/provide monitoring
 	scripts/provide helm
+	scripts/provide argo-cd
+	scripts/provide flux
 	scripts/provide chromium
 	scripts/provide faketime
 	scripts/provide python

@@ -120,6 +120,10 @@ fn main() -> ExitCode {
         // Before their server.
         drop(clients);
     }
+    println!("\n$ loopwatch lint --kubernetes-version 1.25 -f examples/manifests");
+    let lint = ["lint", "--kubernetes-version", "1.25", "-f", loops::MANIFESTS];
+    let linted = run_to_end(&plane.file("none"), &lint).stdout;
+    print!("{}", linted.replace(concat!(env!("CARGO_MANIFEST_DIR"), "/"), ""));
     let healthy = [("name", "checkout")];
     let false_alarms = loopwatch.sum("loopwatch_finding", &healthy);
     println!(

@@ -1,19 +1,30 @@
-//! `loopwatch explain`: compares manifests with what the cluster stores.
+//! `loopwatch explain`: checks manifests as `lint` does, and against what the cluster stores.
 
-use std::{io, path::PathBuf};
+use std::{io, path::PathBuf, sync::Arc};
 
-use serde_json::Value;
+use foldhash::{HashMap, HashSet};
+use serde_json::{Value, json};
 
-use super::runtime::block_on;
+use super::{
+    lint::{self, LintError},
+    runtime::block_on,
+};
 use crate::{
-    core::{diagnose::compare_manifest, store::Index},
+    core::{
+        diagnose::{Setting, check_manifests, target_of},
+        store::Index,
+    },
     model::{
-        config::Config, failure::Failure, finding::Diagnosis, object::Document, text::counted,
+        config::Config,
+        failure::Failure,
+        manifest::Manifest,
+        object::{Document, ObjectId},
+        tool::Source,
     },
     output::{console::print_stderr, report::Report},
     source::{
         cluster::{Cluster, ConnectError, Login, ObjectReader, ReadError},
-        saved::{self, SavedError},
+        manifests::Input,
     },
 };
 
@@ -31,11 +42,7 @@ pub(crate) enum ExplainError {
     #[error(transparent)]
     Read(#[from] ReadError),
     #[error(transparent)]
-    Saved(#[from] SavedError),
-    #[error(
-        "there is no manifest with an apiVersion, a kind and a name. Render a chart or a kustomization first"
-    )]
-    NoManifests,
+    Input(#[from] LintError),
     #[error(
         "no manifest could be compared with a stored object. Check the context, and the namespace with -n"
     )]
@@ -44,142 +51,171 @@ pub(crate) enum ExplainError {
     System(#[from] io::Error),
 }
 
-struct Manifest {
-    origin: String,
-    content: Value,
-}
-
-/// The inputs that were not compared. Each gets a warning at once, and a note in the report.
-#[derive(Default)]
-struct Skipped {
-    notes: Vec<String>,
-    /// Notes on objects that may exist but could not be read.
+/// What the cluster has of the manifests, and around them.
+struct Survey {
+    reader: ObjectReader,
+    index: Index,
+    /// `None` for an object that is missing or could not be read.
+    stored: HashMap<ObjectId, Option<(ObjectId, Arc<str>)>>,
+    others: Vec<Manifest>,
+    namespaces: HashSet<Arc<str>>,
+    sources: HashSet<Source>,
+    warnings: Vec<String>,
+    /// Sentences on objects that may exist but could not be read.
     unseen: Vec<String>,
-}
-
-impl Skipped {
-    fn add(&mut self, sentence: String) {
-        print_stderr("warning", &sentence);
-        self.notes.push(sentence + ".");
-    }
-}
-
-/// Returns why a document cannot be compared, if it cannot.
-fn lack(object: &Value) -> Option<&'static str> {
-    let api_version = object["apiVersion"].as_str();
-    if api_version.is_some_and(|it| it.starts_with("kustomize.config.k8s.io/")) {
-        Some("it is a kustomization, so pipe in what `kustomize build` makes of it")
-    } else if api_version.is_none() || !object["kind"].is_string() {
-        Some("it has no apiVersion and kind")
-    } else if object["metadata"]["name"].is_null() {
-        Some("it has no metadata.name")
-    } else {
-        (!object["metadata"]["name"].is_string())
-            .then_some("its name is no text, so put it in quotes")
-    }
 }
 
 impl Explain {
     pub(crate) fn execute(self, config: &Config) -> Result<Report, ExplainError> {
-        let mut skipped = Skipped::default();
-        let manifests = self.read(&mut skipped)?;
-        let (diagnoses, compared) = block_on(self.compare(&manifests, &mut skipped))??;
-        let mut report = Report::of(diagnoses, &config.severity);
-        let given = counted(manifests.len(), "manifest");
-        report.basis = format!("{compared} of {given}");
-        report.notes.extend(skipped.notes);
-        report.unseen = skipped.unseen;
+        let input = Input::read(&self.files, self.namespace.as_deref().unwrap_or_default());
+        let mut input = lint::filled(input.map_err(LintError::from)?)?;
+        let Survey { index, others, mut warnings, unseen, .. } =
+            block_on(self.survey(&mut input))??;
+        input.warnings.append(&mut warnings);
+        let setting = Setting { index: &index, appliers: &input.appliers, others: &others };
+        let (flaws, patched) = check_manifests(&input.bundles, &setting);
+        let manifests = input.bundles.iter().flat_map(|it| &it.manifests);
+        let compared =
+            HashSet::from_iter(manifests.filter(|it| it.stored.is_some()).map(|it| it.number));
+        if compared.is_empty() && flaws.is_empty() {
+            input.warnings.iter().chain(&unseen).for_each(|it| print_stderr("warning", it));
+            return Err(ExplainError::NothingCompared);
+        }
+        let mut report = lint::report(&input, flaws, patched, config);
+        report.basis = format!("{}, of which the cluster has {}", report.basis, compared.len());
+        report.unseen = unseen;
         Ok(report)
     }
 
-    fn read(&self, skipped: &mut Skipped) -> Result<Vec<Manifest>, ExplainError> {
-        let mut manifests = Vec::new();
-        for given in &self.files {
-            for path in saved::files_under(given)? {
-                let origin = if path.as_os_str() == "-" {
-                    "the manifest".into()
-                } else {
-                    path.display().to_string()
-                };
-                let objects = match saved::read(&path) {
-                    // A folder may hold templates and other YAML too.
-                    Err(error @ SavedError::Invalid { .. }) if path != *given => {
-                        skipped.add(error.to_string());
-                        continue;
-                    }
-                    objects => objects?,
-                };
-                for (content, place) in objects.into_iter().filter(|it| !it.is_null()).zip(1..) {
-                    match lack(&content) {
-                        Some(lack) => {
-                            let kind = content["kind"].as_str().map(|kind| format!(", a {kind},"));
-                            let kind = kind.unwrap_or_default();
-                            skipped.add(format!(
-                                "{origin}: document {place}{kind} is not compared: {lack}"
-                            ));
-                        }
-                        None => manifests.push(Manifest { origin: origin.clone(), content }),
-                    }
-                }
+    /// Gives the manifests their stored objects.
+    async fn survey(&self, input: &mut Input) -> Result<Survey, ExplainError> {
+        let cluster = Cluster::connect(&self.login).await?;
+        let default_namespace = cluster.default_namespace().to_owned();
+        let mut survey = Survey::new(ObjectReader::new(cluster));
+        survey.index.server = survey.reader.discover().await?;
+        for manifest in input.bundles.iter_mut().flat_map(|it| &mut it.manifests) {
+            if manifest.id.namespace.is_empty() {
+                let namespace = self.namespace.as_deref().unwrap_or(&default_namespace);
+                manifest.id.namespace = namespace.into();
+            }
+            survey.add_stored(manifest).await;
+        }
+        let given = Vec::from_iter(input.bundles.iter().flat_map(|it| &it.manifests));
+        let names = HashSet::from_iter(
+            given.iter().map(|it| (&*it.id.kind.name, &it.id.namespace, &*it.id.name)),
+        );
+        for manifest in &given {
+            let target = target_of(manifest);
+            if target.is_some() || manifest.content["spec"].get("replicas").is_some() {
+                survey.add_autoscalers(&manifest.id).await;
+            }
+            if let Some(target) =
+                target.filter(|it| !names.contains(&(it.0, &manifest.id.namespace, it.1)))
+            {
+                survey.add_target(manifest, target).await;
             }
         }
-        if manifests.is_empty() { Err(ExplainError::NoManifests) } else { Ok(manifests) }
+        // A manifest takes the place of its stored object.
+        let is_given = |id: &ObjectId| names.contains(&(&*id.kind.name, &id.namespace, &*id.name));
+        survey.others.retain(|other| {
+            let owner = other.stored_document().and_then(|it| it.controller());
+            !is_given(&other.id)
+                && !owner.is_some_and(|it| it.kind.is_scaled_object() && is_given(&it))
+        });
+        Ok(survey)
+    }
+}
+
+impl Survey {
+    fn new(reader: ObjectReader) -> Self {
+        let (index, stored, others, namespaces, sources, warnings, unseen) = Default::default();
+        Self { reader, index, stored, others, namespaces, sources, warnings, unseen }
     }
 
-    /// Returns the diagnoses, and how many manifests were compared.
-    async fn compare(
-        &self,
-        manifests: &[Manifest],
-        skipped: &mut Skipped,
-    ) -> Result<(Vec<Diagnosis>, usize), ExplainError> {
-        let cluster = Cluster::connect(&self.login).await?;
-        let default_namespace =
-            self.namespace.clone().unwrap_or_else(|| cluster.default_namespace().into());
-        let mut reader = ObjectReader::new(cluster);
-        let mut index = Index::default();
-        index.server = reader.discover().await?;
-        let (mut diagnoses, mut searched, mut compared) = (Vec::new(), Vec::new(), 0);
-        for Manifest { origin, content } in manifests {
-            let namespace = content["metadata"]["namespace"].as_str().unwrap_or(&default_namespace);
-            let [kind, name] = [&content["kind"], &content["metadata"]["name"]]
-                .map(|text| text.as_str().unwrap_or_default());
-            let skip = format!("{origin}: {kind} {name} is not compared");
-            let stored = reader.stored(content, namespace).await.map(|stored| stored.to_string());
-            let object = match stored.as_deref().map(|text| Document::parse(text, None)) {
-                Ok(Ok(object)) => object,
-                Ok(Err(problem)) => {
-                    skipped.unseen.push(format!("{skip}: {problem}."));
-                    continue;
-                }
+    async fn add_stored(&mut self, manifest: &mut Manifest) {
+        let wanted = manifest.id.clone();
+        if !self.stored.contains_key(&wanted) {
+            let skip =
+                format!("{}: {} {} is not compared", manifest.file, wanted.kind.name, wanted.name);
+            let found = match self.reader.stored(&manifest.content, &wanted.namespace).await {
+                Ok(object) => self.keep(&object).await,
                 Err(Failure::NotFound) => {
-                    skipped.add(format!(
-                        "{skip}: the cluster has none in namespace {namespace} under that apiVersion"
-                    ));
-                    continue;
+                    let place = format!("in namespace {} under that apiVersion", wanted.namespace);
+                    self.warnings.push(format!("{skip}: the cluster has none {place}"));
+                    None
                 }
                 Err(failure) => {
-                    skipped.unseen.push(format!("{skip}: {failure}."));
-                    continue;
+                    self.unseen.push(format!("{skip}: {failure}."));
+                    None
                 }
             };
-            if content["spec"].get("replicas").is_some() && !searched.contains(&namespace) {
-                searched.push(namespace);
-                let hpas = reader.hpa_objects(Some(namespace)).await.inspect_err(|error| {
-                    skipped.add(format!("replicas are not compared with HPAs: {error}"))
-                });
-                for hpa in hpas.unwrap_or_default() {
-                    Document::parse(&hpa.to_string(), None)
-                        .iter()
-                        .for_each(|hpa| index.update(hpa));
+            self.stored.insert(wanted.clone(), found.and_then(|it| Some((it.id, it.stored?))));
+        }
+        if let Some((id, stored)) = self.stored[&wanted].clone() {
+            (manifest.id, manifest.stored) = (id, Some(stored));
+        }
+    }
+
+    /// Also reads the settings of the tool that applies it.
+    async fn keep(&mut self, object: &Value) -> Option<Manifest> {
+        let text = object.to_string();
+        let document = Document::parse(&text, None).inspect_err(|problem| {
+            self.unseen
+                .push(format!("The cluster has sent an object that cannot be read: {problem}."))
+        });
+        let document = document.ok()?;
+        for source in Source::marked_on(&document).filter(|it| self.sources.insert(it.clone())) {
+            match self.reader.settings_of(&source).await {
+                Ok(found) => {
+                    let texts = found.iter().map(Value::to_string);
+                    texts.for_each(|it| {
+                        Document::parse(&it, None).iter().for_each(|it| self.index.update(it))
+                    });
+                }
+                Err(failure) => {
+                    self.warnings.push(format!("It is not known what {source} ignores: {failure}"))
                 }
             }
-            diagnoses.extend(compare_manifest(content, origin, &object, &index));
-            compared += 1;
         }
-        if compared == 0 {
-            skipped.unseen.iter().for_each(|sentence| print_stderr("warning", sentence));
-            return Err(ExplainError::NothingCompared);
+        Some(Manifest {
+            number: usize::MAX,
+            id: document.id,
+            content: object.clone().into(),
+            file: "the cluster".into(),
+            appliers: Vec::new(),
+            stored: Some(text.as_str().into()),
+        })
+    }
+
+    async fn add_autoscalers(&mut self, near: &ObjectId) {
+        if !self.namespaces.insert(near.namespace.clone()) {
+            return;
         }
-        Ok((diagnoses, compared))
+        match self.reader.hpa_objects(Some(&near.namespace)).await {
+            Ok(hpas) => {
+                for hpa in hpas {
+                    let hpa = self.keep(&hpa).await;
+                    self.others.extend(hpa);
+                }
+            }
+            Err(error) => {
+                self.warnings.push(format!("replicas are not compared with HPAs: {error}"))
+            }
+        }
+    }
+
+    async fn add_target(&mut self, autoscaler: &Manifest, (kind, name): (&str, &str)) {
+        let version = autoscaler.content["spec"]["scaleTargetRef"]["apiVersion"].as_str();
+        let wanted = json!({"apiVersion": version.unwrap_or("apps/v1"), "kind": kind, "metadata": {"name": name}});
+        match self.reader.stored(&wanted, &autoscaler.id.namespace).await {
+            Ok(target) => {
+                let target = self.keep(&target).await;
+                self.others.extend(target);
+            }
+            Err(Failure::NotFound) => {}
+            Err(failure) => self
+                .warnings
+                .push(format!("The replicas of {kind} {name} are not known: {failure}")),
+        }
     }
 }

@@ -9,7 +9,7 @@ use tokio::{
 
 use super::runtime::spawn_essential;
 use crate::{
-    model::{hpa::Hpa, identity::Inquiry, time::Time, watch::News},
+    model::{hpa::Hpa, identity::Inquiry, object::ObjectId, time::Time, watch::News},
     source::cluster::{
         Cluster, DiscoveryIntervals, ObjectReader, Pace, Polled, Sampler, Selection, StartError,
         Supervisor, look_up_writers, poll_statuses,
@@ -27,14 +27,16 @@ const MOST_DUMPS_PER_SECOND: f64 = 64.0;
 pub(super) struct Channels {
     tell: mpsc::Sender<News>,
     pub(super) hpas: mpsc::UnboundedReceiver<Box<Hpa>>,
+    objects: mpsc::UnboundedReceiver<ObjectId>,
     inquiries: mpsc::UnboundedReceiver<Box<Inquiry>>,
     wants_samples: watch::Receiver<bool>,
     polled: watch::Receiver<Polled>,
 }
 
-/// The look-up queues. They stay bounded, as each HPA and each finding has at most one entry.
+/// The look-up queues. They stay bounded, as each HPA, each object and each finding has at most one entry.
 pub(super) struct LookUps {
     pub(super) hpas: mpsc::UnboundedSender<Box<Hpa>>,
+    pub(super) objects: mpsc::UnboundedSender<ObjectId>,
     pub(super) inquiries: mpsc::UnboundedSender<Box<Inquiry>>,
     pub(super) wants_samples: watch::Sender<bool>,
     pub(super) polled: watch::Sender<Polled>,
@@ -43,11 +45,13 @@ pub(super) struct LookUps {
 pub(super) fn channels() -> (Channels, mpsc::Receiver<News>, LookUps) {
     let (tell, news) = mpsc::channel(QUEUE);
     let (hpas, inquiries) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let objects = mpsc::unbounded_channel();
     let (samples, polled) = (watch::channel(false), watch::channel(Polled::new()));
     (
         Channels {
             tell,
             hpas: hpas.1,
+            objects: objects.1,
             inquiries: inquiries.1,
             wants_samples: samples.1,
             polled: polled.1,
@@ -55,6 +59,7 @@ pub(super) fn channels() -> (Channels, mpsc::Receiver<News>, LookUps) {
         news,
         LookUps {
             hpas: hpas.0,
+            objects: objects.0,
             inquiries: inquiries.0,
             wants_samples: samples.0,
             polled: polled.0,
@@ -72,6 +77,7 @@ impl Channels {
         scrape_every: Option<Duration>,
     ) -> Result<(), StartError> {
         spawn_essential(ObjectReader::new(cluster.clone()).serve(self.hpas, self.tell.clone()));
+        spawn_essential(ObjectReader::new(cluster.clone()).fetch(self.objects, self.tell.clone()));
         spawn_essential(look_up_writers(
             ObjectReader::new(cluster.clone()),
             self.inquiries,

@@ -6,6 +6,7 @@ mod driver;
 mod engine_thread;
 pub(crate) mod explain;
 pub(crate) mod hpa;
+pub(crate) mod lint;
 mod live;
 pub(crate) mod live_error;
 pub(crate) mod record;

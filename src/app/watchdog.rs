@@ -109,6 +109,11 @@ impl Watchdog {
             News::Of(resource, event) => self.hear_of(&resource, event),
             News::OfHpaEvents(resource, event) => self.hear_of_hpa_events(&resource, event),
             News::LookedUp(hpa, around) => self.observe(Observation::LookedUp(&hpa, around)),
+            News::Fetched(resource, raw) => {
+                if let Some(object) = self.read(&resource, &raw) {
+                    self.observe(Observation::Fetched(&object));
+                }
+            }
             News::OfNamespaces(resource, event) => self.hear_of_namespaces(&resource, event),
             News::Identified(inquiry) => {
                 self.open_inquiries -= 1;
@@ -250,6 +255,10 @@ impl Watchdog {
             }
             Outcome::LookUp(hpa) => {
                 self.look_ups.hpas.send(hpa).ok();
+                Vec::new()
+            }
+            Outcome::Fetch(id) => {
+                self.look_ups.objects.send(id).ok();
                 Vec::new()
             }
             Outcome::Inquiry(inquiry) => {

@@ -4,7 +4,7 @@ use std::{env, error::Error, ffi::OsString, fs, io::Write, path::PathBuf, time::
 
 use super::{
     Exit, or_failed,
-    report::{Contents, ReportFormat},
+    report::{Contents, ManifestFormat, ReportFormat},
 };
 use crate::{
     app::{self, config_file::ConfigError, hpa::ExplainHpas, live_error::LiveError},
@@ -245,6 +245,40 @@ impl Replay {
 }
 
 #[derive(Debug, clap::Args)]
+pub(super) struct Lint {
+    /// A manifest, or a folder of them; - is standard input
+    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
+    #[arg(required_unless_present = "command", conflicts_with = "command")]
+    files: Vec<PathBuf>,
+    /// Run this twice, check the manifests that it prints, and name the values that differ
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    /// The server's version, such as 1.25, since some HPAs loop only on older ones [default: the newest]
+    #[arg(long, value_name = "VERSION", value_parser = minor_version)]
+    kubernetes_version: Option<u32>,
+    /// The namespace of manifests that name none
+    #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    format: ManifestFormat,
+}
+
+/// Also as a server prints it: `v1.25.3-eks-1`, or `1.25+`.
+fn minor_version(text: &str) -> Result<u32, &'static str> {
+    let rest = text.trim().trim_start_matches('v').strip_prefix("1.");
+    let minor = rest.and_then(|it| it.split(['.', '+', '-']).next()?.parse().ok());
+    minor.ok_or("give a version such as 1.25 or v1.34.3")
+}
+
+impl Lint {
+    pub(super) fn execute(self, config: &Config) -> Finished {
+        let Self { files, command, kubernetes_version: minor_version, namespace, format } = self;
+        let lint = app::lint::Lint { files, command, namespace, minor_version };
+        Ok(format.print(&lint.execute(config)?)?)
+    }
+}
+
+#[derive(Debug, clap::Args)]
 pub(super) struct Explain {
     /// A manifest, or a folder of them; - is standard input, as from `kustomize build`
     #[arg(short = 'f', long = "filename", value_name = "FILE", required = true)]
@@ -253,7 +287,7 @@ pub(super) struct Explain {
     #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
     namespace: Option<String>,
     #[command(flatten)]
-    format: ReportFormat,
+    format: ManifestFormat,
     #[command(flatten)]
     login: Login,
 }

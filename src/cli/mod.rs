@@ -45,6 +45,8 @@ enum Command {
     Record(commands::Record),
     /// Report the loops in recordings or audit logs, in their own time
     Replay(commands::Replay),
+    /// Name the manifests that will loop, without a cluster
+    Lint(commands::Lint),
     /// Show where manifests differ from what the cluster stores, and why that loops
     Explain(commands::Explain),
     /// Show HPAs with their readings and targets, and why each has the size it has
@@ -88,6 +90,7 @@ pub fn main() -> ExitCode {
             (Command::Replay(replay), Ok(config)) => or_failed(replay.execute(config)),
             (Command::Top(top), _) => or_failed(top.execute()),
             (Command::Record(record), _) => or_failed(record.execute()),
+            (Command::Lint(lint), Ok(config)) => or_failed(lint.execute(&config)),
             (Command::Explain(explain), Ok(config)) => or_failed(explain.execute(&config)),
             (Command::Check(listing), _) => or_failed(listing.check()),
             (Command::Silences(listing), Ok(config)) => or_failed(listing.silences(config)),

@@ -2,7 +2,10 @@
 
 use std::io::{self, Write};
 
-use clap::ValueEnum;
+use clap::{
+    ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use kube::core::Selector;
 use wildmatch::WildMatch;
 
@@ -14,6 +17,7 @@ use crate::{
         selector::typed_selector,
     },
     output::{
+        annotations,
         console::{print, print_stderr},
         json, junit, page,
         report::Report,
@@ -24,8 +28,14 @@ use crate::{
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub(super) struct ReportFormat {
     /// The form of the report; html is one self-contained page
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", value_parser = without_lines())]
     output: Format,
+    #[command(flatten)]
+    threshold: Threshold,
+}
+
+#[derive(Clone, Copy, Debug, clap::Args)]
+struct Threshold {
     /// Exit with 1 only for an incident of this severity or a graver one
     #[arg(long, value_name = "SEVERITY", default_value = "info", ignore_case = true)]
     fail_on: Severity,
@@ -37,6 +47,29 @@ enum Format {
     Json,
     Html,
     Junit,
+    Github,
+    Sarif,
+}
+
+fn without_lines() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["text", "json", "html", "junit"])
+        .try_map(|name| Format::from_str(&name, false))
+}
+
+/// For a report on manifests, whose findings have a file and a line.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub(super) struct ManifestFormat {
+    /// The form of the report; github and sarif annotate a pull request
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    #[command(flatten)]
+    threshold: Threshold,
+}
+
+impl ManifestFormat {
+    pub(super) fn print(self, report: &Report) -> Result<Exit, Unprintable> {
+        ReportFormat { output: self.output, threshold: self.threshold }.print(report)
+    }
 }
 
 /// For a report on writes, as opposed to manifests.
@@ -92,15 +125,20 @@ impl ReportFormat {
 
     /// Prints the report and picks the exit code: a failed command wins, then a finding, then a gap.
     pub(super) fn print(self, report: &Report) -> Result<Exit, Unprintable> {
+        let fail_on = self.threshold.fail_on;
         print(|out| match self.output {
             Format::Text => terminal::write(out, report),
             Format::Json => writeln!(out, "{}", json::to_text(&json::report(report))),
             Format::Html => writeln!(out, "{}", page::file(report)),
-            Format::Junit => writeln!(out, "{}", junit::render(report, self.fail_on)),
+            Format::Junit => writeln!(out, "{}", junit::render(report, fail_on)),
+            Format::Github => write!(out, "{}", annotations::github(report, fail_on)),
+            Format::Sarif => {
+                writeln!(out, "{}", json::to_text(&annotations::sarif(report, fail_on)))
+            }
         })?;
         report.warnings.iter().for_each(|warning| print_stderr("warning", warning));
         report.errors().for_each(|error| print_stderr("error", error));
-        let has_found = report.reaches(self.fail_on);
+        let has_found = report.reaches(fail_on);
         let has_failed = report.failure.is_some() || !(has_found || report.unseen.is_empty());
         Ok(if has_failed { Exit::Failed } else { Exit::found_if(has_found) })
     }

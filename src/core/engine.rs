@@ -9,6 +9,7 @@ mod incident;
 mod judge;
 mod object;
 mod request;
+mod resync;
 mod sample;
 mod silence;
 #[cfg(test)]
@@ -30,9 +31,9 @@ use super::{
     view::View,
 };
 use crate::model::{
-    config::{Config, Subject},
+    config::Config,
     event::Recorded,
-    finding::{Diagnosis, Ending, Finding},
+    finding::{Ending, Finding},
     hpa::{Hpa, HpaEvent},
     identity::Inquiry,
     namespaces::Namespaces,
@@ -59,6 +60,8 @@ pub(crate) enum Outcome {
     Closed(Finding, Alike),
     /// The engine wants to know what lies around this HPA before it opens a finding.
     LookUp(Box<Hpa>),
+    /// The engine wants to see this object, which a GitOps tool keeps applying.
+    Fetch(ObjectId),
     /// The engine wants to know which workloads are behind a finding's writers.
     Inquiry(Box<Inquiry>),
     /// The finding has the answer to that.
@@ -117,15 +120,9 @@ impl Engine {
         self.ticked_at = now;
         state.evidence.outages.ended(Outage::Process, now.plus(TICK));
         let is_unwanted = |finding: &Finding| {
-            let Diagnosis { object, managers, users, pattern, fields, .. } = &*finding.diagnosis;
-            let managers = if managers.is_empty() { users } else { managers };
-            let fields = if pattern.is_unstored() { &[][..] } else { fields };
-            let ignores = |field| {
-                config.ignores(Subject { object, managers, field, pattern: Some(*pattern) }, now)
-            };
-            let is_elsewhere =
-                !object.namespace.is_empty() && !namespaces.covers(&object.namespace);
-            is_elsewhere || (ignores(fields.first()) && fields.iter().map(Some).all(ignores))
+            let namespace = &finding.diagnosis.object.namespace;
+            let is_elsewhere = !namespace.is_empty() && !namespaces.covers(namespace);
+            is_elsewhere || finding.diagnosis.is_ignored_by(config, now)
         };
         state.closed.retain(|finding| !is_unwanted(finding));
         let unwanted = state.findings.close_all(state.now, Ending::Silenced, is_unwanted).len();
@@ -227,6 +224,7 @@ impl Engine {
                 store.hpas.get_mut(id).into_iter().for_each(|stored| stored.awaits_look_up = false);
                 self.judge_hpa(&Scope::of(id), Some(*around));
             }
+            Observation::Fetched(object) => evidence.resyncs.offer(object, None, None, *now),
             Observation::Identified(Inquiry { object, finding, identities, .. }) => {
                 let finding = findings.identify(object, *finding, identities);
                 self.outcomes.extend(finding.cloned().map(Outcome::Identified));

@@ -163,6 +163,7 @@ impl State {
         self.store.top_owners.remove(scope.object());
         self.store.silences.remove(scope.object());
         self.evidence.sizings.remove(scope);
+        self.evidence.resyncs.remove(scope.object());
         self.evidence.remove(&Scope::Family(scope.object().clone()));
         self.findings.crowded_out.remove(scope);
         self.candidates.end(scope, |candidate| !candidate.pattern.outlives_object());
@@ -239,6 +240,7 @@ impl State {
         let is_needed = |id: &ObjectId, at: Time| now.since(at) <= horizon || findings.any_on(id);
         evidence.retain(|scope, signals| is_needed(scope.object(), signals.last_seen));
         evidence.clients.forget_idle(*now);
+        evidence.resyncs.forget_before(now.minus(horizon));
         store.releases.forget_before(now.minus(horizon));
         evidence.outages.forget_before(now.minus(horizon.saturating_mul(MANY as u32)));
         store.forget_quiet(is_needed);

@@ -15,7 +15,6 @@ macro_rules! codes {
             pub(crate) const ALL: &[Self] = &[$(Self::$variant,)*];
 
             /// The sentence for the manual. The reasons for an HPA's size have a page of their own.
-            #[cfg(test)]
             pub(crate) fn meaning(self) -> &'static str {
                 match self {
                     $(Self::$variant => concat!("" $(, $meaning)?),)*
@@ -53,6 +52,8 @@ codes! {
     DiscardedField = "discarded-field",
     /// The writer reports the same failure with each retry, as KEDA does for a missing target.
     FailingCondition = "failing-condition",
+    /// Argo CD or Flux applies the object again and again, and each time finds that it differs.
+    NeverInSync = "never-in-sync",
     /// The writer sends the object without comparing it first.
     NeedlessWrite = "needless-write",
     /// Two Kustomizations, applications or tools declare one object.
@@ -97,6 +98,8 @@ codes! {
     PrunedChild = "pruned-child",
     /// A declared Job deletes itself when it is done, and the GitOps tool creates it again.
     ExpiringJob = "expiring-job",
+    /// A hook is deleted and made again for each sync or upgrade, as when a failed one is retried.
+    RetriedHook = "retried-hook",
     /// Something keeps deleting the object.
     RepeatedDeletion = "repeated-deletion",
     /// The node evicts each pod.

@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{
     cause::{Cause, Code},
+    config::{Config, Subject},
     feed::Feed,
     harm::{Harm, Load},
     history::History,
@@ -18,7 +19,7 @@ use super::{
     shown::Shown,
     text::and_list,
     time::{Time, roughly},
-    tool::Source,
+    tool::{Source, Stopgap},
     traffic::Estimate,
     writer::Writer,
 };
@@ -51,6 +52,8 @@ pub(crate) struct Diagnosis {
     pub(crate) story: String,
     /// The likeliest comes first. There is always one.
     pub(crate) causes: Vec<Cause>,
+    #[serde(default)]
+    pub(crate) stopgap: Option<Stopgap>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,6 +154,16 @@ impl Diagnosis {
             && account.is_none_or(|account| self.users.contains(account))
     }
 
+    pub(crate) fn is_ignored_by(&self, config: &Config, now: Time) -> bool {
+        let Self { object, managers, users, pattern, fields, .. } = self;
+        let managers = if managers.is_empty() { users } else { managers };
+        let fields = if pattern.is_unstored() { &[][..] } else { fields };
+        let ignores = |field| {
+            config.ignores(Subject { object, managers, field, pattern: Some(*pattern) }, now)
+        };
+        ignores(fields.first()) && fields.iter().map(Some).all(ignores)
+    }
+
     /// Its managers. Where the requests of an account are all that is known, that stands in.
     pub(crate) fn writers(&self) -> &[Arc<str>] {
         // Secrets are not watched, so the revisions of a Helm release show no manager.
@@ -187,7 +200,10 @@ impl Diagnosis {
     /// An estimate of the memory that its fields and wording take.
     pub(crate) fn weight(&self) -> usize {
         let causes = self.causes.iter().map(|cause| cause.evidence.len() + cause.fix.action.len());
-        self.story.len() + self.fields.iter().map(Path::weight).chain(causes).sum::<usize>()
+        let stopgap = self.stopgap.as_ref().map_or(0, |it| it.command.len());
+        self.story.len()
+            + stopgap
+            + self.fields.iter().map(Path::weight).chain(causes).sum::<usize>()
     }
 
     /// Whether the loop changes what would be the pod template of a workload.

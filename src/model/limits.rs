@@ -32,6 +32,8 @@ pub(crate) const CLIENTS: usize = 8;
 pub(crate) const BUSY_CLIENTS: usize = 20_000;
 /// The kinds of member that are followed under one owner.
 pub(crate) const MEMBER_KINDS: usize = 8;
+/// The objects that GitOps tools keep applying, with a copy of each.
+pub(crate) const RESYNC_BYTES: usize = 16 << 20;
 /// All kept text and evidence together.
 pub(crate) const EVIDENCE_BYTES: usize = 192 << 20;
 

@@ -15,6 +15,7 @@ pub(crate) mod history;
 pub(crate) mod hpa;
 pub(crate) mod identity;
 pub(crate) mod limits;
+pub(crate) mod manifest;
 pub(crate) mod namespaces;
 pub(crate) mod noise;
 pub(crate) mod object;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::time::Time;
 
-pub(super) fn pattern(source: &str) -> Regex {
+pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 

@@ -60,6 +60,8 @@ pub(crate) enum Observation<'a> {
     EventRecorded(&'a Document<'a>),
     /// An HPA's target, pods and metrics, which the core asked for.
     LookedUp(&'a ObjectId, Box<Surroundings>),
+    /// An object that the core asked for. It is no write.
+    Fetched(&'a Document<'a>),
     /// The answer to the core's inquiry about the workloads behind a finding's writers.
     Identified(&'a Inquiry),
     /// Only time has passed.

@@ -20,6 +20,18 @@ pub(crate) fn printable(text: &str) -> String {
     safe
 }
 
+/// JSON text in which every character that could act on a terminal is escaped, but for line breaks.
+pub(crate) fn escaped_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c != '\n' && is_unprintable(c) {
+            true => safe += &format!("\\u{:04x}", u32::from(c)),
+            false => safe.push(c),
+        }
+    }
+    safe
+}
+
 /// Cuts it off after so many bytes, and marks that.
 pub(crate) fn shortened(text: String, bytes: usize) -> String {
     match text.floor_char_boundary(bytes) {

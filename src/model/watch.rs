@@ -40,6 +40,7 @@ pub(crate) enum News {
     /// Whether a namespace that the user named exists, whenever that changes.
     Presence(String, Result<(), Failure>),
     LookedUp(ObjectId, Box<Surroundings>),
+    Fetched(Arc<Resource>, ObjectText),
     Identified(Box<Inquiry>),
     Traffic(Box<Scraped>),
     /// An object's status, or `None` if it cannot be read.

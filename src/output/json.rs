@@ -14,13 +14,14 @@ use crate::model::{
     harm::Load,
     history::{FieldChange, Labels, Written},
     identity::{Identity, Workload},
+    manifest::Location,
     object::ObjectId,
     pattern::Pattern,
     route::Route,
     shown::Shown,
     silence::{Silenced, Silencer},
-    text::is_unprintable,
-    tool::Source,
+    text::escaped_json,
+    tool::{Patch, Source, Stopgap},
     traffic::Estimate,
     verdict::{Candidate, FieldVerdict, ObjectVerdicts},
 };
@@ -29,15 +30,7 @@ pub(super) const SCHEMA: u32 = 1;
 
 /// Indents the JSON, and escapes every character that could act on a terminal.
 pub(crate) fn to_text(value: &Value) -> String {
-    let escape = |c: char| {
-        if c != '\n' && is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
-    };
-    let text = format!("{value:#}");
-    if text.chars().any(|c| c != '\n' && is_unprintable(c)) {
-        text.chars().map(escape).collect()
-    } else {
-        text
-    }
+    escaped_json(&format!("{value:#}"))
 }
 
 pub(crate) fn report(report: &Report) -> Value {
@@ -122,7 +115,11 @@ fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
         "sources": diagnosis.sources.iter().map(source).collect::<Value>(),
         "fields": diagnosis.fields.iter().map(ToString::to_string).collect::<Value>(),
         "causes": diagnosis.causes.iter().map(cause).collect::<Value>(),
+        "stopgap": diagnosis.stopgap.as_ref().map(stopgap),
     });
+    if let Some(Location { file, line }) = &entry.location {
+        value["location"] = json!({"file": file, "line": line});
+    }
     if let Some(Route { verb, resource, subresource }) = &diagnosis.route {
         value["object"]["resource"] = json!(resource.plural);
         value["requests"] =
@@ -238,7 +235,22 @@ pub(super) fn cause(cause: &Cause) -> Value {
         "evidence": cause.evidence,
         "fix": cause.fix.to_string(),
         "setting": cause.fix.setting,
+        "patch": cause.fix.patch.as_deref().map(patch),
     })
+}
+
+fn patch(patch: &Patch) -> Value {
+    json!({
+        "target": object(&patch.target),
+        "type": if patch.is_merge() { "merge" } else { "json" },
+        "body": patch.body(),
+        "file": patch.file,
+        "declared_in": patch.declared_in.as_ref().map(source),
+    })
+}
+
+pub(super) fn stopgap(Stopgap { action, command, undo, risk }: &Stopgap) -> Value {
+    json!({"action": format!("{action}."), "command": command, "undo": undo, "risk": format!("{risk}.")})
 }
 
 /// Builds the JSON of `loopwatch silences`.

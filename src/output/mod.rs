@@ -1,5 +1,6 @@
 //! Formats the core's results as the log, the metrics, the report and the page.
 
+pub(crate) mod annotations;
 pub(crate) mod check;
 pub(crate) mod clients;
 pub(crate) mod console;

@@ -19,6 +19,7 @@ use crate::{
         finding::Finding,
         history::History,
         text::{counted, printable},
+        tool::Stopgap,
     },
 };
 
@@ -46,7 +47,10 @@ pub(super) fn unstyled(write: impl FnOnce(&mut StripStream<Vec<u8>>) -> io::Resu
 }
 
 fn write_up_to(out: &mut impl Write, report: &Report, most: usize) -> io::Result<()> {
-    section(out, "Incidents, the worst first", incidents(&report.ranking).into_iter())?;
+    // Manifests have no load to sum up.
+    if report.ranking.entries.iter().all(|entry| entry.location.is_none()) {
+        section(out, "Incidents, the worst first", incidents(&report.ranking).into_iter())?;
+    }
     let mut cards = report.cards();
     let more = cards.drain(most.min(cards.len())..).len();
     for Card { example, storm } in cards {
@@ -167,6 +171,12 @@ pub(super) fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()>
     wording::facts(entry).iter().try_for_each(|(label, text)| row(out, label, text))?;
     entry.finding.iter().try_for_each(|finding| write_finding(out, finding))?;
     diagnosis.causes.iter().try_for_each(|cause| write_cause(out, cause))?;
+    if let Some(Stopgap { action, command, undo, risk }) = &diagnosis.stopgap {
+        row(out, "Stopgap", &format!("{action}:"))?;
+        row(out, "", &format!("  {command}"))?;
+        row(out, "  Risk", &format!("{risk}."))?;
+        row(out, "  Undo", undo)?;
+    }
     writeln!(out)
 }
 

@@ -26,11 +26,12 @@ pub(super) fn storm(key: &Likeness, count: usize) -> String {
 }
 
 /// Returns an entry's secondary facts, each with its label.
-pub(super) fn facts(Entry { diagnosis, finding }: &Entry) -> Vec<(&'static str, String)> {
+pub(super) fn facts(Entry { diagnosis, finding, location }: &Entry) -> Vec<(&'static str, String)> {
     let lists_fields = diagnosis.fields.len() > 1 || diagnosis.pattern.is_unstored();
     let fields = diagnosis.fields.iter().filter(|_| lists_fields);
     let restarts = finding.iter().flat_map(|finding| &*finding.restarts);
     let facts = [
+        ("File", location.iter().map(|it| format!("{}:{}", it.file, it.line)).collect()),
         ("Fields", and_list(fields.map(ToString::to_string))),
         ("Restarts", and_list(restarts.map(ToString::to_string))),
         ("User", and_list(&diagnosis.users)),

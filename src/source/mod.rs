@@ -6,6 +6,7 @@ pub(crate) mod feed;
 pub(crate) mod file_limit;
 pub(crate) mod listener;
 pub(crate) mod log;
+pub(crate) mod manifests;
 pub(crate) mod request;
 pub(crate) mod saved;
 

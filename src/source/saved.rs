@@ -46,19 +46,24 @@ pub(crate) fn files_under(path: &Path) -> Result<Vec<PathBuf>, SavedError> {
 
 /// Reads all objects in the file, with lists unpacked. `-` is standard input.
 pub(crate) fn read(path: &Path) -> Result<Vec<Value>, SavedError> {
+    let objects = documents(path, &read_text(path)?)?.into_iter().flat_map(unpack);
+    Ok(objects.map(|(_, object)| object).collect())
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String, SavedError> {
+    text_of(path, super::open(path))
+}
+
+pub(super) fn text_of(path: &Path, input: io::Result<impl Read>) -> Result<String, SavedError> {
     let mut text = String::new();
-    super::open(path)
+    input
         .and_then(|input| input.take(MAX_BYTES as u64 + 1).read_to_string(&mut text))
         .map_err(|source| SavedError::Read { path: path.into(), source })?;
-    if text.len() > MAX_BYTES {
-        return Err(SavedError::TooLarge(path.into()));
-    }
-    let documents = parse(&text).map_err(|(line, problem)| SavedError::Invalid {
-        path: path.into(),
-        line,
-        problem,
-    })?;
-    Ok(documents.into_iter().flat_map(unpack).collect())
+    if text.len() > MAX_BYTES { Err(SavedError::TooLarge(path.into())) } else { Ok(text) }
+}
+
+pub(super) fn documents(path: &Path, text: &str) -> Result<Vec<Value>, SavedError> {
+    parse(text).map_err(|(line, problem)| SavedError::Invalid { path: path.into(), line, problem })
 }
 
 fn parse(text: &str) -> Result<Vec<Value>, (u64, &'static str)> {
@@ -85,16 +90,21 @@ fn parse(text: &str) -> Result<Vec<Value>, (u64, &'static str)> {
     })
 }
 
-fn unpack(mut document: Value) -> Vec<Value> {
+/// The document or, for a list, its items. Each comes with the way to it from the top.
+pub(super) fn unpack(mut document: Value) -> Vec<(Vec<String>, Value)> {
     let listed_kind =
         document["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
+    // A custom kind's name may end like that too.
+    let listed_kind = listed_kind.filter(|_| document.get("items").is_some());
     let api_version = document["apiVersion"].clone();
     let items = if listed_kind.is_some() { document["items"].take() } else { document };
-    let Value::Array(mut items) = items else { return vec![items] };
+    let Value::Array(mut items) = items else { return vec![(Vec::new(), items)] };
     // The server's own lists leave the kind out of their items.
     for item in items.iter_mut().filter_map(Value::as_object_mut) {
         item.entry("kind").or_insert_with(|| listed_kind.clone().into());
         item.entry("apiVersion").or_insert_with(|| api_version.clone());
     }
-    items
+    let steps =
+        |n: usize| listed_kind.iter().map(|_| "items".into()).chain([n.to_string()]).collect();
+    items.into_iter().enumerate().map(|(n, item)| (steps(n), item)).collect()
 }

@@ -119,6 +119,7 @@ pub(crate) fn document(text: &str) -> Document<'_> {
 /// Of a `noop` on the Node of this name.
 pub(crate) fn diagnosis(name: &str, manager: &str) -> Diagnosis {
     Diagnosis {
+        stopgap: None,
         pattern: Pattern::Noop,
         object: ObjectId::new(Kind::new("", "Node"), "", name),
         members: None,

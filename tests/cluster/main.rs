@@ -2,12 +2,14 @@
 
 mod access;
 mod admission;
+mod argo_cd;
 mod audit;
 mod counting;
 mod exhaustion;
 mod families;
 mod fights;
 mod findings;
+mod fixes;
 mod gate;
 mod hpa_arithmetic;
 mod hpa_reasons;

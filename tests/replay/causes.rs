@@ -72,7 +72,7 @@ fn each_tool_gets_its_own_setting() {
             "kustomize-controller",
             json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "app"}}),
             "flux",
-            json!({"ignore": flux_rule}),
+            json!({"replicas": null}),
         ),
         (
             "helm-controller",

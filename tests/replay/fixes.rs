@@ -22,6 +22,14 @@ fn declared_by(tool: &str, api_version: &str, kind: &str, mut content: Value) ->
     Object::new(api_version, kind, "web", tool, content)
 }
 
+/// Their CRD, as kustomize-controller 1.9 has it.
+fn kustomizations_that_ignore() -> Object {
+    let schema = json!({"properties": {"spec": {"properties": {"ignore": {"type": "array"}}}}});
+    let content = json!({"spec": {"versions": [{"schema": {"openAPIV3Schema": schema}}]}});
+    let name = "kustomizations.kustomize.toolkit.fluxcd.io";
+    Object::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, "flux", content)
+}
+
 /// The first cause of a fight between `tool` and `rival`, which send `declared` and `wanted`. The
 /// finding can open on either one's write, so it is given for both.
 fn fight(
@@ -38,7 +46,7 @@ fn fight(
                 _ => object.update(at, rival, wanted.clone()),
             }
         }
-        let found = findings(&[&object]);
+        let found = findings(&[&object, &kustomizations_that_ignore()]);
         assert_eq!((found.len(), &found[0]["pattern"]), (1, &json!("fight")), "{found:#?}");
         found[0]["causes"][0].clone()
     })

@@ -113,6 +113,16 @@ impl Api {
 
     /// Installs a namespaced kind that accepts any content, and returns its CRD's path.
     pub(crate) fn install_crd(&self, group: &str, version: &str, kind: &str) -> String {
+        self.install_crd_with(group, version, kind, &json!({"status": {}}))
+    }
+
+    pub(crate) fn install_crd_with(
+        &self,
+        group: &str,
+        version: &str,
+        kind: &str,
+        subresources: &Value,
+    ) -> String {
         let plural = kind.to_lowercase() + "s";
         let crd = json!({
             "apiVersion": "apiextensions.k8s.io/v1",
@@ -123,7 +133,7 @@ impl Api {
                 "scope": "Namespaced",
                 "names": {"kind": kind, "plural": plural},
                 "versions": [{
-                    "name": version, "served": true, "storage": true, "subresources": {"status": {}},
+                    "name": version, "served": true, "storage": true, "subresources": subresources,
                     "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
                 }],
             },

@@ -64,7 +64,7 @@ pub(crate) fn log_in(plane: &ControlPlane, namespace: &str, name: &str) -> PathB
     plane.kubeconfig(name, json!({"token": answer["status"]["token"]}))
 }
 
-fn admin_account(plane: &ControlPlane, name: &str) -> PathBuf {
+pub(crate) fn admin_account(plane: &ControlPlane, name: &str) -> PathBuf {
     let binding = json!({
         "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": name},
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},

@@ -153,6 +153,10 @@ impl ControlPlane {
         ));
     }
 
+    pub(crate) fn stop_controllers(&mut self) {
+        self.controllers = None;
+    }
+
     /// A path in a folder that is removed with the control plane.
     pub(crate) fn file(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)

@@ -112,10 +112,18 @@ pub(crate) fn rollouts(api: &Api, pause: Duration) -> Actor {
     })
 }
 
+pub(crate) const MANIFESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/manifests");
+
+/// The one of `flux`, `keda` or `pipecd`.
+pub(crate) fn manifest(tool: &str) -> Value {
+    serde_saphyr::from_str(&fs::read_to_string(format!("{MANIFESTS}/{tool}.yaml")).unwrap())
+        .unwrap()
+}
+
 /// Flux applies the unchanged HPA `worker`.
 pub(crate) fn flux(plane: &ControlPlane, pause: Duration) -> Actor {
-    let mut manifest = hpa(plane, "worker", "worker", &[queue_metric("10000m")]);
-    manifest["metadata"]["labels"] = json!({"kustomize.toolkit.fluxcd.io/name": "apps", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"});
+    let mut manifest = manifest("flux");
+    manifest["apiVersion"] = plane.hpa_version().into();
     let api = plane.api.clone();
     Actor::every(pause, move || drop(api.apply("kustomize-controller", &manifest).unwrap()))
 }
@@ -123,14 +131,9 @@ pub(crate) fn flux(plane: &ControlPlane, pause: Duration) -> Actor {
 /// The HPA that KEDA derives from a new ScaledObject with a cpu, a memory and an external trigger.
 /// KEDA sorts the metrics by type, so the external one comes first, and cpu stays before memory.
 pub(crate) fn keda_hpa(plane: &ControlPlane, name: &str) -> Value {
-    let usage = |of| json!({"type": of, "metricType": "Utilization", "metadata": {"value": "50"}});
-    let queue = json!({"type": "prometheus", "metadata": {"serverAddress": "http://prometheus:9090", "query": "queue", "threshold": "10"}});
-    let scaled_object = json!({
-        "apiVersion": "keda.sh/v1alpha1",
-        "kind": "ScaledObject",
-        "metadata": {"name": name, "namespace": NAMESPACE},
-        "spec": {"scaleTargetRef": {"name": name}, "triggers": [usage("cpu"), usage("memory"), queue]},
-    });
+    let mut scaled_object = manifest("keda");
+    scaled_object["metadata"]["name"] = name.into();
+    scaled_object["spec"]["scaleTargetRef"]["name"] = name.into();
     let uid = &plane.api.create("helm", &scaled_object).unwrap()["metadata"]["uid"];
     let mut memory = cpu_metric();
     memory["resource"]["name"] = "memory".into();
@@ -158,9 +161,8 @@ pub(crate) fn keda(api: &Api, hpas: Vec<Value>, pause: Duration) -> Actor {
 
 /// PipeCD runs the real `kubectl apply` on the HPA `web`.
 pub(crate) fn pipecd(plane: &ControlPlane, pause: Duration) -> Actor {
-    let mut manifest = hpa(plane, "web", "web", &[cpu_metric(), queue_metric("10")]);
-    manifest["metadata"]["annotations"] =
-        json!({"pipecd.dev/managed-by": "piped", "pipecd.dev/application": "web-app"});
+    let mut manifest = manifest("pipecd");
+    manifest["apiVersion"] = plane.hpa_version().into();
     kubectl_apply(plane, &manifest, pause)
 }
 

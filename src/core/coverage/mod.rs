@@ -242,6 +242,7 @@ impl Coverage {
             | News::Polled(..)
             | News::OfNamespaces(..)
             | News::LookedUp(..)
+            | News::Fetched(..)
             | News::Identified(_) => {}
         }
         Vec::new()

@@ -9,8 +9,6 @@ use crate::{
     model::writer::{Role, Writer},
 };
 
-const HOOK_ANNOTATIONS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
-
 /// `None` unless a deletion came before.
 pub(super) fn judge(signals: &mut Signals, cx: &Context<'_>) -> Option<Judgement> {
     let (object, kind) = (cx.object, &cx.object.id.kind);
@@ -37,7 +35,7 @@ pub(super) fn judge(signals: &mut Signals, cx: &Context<'_>) -> Option<Judgement
         it.place = Place::Endpoints;
     }
     let is_replaceable = kind.is_pod() || it.writer == Role::BuiltIn;
-    let is_hook = HOOK_ANNOTATIONS.iter().any(|key| object.annotation(key).is_some());
+    let is_hook = object.is_hook();
     if is_hook || it.writer == Role::Command || (kind.is("batch", "Job") && !is_replaceable) {
         it.value = ValueClass::Task;
     }

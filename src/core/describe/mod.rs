@@ -14,6 +14,7 @@ mod growth;
 mod hpa;
 mod refusal;
 mod relatives;
+mod resync;
 mod returns;
 mod scale_down;
 mod shuffle;
@@ -31,6 +32,7 @@ pub(crate) use flow::{Setting, judge_reads, judge_waste};
 pub(crate) use hpa::{Step, explain_size, follow_hpa, judge_hpa, symptom};
 pub(crate) use refusal::accepted;
 pub(crate) use relatives::{Relative, Relatives, SKEW, explanation, pod_replacer, restarter};
+pub(crate) use resync::judge_resync;
 
 use super::{
     description::{Beside, FEW},

@@ -69,6 +69,8 @@ pub(crate) enum Repetition {
     Recorded,
     /// A Helm release gets a revision, and nothing shows a new chart or new values.
     Upgraded,
+    /// A GitOps tool finds an object out of sync, and applies it with no effect that is seen.
+    Resynced,
     /// An object is deleted and created again under its name.
     MadeAgain,
     /// One member of a family ends without completing, before it is compared with earlier ones.
@@ -229,6 +231,8 @@ pub(crate) enum Sign {
     MayBeNamed,
     /// The chart and the values are proven to be the same.
     SameInputs,
+    /// No sync has changed the object, or the tool has never called it in sync.
+    StaysOutOfSync,
 
     // Objects that come and go.
     /// It is a pod, or something else that Kubernetes replaces whenever it is missing.
@@ -316,7 +320,8 @@ impl Description {
             Unstored => Pattern::Silent,
             Refused => Pattern::Rejected,
             Read => Pattern::Reads,
-            Upgraded if self.place == Place::Status => Pattern::Churn,
+            Upgraded | Resynced if self.place == Place::Status => Pattern::Churn,
+            Resynced => Pattern::Silent,
             MadeAgain => Pattern::Recreate,
             Ends | Lost | Piles | Recorded | Upgraded => Pattern::Spawn,
         }
@@ -349,6 +354,7 @@ impl Repetition {
             Self::Read => "periods of repeated reads",
             Self::Recorded => "repeated Events",
             Self::Upgraded => "upgrades",
+            Self::Resynced => "syncs in vain",
             Self::MadeAgain => "creations",
             Self::Ends | Self::Lost => "rounds of lost members",
             Self::Piles => "rounds of unused members",

@@ -32,7 +32,11 @@ pub(crate) fn diagnose_hpa(
     around.other_hpas =
         index.hpas_of(&target).filter(|other| other.id != hpa.id).map(Scaler::describe).collect();
     around.events = (!sizing.events.is_empty()).then(|| sizing.events.clone());
-    let explanation = explain(hpa.clone(), around, Some(now));
+    let declared_in = match hpa.scaled_object {
+        Some(_) => index.scaled_object(&hpa.patch().target).and_then(|it| it.declared_in.clone()),
+        None => stored.sources.first().cloned(),
+    };
+    let explanation = explain(Hpa { declared_in, ..hpa.clone() }, around, Some(now));
     let lasted = |since: Option<Time>| roughly(now.since(since.unwrap_or(now)));
     let story = match symptom {
         Pattern::Blind => {
@@ -70,6 +74,7 @@ pub(crate) fn diagnose_hpa(
         restarts_pods: false,
         story,
         causes,
+        stopgap: None,
     }
 }
 

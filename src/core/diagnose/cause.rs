@@ -1,8 +1,8 @@
 //! The causes of loops. To add one, give it a code, add a line to the table and write its test.
 
 use super::{
-    Case, by_product, contested, fresh, metric_order, reads, refused, restless, scaling, spawned,
-    unchanged, unstored,
+    Case, by_product, contested, correction, fresh, metric_order, reads, refused, restless, resync,
+    scaling, spawned, unchanged, unstored,
 };
 use crate::core::description::Repetition;
 use crate::model::{
@@ -28,6 +28,7 @@ const CAUSES: &[(Code, &[Pattern], Test)] = &[
     (Code::QuantityForm, &[Noop, Silent], unchanged::quantity_form),
     (Code::DiscardedField, &[Silent], unstored::discarded_field),
     (Code::ServerDefault, &[Silent], unstored::server_default),
+    (Code::NeverInSync, &[Silent], resync::never_in_sync),
     (Code::NeedlessWrite, &[Noop, Silent], unchanged::needless_write),
     (Code::DeclaredTwice, &[Fight], contested::declared_twice),
     (Code::ReplicasInManifest, &[Fight, Flapping], scaling::replicas_in_manifest),
@@ -53,6 +54,7 @@ const CAUSES: &[(Code, &[Pattern], Test)] = &[
     (Code::EndlessAppend, &[Growth], restless::endless_append),
     (Code::PrunedChild, &[Recreate], restless::pruned_child),
     (Code::ExpiringJob, &[Recreate], restless::expiring_job),
+    (Code::RetriedHook, &[Recreate], restless::retried_hook),
     (Code::RepeatedDeletion, &[Recreate], restless::repeated_deletion),
     (Code::EvictedPods, &[Spawn], spawned::evicted_pods),
     (Code::RejectedPods, &[Spawn], spawned::rejected_pods),
@@ -66,6 +68,7 @@ const CAUSES: &[(Code, &[Pattern], Test)] = &[
 const OF_OTHERS: &[(Code, &[Pattern], Test)] = &[
     (Code::EventFlood, &[Spawn], by_product::event_flood),
     (Code::RepeatedUpgrade, &[Spawn, Churn], by_product::repeated_upgrade),
+    (Code::NeverInSync, &[Churn], resync::never_in_sync),
     (Code::NeedlessWrite, &[Silent], unchanged::needless_write),
     (Code::UncachedGet, &[Reads], reads::uncached_get),
     (Code::RepeatedList, &[Reads], reads::repeated_list),
@@ -122,11 +125,15 @@ pub(super) fn of_manifest(case: &Case<'_>) -> Vec<Cause> {
 fn fitting(case: &Case<'_>) -> Vec<(Fit, Cause)> {
     let is_guesswork = case.context.intent.is_some_and(|intent| !intent.stored_is_known);
     let is_other = case.repeat.trace.volume.is_some()
-        || matches!(case.repeat.description.repeat, Repetition::Recorded | Repetition::Upgraded);
+        || matches!(case.repeat.description.repeat, Repetition::Recorded | Repetition::Upgraded)
+        || (case.is_resync() && case.repeat.pattern == Churn);
     let table = if is_other { OF_OTHERS } else { CAUSES };
-    let rules = table.iter().filter(|(_, patterns, _)| patterns.contains(&case.repeat.pattern));
+    let rules = table.iter().filter(|(code, patterns, _)| {
+        patterns.contains(&case.repeat.pattern) && !case.overlooks(*code)
+    });
     let assess = |(code, _, rule): &(Code, _, Test)| {
         let Grounds { fit, evidence, fix } = rule(case)?;
+        let fix = if fix.patch.is_some() { fix } else { fix.with(correction::of(*code, case)) };
         let certain = fit == Fit::Certain && !is_guesswork;
         Some((fit, Cause { code: *code, certain, evidence, fix }))
     };

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::{
     Case,
     cause::{Fit, Grounds},
@@ -17,7 +15,7 @@ use crate::{
         object::Path,
         shown::Shown,
         text::and_list,
-        tool::{Conflict, Declared, Fix, says_little},
+        tool::{Conflict, Declared, Fix, Patch, says_little},
         writer::{CONTROLLER_MANAGER, Role, Writer},
     },
 };
@@ -29,6 +27,11 @@ const AKS_ENFORCER: &str = "admissionsenforcer";
 /// Managers whose job is to fill in other writers' objects.
 const INJECTORS: &[&str] =
     &["cert-manager-cainjector", "cainjector", "pilot-discovery", AKS_ENFORCER];
+
+pub(super) const AGGREGATED: &str =
+    "The control plane fills in the rules of a ClusterRole that has an aggregationRule.";
+pub(super) const WITHOUT_RULES: &str =
+    "the role grants nothing for the moment until its rules are filled in again";
 
 pub(super) fn is_injected(field: &Path) -> bool {
     INJECTED_FIELDS.contains(&field.last_name())
@@ -51,16 +54,19 @@ impl Case<'_> {
             _ if self.is_about_a_checksum() => return None,
             _ => Declared::Value,
         };
-        source.release(self.object, field, Conflict { declared, is_with_kubectl })
+        self.release_from(source, field, Conflict { declared, is_with_kubectl })
     }
 
-    fn is_left_to_others(&self, field: &Path) -> bool {
+    pub(super) fn is_left_to_others(&self, field: &Path) -> bool {
         is_injected(field)
             || (field.starts_with(&["rules"]) && self.tree.get("aggregationRule").is_some())
     }
 
     /// Where the object comes from before anything is filled in, to follow "in" or "to".
     fn declaration(&self) -> String {
+        if let Some(file) = self.context.intent.and_then(|intent| intent.file) {
+            return file.into();
+        }
         let place = self.writing_source().or(self.sources.first());
         match (place, self.eraser().and_then(Writer::name)) {
             (Some(source), _) => format!("what {source} declares"),
@@ -147,25 +153,20 @@ pub(super) fn declared_twice(case: &Case<'_>) -> Option<Grounds> {
     } else {
         return None;
     };
-    fit.because(
-        format!("{declarers} each declare this object in their own way."),
-        Fix::new(
-            "Declare it in only one of them, and turn off pruning for it in the other first",
-            "a tool that prunes deletes the object when it leaves that tool's source",
-        ),
+    fit.because(format!("{declarers} each declare this object in their own way."), declare_once())
+}
+
+pub(super) fn declare_once() -> Fix {
+    Fix::new(
+        "Declare it in only one of them, and turn off pruning for it in the other first",
+        "a tool that prunes deletes the object when it leaves that tool's source",
     )
 }
 
 pub(super) fn aggregated_rules(case: &Case<'_>) -> Option<Grounds> {
     case.field().filter(|field| field.starts_with(&["rules"]))?;
     case.tree.get("aggregationRule")?;
-    Fit::Certain.because(
-        "The control plane fills in the rules of a ClusterRole that has an aggregationRule.",
-        case.give_up(
-            &Path::of(&["rules"]),
-            "the role grants nothing for the moment until its rules are filled in again",
-        ),
-    )
+    Fit::Certain.because(AGGREGATED, case.give_up(&Path::of(&["rules"]), WITHOUT_RULES))
 }
 
 pub(super) fn injected_field(case: &Case<'_>) -> Option<Grounds> {
@@ -189,11 +190,15 @@ pub(super) fn injected_field(case: &Case<'_>) -> Option<Grounds> {
 }
 
 fn satisfy_aks(case: &Case<'_>, field: &Path) -> Fix {
-    Fix::new(
-        format!("Add what {AKS_ENFORCER} puts into {field} to {}. Or else turn the enforcer off there, with", case.declaration()),
+    let patch = Patch::of(case.object.id.clone(), case.sources.first().cloned());
+    Fix::patching(
+        &format!(
+            "Add what {AKS_ENFORCER} puts into {field} to {}. Or else, to turn the enforcer off, ",
+            case.declaration()
+        ),
+        patch.set(&["metadata", "annotations", "admissions.enforcer/disabled"], "true"),
         "with the annotation, the webhook also sees kube-system and AKS's own namespaces, and can block them when it fails",
     )
-    .with(json!({"metadata": {"annotations": {"admissions.enforcer/disabled": "true"}}}))
 }
 
 pub(super) fn erased_annotation(case: &Case<'_>) -> Option<Grounds> {

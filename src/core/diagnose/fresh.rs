@@ -225,7 +225,7 @@ fn pin(case: &Case<'_>, field: &Path, content: Content) -> Fix {
     let argo_cd = case.writing_source().filter(|source| source.tool == Tool::ARGO_CD);
     let conflict = Conflict { declared: Declared::Generated, ..Conflict::default() };
     let is_credential = content == Content::Random && case.may_be_a_credential(field);
-    match argo_cd.and_then(|source| source.release(case.object, field, conflict)) {
+    match argo_cd.and_then(|source| case.release_from(source, field, conflict)) {
         Some(fix) if is_credential => {
             return Fix {
                 risk: format!("{PIN_THE_ONE_IN_USE}. With the setting, {}", fix.risk),

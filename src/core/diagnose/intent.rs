@@ -61,6 +61,10 @@ impl<'a> Intent<'a> {
         }
     }
 
+    pub(super) fn sent(&self) -> &Value {
+        &self.sent
+    }
+
     pub(super) fn compare_with(&self, stored: &Value) -> Vec<Mismatch> {
         let mut mismatches = Vec::new();
         if !self.is_to_status {
@@ -75,12 +79,33 @@ impl<'a> Intent<'a> {
 
     /// What an old server would store, for when the log has no response.
     pub(super) fn guess_at_stored(&self) -> Option<Value> {
-        let mut stored = (!self.stored_is_known).then(|| self.sent.clone().into_owned())?;
-        if let Some(Value::Array(metrics)) = stored.pointer_mut("/spec/metrics") {
-            metrics.sort_by_key(is_cpu_utilization);
-        }
-        Some(stored)
+        (!self.stored_is_known).then(|| as_stored_in_v1(&self.sent))
     }
+}
+
+/// An HPA that is stored as autoscaling/v1 has its CPU metric last, and the type of each target
+/// derived from the field that is set.
+pub(super) fn as_stored_in_v1(hpa: &Value) -> Value {
+    // The source of the metric, the field that decides, and the type with it and without it.
+    const TYPES: [(&str, &str, &str, &str); 5] = [
+        ("resource", "averageUtilization", "Utilization", "AverageValue"),
+        ("containerResource", "averageUtilization", "Utilization", "AverageValue"),
+        ("external", "value", "Value", "AverageValue"),
+        ("object", "averageValue", "AverageValue", "Value"),
+        ("pods", "averageValue", "AverageValue", "AverageValue"),
+    ];
+    let mut stored = hpa.clone();
+    let Some(Value::Array(metrics)) = stored.pointer_mut("/spec/metrics") else { return stored };
+    metrics.sort_by_key(is_cpu_utilization);
+    for (metric, (source, field, with, without)) in
+        (0..metrics.len()).flat_map(|metric| TYPES.map(|rule| (metric, rule)))
+    {
+        let target = metrics[metric].get_mut(source).and_then(|it| it.get_mut("target"));
+        if let Some(target) = target.filter(|it| it["type"].is_string()) {
+            target["type"] = if target[field].is_null() { without } else { with }.into();
+        }
+    }
+    stored
 }
 
 #[derive(Debug, PartialEq)]

@@ -12,8 +12,8 @@ use super::{
     intent::{self, Mismatch},
 };
 use crate::{
-    core::store::Trigger,
-    model::tool::{Fix, Tool},
+    core::store::{ScaledObject, Trigger},
+    model::tool::{Fix, Patch, Tool},
 };
 
 const SENT_EARLY: &str =
@@ -49,38 +49,66 @@ fn unproven(case: &Case<'_>, fix: Fix) -> Option<Grounds> {
     )
 }
 
+fn after_cpu(scaled_object: &ScaledObject) -> impl Iterator<Item = &Trigger> {
+    scaled_object.triggers.iter().skip_while(|it| **it != Trigger::CpuUtilization).skip(1)
+}
+
+fn has_resource_after_cpu(scaled_object: &ScaledObject) -> bool {
+    after_cpu(scaled_object).any(|trigger| *trigger != Trigger::Other)
+}
+
+fn behind_composite(source: &str) -> Option<Grounds> {
+    Fit::Certain.because(
+        "With scalingModifiers, KEDA sends its composite metric after the CPU metric in any order of the triggers, and the server stores the CPU metric last.",
+        Fix::new(
+            format!("Upgrade to Kubernetes 1.27 or later, or take the cpu trigger or the scalingModifiers out of {source}"),
+            "without either, the workload scales differently; until the upgrade, the loop only wastes writes",
+        ),
+    )
+}
+
+/// `known` has a patch without edits for the ScaledObject.
+fn cpu_trigger_last(source: &str, known: Option<(Patch, &ScaledObject)>) -> Fix {
+    let place = known.as_ref().map_or_else(|| source.into(), |(patch, _)| patch.place());
+    let patch = known.and_then(|(patch, scaled_object)| {
+        let cpu = scaled_object.triggers.iter().position(|it| *it == Trigger::CpuUtilization)?;
+        Some(patch.move_last(&["spec", "triggers"], cpu, "cpu"))
+    });
+    Fix::new(format!("List the cpu trigger last in {place}, {OR_UPGRADE}"), HARMLESS).with(patch)
+}
+
+/// For a ScaledObject's manifest, under KEDA 2.1 or later. `patch` is one for it without edits.
+pub(super) fn of_triggers(scaled_object: &ScaledObject, patch: Patch) -> Option<Grounds> {
+    scaled_object.triggers.contains(&Trigger::CpuUtilization).then_some(())?;
+    if scaled_object.has_modifiers {
+        return behind_composite(&patch.place());
+    }
+    has_resource_after_cpu(scaled_object).then_some(())?;
+    Fit::Certain.because(SENT_EARLY, cpu_trigger_last("", Some((patch, scaled_object))))
+}
+
 fn by_keda(case: &Case<'_>, source: &str, is_sent_early: Option<bool>) -> Option<Grounds> {
     let (metrics, scaled_object) = (intent::metrics(&case.tree), case.scaled_object());
     let is_composite = |metric: &Value| metric["external"]["metric"]["name"] == COMPOSITE_METRIC;
     if is_sent_early == Some(false) {
         return None;
     } else if metrics.iter().any(is_composite) || scaled_object.is_some_and(|it| it.has_modifiers) {
-        return Fit::Certain.because(
-            "With scalingModifiers, KEDA sends its composite metric after the CPU metric in any order of the triggers, and the server stores the CPU metric last.",
-            Fix::new(
-                format!("Upgrade to Kubernetes 1.27 or later, or take the cpu trigger or the scalingModifiers out of {source}"),
-                "without either, the workload scales differently; until the upgrade, the loop only wastes writes",
-            ),
-        );
+        return behind_composite(source);
     }
 
-    let fix = Fix::new(format!("List the cpu trigger last in {source}, {OR_UPGRADE}"), HARMLESS);
-    let triggers = scaled_object.map(|it| &it.triggers[..]);
-    let after_cpu = triggers.map(|triggers| {
-        let from_cpu = triggers.iter().skip_while(|it| **it != Trigger::CpuUtilization);
-        Vec::from_iter(from_cpu.skip(1).copied())
-    });
-    let is_resource = |trigger: &Trigger| *trigger != Trigger::Other;
-    if is_sent_early == Some(true) || after_cpu.iter().flatten().any(is_resource) {
+    let id = case.object.controller();
+    let patch = id.zip(scaled_object).map(|(id, it)| (Patch::of(id, it.declared_in.clone()), it));
+    let fix = cpu_trigger_last(source, patch);
+    if is_sent_early == Some(true) || scaled_object.is_some_and(has_resource_after_cpu) {
         return Fit::Certain.because(SENT_EARLY, fix);
     }
     let resources = metrics.iter().filter(|metric| metric["resource"].is_object()).count();
-    if triggers.is_none() && (resources > 1 || case.is_bare()) {
+    if scaled_object.is_none() && (resources > 1 || case.is_bare()) {
         return unproven(case, fix);
     }
     // No KEDA that lacks the sorting writes autoscaling/v2.
     let sorts = case.own_entries().any(|entry| entry.api_version == "autoscaling/v2");
-    (!sorts && after_cpu.is_none_or(|later| !later.is_empty())).then_some(())?;
+    (!sorts && scaled_object.is_none_or(|it| after_cpu(it).next().is_some())).then_some(())?;
     Fit::Possible.because(
         "Before 2.1, KEDA sends the metrics in the order of the triggers, and the server stores the CPU metric last. KEDA's version settles it.",
         Fix::new(format!("List the cpu trigger last in {source}, or upgrade KEDA to 2.1 or later"), HARMLESS),

@@ -5,6 +5,7 @@ mod by_product;
 mod cause;
 mod checksum;
 mod contested;
+mod correction;
 mod fresh;
 mod inquiry;
 mod intent;
@@ -13,8 +14,10 @@ mod metric_order;
 mod reads;
 mod refused;
 mod restless;
+mod resync;
 mod scaling;
 mod spawned;
+mod stopgap;
 mod story;
 mod unchanged;
 mod unstored;
@@ -27,7 +30,7 @@ pub(crate) use autoscaler::diagnose_hpa;
 pub(crate) use cause::patterns_of;
 pub(crate) use inquiry::inquire;
 pub(crate) use intent::Intent;
-pub(crate) use manifest::compare_manifest;
+pub(crate) use manifest::{Flaw, Setting, check_manifests, compare_renders, target_of};
 use serde_json::Value;
 pub(crate) use spawned::diagnose_family;
 pub(crate) use withdrawn::withdraw_harmful_fixes;
@@ -45,7 +48,7 @@ use crate::model::{
     object::{Document, Operation, Path},
     pattern::Pattern,
     text::{and_list, shell_word},
-    tool::{Source, Tool},
+    tool::{Conflict, Fix, Source, Tool},
     writer::{Role, Writer},
 };
 
@@ -98,7 +101,8 @@ pub(crate) fn diagnose(
         }
         _ => fields,
     };
-    case.conclude(story, causes, fields)
+    let stopgap = stopgap::find(&case, &causes);
+    Diagnosis { stopgap, ..case.conclude(story, causes, fields) }
 }
 
 fn distinct<T: PartialEq>(items: Vec<T>) -> Vec<T> {
@@ -220,6 +224,7 @@ impl<'a> Case<'a> {
             fields,
             story,
             causes,
+            stopgap: None,
         };
         let restarts_pods = self.repeat.description.has(Sign::ReplacesPods)
             || (diagnosis.changes_a_template() && self.object.has_pod_template());
@@ -293,6 +298,16 @@ impl<'a> Case<'a> {
             .iter()
             .filter(|source| source.tool != Tool::KEDA || self.object.id.kind.is_hpa())
             .find(writes)
+    }
+
+    fn is_by_argo_cd(&self) -> bool {
+        self.writing_source().is_some_and(|source| source.tool == Tool::ARGO_CD)
+    }
+
+    /// What makes the source's tool leave the field alone, if anything does.
+    fn release_from(&self, source: &Source, field: &Path, conflict: Conflict) -> Option<Fix> {
+        let setup = self.context.index.setup_of(source, &self.object.id);
+        source.release(self.object, field, conflict, setup)
     }
 
     /// Where the writer's own idea of the object comes from, to follow "in".

@@ -1,7 +1,5 @@
 //! Causes of the loops that need no opponent in the object: `reorder`, `growth` and `recreate`.
 
-use serde_json::json;
-
 use super::{
     Case,
     cause::{Fit, Grounds},
@@ -9,10 +7,15 @@ use super::{
 use crate::{
     core::description::Sign,
     model::{
-        tool::Fix,
+        tool::{Fix, Patch},
         writer::{Role, Writer},
     },
 };
+
+/// Argo CD's limit for an automated sync that sets none.
+const RETRIES: u32 = 5;
+pub(super) const JOB_STAYS: &str =
+    "the finished Job stays, and has to be deleted before its template can change";
 
 impl Case<'_> {
     /// Known only from an audit log.
@@ -72,14 +75,16 @@ pub(super) fn pruned_child(case: &Case<'_>) -> Option<Grounds> {
     let pruner = case.context.index.pruner_of(case.object)?;
     let creator =
         case.names_where(|writer| !writer.is(Role::GitOps) && case.deleter() != Some(writer))?;
-    let fix = Fix::new(
-        format!("Stop {creator} from copying that mark to the objects it creates, or have it add"),
-        format!("{pruner} no longer cleans up this object"),
-    )
-    .with(json!({"metadata": {"annotations": {
-        "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
-        "argocd.argoproj.io/sync-options": "Prune=false",
-    }}}));
+    let patch = Patch::of(case.object.id.clone(), None)
+        .set(&["metadata", "annotations", "argocd.argoproj.io/compare-options"], "IgnoreExtraneous")
+        .set(&["metadata", "annotations", "argocd.argoproj.io/sync-options"], "Prune=false");
+    let fix = Fix::patching(
+        &format!("Stop {creator} from copying that mark to the objects it creates. Or else, "),
+        patch,
+        format!(
+            "{pruner} no longer cleans up this object; the annotations last only as long as the object, unless {creator} sets them"
+        ),
+    );
     Fit::Possible.because(
         format!(
             "{creator} creates it with the mark of {pruner}, which prunes what it does not declare."
@@ -90,13 +95,48 @@ pub(super) fn pruned_child(case: &Case<'_>) -> Option<Grounds> {
 
 pub(super) fn expiring_job(case: &Case<'_>) -> Option<Grounds> {
     let creator = case.names_where(|writer| writer.is(Role::GitOps))?;
-    case.object.expires().then_some(())?;
+    (case.object.expires() && !case.object.is_hook()).then_some(())?;
     Fit::Possible.because(
-        format!("ttlSecondsAfterFinished deletes the finished Job, and {creator} creates what is missing, so it runs again."),
+        runs_again(&creator),
         Fix::new(
-            format!("Remove spec.ttlSecondsAfterFinished from {}, or make the Job a hook", case.manifest()),
-            "the finished Job stays, and has to be deleted before its template can change",
+            format!(
+                "Make the Job a hook, or remove spec.ttlSecondsAfterFinished from {}",
+                case.manifest()
+            ),
+            JOB_STAYS,
         ),
+    )
+}
+
+pub(super) fn runs_again(creator: &str) -> String {
+    format!(
+        "ttlSecondsAfterFinished deletes the finished Job, and {creator} creates what is missing, so it runs again."
+    )
+}
+
+pub(super) fn retried_hook(case: &Case<'_>) -> Option<Grounds> {
+    let is_the_tool = |writer: &Writer| writer.is(Role::GitOps);
+    (case.object.is_hook() && case.deleter().is_none_or(is_the_tool)).then_some(())?;
+    let (tool, command) = (case.names_where(is_the_tool)?, case.kubectl("describe", ""));
+    let repair = format!("See in `{command}` and in its log why the hook fails, and repair that");
+    let risk = "with a limit, a commit whose hook keeps failing stays undeployed";
+    let source = case.writing_source();
+    let settings = source.and_then(|it| case.context.index.settings_of(it, &case.object.id));
+    let Some(application) = settings.filter(|it| it.retries_for_ever) else {
+        return Fit::Possible.because(
+            format!("{tool} deletes a hook and makes it again for each sync or upgrade, so something keeps starting those, such as the retries of a failed one."),
+            Fix::new(format!("{repair}, or limit the retries. If it succeeds, find what starts the syncs"), risk).with_command(command),
+        );
+    };
+    let patch = Patch::of(application.id.clone(), application.declared_in.clone());
+    Fit::Certain.because(
+        format!("The sync of {} fails, and is retried without a limit. Argo CD itself deletes the hook before each try.", application.source()),
+        Fix::patching(
+            &format!("{repair}. To limit the retries of later syncs, "),
+            patch.set(&["spec", "syncPolicy", "retry", "limit"], RETRIES),
+            format!("{risk}; the running sync keeps its old limit, and takes no new commit until it is terminated"),
+        )
+        .with_command(command),
     )
 }
 

@@ -9,10 +9,12 @@ use super::{
 use crate::{
     core::store::Scaler,
     model::{
+        hpa::with_behavior,
+        object::Kind,
         pattern::Pattern,
         shown::Shown,
         text::and_list,
-        tool::{Fix, Tool},
+        tool::{Fix, Patch, Tool},
         writer::Writer,
     },
 };
@@ -21,7 +23,7 @@ use crate::{
 const DEFAULT_WINDOW: u64 = 300;
 const MAX_WINDOW: u64 = 3600;
 
-const DROP_TO_ONE: &str = "deleting replicas from a manifest can drop the workload to one pod \
+pub(super) const DROP_TO_ONE: &str = "deleting replicas from a manifest can drop the workload to one pod \
                            until the autoscaler's next pass";
 
 fn declares_replicas(writer: &Writer) -> bool {
@@ -47,7 +49,7 @@ pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Grounds> {
         (Fit::Possible, "the last applied manifest".into())
     };
     let fix = match case.release(field) {
-        Some(fix) => Fix { risk: format!("{}; {DROP_TO_ONE}", fix.risk), ..fix },
+        Some(fix) => fix.risking(DROP_TO_ONE),
         None if case.object.controller().is_some() => Fix::new(
             format!(
                 "Turn off the replica count in {}, or point the autoscaler at that owner",
@@ -57,7 +59,11 @@ pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Grounds> {
         ),
         None => Fix::new(format!("Remove spec.replicas from what {declarer} applies"), DROP_TO_ONE),
     };
-    fit.because(
+    Some(Grounds { fit, ..pinned_by(&declarer, &scaler, fix)? })
+}
+
+pub(super) fn pinned_by(declarer: &str, scaler: &str, fix: Fix) -> Option<Grounds> {
+    Fit::Certain.because(
         format!(
             "The replica count is declared by {declarer}, though {scaler} scales this workload."
         ),
@@ -73,6 +79,10 @@ pub(super) fn several_autoscalers(case: &Case<'_>) -> Option<Grounds> {
     } else {
         (case.managers.len() > 1 && !case.writers().any(declares_replicas)).then(|| case.who())?
     };
+    scaled_by_all(&scalers)
+}
+
+pub(super) fn scaled_by_all(scalers: &str) -> Option<Grounds> {
     Fit::Certain.because(
         format!("{scalers} each scale this workload."),
         Fix::new(
@@ -83,22 +93,23 @@ pub(super) fn several_autoscalers(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn keda_idle_replicas(case: &Case<'_>) -> Option<Grounds> {
-    let hpa = *case.hpas().first()?;
-    let idle = case
-        .context
-        .index
-        .scaled_object(hpa.owner.as_ref()?)?
-        .idle_replicas
-        .filter(|idle| *idle > 0)?;
+    let owner = case.hpas().first()?.owner.as_ref()?;
+    let scaled_object = case.context.index.scaled_object(owner)?;
+    let idle = scaled_object.idle_replicas.filter(|idle| *idle > 0)?;
     (case.repeat.trace.sides.first()?.value == Some(Shown::Plain(idle.to_string().into())))
         .then_some(())?;
+    idle_above_zero(Patch::of(owner.clone(), scaled_object.declared_in.clone()), idle)
+}
+
+/// `patch` is for the ScaledObject.
+pub(super) fn idle_above_zero(patch: Patch, idle: i64) -> Option<Grounds> {
     Fit::Certain.because(
         format!("KEDA scales to its idleReplicaCount of {idle}, and its HPA back up to the minimum. Only 0 works as an idle count."),
-        Fix::new(
-            format!("In {}, remove idleReplicaCount and set", hpa.describe()),
+        Fix::patching(
+            "",
+            patch.remove(&["spec", "idleReplicaCount"]).set(&["spec", "minReplicaCount"], idle),
             "an active workload may then run on that few pods too",
-        )
-        .with(json!({"spec": {"minReplicaCount": idle}})),
+        ),
     )
 }
 
@@ -118,21 +129,23 @@ pub(super) fn early_scale_down(case: &Case<'_>) -> Option<Grounds> {
     let window = (2 * cycle.max(hpa.scale_down_window.unwrap_or(DEFAULT_WINDOW)))
         .clamp(DEFAULT_WINDOW, MAX_WINDOW);
     let window = window.next_multiple_of(60);
-    let behavior = json!({"behavior": {"scaleDown": {
+    let behavior = json!({"scaleDown": {
         "stabilizationWindowSeconds": window,
         "policies": [{"type": "Percent", "value": 10, "periodSeconds": 60}],
-    }}});
+    }});
     let to_zero = matches!(&case.repeat.trace.sides.first()?.value, Some(Shown::Plain(size)) if **size == *"0");
-    let (place, spec) = match &hpa.source {
-        Some(keda) if keda.tool == Tool::KEDA && to_zero => {
-            (keda.to_string(), json!({"cooldownPeriod": window}))
-        }
+    let patch = match &hpa.source {
         Some(keda) if keda.tool == Tool::KEDA => {
-            (keda.to_string(), json!({"advanced": {"horizontalPodAutoscalerConfig": behavior}}))
+            let id = hpa.id.neighbour(Kind::scaled_object(), &keda.name);
+            let declared_in =
+                case.context.index.scaled_object(&id).map(|it| it.declared_in.clone());
+            Patch::of(id, declared_in.flatten())
         }
-        Some(source) => (format!("{}, declared in {source}", hpa.describe()), behavior),
-        None => (hpa.describe(), behavior),
+        source => Patch::of(hpa.id.clone(), source.clone()),
     };
-    Fit::Fallback
-        .because(evidence, Fix::new(format!("In {place}, set"), risk).with(json!({"spec": spec})))
+    let patch = match to_zero && patch.target.kind.is_scaled_object() {
+        true => patch.set(&["spec", "cooldownPeriod"], window),
+        false => with_behavior(patch, behavior),
+    };
+    Fit::Fallback.because(evidence, Fix::patching("", patch, risk))
 }

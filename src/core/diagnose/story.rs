@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Case;
+use super::{Case, by_product, resync};
 use crate::{
     core::{
         fact::{End, Family},
@@ -28,7 +28,8 @@ pub(super) fn tell(case: &Case<'_>) -> String {
     };
     if let Some(volume) = &case.repeat.trace.volume {
         return requests(case, volume);
-    } else if let Some(story) = super::by_product::story(case, &who) {
+    } else if let Some(story) = by_product::story(case, &who).or_else(|| resync::story(case, &who))
+    {
         return story;
     }
     match case.repeat.pattern {

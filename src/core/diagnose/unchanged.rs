@@ -13,12 +13,13 @@ use super::{
 use crate::{
     core::store::ScaledObject,
     model::{
+        cause::Code,
         harmless::is_harmless,
         limits,
         object::{Entry, LAST_APPLIED, Operation, Path, Segment},
         request::Target,
         text::{and_list, shell_word},
-        tool::{Fix, Tool},
+        tool::{Fix, Tool, argo_cd_knows},
     },
 };
 
@@ -42,9 +43,24 @@ impl Case<'_> {
             // No manifest is behind it.
             return Some(Vec::new());
         }
+        Some(intent::compare(&self.own_last_applied()?, &self.tree))
+    }
+
+    /// The last applied manifest, if it is the looping writer's.
+    pub(super) fn own_last_applied(&self) -> Option<Value> {
         let annotation = Path::of(&["metadata", "annotations", LAST_APPLIED]);
         self.own_entries().find(|entry| entry.fields().claim(&annotation).is_some())?;
-        Some(intent::compare(&self.object.last_applied()?, &self.tree))
+        self.object.last_applied()
+    }
+
+    /// Whether the tool compares in a way that such a difference cannot be why it writes.
+    pub(super) fn overlooks(&self, code: Code) -> bool {
+        let is_normalised = self.is_by_argo_cd() || self.is_resync();
+        match code {
+            Code::EmptyValue | Code::StringData | Code::StatusInManifest => is_normalised,
+            Code::QuantityForm => is_normalised && argo_cd_knows(&self.object.id.kind),
+            _ => false,
+        }
     }
 
     /// Whether the writer sends a manifest that loopwatch cannot see.
@@ -74,7 +90,7 @@ impl Case<'_> {
     }
 
     /// Fields that the writer applies and the stored object lacks.
-    fn applied_but_missing(&self) -> Vec<Path> {
+    pub(super) fn applied_but_missing(&self) -> Vec<Path> {
         let appliers = self.own_entries().filter(|entry| entry.operation == Operation::Apply);
         appliers.flat_map(|entry| entry.fields().missing_from(&self.tree)).collect()
     }
@@ -214,6 +230,12 @@ fn whole_amounts<'a>(path: &Path, value: &'a Value, found: &mut Vec<(Path, &'a s
     }
 }
 
+pub(super) fn is_meant_to_be_stored(path: &Path) -> bool {
+    !path.is_status()
+        && !path.starts_with(&["stringData"])
+        && path.last_name() != "creationTimestamp"
+}
+
 pub(super) fn empty_value(case: &Case<'_>) -> Option<Grounds> {
     let sent_empty = case.mismatches().map(|mismatches| {
         let path =
@@ -222,11 +244,7 @@ pub(super) fn empty_value(case: &Case<'_>) -> Option<Grounds> {
     });
     let fit = Fit::certain_if(sent_empty.is_some());
     let mut paths: Vec<Path> = sent_empty.unwrap_or_else(|| case.applied_but_missing());
-    paths.retain(|path| {
-        !path.is_status()
-            && !path.starts_with(&["stringData"])
-            && path.last_name() != "creationTimestamp"
-    });
+    paths.retain(is_meant_to_be_stored);
     (!paths.is_empty()).then_some(())?;
     fit.because(
         format!(
@@ -271,6 +289,7 @@ pub(super) fn status_in_manifest(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn needless_write(case: &Case<'_>) -> Option<Grounds> {
+    (!case.is_resync()).then_some(())?;
     Fit::Fallback.because(
         "The writer sends the object in another form than the server stores, or without comparing first.",
         Fix::new(format!("Send the stored form, or compare before writing. If there is a difference, {}", case.how_to_check()), SAME_OBJECT),

@@ -5,16 +5,16 @@ use serde_json::Value;
 use super::{
     Case,
     cause::{Fit, Grounds},
-    intent::Mismatch,
-    unchanged::{SAME_OBJECT, listed},
+    intent::{Intent, Mismatch},
+    unchanged::{SAME_OBJECT, is_meant_to_be_stored, listed},
 };
 use crate::{
     core::description::{Rhythm, Sign},
     model::{
         cause::{Cause, Code},
         limits,
-        object::{Claim, Path, Segment},
-        tool::Fix,
+        object::{Claim, Operation, Path, Segment},
+        tool::{Fix, argo_cd_knows},
     },
 };
 
@@ -29,21 +29,45 @@ const ENCLOSED_DEFAULTS: &[(&str, &str, &str)] = &[
     ("fieldRef", "apiVersion", "v1"),
 ];
 
+/// The same for Argo CD, which fills in the others before it compares. These matter only to its
+/// server-side apply.
+const ARGO_CD_DEFAULTS: &[(&str, &str, &str)] = &[
+    ("resourceFieldRef", "divisor", "0"),
+    ("volumeClaimTemplates", "apiVersion", "v1"),
+    ("volumeClaimTemplates", "kind", "PersistentVolumeClaim"),
+];
+
 impl Case<'_> {
+    pub(super) fn is_known_default(&self, path: &Path, value: &Value) -> bool {
+        let applies = || self.own_entries().any(|entry| entry.operation == Operation::Apply);
+        let table = match self.is_by_argo_cd() {
+            true if applies() => ARGO_CD_DEFAULTS,
+            true => &[],
+            false => ENCLOSED_DEFAULTS,
+        };
+        table.iter().any(|(holder, name, default)| {
+            value == default && path.last_name() == *name && path.names().any(|it| it == *holder)
+        })
+    }
+
     fn paths(&self, of: impl Fn(Mismatch) -> Option<Path>) -> Vec<Path> {
         let paths = self.mismatches().into_iter().flatten().filter_map(of);
         paths.take(limits::FIELDS).collect()
     }
 
     /// The fields that are left out on purpose and stored all the same, and how well that is known.
-    fn defaults(&self) -> (Fit, Vec<Path>) {
+    pub(super) fn defaults(&self) -> (Fit, Vec<Path>) {
         let is_whole = self.context.intent.is_some_and(|intent| !intent.is_verbatim);
         let claims = Vec::from_iter(self.own_entries().map(|entry| entry.fields()));
         let is_enclosed =
             |path: &Path| claims.iter().any(|fields| fields.claim(path) == Some(Claim::Around));
+        let matters = |path: &Path| {
+            !self.is_by_argo_cd()
+                || path.value_in(&self.tree).is_some_and(|it| self.is_known_default(path, it))
+        };
         let proven = self.paths(|mismatch| match mismatch {
-            Mismatch::Restored(path) => Some(path),
-            Mismatch::Unsent(path) if is_whole || is_enclosed(&path) => Some(path),
+            Mismatch::Restored(path) => Some(path).filter(matters),
+            Mismatch::Unsent(path) if is_whole || is_enclosed(&path) => Some(path).filter(matters),
             _ => None,
         });
         // The server fills in the defaults before it logs an update, or shows it to a webhook.
@@ -52,49 +76,76 @@ impl Case<'_> {
         }
         let mut likely = Vec::new();
         if !self.object.id.kind.is_custom() {
-            enclosed_defaults(&Path::default(), &self.tree, &mut likely);
+            known_defaults(self, &Path::default(), &self.tree, &mut likely);
         }
         likely.retain(|path| self.own_entries().next().is_none() || is_enclosed(path));
         (Fit::Possible, likely)
     }
 
-    fn discarded(&self) -> Vec<Path> {
-        // A last-applied annotation can be older than someone else's change.
-        let Some(intent) = self.context.intent else { return Vec::new() };
+    /// The fields that are sent and not stored as they are, and how well that is known.
+    pub(super) fn discarded(&self) -> (Fit, Vec<Path>) {
+        // A last-applied annotation can be older than someone else's change, but not than a sync.
+        let applied = self.is_resync().then(|| self.own_last_applied()).flatten();
+        let Some(sent) = self.context.intent.map(Intent::sent).or(applied.as_ref()) else {
+            // The entry does not say which of these were sent empty.
+            let mut missing = self.applied_but_missing();
+            missing.retain(|path| self.is_resync() && is_meant_to_be_stored(path));
+            missing.truncate(limits::FIELDS);
+            return (Fit::Possible, missing);
+        };
         // A patch may have only some items of a list, so one that differs may be at another place.
         let is_by_place =
             |path: &Path| path.segments().any(|step| matches!(step, Segment::Index(_)));
         let is_shifted =
-            intent.is_verbatim
+            self.context.intent.is_none_or(|intent| intent.is_verbatim)
                 && self.mismatches().into_iter().flatten().any(
                     |mismatch| matches!(mismatch, Mismatch::Differs(path) if is_by_place(&path)),
                 );
-        self.paths(|mismatch| match mismatch {
-            Mismatch::Dropped(path) | Mismatch::Differs(path) => {
-                Some(path).filter(|path| !(is_shifted && is_by_place(path)))
-            }
+        let is_normalised =
+            (self.is_by_argo_cd() || self.is_resync()) && argo_cd_knows(&self.object.id.kind);
+        // A file may also have changes that wait to be applied.
+        let is_file = self.context.intent.is_some_and(|intent| intent.file.is_some());
+        let last = is_file.then(|| self.own_last_applied()).flatten().unwrap_or_default();
+        let missing = if is_file { self.applied_but_missing() } else { Vec::new() };
+        let is_own = |path: &Path| self.own_entries().any(|it| it.fields().claim(path).is_some());
+        let was_applied = |path: &Path| match path.value_in(&self.tree) {
+            Some(_) => path.value_in(&last) == path.value_in(sent) && is_own(path),
+            None => path.value_in(&last).is_some() || missing.contains(path),
+        };
+        let counts = |path: &Path| {
+            (!is_file || was_applied(path))
+                && !(is_shifted && is_by_place(path))
+                && !(is_normalised && path.value_in(sent).is_none_or(is_zero))
+        };
+        let paths = self.paths(|mismatch| match mismatch {
+            Mismatch::Dropped(path) | Mismatch::Differs(path) => Some(path).filter(counts),
             _ => None,
-        })
+        });
+        (Fit::Certain, paths)
     }
 }
 
-fn enclosed_defaults(path: &Path, value: &Value, found: &mut Vec<Path>) {
+/// Whether a Go type reads it as it does an absent field.
+fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.values().all(is_zero),
+        Value::Array(items) => items.is_empty(),
+        _ => value.is_null() || *value == false || *value == 0 || *value == "",
+    }
+}
+
+fn known_defaults(case: &Case<'_>, path: &Path, value: &Value, found: &mut Vec<Path>) {
     match value {
         _ if found.len() >= limits::FIELDS || path.is_status() || path.is_metadata() => {}
         Value::Object(fields) => fields
             .iter()
-            .for_each(|(name, value)| enclosed_defaults(&path.field(name), value, found)),
+            .for_each(|(name, value)| known_defaults(case, &path.field(name), value, found)),
         Value::Array(items) => {
             for (index, item) in items.iter().enumerate() {
-                enclosed_defaults(&path.join(Segment::Index(index)), item, found);
+                known_defaults(case, &path.join(Segment::Index(index)), item, found);
             }
         }
-        _ => {
-            let is_it = |(holder, name, default): &(&str, &str, &str)| {
-                value == default && path.last_name() == *name && path.names().any(|n| n == *holder)
-            };
-            found.extend(ENCLOSED_DEFAULTS.iter().any(is_it).then(|| path.clone()));
-        }
+        _ => found.extend(case.is_known_default(path, value).then(|| path.clone())),
     }
 }
 
@@ -103,8 +154,8 @@ pub(super) fn fields(case: &Case<'_>, causes: &[Cause]) -> Vec<Path> {
     match causes.first().map(|cause| cause.code) {
         Some(Code::FailingCondition) => vec![Path::of(&["status", "conditions"])],
         Some(Code::ServerDefault) => case.defaults().1,
-        Some(Code::DiscardedField) => case.discarded(),
-        Some(Code::NeedlessWrite) | None => Vec::new(),
+        Some(Code::DiscardedField) => case.discarded().1,
+        Some(Code::NeedlessWrite | Code::NeverInSync) | None => Vec::new(),
         Some(code) => case.paths(|mismatch| {
             (mismatch.cause() == Some(code)).then(|| mismatch.rewritten_field()).flatten()
         }),
@@ -146,12 +197,12 @@ pub(super) fn server_default(case: &Case<'_>) -> Option<Grounds> {
 }
 
 pub(super) fn discarded_field(case: &Case<'_>) -> Option<Grounds> {
-    let paths = case.discarded();
+    let (fit, paths) = case.discarded();
     let fields = listed(Some(&paths[..]).filter(|paths| !paths.is_empty())?);
-    Fit::Certain.because(
-        format!("What is sent for {fields} is not stored. The server drops a zero value and a field that the schema lacks, and a mutating webhook can replace one."),
+    fit.because(
+        format!("What is sent for {fields} is not stored. The server drops a zero value, and a field that the schema lacks or whose feature gate is off. A mutating webhook can replace one."),
         Fix::new(
-            format!("Remove {fields} from {}, or send the stored value. If the value is wanted, update the CRD or the webhook", case.manifest()),
+            format!("If the value is wanted, update the CRD, the feature gate or the webhook. Or else send the stored value, or remove {fields} from {}", case.manifest()),
             "a value that is then stored takes effect for the first time",
         ),
     )

@@ -4,7 +4,7 @@ use super::{Engine, State};
 use crate::{
     core::{
         describe::{self, Judgement, ReleaseSeen},
-        diagnose::{self, Context},
+        diagnose::{self, Context, Intent},
         fact::{Deed, Extent, Fact, Stage},
         finding::{FindingGate, Proof},
         store::TopOwner,
@@ -17,6 +17,7 @@ use crate::{
         request::{Known, Request, Target},
         scope::Scope,
         time::Time,
+        tool::Reapplied,
         writer::{Role, Writer},
     },
 };
@@ -31,6 +32,7 @@ impl Engine {
             return;
         };
         let judged = describe::judge_event(&recorded, event, at, evidence, &self.config.timing);
+        Reapplied::in_event(event, &recorded.about).into_iter().for_each(|it| self.reapplied(it));
         let (scope, fact) = (Scope::of(&recorded.about), Fact::new(at, recorded.by, Deed::Created));
         if !self.follow(&scope, &fact, event, Some(&Stage::Born)) {
             self.count_side_effect(&recorded.about, &fact, event);
@@ -40,7 +42,7 @@ impl Engine {
                 let sources = self.state.store.top_owners.get(&recorded.about).sources;
                 let known =
                     TopOwner { api_version: recorded.api_version, uid: recorded.uid, sources };
-                self.conclude(&recorded.about, judgement, event, (Some(known), None));
+                self.conclude(&recorded.about, judgement, (event, None), (Some(known), None));
             }
             Ok(None) => {}
             Err(limit) => self.state.count_beyond(limit, &recorded.about),
@@ -118,17 +120,17 @@ impl Engine {
         self.conclude(
             seen.subject,
             judgement,
-            object,
+            (object, None),
             (seen.reported.is_none().then_some(known), feed),
         );
     }
 
     /// `owner` is what is known of the subject, if `object` is not the subject but one of its members.
-    fn conclude(
+    pub(super) fn conclude(
         &mut self,
         subject: &ObjectId,
         judgement: Judgement,
-        object: &Document<'_>,
+        (object, intent): (&Document<'_>, Option<Intent<'_>>),
         (owner, feed): (Option<TopOwner>, Option<Feed>),
     ) -> Option<()> {
         let (scope, mut judgements) = (Scope::of(subject), [judgement]);
@@ -139,7 +141,8 @@ impl Engine {
         let proof = gate.review(&scope, &mut judgements, &silenced);
         self.state.remember(&scope, &judgements, &self.config.timing);
         self.measure(&scope, &judgements, now);
-        let (Proof { repeat, fields }, context) = (proof?, Context::of(&self.state.store.index));
+        let Proof { repeat, fields } = proof?;
+        let context = Context { intent: intent.as_ref(), ..Context::of(&self.state.store.index) };
         let diagnosis = match owner {
             Some(known) => diagnose::diagnose_family(&repeat, object, subject, known, &context),
             None => diagnose::diagnose(&repeat, fields, object, &context),

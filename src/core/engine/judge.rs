@@ -40,6 +40,7 @@ impl Engine {
             self.count_side_effect(&object.id, &fact, object);
         }
         self.judge_by_products(&fact, object, request);
+        self.follow_syncs(object, Some(&fact), request);
         let state = &mut self.state;
         state.count(scope.object(), &fact);
         self.outcomes.push(Outcome::Counted {

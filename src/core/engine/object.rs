@@ -34,6 +34,7 @@ impl Engine {
         self.state.select(&object.id, object);
         self.follow_hpa(object);
         self.read_settings(object);
+        self.follow_syncs(object, None, None);
     }
 
     pub(super) fn written(
@@ -65,7 +66,7 @@ impl Engine {
         if fact.extent() == Extent::Other {
             self.read_settings(object);
         } else {
-            self.state.store.index.count_daemons(object);
+            self.state.store.index.update_status(object);
         }
         if let (Deed::Changed(write), None) = (&fact.deed, request)
             && let Some(requests) = self.state.store.requests.of_mut(&object.id)

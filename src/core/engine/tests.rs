@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::core::describe::Repeat;
+use crate::model::finding::Diagnosis;
 use crate::{
     core::budget,
     model::{

@@ -38,6 +38,7 @@ impl Engine {
                     self.judge_hpa(&scope, None);
                 }
             }
+            self.judge_resyncs();
             self.close_stopped(passed, was_stalled);
             self.outcomes
                 .extend(self.state.store.silences.due(now).into_iter().map(Outcome::Warning));

@@ -158,6 +158,9 @@ impl Open {
         {
             finding.repeats += 1;
             finding.last_repeat_at = ended;
+            if let Detail::Resynced(_) = repeat.trace.detail {
+                finding.load.span = finding.load.span.map(|(first, last)| (first, last.max(ended)));
+            }
             self.keep_beat(repeat, is_proof);
         }
     }

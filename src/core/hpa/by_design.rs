@@ -5,7 +5,12 @@ use std::{cmp::Ordering, time::Duration};
 use serde_json::json;
 
 use super::reason::{Case, Grounds};
-use crate::model::{hpa::Select, text::counted, time::roughly, tool::Fix};
+use crate::model::{
+    hpa::{Select, with_behavior},
+    text::counted,
+    time::roughly,
+    tool::Fix,
+};
 
 /// A metric is far under its target at this share of it.
 const FAR_UNDER: f64 = 0.5;
@@ -19,11 +24,11 @@ pub(super) fn at_maximum(case: &Case<'_>) -> Option<Grounds> {
         Fix::new("Nothing is wrong: minReplicas equals maxReplicas, so the size is fixed", "none")
     } else {
         let key = if hpa.scaled_object.is_some() { "maxReplicaCount" } else { "maxReplicas" };
-        Fix::new(
-            format!("If the load is real, in {} set", hpa.place()),
+        Fix::patching(
+            "If the load is real, ",
+            hpa.patch().set(&["spec", key], leader.plain_size),
             "the cluster, and whatever these pods call, must carry the extra pods",
         )
-        .with(json!({"spec": {key: leader.plain_size}}))
     };
     Some(Grounds {
         certain: true,
@@ -82,11 +87,11 @@ pub(super) fn stabilizing(case: &Case<'_>) -> Option<Grounds> {
         certain: true,
         brief,
         evidence: format!("The metrics ask for {wanted} and it holds at {}: {why}.", hpa.desired),
-        fix: Fix::new(
-            format!("None is needed. For a quicker response, in {} set", hpa.place()),
+        fix: Fix::patching(
+            "None is needed. For a quicker response, ",
+            with_behavior(hpa.patch(), json!({direction: change})),
             risk,
-        )
-        .with(hpa.behavior_setting(json!({direction: change}))),
+        ),
     })
 }
 

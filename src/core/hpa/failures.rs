@@ -253,7 +253,7 @@ pub(super) fn replicas_in_manifest(case: &Case<'_>) -> Option<Grounds> {
     };
     let risk = "deleting replicas from a manifest can drop the workload to one pod until the HPA's next pass";
     let fix = match target.and_then(|target| target.release.clone()) {
-        Some(fix) => Fix { risk: format!("{}; {risk}", fix.risk), ..fix },
+        Some(fix) => fix.risking(risk),
         None => Fix::new(
             format!(
                 "Have the tool that applies {} ignore spec.replicas, then remove it from the manifest",

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::reason::{Case, Grounds, name_pods};
 use crate::model::{
-    hpa::{Pod, Readiness, Sample},
+    hpa::{Pod, Readiness, Sample, with_behavior},
     text::{counted, shell_word},
     tool::Fix,
 };
@@ -162,8 +162,11 @@ pub(super) fn remembered_spike(case: &Case<'_>) -> Option<Grounds> {
             "It grew from {from} to {to} with no metric over its target. Without behavior, the controller \
              keeps doubling toward the highest size that any reading of the last 5 minutes asked for."
         ),
-        fix: Fix::new(format!("In {}, set", hpa.place()), "it then grows by at most 4 pods or 100% every 15 seconds")
-            .with(hpa.behavior_setting(json!({"scaleUp": {"stabilizationWindowSeconds": 0}}))),
+        fix: Fix::patching(
+            "",
+            with_behavior(hpa.patch(), json!({"scaleUp": {"stabilizationWindowSeconds": 0}})),
+            "it then grows by at most 4 pods or 100% every 15 seconds",
+        ),
     })
 }
 

@@ -9,6 +9,7 @@ use crate::model::{
     config::Severities,
     finding::{Diagnosis, Finding, IncidentId},
     harm::{Harm, Load, Severity},
+    manifest::Location,
 };
 
 /// A diagnosis, and the loop behind it unless it comes from a manifest.
@@ -16,17 +17,19 @@ use crate::model::{
 pub(crate) struct Entry {
     pub(crate) diagnosis: Arc<Diagnosis>,
     pub(crate) finding: Option<Finding>,
+    /// In the manifest.
+    pub(crate) location: Option<Location>,
 }
 
 impl From<Finding> for Entry {
     fn from(finding: Finding) -> Self {
-        Self { diagnosis: finding.diagnosis.clone(), finding: Some(finding) }
+        Self { diagnosis: finding.diagnosis.clone(), finding: Some(finding), location: None }
     }
 }
 
 impl From<Diagnosis> for Entry {
     fn from(diagnosis: Diagnosis) -> Self {
-        Self { diagnosis: Arc::new(diagnosis), finding: None }
+        Self { diagnosis: Arc::new(diagnosis), finding: None, location: None }
     }
 }
 

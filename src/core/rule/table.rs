@@ -272,6 +272,8 @@ fn has_a_loops_rhythm(it: &Description) -> bool {
         // A client that never gets its way is stuck, whatever wakes it.
         Refused if !it.has(MayBeProgressing) => true,
         MadeAgain if is_prompt && !it.has(Replaceable) => true,
+        // Flux's Events are thinned out, and a back-off need not have its usual steps.
+        Resynced if it.has(StaysOutOfSync) => true,
         ScaledBack | Lost | Piles | Read => true,
         _ => it.is_mechanical(),
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Signals, clients::Clients, events::Events, outages::Outages, sizing::Sizing};
+use super::{
+    Signals, clients::Clients, events::Events, outages::Outages, resyncs::Resyncs, sizing::Sizing,
+};
 use crate::model::{hpa::Hpa, scope::Scope};
 
 #[derive(Debug, Default)]
@@ -15,6 +17,7 @@ pub(crate) struct Evidence {
     pub(crate) sizings: HashMap<Scope, Arc<Sizing>>,
     pub(crate) clients: Clients,
     pub(crate) events: Events,
+    pub(crate) resyncs: Resyncs,
     pub(crate) outages: Outages,
     /// What the signals have gained since they were last weighed.
     pub(crate) unweighed_bytes: usize,

@@ -14,6 +14,7 @@ mod idle;
 mod lives;
 mod outages;
 mod refusals;
+mod resyncs;
 mod returns;
 mod scale_downs;
 mod series;
@@ -35,6 +36,7 @@ pub(crate) use idle::Idling;
 pub(crate) use lives::{Lives, content_of};
 pub(crate) use outages::Outage;
 pub(crate) use refusals::{Refusals, Streak};
+pub(crate) use resyncs::{Drift, Resync};
 pub(crate) use returns::{Cycle, Returns, Turn};
 pub(crate) use scale_downs::{Rescaling, ScaleDowns};
 pub(crate) use series::{PerField, Series, SeriesLimits};
@@ -179,6 +181,8 @@ pub(crate) enum Detail {
     },
     Spawn(Spawn),
     Unstored(Attempt),
+    /// With the objects in words, if they are not seen.
+    Resynced(Vec<String>),
     /// With the status code of most, if that is an error.
     Read(Option<u16>),
     /// The beat is that of rounds, which have had so many refusals each.

@@ -111,7 +111,7 @@ impl<T> Series<T> {
     }
 
     /// For a series in which each event is one repeat by one writer, which left that value.
-    pub(super) fn trace(
+    pub(crate) fn trace(
         &self,
         limits: SeriesLimits,
         of: impl Fn(&T) -> (&Writer, Option<Shown>),

@@ -1,4 +1,4 @@
-//! What the core knows beyond the object at hand: the server, and who scales what.
+//! What the core knows beyond the object at hand: the server, who scales what, and how GitOps tools sync.
 
 use std::sync::Arc;
 
@@ -10,11 +10,13 @@ use crate::model::{
     identity::Account,
     limits,
     object::{Document, ObjectId},
-    tool::{Source, Tool},
+    tool::{Setup, Source, SyncSettings, Tool},
     watch::Server,
 };
 
 const MAX_APPLICATIONS: usize = 20_000;
+const KUSTOMIZATIONS: &str = "kustomizations.kustomize.toolkit.fluxcd.io";
+const IGNORE_IN_SCHEMA: &str = "/schema/openAPIV3Schema/properties/spec/properties/ignore";
 
 /// An HPA, as seen from the workload that it scales.
 #[derive(Debug)]
@@ -43,6 +45,20 @@ pub(crate) struct ScaledObject {
     /// It combines its external metrics into one, with `scalingModifiers`.
     pub(crate) has_modifiers: bool,
     pub(crate) idle_replicas: Option<i64>,
+    pub(crate) declared_in: Option<Source>,
+}
+
+impl ScaledObject {
+    pub(crate) fn of(object: &Document<'_>) -> Self {
+        let triggers: Vec<Value> = object.get("spec", "triggers").unwrap_or_default();
+        let advanced: Value = object.get("spec", "advanced").unwrap_or_default();
+        Self {
+            triggers: triggers.iter().take(limits::FIELDS).map(Trigger::of).collect(),
+            has_modifiers: is_set(&advanced["scalingModifiers"]["target"]),
+            idle_replicas: object.get("spec", "idleReplicaCount"),
+            declared_in: Source::all_of(object, &[]).into_iter().next(),
+        }
+    }
 }
 
 /// By the metric that KEDA makes of it.
@@ -72,6 +88,9 @@ pub(crate) struct Index {
     daemon_sets: HashMap<ObjectId, (String, usize)>,
     /// The Argo CD applications that are seen to track objects by `app.kubernetes.io/instance`.
     tracked_by_label: HashSet<Source>,
+    /// The applications, Kustomizations and HelmReleases, by their name.
+    syncs: HashMap<Arc<str>, Vec<SyncSettings>>,
+    flux_can_ignore: bool,
 }
 
 impl Index {
@@ -79,23 +98,48 @@ impl Index {
         if self.tracked_by_label.len() < MAX_APPLICATIONS {
             self.tracked_by_label.extend(Source::tracking_by_label(object));
         }
-        self.count_daemons(object);
+        self.update_status(object);
         if object.id.kind.is_hpa() {
             self.remove(&object.id);
             self.add_hpa(object);
         } else if object.id.kind.is_scaled_object() {
-            let triggers: Vec<Value> = object.get("spec", "triggers").unwrap_or_default();
-            let advanced: Value = object.get("spec", "advanced").unwrap_or_default();
-            let scaled_object = ScaledObject {
-                triggers: triggers.iter().take(limits::FIELDS).map(Trigger::of).collect(),
-                has_modifiers: is_set(&advanced["scalingModifiers"]["target"]),
-                idle_replicas: object.get("spec", "idleReplicaCount"),
-            };
-            self.scaled_objects.insert(object.id.clone(), scaled_object);
+            self.scaled_objects.insert(object.id.clone(), ScaledObject::of(object));
+        } else if &*object.id.name == KUSTOMIZATIONS
+            && &*object.id.kind.name == "CustomResourceDefinition"
+        {
+            let versions: Vec<Value> = object.get("spec", "versions").unwrap_or_default();
+            let has_it = |version: &Value| version.pointer(IGNORE_IN_SCHEMA).is_some();
+            self.flux_can_ignore = versions.iter().any(has_it);
         }
     }
 
-    pub(crate) fn count_daemons(&mut self, object: &Document<'_>) {
+    /// Reads what a write to the status alone can change.
+    pub(crate) fn update_status(&mut self, object: &Document<'_>) {
+        self.count_daemons(object);
+        if let Some(settings) = SyncSettings::of(object) {
+            let namesakes = self.syncs.entry(object.id.name.clone()).or_default();
+            namesakes.retain(|other| other.id != object.id);
+            namesakes.reserve_exact(1);
+            namesakes.push(settings);
+        }
+    }
+
+    /// `near` is an object of the same cluster. `None` unless exactly one fits the source.
+    pub(crate) fn settings_of(&self, source: &Source, near: &ObjectId) -> Option<&SyncSettings> {
+        let namesakes = self.syncs.get(&*source.name)?.iter();
+        let mut fitting = namesakes.filter(|it| source.is(&it.id) && it.id.cluster == near.cluster);
+        fitting.next().filter(|_| fitting.next().is_none())
+    }
+
+    pub(crate) fn settings_with(&self, id: &ObjectId) -> Option<&SyncSettings> {
+        self.syncs.get(&id.name)?.iter().find(|it| it.id == *id)
+    }
+
+    pub(crate) fn setup_of(&self, source: &Source, near: &ObjectId) -> Setup<'_> {
+        Setup { settings: self.settings_of(source, near), flux_can_ignore: self.flux_can_ignore }
+    }
+
+    fn count_daemons(&mut self, object: &Document<'_>) {
         if object.id.kind.is("apps", "DaemonSet") {
             let template: Value = object.get("spec", "template").unwrap_or_default();
             let name = template["spec"]["serviceAccountName"].as_str().unwrap_or("default");
@@ -139,6 +183,12 @@ impl Index {
     pub(crate) fn remove(&mut self, id: &ObjectId) {
         self.scaled_objects.remove(id);
         self.daemon_sets.remove(id);
+        if let Some(namesakes) = self.syncs.get_mut(&id.name) {
+            namesakes.retain(|other| other.id != *id);
+            if namesakes.is_empty() {
+                self.syncs.remove(&id.name);
+            }
+        }
         if let Some(name) = self.targets.remove(id)
             && let Some(hpas) = self.hpas.get_mut(&name)
         {

@@ -2,7 +2,7 @@
 //!
 //! A path leaves out list items. `a|b` is either name, and `*` is any.
 
-use super::Form::{self, Amount, Any, HpaMessage, Image, MetricName, Name, Names};
+use super::Form::{self, Amount, Any, HpaMessage, Image, MetricName, Name, Names, SyncOption};
 use crate::model::{
     object::{Kind, Path},
     words::words,
@@ -148,6 +148,15 @@ const SCALED_OBJECT: Fields = &[
     ("spec.triggers.type|metricType", Name),
     ("spec.triggers.metadata.type|containerName", Name),
 ];
+/// How it syncs, and which objects it has synced.
+const APPLICATION: Fields = &[
+    ("spec.syncPolicy.syncOptions", SyncOption),
+    ("spec.ignoreDifferences.group|kind|namespace|name|jsonPointers|managedFieldsManagers", Name),
+    ("status.resources.group|kind|namespace|name", Name),
+    ("status.operationState.operation.sync.resources.group|kind|namespace|name", Name),
+    ("status.operationState.syncResult.resources.group|kind|namespace|name", Name),
+    ("status.operationState.operation.sync.autoHealAttemptsCount", Amount),
+];
 
 /// Each table of a kind, after the place at which its paths begin.
 fn tables_of(kind: &Kind) -> &'static [(&'static str, Fields)] {
@@ -184,6 +193,7 @@ fn tables_of(kind: &Kind) -> &'static [(&'static str, Fields)] {
             ("spec|status.metrics|currentMetrics", METRIC),
             ("spec.behavior", BEHAVIOR),
         ],
+        ("argoproj.io", "Application") => &[("", APPLICATION)],
         ("keda.sh", "ScaledObject") => &[
             ("", SCALED_OBJECT),
             ("spec.advanced.horizontalPodAutoscalerConfig.behavior", BEHAVIOR),

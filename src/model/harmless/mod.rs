@@ -97,6 +97,8 @@ enum Form {
     Amount,
     Image,
     HpaMessage,
+    /// One of Argo CD's that is turned on or off, such as `ServerSideApply=true`.
+    SyncOption,
 }
 
 impl Form {
@@ -109,6 +111,10 @@ impl Form {
             Self::Amount => Quantity::from_json(value).is_some(),
             Self::Image => value.is_string() && is_image(text),
             Self::HpaMessage => known_part(text) == text,
+            Self::SyncOption => text.split_once('=').is_some_and(|(option, value)| {
+                is_name(option)
+                    && matches!(value, "true" | "false" | "foreground" | "background" | "orphan")
+            }),
         }
     }
 }

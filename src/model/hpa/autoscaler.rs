@@ -10,9 +10,10 @@ use super::{
 use crate::model::{
     harmless::known_part,
     limits,
-    object::{Kind, ObjectId, Quantity},
+    object::{Document, Kind, ObjectId, Quantity},
     text::and_list,
     time::Time,
+    tool::{Patch, Source},
 };
 
 /// The controller's defaults. Its flags can change them, which no API shows.
@@ -76,6 +77,8 @@ pub(crate) struct Hpa {
     pub(crate) created_at: Option<Time>,
     pub(crate) last_scaled_at: Option<Time>,
     pub(crate) scaled_object: Option<String>,
+    /// What declares it or its ScaledObject. Only a fix needs that, so [`Self::read`] leaves it out.
+    pub(crate) declared_in: Option<Source>,
     pub(crate) has_behavior: bool,
     pub(crate) up: Rules,
     pub(crate) down: Rules,
@@ -83,6 +86,14 @@ pub(crate) struct Hpa {
 }
 
 impl Hpa {
+    pub(crate) fn read_with_source(object: &Value) -> Option<Self> {
+        let (hpa, text) = (Self::read(object)?, object.to_string());
+        let sources = Document::parse(&text, None).map(|it| Source::all_of(&it, &[]));
+        let declared_in =
+            sources.into_iter().flatten().next().filter(|_| hpa.scaled_object.is_none());
+        Some(Self { declared_in, ..hpa })
+    }
+
     /// `None` unless it has a name, a target and a maximum.
     pub(crate) fn read(object: &Value) -> Option<Self> {
         let (metadata, spec, status) = (&object["metadata"], &object["spec"], &object["status"]);
@@ -131,6 +142,7 @@ impl Hpa {
             created_at: time_of(&metadata["creationTimestamp"]),
             last_scaled_at: time_of(&status["lastScaleTime"]),
             scaled_object: owner.map(|owner| text_of(&owner["name"])),
+            declared_in: None,
             has_behavior: behavior.is_object(),
             up: Rules::read(
                 member(&behavior, "scaleUp"),
@@ -206,22 +218,26 @@ impl Hpa {
         size.max(self.min).min(self.max)
     }
 
-    /// Where its settings are changed, to follow "in".
-    pub(crate) fn place(&self) -> String {
-        match &self.scaled_object {
-            Some(name) => format!("ScaledObject \"{name}\""),
-            None => format!("HPA \"{}\"", self.id.name),
-        }
+    /// One without edits, for the object in which its settings are changed.
+    pub(crate) fn patch(&self) -> Patch {
+        let scaled_object = |name: &String| self.id.neighbour(Kind::scaled_object(), name);
+        let target = self.scaled_object.as_ref().map_or_else(|| self.id.clone(), scaled_object);
+        Patch::of(target, self.declared_in.clone())
     }
 
-    /// A `behavior` as a fragment of the resource that [`Self::place`] names.
-    pub(crate) fn behavior_setting(&self, behavior: Value) -> Value {
-        match self.scaled_object {
-            Some(_) => {
-                json!({"spec": {"advanced": {"horizontalPodAutoscalerConfig": {"behavior": behavior}}}})
-            }
-            None => json!({"spec": {"behavior": behavior}}),
+    /// That object, to follow "in".
+    pub(crate) fn place(&self) -> String {
+        self.patch().place()
+    }
+}
+
+/// Adds to the `behavior` of an HPA, or to the one that a ScaledObject gives its HPA.
+pub(crate) fn with_behavior(patch: Patch, behavior: Value) -> Patch {
+    match patch.target.kind.is_scaled_object() {
+        true => {
+            patch.set(&["spec", "advanced", "horizontalPodAutoscalerConfig", "behavior"], behavior)
         }
+        false => patch.set(&["spec", "behavior"], behavior),
     }
 }
 

@@ -15,7 +15,7 @@ use crate::model::{
     object::{Document, Path},
     selector::selector_of,
     time::Time,
-    tool::{Conflict, Fix, Source},
+    tool::{Conflict, Fix, Setup, Source},
     writer::Role,
 };
 
@@ -60,9 +60,9 @@ impl Target {
             });
             target.declarer =
                 declarer.and_then(|entry| Some((entry.manager.to_string(), entry.time()?)));
-            target.release = Source::all_of(&object, &[])
-                .first()
-                .and_then(|source| source.release(&object, &replicas, Conflict::default()));
+            target.release = Source::all_of(&object, &[]).first().and_then(|source| {
+                source.release(&object, &replicas, Conflict::default(), Setup::default())
+            });
         }
         target
     }
@@ -96,7 +96,9 @@ impl Inventory {
         let name = |object: &Value| text_of(&object["metadata"]["name"]);
         let objects = objects.iter();
         match kind {
-            "HorizontalPodAutoscaler" => self.hpas.extend(objects.filter_map(Hpa::read)),
+            "HorizontalPodAutoscaler" => {
+                self.hpas.extend(objects.filter_map(Hpa::read_with_source))
+            }
             "Pod" => self.pods.get_or_insert_default().extend(objects.map(Pod::read)),
             "PodMetrics" => self
                 .samples

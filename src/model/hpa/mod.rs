@@ -7,7 +7,7 @@ mod inventory;
 mod metric;
 mod pods;
 
-pub(crate) use autoscaler::{Hpa, Policy, Rules, Select, TargetRef};
+pub(crate) use autoscaler::{Hpa, Policy, Rules, Select, TargetRef, with_behavior};
 pub(crate) use course::{Course, Point};
 pub(crate) use event::{HpaEvent, Rescale, sort_events};
 pub(crate) use inventory::{Inventory, Surroundings};

@@ -15,6 +15,7 @@ use super::{
 use crate::model::limits;
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub(crate) const HOOKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 /// With more, their list would no longer be one of the allocator's small, quick blocks.
 const USUAL_PARTS: usize = 14;
 
@@ -198,6 +199,11 @@ impl<'a> Document<'a> {
         Ok(document)
     }
 
+    /// For a text that lacks its namespace or its cluster.
+    pub(crate) fn with_id(self, id: &ObjectId) -> Self {
+        Self { id: id.clone(), ..self }
+    }
+
     fn add(&mut self, parent: Parent<'a>, key: Cow<'a, str>, text: &'a str) {
         if text != "null" {
             self.parts.push(Part { parent, key, text });
@@ -246,6 +252,11 @@ impl<'a> Document<'a> {
             && self.get::<Value>("spec", "ttlSecondsAfterFinished").is_some()
     }
 
+    /// Whether Helm or Argo CD runs it as a step of a release, and does not keep it in sync.
+    pub(crate) fn is_hook(&self) -> bool {
+        HOOKS.iter().any(|key| self.annotation(key).is_some())
+    }
+
     /// What kubectl last applied. Operators copy annotations, so it must name this very object.
     pub(crate) fn last_applied(&self) -> Option<Value> {
         let manifest: Value = serde_json::from_str(&self.annotation(LAST_APPLIED)?).ok()?;
@@ -276,6 +287,11 @@ impl<'a> Document<'a> {
             is_quoted || !byte.is_ascii_whitespace()
         };
         self.text.bytes().filter(counts).count()
+    }
+
+    /// Its JSON, which lacks the kind if it comes from a list.
+    pub(crate) fn text(&self) -> &'a str {
+        self.text
     }
 
     pub(crate) fn tree(&self) -> Value {

@@ -110,8 +110,30 @@ impl Kind {
         self.is("autoscaling", "HorizontalPodAutoscaler")
     }
 
+    pub(crate) fn scaled_object() -> Arc<Self> {
+        Self::new("keda.sh", "ScaledObject")
+    }
+
     pub(crate) fn is_scaled_object(&self) -> bool {
         self.is("keda.sh", "ScaledObject")
+    }
+
+    /// For a manifest, where no server says so. A custom kind is told by the convention for its name.
+    pub(crate) fn has_no_namespace(&self) -> bool {
+        const GROUPS: [&str; 6] = [
+            "admissionregistration",
+            "apiextensions",
+            "apiregistration",
+            "flowcontrol.apiserver",
+            "node",
+            "scheduling",
+        ];
+        self.group.strip_suffix(".k8s.io").is_some_and(|group| GROUPS.contains(&group))
+            || self.name.strip_prefix("Cluster").is_some_and(|rest| !rest.is_empty())
+            || matches!(
+                &*self.name,
+                "Namespace" | "PersistentVolume" | "StorageClass" | "IngressClass"
+            )
     }
 
     /// Whether the group is one of Kubernetes' oldest. A custom group must have a dot in it.

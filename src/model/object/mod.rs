@@ -12,7 +12,7 @@ mod relations;
 mod text;
 
 pub(crate) use cursor::Cursor;
-pub(crate) use document::{Document, LAST_APPLIED, Part, Unreadable, tree_of};
+pub(crate) use document::{Document, HOOKS, LAST_APPLIED, Part, Unreadable, tree_of};
 pub(crate) use field_set::Claim;
 pub(crate) use id::{Kind, ObjectId};
 pub(crate) use managed_fields::{Entry, Operation};

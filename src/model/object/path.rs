@@ -59,6 +59,11 @@ impl Path {
         self.0.iter().map(Arc::as_ref)
     }
 
+    /// Whether it goes through no list.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.segments().all(|segment| matches!(segment, Segment::Field(_)))
+    }
+
     pub(crate) fn is_within(&self, outer: &Self) -> bool {
         self.0.starts_with(&outer.0)
     }

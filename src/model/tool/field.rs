@@ -4,8 +4,8 @@ use std::iter::successors;
 
 use serde_json::Value;
 
-use super::Source;
-use crate::model::object::{Claim, Document, Entry, Path};
+use super::{Fix, Patch, Setup, Source, patch::ListState, settings::rule_list_of};
+use crate::model::object::{Claim, Document, Entry, ObjectId, Path};
 
 /// What the tool's manifest has in the field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +35,7 @@ pub(super) struct Field<'a> {
     pub(super) tree: Value,
     pub(super) path: &'a Path,
     pub(super) conflict: Conflict,
+    pub(super) setup: Setup<'a>,
 }
 
 impl Field<'_> {
@@ -77,6 +78,28 @@ impl Field<'_> {
             _ if self.can_be_left_out() => format!("Remove {path} from the manifest of {source}"),
             _ => format!("Declare {path} in the manifest of {source} as the other writer sets it"),
         }
+    }
+
+    /// The same as a fix. `also` follows the sentence.
+    pub(super) fn edit_as_fix(&self, also: &str, risk: &str) -> Fix {
+        let patch = Patch::of(self.object.id.clone(), Some(self.source.clone()));
+        let manifest = self.object.last_applied().unwrap_or_default();
+        let removal = patch.set_in(&manifest, self.path, Value::Null);
+        Fix::new(format!("{}{also}", self.edit()), risk)
+            .with(removal.filter(|_| self.can_be_left_out()))
+    }
+
+    /// Adds an ignore rule to the application, the Kustomization or the HelmRelease. If that has
+    /// not been seen, it is taken to have no rules, and the patch fails if it has.
+    pub(super) fn adding(&self, rule: Value) -> Option<Patch> {
+        let (source, list) = (self.source, rule_list_of(&self.source.tool));
+        let namespace = source.namespace.as_deref().unwrap_or_default();
+        let unseen = ObjectId::new(source.tool.kind()?, namespace, &source.name);
+        let (patch, state) = match self.setup.settings {
+            Some(it) => (Patch::of(it.id.clone(), it.declared_in.clone()), it.rule_list),
+            None => (Patch::of(unseen, None), ListState::Absent(list.len() - 1)),
+        };
+        Some(patch.append(list, state, rule))
     }
 
     /// Names the object in an ignore rule.

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::model::text::is_unprintable;
+use super::Patch;
+use crate::model::text::{escaped_json, is_unprintable};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fix {
@@ -13,6 +14,9 @@ pub(crate) struct Fix {
     pub(crate) action: String,
     /// A fragment of the resource that `action` names, ready to paste.
     pub(crate) setting: Option<Value>,
+    /// What the setting is made from.
+    #[serde(default)]
+    pub(crate) patch: Option<Box<Patch>>,
     /// The one shell command that `action` names, ready to run. It is kept apart because text from
     /// the cluster can look like a command in a sentence.
     pub(crate) command: Option<String>,
@@ -21,7 +25,19 @@ pub(crate) struct Fix {
 
 impl Fix {
     pub(crate) fn new(action: impl Into<String>, risk: impl Into<String>) -> Self {
-        Self { action: action.into(), setting: None, command: None, risk: risk.into() }
+        Self { action: action.into(), setting: None, patch: None, command: None, risk: risk.into() }
+    }
+
+    /// The patch in words, after `lead`, which may be empty.
+    pub(crate) fn patching(lead: &str, patch: Patch, risk: impl Into<String>) -> Self {
+        let mut action = format!("{lead}{}", patch.instruction());
+        action.get_mut(..1).map(str::make_ascii_uppercase);
+        Self::new(action, risk).with(patch)
+    }
+
+    /// Adds to the risk.
+    pub(crate) fn risking(self, more: &str) -> Self {
+        Self { risk: format!("{}; {more}", self.risk), ..self }
     }
 
     /// The action as a sentence, or as the introduction to the setting.
@@ -36,18 +52,17 @@ impl Fix {
         match serde_saphyr::to_string(setting) {
             Ok(yaml) if !yaml.contains(needs_escape) => yaml,
             // An output would escape it in a way that YAML lacks. JSON is YAML with every text quoted.
-            _ => {
-                let escaped = |c: char| match needs_escape(c) {
-                    true => format!("\\u{:04x}", u32::from(c)),
-                    false => c.into(),
-                };
-                format!("{setting:#}\n").chars().map(escaped).collect()
-            }
+            _ => escaped_json(&format!("{setting:#}\n")),
         }
     }
 
-    pub(crate) fn with(self, setting: Value) -> Self {
-        Self { setting: Some(setting), ..self }
+    pub(crate) fn with(self, patch: impl Into<Option<Patch>>) -> Self {
+        let patch = patch.into();
+        Self {
+            setting: patch.as_ref().map(Patch::fragment).filter(|it| *it != json!({})),
+            patch: patch.map(Box::new),
+            ..self
+        }
     }
 
     /// Each word from the cluster must have gone through `shell_word`.
@@ -64,4 +79,15 @@ impl fmt::Display for Fix {
             None => write!(f, "{}. Risk: {}.", self.action, self.risk),
         }
     }
+}
+
+/// A step that stops a loop for the night, and can be taken back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stopgap {
+    /// A sentence without its full stop.
+    pub(crate) action: String,
+    /// Each word from the cluster must have gone through `shell_word`, as in `undo`.
+    pub(crate) command: String,
+    pub(crate) undo: String,
+    pub(crate) risk: String,
 }

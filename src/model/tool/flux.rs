@@ -7,7 +7,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Fix,
+    Fix, Patch,
     field::{Declared, Field},
 };
 use crate::model::object::Path;
@@ -19,15 +19,16 @@ pub(super) fn release_from_kustomization(field: &Field<'_>) -> Option<Fix> {
     let (edit, is_with_kubectl) = (field.edit(), field.conflict.is_with_kubectl);
     if field.conflict.declared != Declared::Nothing {
         let needs_flag = is_with_kubectl && field.can_be_left_out();
-        let edit = if needs_flag { format!("{edit}, and {OWN_MANAGER}") } else { edit };
-        return Some(or_ignore(field, edit, field.path, "Git no longer corrects this field"));
+        let also = if needs_flag { format!(", and {OWN_MANAGER}") } else { String::new() };
+        return Some(or_ignore(field, &also, field.path, "Git no longer corrects this field"));
     }
     Some(match (field.atomic_parent(), is_with_kubectl) {
-        (None, true) => Fix::new(
-            format!("{edit}, or {OWN_MANAGER}. Or else add to the manifest"),
+        (None, true) => Fix::patching(
+            &format!("{edit}, or {OWN_MANAGER}. Or else, "),
+            Patch::of(field.object.id.clone(), Some(field.source.clone()))
+                .set(&["metadata", "annotations", "kustomize.toolkit.fluxcd.io/ssa"], "Merge"),
             "with the annotation, Flux keeps every field that kubectl adds to this object",
-        )
-        .with(json!({"metadata": {"annotations": {"kustomize.toolkit.fluxcd.io/ssa": "Merge"}}})),
+        ),
         // Flux takes the parent from kubectl even if the manifest lacks it.
         (Some(parent), true) => Fix::new(
             format!(
@@ -38,7 +39,7 @@ pub(super) fn release_from_kustomization(field: &Field<'_>) -> Option<Fix> {
         (Some(parent), false) => {
             let risk =
                 format!("{KEEP_ALIKE}; with the rule, Git no longer changes any of {parent}");
-            or_ignore(field, edit, &parent, &risk)
+            or_ignore(field, "", &parent, &risk)
         }
         (None, false) => Fix::new(
             format!(
@@ -49,18 +50,24 @@ pub(super) fn release_from_kustomization(field: &Field<'_>) -> Option<Fix> {
     })
 }
 
-fn or_ignore(field: &Field<'_>, edit: String, ignored: &Path, risk: &str) -> Fix {
-    let Some(rule) = rule(field, ignored) else { return Fix::new(edit, risk) };
-    let action = format!(
-        "{edit}. Or else, with kustomize-controller 1.9 or later, add to the Kustomization"
-    );
-    Fix::new(action, risk).with(json!({"spec": {"ignore": [rule]}}))
+/// An older CRD would drop `spec.ignore` without a word, so the patch has it only on proof.
+fn or_ignore(field: &Field<'_>, also: &str, ignored: &Path, risk: &str) -> Fix {
+    let patch = rule(field, ignored).and_then(|rule| field.adding(rule));
+    match (patch, ignored.pointer_in(&field.tree)) {
+        (Some(patch), _) if field.setup.flux_can_ignore => {
+            Fix::patching(&format!("{}{also}. Or else, ", field.edit()), patch, risk)
+        }
+        (_, Some(pointer)) => {
+            let newer = format!("from kustomize-controller 1.9, spec.ignore can name {pointer}");
+            field.edit_as_fix(&format!("{also} ({newer} instead)"), risk)
+        }
+        (_, None) => field.edit_as_fix(also, risk),
+    }
 }
 
 pub(super) fn release_from_helm_release(field: &Field<'_>) -> Option<Fix> {
     let risk = "drift in this field goes uncorrected, and each upgrade may still set it once";
-    let fix = Fix::new(format!("In {}, add", field.source), risk);
-    Some(fix.with(json!({"spec": {"driftDetection": {"ignore": [rule(field, field.path)?]}}})))
+    Some(Fix::patching("", field.adding(rule(field, field.path)?)?, risk))
 }
 
 /// Flux reads a target's values as regular expressions.

@@ -4,17 +4,25 @@ mod argo_cd;
 mod field;
 mod fix;
 mod flux;
+mod ignore;
+mod patch;
 mod pipecd;
+mod reapplied;
 mod role;
+mod settings;
 mod table;
 
 use std::{borrow::Cow, fmt};
 
-pub(crate) use argo_cd::frozen_by_respect;
+pub(crate) use argo_cd::{argo_cd_knows, frozen_by_respect};
 use field::Field;
 pub(crate) use field::{Conflict, Declared};
-pub(crate) use fix::Fix;
+pub(crate) use fix::{Fix, Stopgap};
+pub(crate) use ignore::IgnoreRule;
+pub(crate) use patch::Patch;
+pub(crate) use reapplied::{Named, Reapplied};
 pub(crate) use role::{is_built_in, is_default_name, says_little};
+pub(crate) use settings::{Setup, SyncSettings};
 use table::PROFILES;
 
 use serde::{Deserialize, Serialize};
@@ -152,6 +160,24 @@ impl Source {
         Self { tool, namespace: None, name: owner.name.to_string() }
     }
 
+    /// Argo CD's marks leave out its own namespace, so its applications go by their name alone.
+    fn named_by(id: &ObjectId, tool: Tool) -> Self {
+        let namespace = (tool != Tool::ARGO_CD).then(|| id.namespace.to_string());
+        Self { tool, namespace, name: id.name.to_string() }
+    }
+
+    /// The source that an application, a Kustomization or a HelmRelease is to its objects.
+    pub(crate) fn with_id(id: &ObjectId) -> Option<Self> {
+        Some(Self::named_by(id, table::tool_with_kind(&id.kind)?))
+    }
+
+    /// Whether it may be that application, Kustomization or HelmRelease.
+    pub(crate) fn is(&self, id: &ObjectId) -> bool {
+        *self.name == *id.name
+            && self.namespace.as_ref().is_none_or(|namespace| **namespace == *id.namespace)
+            && table::tool_with_kind(&id.kind).is_some_and(|tool| tool == self.tool)
+    }
+
     fn profile(&self) -> Option<&'static Profile> {
         PROFILES.iter().find(|profile| profile.tool == self.tool)
     }
@@ -176,9 +202,10 @@ impl Source {
         object: &Document<'_>,
         path: &Path,
         conflict: Conflict,
+        setup: Setup<'_>,
     ) -> Option<Fix> {
         let release = self.profile()?.release?;
-        release(&Field { source: self, object, tree: object.tree(), path, conflict })
+        release(&Field { source: self, object, tree: object.tree(), path, conflict, setup })
     }
 }
 

@@ -1,25 +1,27 @@
 //! How to make PipeCD leave a field alone. piped v1 accepts `ignoreFields`, and compares without it.
 
-use serde_json::json;
-
-use super::{Fix, field::Field};
-use crate::model::object::Document;
+use super::{Fix, Patch, field::Field, patch::ListState};
+use crate::model::object::{Document, Kind, ObjectId};
 
 const ON_V1: &str = "on piped v1 only the annotation pipecd.dev/ignore-drift-detection: \"true\" \
                      ignores drift, and it hides all of this object's";
 
 pub(super) fn release(field: &Field<'_>) -> Option<Fix> {
     let Some(entry) = ignored_field(field) else {
-        return Some(Fix::new(
-            field.edit(),
-            format!("the other writer's value then applies; {ON_V1}"),
-        ));
+        return Some(
+            field.edit_as_fix("", &format!("the other writer's value then applies; {ON_V1}")),
+        );
     };
-    let fix = Fix::new(
-        format!("{}. Or else, on piped v0 only, add to its app.pipecd.yaml", field.edit()),
+    let application =
+        ObjectId::new(Kind::new("pipecd.dev", "KubernetesApp"), "", &field.source.name);
+    let mut patch = Patch::of(application, None);
+    patch.file = Some("app.pipecd.yaml".into());
+    let list = ["spec", "driftDetection", "ignoreFields"];
+    Some(Fix::patching(
+        &format!("{}. Or else, on piped v0 only, ", field.edit()),
+        patch.append(&list, ListState::Absent(1), entry.into()),
         format!("with the setting, each deployment still applies the field once; {ON_V1}"),
-    );
-    Some(fix.with(json!({"spec": {"driftDetection": {"ignoreFields": [entry]}}})))
+    ))
 }
 
 fn ignored_field(field: &Field<'_>) -> Option<String> {

@@ -1,8 +1,10 @@
 //! The known tools. Adding one is one entry in [`PROFILES`].
 
+use std::sync::Arc;
+
 use super::{Name, Profile, Tool, argo_cd, flux, pipecd};
 use crate::model::{
-    object::Document,
+    object::{Document, Kind},
     writer::{API_SERVER, CONTROLLER_MANAGER, Role},
 };
 
@@ -15,9 +17,36 @@ pub(super) const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 impl Tool {
     pub(crate) const ARGO_CD: Self = Self::new("argocd", "Argo CD application");
     pub(crate) const KEDA: Self = Self::new("keda", "ScaledObject");
-    pub(super) const FLUX_HELM_RELEASE: Self = Self::new("flux", "Flux HelmRelease");
+    pub(crate) const FLUX_KUSTOMIZATION: Self = Self::new("flux", "Flux Kustomization");
+    pub(crate) const FLUX_HELM_RELEASE: Self = Self::new("flux", "Flux HelmRelease");
     pub(super) const HELM: Self = Self::new("helm", "Helm release");
-    pub(super) const PIPECD: Self = Self::new("pipecd", "PipeCD application");
+    pub(crate) const PIPECD: Self = Self::new("pipecd", "PipeCD application");
+}
+
+/// The group and the kind of the object in which a tool has its settings.
+static KINDS: [(Tool, &str, &str); 3] = [
+    (Tool::ARGO_CD, "argoproj.io", "Application"),
+    (Tool::FLUX_KUSTOMIZATION, "kustomize.toolkit.fluxcd.io", "Kustomization"),
+    (Tool::FLUX_HELM_RELEASE, "helm.toolkit.fluxcd.io", "HelmRelease"),
+];
+
+fn with_kind(kind: &Kind) -> Option<&'static Tool> {
+    KINDS.iter().find(|(_, group, name)| kind.is(group, name)).map(|(tool, ..)| tool)
+}
+
+pub(super) fn tool_with_kind(kind: &Kind) -> Option<Tool> {
+    with_kind(kind).cloned()
+}
+
+/// What people call an object of this kind, if not by the kind's name.
+pub(super) fn noun_of(kind: &Kind) -> Option<&'static str> {
+    with_kind(kind).map(|tool| &*tool.noun).or(kind.is_hpa().then_some("HPA"))
+}
+
+impl Tool {
+    pub(crate) fn kind(&self) -> Option<Arc<Kind>> {
+        KINDS.iter().find(|(tool, ..)| tool == self).map(|(_, group, name)| Kind::new(group, name))
+    }
 }
 
 /// A tool that leaves no marks on objects, and has no setting to ignore a field.
@@ -27,7 +56,7 @@ const fn unmarked(tool: Tool, role: Role, managers: &'static [&'static str]) -> 
 
 pub(super) static PROFILES: &[Profile] = &[
     Profile {
-        tool: Tool::new("flux", "Flux Kustomization"),
+        tool: Tool::FLUX_KUSTOMIZATION,
         managers: &["kustomize-controller"],
         role: Role::GitOps,
         declares: |object| flux_labels(object, "kustomize"),

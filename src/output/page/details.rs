@@ -10,7 +10,7 @@ use crate::{
         hpa::{Course, Point},
         identity::{Identity, Workload},
     },
-    output::{impact::rounded, wording},
+    output::{impact::rounded, json, wording},
 };
 
 pub(super) fn of(Listed { entry, earlier, .. }: &Listed<'_>) -> Value {
@@ -18,6 +18,7 @@ pub(super) fn of(Listed { entry, earlier, .. }: &Listed<'_>) -> Value {
         "summary": entry.summary(),
         "facts": wording::facts(entry),
         "causes": entry.diagnosis.causes.iter().map(cause).collect::<Value>(),
+        "stopgap": entry.diagnosis.stopgap.as_ref().map(json::stopgap),
     });
     if let Some(finding) = &entry.finding {
         value["seen"] = seen(finding, earlier);

@@ -16,7 +16,8 @@ use super::{Cluster, ConnectError, connect, discovery::Catalog};
 use crate::model::{
     failure::Failure,
     hpa::{Hpa, Inventory, TargetRef},
-    object::Kind,
+    object::{Kind, ObjectId, ObjectText},
+    tool::Source,
     watch::{News, Resource, Server},
 };
 
@@ -91,7 +92,7 @@ impl ObjectReader {
         namespace: Option<&str>,
     ) -> Result<BTreeMap<String, Inventory>, ReadError> {
         let mut inventories: BTreeMap<String, Inventory> = BTreeMap::new();
-        for hpa in self.hpa_objects(namespace).await?.iter().filter_map(Hpa::read) {
+        for hpa in self.hpa_objects(namespace).await?.iter().filter_map(Hpa::read_with_source) {
             inventories.entry(hpa.id.namespace.to_string()).or_default().hpas.push(hpa);
         }
         Ok(inventories)
@@ -187,6 +188,50 @@ impl ObjectReader {
             news.send(News::LookedUp(hpa.id.clone(), Box::new(inventory.around(&hpa)))).await.ok();
             tokio::time::sleep(PAUSE).await;
         }
+    }
+
+    /// Reads the objects that the watchdog asks for, one at a time. One that cannot be read gets no answer.
+    pub(crate) async fn fetch(
+        mut self,
+        mut wanted: mpsc::UnboundedReceiver<ObjectId>,
+        news: mpsc::Sender<News>,
+    ) {
+        while let Some(id) = wanted.recv().await {
+            let Some(resource) = self.find(&id.kind).await else { continue };
+            let namespace = Some(&*id.namespace).filter(|it| !it.is_empty());
+            let found = self.named(&resource, namespace, &id.name).await.unwrap_or_default();
+            for object in found.iter().filter_map(|it| ObjectText::new(&it.to_string())) {
+                news.send(News::Fetched(resource.clone(), object)).await.ok();
+            }
+            tokio::time::sleep(PAUSE / 10).await;
+        }
+    }
+
+    /// The applications, Kustomizations or HelmReleases that the source may be. They can be in
+    /// another cluster.
+    pub(crate) async fn settings_of(&self, source: &Source) -> Result<Vec<Value>, Failure> {
+        let Some(resource) = source.tool.kind().and_then(|kind| self.known(&kind)) else {
+            return Ok(Vec::new());
+        };
+        let found = self.named(&resource, source.namespace.as_deref(), &source.name).await?;
+        Ok(found.into_iter().map(|object| resource.typed(object)).collect())
+    }
+
+    /// By a list, since the watchdog's role has no `get`.
+    async fn named(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Vec<Value>, Failure> {
+        namespace
+            .into_iter()
+            .chain([name])
+            .all(is_path_step)
+            .then_some(())
+            .ok_or(Failure::NotFound)?;
+        let params = ListParams::default().fields(&format!("metadata.name={name}"));
+        self.list(&path(&resource.api_version, namespace, &resource.plural), params).await
     }
 
     /// Finds a kind's resource, and repeats discovery if the kind is unknown.

@@ -42,7 +42,7 @@ pub(crate) fn assert_verdict_survives(name: &str, recording: &str) {
     logged.retain(|(pattern, _)| pattern != "silent");
     assert_eq!(logged, clean.loops, "{name}, with an audit log beside the watch");
 
-    for requeue in [MINUTE / 2, MINUTE].into_iter().filter(|_| !clean.loops.is_empty()) {
+    for requeue in [MINUTE / 2, MINUTE].into_iter().filter(|_| clean.period <= MINUTE / 2) {
         let Some((whole, after_the_fix)) = fixed(&events, requeue) else { continue };
         let (whole, afresh) = (Outcome::of(&[&whole]), Outcome::of(&[&after_the_fix]));
         assert!(whole.open.is_subset(&afresh.open), "{name}, fixed: {whole:?} against {afresh:?}");
@@ -57,6 +57,8 @@ struct Outcome {
     open: BTreeSet<(String, String)>,
     /// The longest time from the last event until a finding closed.
     wait: i64,
+    /// The shortest. A loop that is as slow as a requeue cannot be slowed to one.
+    period: i64,
 }
 
 impl Outcome {
@@ -68,7 +70,7 @@ impl Outcome {
         let metadata = json!({"name": "later", "managedFields": [{"manager": "clock"}]});
         let later = json!({"apiVersion": "v1", "kind": "Marker", "metadata": metadata});
         events.push(json!({"time": text_of(end + 600 * MINUTE), "type": "ADDED", "object": later}));
-        let mut outcome = Self { loops: [].into(), open: [].into(), wait: 0 };
+        let mut outcome = Self { loops: [].into(), open: [].into(), wait: 0, period: i64::MAX };
         for finding in report_on(&lines(&events), None)["findings"].as_array().unwrap() {
             let pattern = finding["pattern"].as_str().unwrap();
             let it = (pattern.to_owned(), finding["object"]["name"].to_string());
@@ -77,6 +79,8 @@ impl Outcome {
                 let wait = millis(&finding["closed_at"]).map_or(0, |at| at - end);
                 outcome.open.extend((wait > 0).then(|| it.clone()));
                 outcome.wait = outcome.wait.max(wait);
+                let period = 1e3 * finding["period_seconds"].as_f64().unwrap();
+                outcome.period = outcome.period.min(period as i64);
                 outcome.loops.insert(it);
             }
         }
@@ -143,8 +147,11 @@ fn renamed(events: &[Value]) -> Vec<Value> {
     let (mut free, mut fixed) = (BTreeSet::new(), BTreeSet::new());
     for object in events.iter().map(|event| &event["object"]) {
         let version = object["apiVersion"].as_str().unwrap();
-        let is_custom =
-            version.contains('.') && !version.contains(".k8s.io") && !version.contains("keda");
+        let is_argo_cds = version.starts_with("argoproj.io/") && object["kind"] == "Application";
+        let is_custom = version.contains('.')
+            && !version.contains(".k8s.io")
+            && !version.contains("keda")
+            && !is_argo_cds;
         [&object["metadata"]["annotations"], &object["data"]]
             .into_iter()
             .for_each(|it| collect(it, &mut free));

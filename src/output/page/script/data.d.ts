@@ -88,6 +88,7 @@ interface Details {
   summary: string;
   facts: [label: string, text: string][];
   causes: Cause[];
+  stopgap: Stopgap | null;
   /** A finding about a manifest has none. */
   seen?: Seen;
 }
@@ -112,6 +113,14 @@ interface Cause {
   setting: string[];
   /** One shell command. */
   command: string | null;
+  risk: string;
+}
+
+interface Stopgap {
+  action: string;
+  /** Shell commands. */
+  command: string;
+  undo: string;
   risk: string;
 }
 

@@ -18,12 +18,13 @@ export function findingDetails(finding) {
       {},
       state.outage ? "The details cannot be read now." : "Reading the details…",
     );
-  const { summary, seen, facts, causes } = details;
+  const { summary, seen, facts, causes, stopgap } = details;
   return [
     h("p.summary", {}, summary),
     seen && evidence(finding, seen),
     h("div.facts", {}, definitions([...facts, ...(seen ? lifeOf(finding, seen) : [])])),
     causes.map((cause) => causeAndFix(`${finding.id} ${cause.code}`, cause)),
+    stopgap && stopgapOf(`${finding.id} stopgap`, stopgap),
   ];
 }
 
@@ -81,6 +82,19 @@ function causeAndFix(key, { heading, code, evidence, instruction, setting, comma
     ["Risk", risk],
   ]);
   return h("section.cause", {}, rows);
+}
+
+/**
+ * @param {string} key
+ * @param {Stopgap} stopgap
+ */
+function stopgapOf(key, { action, command, undo, risk }) {
+  const rows = definitions([
+    ["Stopgap", [h("p", {}, action), snippet(key, "Copy stopgap", command)]],
+    ["Risk", risk],
+    ["Undo", snippet(`${key} undo`, "Copy undo", undo)],
+  ]);
+  return h("section.stopgap", {}, rows);
 }
 
 /**

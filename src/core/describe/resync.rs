@@ -1,0 +1,73 @@
+//! Describes a sync that never converges, from what the tool says and what its objects show.
+
+use std::time::Duration;
+
+use super::{Around, Context, Judgement};
+use crate::{
+    core::{
+        description::{FEW, Place, Repetition, Sign},
+        signal::{Beat, Detail, Drift, Resync, Side, Trace},
+    },
+    model::{
+        config::Timing,
+        object::{Document, Path},
+        time::Time,
+        tool::Tool,
+    },
+};
+
+/// So many syncs that are seen to change nothing show that those before them were no other.
+const SEEN: usize = 3;
+
+/// `object` is the drift's own or, if that is not seen, the application, Kustomization or HelmRelease.
+pub(crate) fn judge_resync(
+    Resync { last, drifts, .. }: &Resync,
+    drift: &Drift,
+    object: &Document<'_>,
+    now: Time,
+    timing: &Timing,
+) -> Option<Judgement> {
+    let (at, writer) = drift.series.events.back()?;
+    let writer = drift.copy.as_ref().map_or(writer, |copy| &copy.writer);
+    let cx = Context::new(object, writer, now, &Around::NOTHING, timing);
+    let (is_seen, is_argo_cd) = (drift.copy.is_some(), last.source.tool == Tool::ARGO_CD);
+    let stays = is_seen || (is_argo_cd && !drift.was_synced);
+
+    let mut trace = drift.series.trace(cx.limits(FEW), |writer| (writer, None));
+    let seen = trace.count;
+    let others = object.entries.iter().filter(|entry| entry.subresource.is_empty());
+    let is_untouched = is_seen
+        && !drift.was_stored
+        && others.map(|entry| entry.time()).max().flatten().is_some_and(|time| time < last.since);
+    // Argo CD compares again a moment after a sync, and starts the next within its longest back-off.
+    let is_current =
+        (timing.burst..=3 * last.period.max(timing.burst)).contains(&now.since(last.at));
+    let is_counted = match is_argo_cd {
+        true => {
+            (stays && seen >= SEEN) || (is_untouched && is_current && drift.named.is_out_of_sync())
+        }
+        false => is_untouched,
+    };
+    if is_counted && last.count > seen {
+        let gap = Some(trace.beat.period()).filter(|_| seen > 1).unwrap_or(last.period);
+        trace.count = last.count;
+        trace.lasted += gap.saturating_mul((last.count - seen) as u32);
+        if seen == 1 {
+            trace.beat = Beat::from_iter([at.minus(gap.max(Duration::from_secs(1))), *at]);
+        }
+    }
+    (trace.count > 1).then_some(())?;
+    trace.sides = vec![Side { writer: writer.clone(), value: None }];
+    let unseen = drifts.iter().filter(|it| it.copy.is_none() && it.series.events.len() > 1);
+    trace.detail = Detail::Resynced(unseen.map(|it| it.named.describe()).collect());
+
+    let mut it = cx.measure(cx.describe(Repetition::Resynced), &trace, &trace.beat);
+    it.rounds = it.total;
+    it = it.with(Sign::StaysOutOfSync, stays);
+    if is_seen {
+        return Some(cx.judge(it, None, Trace { detail: Detail::Resynced(Vec::new()), ..trace }));
+    }
+    it.place = Place::Status;
+    let field = Path::of(&["status", if is_argo_cd { "operationState" } else { "history" }]);
+    Some(cx.judge(it, Some(&field), trace))
+}

@@ -1,0 +1,192 @@
+//! Says which manifests will loop or stay out of sync. `lint` and `explain` share these checks, and
+//! those that need the stored object use it where there is one.
+
+mod autoscalers;
+mod duplicates;
+mod forms;
+mod renders;
+mod rivals;
+
+pub(crate) use autoscalers::target_of;
+use foldhash::HashSet;
+pub(crate) use renders::compare_renders;
+use serde_json::Value;
+
+use super::cause::{Fit, Grounds};
+use crate::{
+    core::store::Index,
+    model::{
+        cause::{Cause, Code},
+        finding::Diagnosis,
+        manifest::{Applier, Bundle, Manifest},
+        object::{HOOKS, Path},
+        pattern::Pattern,
+        tool::{Conflict, Declared, Fix, Patch, Source, SyncSettings},
+    },
+};
+
+/// With one of these, Flux does not correct the object.
+const LEFT_ALONE: &[(&str, &str)] = &[
+    ("kustomize.toolkit.fluxcd.io/ssa", "Ignore"),
+    ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
+    ("helm.toolkit.fluxcd.io/driftDetection", "disabled"),
+    ("pipecd.dev/ignore-drift-detection", "true"),
+];
+
+/// What is known beside the manifests.
+pub(crate) struct Setting<'a> {
+    pub(crate) index: &'a Index,
+    pub(crate) appliers: &'a [Applier],
+    /// The cluster's autoscalers, and the workloads that the manifests' autoscalers scale.
+    pub(crate) others: &'a [Manifest],
+}
+
+pub(crate) struct Flaw {
+    pub(crate) diagnosis: Diagnosis,
+    /// The [`Manifest::number`] and the field at which to show it.
+    pub(crate) place: (usize, Path),
+}
+
+/// Returns the flaws, and the number of others that a patch may take away.
+pub(crate) fn check_manifests(bundles: &[Bundle], setting: &Setting<'_>) -> (Vec<Flaw>, usize) {
+    let (mut flaws, mut patched) =
+        (duplicates::among_appliers(bundles, setting), HashSet::default());
+    for bundle in bundles {
+        let kept = Vec::from_iter(bundle.manifests.iter().filter(|it| it.is_kept_in_sync()));
+        let mut found = autoscalers::check(&kept, setting);
+        found.extend(duplicates::within(&kept).into_iter().filter(|_| !bundle.is_kustomized));
+        for manifest in &kept {
+            found.extend(
+                rivals::check(manifest, setting).into_iter().chain(forms::check(manifest, setting)),
+            );
+        }
+        for flaw in found {
+            let manifest = kept.iter().find(|it| it.number == flaw.place.0);
+            let appliers = manifest.into_iter().flat_map(|it| setting.appliers_of(it));
+            let mut patches = bundle.patches.iter().chain(appliers.flat_map(|it| &it.patches));
+            match patches.any(|patch| flaw.may_be_removed_by(patch)) {
+                true => drop(patched.insert(flaw.place)),
+                false => flaws.push(flaw),
+            }
+        }
+    }
+    let mut seen = HashSet::default();
+    flaws.retain(|it| seen.insert((it.place.clone(), it.diagnosis.cause_code())));
+    patched.retain(|place| flaws.iter().all(|flaw| flaw.place != *place));
+    (flaws, patched.len())
+}
+
+impl Flaw {
+    fn new(
+        manifest: &Manifest,
+        (pattern, fields): (Pattern, Vec<Path>),
+        story: String,
+        (code, Grounds { fit, evidence, fix }): (Code, Grounds),
+    ) -> Self {
+        let stored = manifest.stored_document();
+        let diagnosis = Diagnosis {
+            pattern,
+            object: manifest.id.clone(),
+            members: None,
+            route: None,
+            api_version: manifest.content["apiVersion"].as_str().unwrap_or_default().into(),
+            uid: String::new(),
+            managers: Vec::new(),
+            suspects: Vec::new(),
+            users: Vec::new(),
+            sources: stored.map(|it| Source::all_of(&it, &[])).unwrap_or_default(),
+            restarts_pods: fields.iter().any(Path::is_in_template),
+            fields,
+            story,
+            causes: vec![Cause { code, certain: fit == Fit::Certain, evidence, fix }],
+            stopgap: None,
+        };
+        Self::of(manifest, diagnosis)
+    }
+
+    fn of(manifest: &Manifest, diagnosis: Diagnosis) -> Self {
+        let field = diagnosis.fields.first().cloned();
+        let field = field.unwrap_or_else(|| Path::of(&["metadata", "name"]));
+        Self { diagnosis, place: (manifest.number, field) }
+    }
+
+    /// Another number of replicas is as bad as the first.
+    fn may_be_removed_by(&self, patch: &str) -> bool {
+        let (field, code) = (&self.place.1, self.diagnosis.cause_code());
+        let removes = ["remove", "null", "~"].iter().any(|word| patch.contains(word));
+        let is_of_scalers =
+            [Code::ReplicasInManifest, Code::SeveralAutoscalers].map(Code::name).contains(&code);
+        (patch.contains(field.last_name()) && (removes || !field.is_replicas()))
+            || (is_of_scalers && patch.contains("scaleTargetRef"))
+    }
+}
+
+impl Manifest {
+    fn is_kept_in_sync(&self) -> bool {
+        let is_left = |(key, value): &(&str, &str)| {
+            self.annotation(key).is_some_and(|found| found.eq_ignore_ascii_case(value))
+        };
+        !(LEFT_ALONE.iter().any(is_left) || HOOKS.iter().any(|key| self.annotation(key).is_some()))
+    }
+
+    /// One without edits.
+    fn patch(&self) -> Patch {
+        let mut patch = Patch::of(self.id.clone(), None);
+        patch.file = Some(self.file.to_string());
+        patch
+    }
+
+    fn removal_of(&self, fields: &[Path]) -> Option<Patch> {
+        let remove = |patch: Patch, field| patch.set_in(&self.content, field, Value::Null);
+        fields.iter().try_fold(self.patch(), remove)
+    }
+}
+
+impl Setting<'_> {
+    fn appliers_of<'a>(&'a self, manifest: &'a Manifest) -> impl Iterator<Item = &'a Applier> {
+        manifest.appliers.iter().map(|place| &self.appliers[*place])
+    }
+
+    /// The settings of what is known to apply it. One among the manifests comes before the cluster's.
+    fn settings_of<'a>(&'a self, manifest: &'a Manifest) -> Vec<&'a SyncSettings> {
+        let mut known = Vec::from_iter(self.appliers_of(manifest).map(|it| &it.settings));
+        for source in manifest.stored_document().iter().flat_map(Source::marked_on) {
+            let given = self.appliers.iter().map(|it| &it.settings).find(|it| source.is(&it.id));
+            known.extend(given.or(self.index.settings_of(&source, &manifest.id)));
+        }
+        known
+    }
+
+    /// Whether whatever applies it leaves the field to other writers. In doubt, it does.
+    fn ignores(&self, manifest: &Manifest, field: &Path) -> bool {
+        let may_apply = |it: &&Applier| !it.is_placed || manifest.appliers.is_empty();
+        let unplaced = self.appliers.iter().filter(may_apply).map(|it| &it.settings);
+        let is_made_once = manifest
+            .annotation("kustomize.toolkit.fluxcd.io/ssa")
+            .is_some_and(|policy| policy.eq_ignore_ascii_case("IfNotPresent"));
+        is_made_once
+            || unplaced.chain(self.settings_of(manifest)).any(|it| it.ignores(&manifest.id, field))
+    }
+
+    /// The setting of the tool that has applied it, or else the removal of the fields.
+    fn give_up(
+        &self,
+        manifest: &Manifest,
+        fields: &[Path],
+        declared: Declared,
+        risk: &str,
+    ) -> Option<Fix> {
+        let of_tool = manifest.stored_document().zip(fields.first().filter(|_| fields.len() == 1));
+        let of_tool = of_tool.and_then(|(stored, field)| {
+            let source = Source::marked_on(&stored).next()?;
+            let conflict = Conflict { declared, ..Conflict::default() };
+            source.release(&stored, field, conflict, self.index.setup_of(&source, &stored.id))
+        });
+        let is_a_setting =
+            |fix: &Fix| fix.patch.as_ref().is_some_and(|it| it.target.kind != manifest.id.kind);
+        match of_tool.filter(is_a_setting) {
+            Some(fix) => Some(fix.risking(risk)),
+            None => Some(Fix::patching("", manifest.removal_of(fields)?, risk)),
+        }
+    }
+}
