@@ -63,3 +63,4 @@ tools: ## Install the programs that the tests run
 	scripts/provide chromium
 	scripts/provide faketime
 	scripts/provide python
+	scripts/provide sarif-schema

@@ -182,6 +182,7 @@ impl Survey {
             id: document.id,
             content: object.clone().into(),
             file: "the cluster".into(),
+            folder: PathBuf::new().into(),
             appliers: Vec::new(),
             stored: Some(text.as_str().into()),
         })

@@ -17,6 +17,8 @@ pub(crate) struct Manifest {
     pub(crate) id: ObjectId,
     pub(crate) content: Arc<Value>,
     pub(crate) file: Arc<str>,
+    /// Empty for standard input and a command's output.
+    pub(crate) folder: Arc<std::path::Path>,
     /// The places of the [`Applier`]s whose path has it.
     pub(crate) appliers: Vec<usize>,
     /// The object in the cluster, as JSON.
@@ -48,7 +50,7 @@ impl Manifest {
 pub(crate) struct Bundle {
     pub(crate) manifests: Vec<Manifest>,
     /// The text of each of a kustomization's patches. They are not applied.
-    pub(crate) patches: Vec<String>,
+    pub(crate) patches: Arc<[String]>,
     /// Kustomize builds it, and itself refuses an object that is there twice.
     pub(crate) is_kustomized: bool,
     /// A kustomization gives its objects other names.

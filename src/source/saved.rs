@@ -77,7 +77,19 @@ fn parse(text: &str) -> Result<Vec<Value>, (u64, &'static str)> {
         }
         Err(_) => {}
     }
-    serde_saphyr::from_multiple_with_options(text, super::yaml_options()).map_err(|error| {
+    let strict = serde_saphyr::from_multiple_with_options(text, super::yaml_options());
+    // Charts often repeat a label, and kubectl takes the last. At the top, it begins another object.
+    let is_inner_repeat = |error: &serde_saphyr::Error| {
+        matches!(error.without_snippet(), serde_saphyr::Error::DuplicateMappingKey { .. })
+            && error.location().is_some_and(|place| place.column() > 1)
+    };
+    let documents = match strict {
+        Err(error) if is_inner_repeat(&error) => {
+            serde_saphyr::from_multiple_with_options(text, lenient_yaml())
+        }
+        documents => documents,
+    };
+    documents.map_err(|error| {
         let line = error.location().map_or(1, |place| place.line());
         let problem = match error.without_snippet() {
             serde_saphyr::Error::DuplicateMappingKey { .. } => {
@@ -88,6 +100,12 @@ fn parse(text: &str) -> Result<Vec<Value>, (u64, &'static str)> {
         };
         yaml_slip(text, line).unwrap_or((line, problem))
     })
+}
+
+pub(super) fn lenient_yaml() -> serde_saphyr::Options {
+    let mut options = super::yaml_options();
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    options
 }
 
 /// The document or, for a list, its items. Each comes with the way to it from the top.

@@ -414,3 +414,17 @@ fn kedas_order_is_by_type_and_its_composite_metric_comes_last() {
         }
     }
 }
+
+#[test]
+fn a_patch_keeps_the_options_that_a_child_has() {
+    let mut content = annotation("argocd.argoproj.io/sync-options", "Delete=false, Prune=confirm");
+    content["metadata"]["labels"] = json!({"argocd.argoproj.io/instance": "shop"});
+    let mut child = Object::new("v1", "ConfigMap", "child", "operator", content);
+    for (_, at) in beats(12, 20.0) {
+        child.delete(at);
+        child.create(at + 1.0, "operator");
+    }
+    let patch = &findings_in(&recording(&[&child]))[0]["causes"][0]["patch"];
+    let options = &patch["body"]["metadata"]["annotations"]["argocd.argoproj.io/sync-options"];
+    assert_eq!((&patch["type"], options), (&json!("merge"), &json!("Delete=false,Prune=false")));
+}

@@ -172,7 +172,7 @@ fn it_completes_in_shells_and_works_as_a_kubectl_plugin() {
     let folder = tempfile::tempdir().unwrap();
     let link = folder.path().join("kubectl-loopwatch");
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_loopwatch"), &link).unwrap();
-    for command in ["run", "scan", "replay", "record", "explain", "hpa", "completions"] {
+    for command in ["run", "scan", "replay", "record", "lint", "explain", "hpa", "completions"] {
         let help = std::process::Command::new(&link).args([command, "--help"]).output().unwrap();
         let help = String::from_utf8(help.stdout).unwrap();
         assert!(help.contains(&format!("Usage: kubectl loopwatch {command}")), "{help}");

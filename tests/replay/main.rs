@@ -1,4 +1,4 @@
-//! The verdicts of `loopwatch replay`, on recordings and on scripted scenes. No server is needed.
+//! The verdicts of `loopwatch replay`, on recordings and on scripted scenes, and of `lint`. No server is needed.
 
 mod audit;
 mod causes;
@@ -14,11 +14,13 @@ mod impact;
 mod incidents;
 mod input;
 mod limits;
+mod lint;
 mod one_finding;
 mod patterns;
 mod privacy;
 mod properties;
 mod recordings;
+mod resyncs;
 #[expect(dead_code, reason = "the unit tests use the rest")]
 #[path = "../../src/testing/scene/mod.rs"]
 mod scene;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Around, Context, Judgement};
 use crate::{
     core::{
-        description::{MANY, Place, Repetition, Sign},
+        description::{Explanation, MANY, Place, Repetition, Sign},
         fact::Family,
         signal::{Detail, Evidence, Spawn, Trace},
     },
@@ -17,7 +17,8 @@ use crate::{
         object::{Document, ObjectId},
         scope::Scope,
         time::Time,
-        writer::Writer,
+        tool::{Source, Tool},
+        writer::{Role, Writer},
     },
 };
 
@@ -40,7 +41,10 @@ pub(crate) fn judge_event(
     let cx = Context::new(event, &recorded.by, at, &Around::NOTHING, timing);
     let Some(trace) = evidence.events.add(recorded, at, cx.limits(MANY))? else { return Ok(None) };
     let it = cx.measure(cx.describe(Repetition::Recorded), &trace, &trace.beat);
-    let it = it.with(Sign::Failing, recorded.is_warning);
+    let mut it = it.with(Sign::Failing, recorded.is_warning);
+    // Argo CD records several for each sync. If those loop, the fault is in what it syncs.
+    let is_of_syncs = Source::with_id(&recorded.about).is_some_and(|it| it.tool == Tool::ARGO_CD);
+    it.explained_by = (is_of_syncs && it.writer == Role::GitOps).then_some(Explanation::Child);
     Ok(Some(cx.judge(it, None, as_family(&recorded.about, event, trace))))
 }
 

@@ -39,7 +39,7 @@ heartbeats:
       - status.operationState
   # Argo CD's reports on an application's objects. A loop behind them shows in those, or in its self-heals.
   - kind: Application.argoproj.io
-    field: [status.reconciledAt, status.sync.status, status.resources, status.health]
+    field: [status.reconciledAt, status.sync.status, status.resources, status.health, status.conditions]
   - field:
       - metadata.annotations["argocd.argoproj.io/application-set-refresh"]
       - metadata.annotations["reconcile.fluxcd.io/*At"]

@@ -6,14 +6,9 @@ use super::{Around, Context, Judgement};
 use crate::{
     core::{
         description::{FEW, Place, Repetition, Sign},
-        signal::{Beat, Detail, Drift, Resync, Side, Trace},
+        signal::{Beat, Detail, Drift, Resync, Side},
     },
-    model::{
-        config::Timing,
-        object::{Document, Path},
-        time::Time,
-        tool::Tool,
-    },
+    model::{config::Timing, object::Document, time::Time, tool::Tool},
 };
 
 /// So many syncs that are seen to change nothing show that those before them were no other.
@@ -27,7 +22,7 @@ pub(crate) fn judge_resync(
     now: Time,
     timing: &Timing,
 ) -> Option<Judgement> {
-    let (at, writer) = drift.series.events.back()?;
+    let (_, writer) = drift.series.events.back()?;
     let writer = drift.copy.as_ref().map_or(writer, |copy| &copy.writer);
     let cx = Context::new(object, writer, now, &Around::NOTHING, timing);
     let (is_seen, is_argo_cd) = (drift.copy.is_some(), last.source.tool == Tool::ARGO_CD);
@@ -52,22 +47,20 @@ pub(crate) fn judge_resync(
         let gap = Some(trace.beat.period()).filter(|_| seen > 1).unwrap_or(last.period);
         trace.count = last.count;
         trace.lasted += gap.saturating_mul((last.count - seen) as u32);
-        if seen == 1 {
-            trace.beat = Beat::from_iter([at.minus(gap.max(Duration::from_secs(1))), *at]);
-        }
+        // The gate takes a loop only with a beat, so that of the earlier syncs is filled in.
+        let (first, gap) = (trace.beat.start(FEW), gap.max(Duration::from_secs(1)));
+        let earlier = (1..=FEW.min(last.count).saturating_sub(seen)).rev();
+        let earlier = earlier.map(|n| first.minus(gap.saturating_mul(n as u32)));
+        trace.beat = Beat::from_iter(earlier.chain(trace.beat.times().iter().copied()));
     }
     (trace.count > 1).then_some(())?;
     trace.sides = vec![Side { writer: writer.clone(), value: None }];
-    let unseen = drifts.iter().filter(|it| it.copy.is_none() && it.series.events.len() > 1);
+    let unseen =
+        drifts.iter().filter(|it| !is_seen && it.copy.is_none() && it.series.events.len() > 1);
     trace.detail = Detail::Resynced(unseen.map(|it| it.named.describe()).collect());
 
     let mut it = cx.measure(cx.describe(Repetition::Resynced), &trace, &trace.beat);
     it.rounds = it.total;
-    it = it.with(Sign::StaysOutOfSync, stays);
-    if is_seen {
-        return Some(cx.judge(it, None, Trace { detail: Detail::Resynced(Vec::new()), ..trace }));
-    }
-    it.place = Place::Status;
-    let field = Path::of(&["status", if is_argo_cd { "operationState" } else { "history" }]);
-    Some(cx.judge(it, Some(&field), trace))
+    it.place = if is_seen { Place::Elsewhere } else { Place::Status };
+    Some(cx.judge(it.with(Sign::StaysOutOfSync, stays), None, trace))
 }

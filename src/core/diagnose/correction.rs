@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Case, intent::Mismatch};
+use super::{
+    Case,
+    intent::{self, Mismatch},
+};
 use crate::model::{
     cause::Code,
     harmless::is_harmless,
@@ -43,7 +46,7 @@ fn is_all_harmless(kind: &Kind, path: &Path, value: &Value) -> bool {
 
 pub(super) fn of(code: Code, case: &Case<'_>) -> Option<Patch> {
     let (patch, kind) = (case.manifest_patch()?, &case.object.id.kind);
-    let mismatches = case.mismatches().unwrap_or_default();
+    let (manifest, mismatches) = (case.whole_manifest(), case.mismatches().unwrap_or_default());
     let metrics = Path::of(&["spec", "metrics"]);
     let as_stored = |path: Path| Some((path.clone(), path.value_in(&case.tree)?.clone()));
     let removed = |paths: Vec<Path>| Vec::from_iter(paths.into_iter().map(|it| (it, Value::Null)));
@@ -51,10 +54,19 @@ pub(super) fn of(code: Code, case: &Case<'_>) -> Option<Patch> {
     let rewritten = Vec::from_iter(rewritten.filter_map(Mismatch::rewritten_field));
     let edits = match code {
         Code::HpaMetricOrder | Code::HpaTargetType | Code::QuantityForm => {
-            // The positions of an HPA's metrics are not those of the manifest.
-            let whole = |path: Path| if path.is_within(&metrics) { metrics.clone() } else { path };
-            let paths = super::distinct(rewritten.into_iter().map(whole).collect());
-            let mut edits = Vec::from_iter(paths.into_iter().filter_map(as_stored));
+            let mut edits = Vec::from_iter(rewritten.into_iter().filter_map(as_stored));
+            // The positions of an HPA's metrics are not those of the manifest, so the list goes as
+            // a whole. It is the manifest's, which may have changes that are yet to be applied.
+            if edits.iter().any(|(path, _)| path.is_within(&metrics)) {
+                let mut sorted = intent::as_stored_in_v1(&manifest);
+                for (path, value) in
+                    edits.extract_if(.., |it| it.0.is_within(&metrics)).filter(|it| it.0 != metrics)
+                {
+                    let pointer = path.pointer_in(&sorted)?;
+                    *sorted.pointer_mut(&pointer)? = value;
+                }
+                edits.push((metrics.clone(), metrics.value_in(&sorted)?.clone()));
+            }
             edits.retain(|(path, value)| is_all_harmless(kind, path, value));
             edits
         }
@@ -76,7 +88,6 @@ pub(super) fn of(code: Code, case: &Case<'_>) -> Option<Patch> {
         }
         _ => return None,
     };
-    let manifest = case.whole_manifest();
     (!edits.is_empty()).then_some(())?;
     edits.into_iter().try_fold(patch, |patch, (path, value)| patch.set_in(&manifest, &path, value))
 }

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     core::description::Sign,
     model::{
+        harmless::is_sync_option,
         tool::{Fix, Patch},
         writer::{Role, Writer},
     },
@@ -14,6 +15,10 @@ use crate::{
 
 /// Argo CD's limit for an automated sync that sets none.
 const RETRIES: u32 = 5;
+const KEEP_CHILD: [(&str, &str); 2] = [
+    ("argocd.argoproj.io/compare-options", "IgnoreExtraneous"),
+    ("argocd.argoproj.io/sync-options", "Prune=false"),
+];
 pub(super) const JOB_STAYS: &str =
     "the finished Job stays, and has to be deleted before its template can change";
 
@@ -75,16 +80,27 @@ pub(super) fn pruned_child(case: &Case<'_>) -> Option<Grounds> {
     let pruner = case.context.index.pruner_of(case.object)?;
     let creator =
         case.names_where(|writer| !writer.is(Role::GitOps) && case.deleter() != Some(writer))?;
-    let patch = Patch::of(case.object.id.clone(), None)
-        .set(&["metadata", "annotations", "argocd.argoproj.io/compare-options"], "IgnoreExtraneous")
-        .set(&["metadata", "annotations", "argocd.argoproj.io/sync-options"], "Prune=false");
-    let fix = Fix::patching(
-        &format!("Stop {creator} from copying that mark to the objects it creates. Or else, "),
-        patch,
-        format!(
-            "{pruner} no longer cleans up this object; the annotations last only as long as the object, unless {creator} sets them"
-        ),
+    // Each annotation is a list, whose other options must stay.
+    let add = |patch: Patch, (key, option): (&str, &str)| {
+        let own = case.object.annotation(key).unwrap_or_default();
+        let own = Vec::from_iter(own.split(',').map(str::trim).filter(|it| !it.is_empty()));
+        own.iter().all(|it| *it == KEEP_CHILD[0].1 || is_sync_option(it)).then_some(())?;
+        let others = own.into_iter().filter(|it| it.split('=').next() != option.split('=').next());
+        Some(patch.set(
+            &["metadata", "annotations", key],
+            Vec::from_iter(others.chain([option])).join(","),
+        ))
+    };
+    let (stop, risk) = (
+        format!("Stop {creator} from copying that mark to the objects it creates"),
+        format!("{pruner} no longer cleans up this object"),
     );
+    let fix = match KEEP_CHILD.into_iter().try_fold(Patch::of(case.object.id.clone(), None), add) {
+        Some(patch) => Fix::patching(&format!("{stop}. Or else, "), patch, risk).risking(&format!(
+            "the annotations last only as long as the object, unless {creator} sets them"
+        )),
+        None => Fix::new(stop, risk),
+    };
     Fit::Possible.because(
         format!(
             "{creator} creates it with the mark of {pruner}, which prunes what it does not declare."

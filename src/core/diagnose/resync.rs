@@ -48,9 +48,11 @@ pub(super) fn never_in_sync(case: &Case<'_>) -> Option<Grounds> {
     let name = shell_word(&source.name);
     let namespace = shell_word(source.namespace.as_deref().unwrap_or("flux-system"));
     let command = match &source.tool {
-        tool if *tool == Tool::ARGO_CD => format!("argocd app diff -- {name}"),
+        tool if *tool == Tool::ARGO_CD => {
+            format!("argocd app diff -- {}", shell_word(&source.qualified_name()))
+        }
         tool if *tool == Tool::FLUX_KUSTOMIZATION => {
-            format!("flux diff kustomization -n {namespace} --path . -- {name}")
+            format!("flux diff kustomization -n {namespace} --path DIR -- {name}")
         }
         _ => format!(
             "flux events -n {namespace} --for {}",

@@ -129,10 +129,11 @@ pub(super) fn early_scale_down(case: &Case<'_>) -> Option<Grounds> {
     let window = (2 * cycle.max(hpa.scale_down_window.unwrap_or(DEFAULT_WINDOW)))
         .clamp(DEFAULT_WINDOW, MAX_WINDOW);
     let window = window.next_multiple_of(60);
-    let behavior = json!({"scaleDown": {
-        "stabilizationWindowSeconds": window,
-        "policies": [{"type": "Percent", "value": 10, "periodSeconds": 60}],
-    }});
+    let mut behavior = json!({"scaleDown": {"stabilizationWindowSeconds": window}});
+    if !hpa.limits_scale_down {
+        behavior["scaleDown"]["policies"] =
+            json!([{"type": "Percent", "value": 10, "periodSeconds": 60}]);
+    }
     let to_zero = matches!(&case.repeat.trace.sides.first()?.value, Some(Shown::Plain(size)) if **size == *"0");
     let patch = match &hpa.source {
         Some(keda) if keda.tool == Tool::KEDA => {

@@ -4,13 +4,14 @@
 use serde_json::{Value, json};
 
 use super::Case;
+use crate::core::signal::Side;
 use crate::model::{
     cause::{Cause, Code},
     finding::digest,
-    object::{ObjectId, Path},
+    object::ObjectId,
     pattern::Pattern,
     shown::Shown,
-    text::{escaped_json, shell_word},
+    text::{counted, escaped_json, shell_word},
     tool::{Source, Stopgap, Tool},
     writer::{Role, Writer},
 };
@@ -32,33 +33,33 @@ pub(super) fn find(case: &Case<'_>, causes: &[Cause]) -> Option<Stopgap> {
         tool if *tool == Tool::ARGO_CD => stop_self_heal(case, &source),
         tool if *tool == Tool::FLUX_KUSTOMIZATION => suspend("kustomization", &source),
         tool if *tool == Tool::FLUX_HELM_RELEASE => suspend("helmrelease", &source),
-        tool if *tool == Tool::KEDA => pause(case, &source.name),
         _ => None,
     });
-    of_tool.or_else(|| pause_scaler(case, code)).or_else(|| deny(case))
+    of_tool.or_else(|| pause(case, code)).or_else(|| deny(case))
 }
 
 fn kubectl_patch(application: &ObjectId, patch: &Value) -> String {
+    let kind = if patch.is_array() { "json" } else { "merge" };
     let [namespace, patch, name] =
         [&*application.namespace, &patch.to_string(), &application.name].map(shell_word);
     format!(
-        "kubectl patch applications.argoproj.io -n {namespace} --type merge -p {patch} -- {name}"
+        "kubectl patch applications.argoproj.io -n {namespace} --type {kind} -p {patch} -- {name}"
     )
 }
 
 fn stop_self_heal(case: &Case<'_>, source: &Source) -> Option<Stopgap> {
     let settings = case.context.index.settings_of(source, &case.object.id);
     settings.is_none_or(|it| it.self_heals).then_some(())?;
-    let [command, undo] = [false, true].map(|is_on| match (settings, &source.namespace) {
-        (Some(it), _) => kubectl_patch(
+    let [command, undo] = [false, true].map(|is_on| match settings {
+        Some(it) => kubectl_patch(
             &it.id,
             &json!({"spec": {"syncPolicy": {"automated": {"selfHeal": is_on}}}}),
         ),
         // The application may be in another cluster.
-        (None, namespace) => {
-            let name = Vec::from_iter(namespace.iter().chain([&source.name]).cloned()).join("/");
-            format!("argocd app set --self-heal={is_on} -- {}", shell_word(&name))
-        }
+        None => format!(
+            "argocd app set --self-heal={is_on} -- {}",
+            shell_word(&source.qualified_name())
+        ),
     });
     let caveat = match settings.map(|it| &it.declared_in) {
         Some(Some(parent)) => {
@@ -81,14 +82,18 @@ fn stop_self_heal(case: &Case<'_>, source: &Source) -> Option<Stopgap> {
 
 fn end_sync(case: &Case<'_>, source: &Source) -> Option<Stopgap> {
     let settings = case.context.index.settings_of(source, &case.object.id);
-    let application = &settings.filter(|it| it.retries_for_ever)?.id;
+    let settings = settings.filter(|it| it.retries_for_ever)?;
+    let phase =
+        |op, value| json!({"op": op, "path": "/status/operationState/phase", "value": value});
+    // A sync has only the options that it is started with, and would inherit the old one's retries.
+    let sync = |options| json!({"operation": {"sync": {"syncOptions": options}}, "status": {"operationState": null}});
     Some(Stopgap {
         action: format!("Terminate the running sync of {source}"),
-        command: kubectl_patch(
-            application,
-            &json!({"status": {"operationState": {"phase": "Terminating"}}}),
-        ),
-        undo: kubectl_patch(application, &json!({"operation": {"sync": {}}})),
+        command: kubectl_patch(&settings.id, &json!([phase("test", "Running"), phase("replace", "Terminating")])),
+        undo: match &settings.options {
+            Some(options) => kubectl_patch(&settings.id, &sync(options)),
+            None => format!("argocd app sync -- {}", shell_word(&source.qualified_name())),
+        },
         risk: "a hook that is running is deleted, and this commit stays undeployed until the next sync"
             .into(),
     })
@@ -107,38 +112,30 @@ fn suspend(kind: &str, source: &Source) -> Option<Stopgap> {
     })
 }
 
-/// For a loop over the size that KEDA alone keeps up.
-fn pause_scaler(case: &Case<'_>, code: Code) -> Option<Stopgap> {
+/// Only for a loop over the size. Any other of KEDA's does less harm than a pause.
+fn pause(case: &Case<'_>, code: Code) -> Option<Stopgap> {
     matches!(code, Code::KedaIdleReplicas | Code::EarlyScaleDown | Code::SeveralAutoscalers)
         .then_some(())?;
-    let hpas = case.hpas();
-    let keda =
-        hpas.iter().filter_map(|hpa| hpa.source.as_ref()).find(|it| it.tool == Tool::KEDA)?;
-    pause(case, &keda.name)
-}
-
-fn pause(case: &Case<'_>, scaled_object: &str) -> Option<Stopgap> {
-    let size = |value: &Option<Shown>| match value {
+    let keda = case
+        .hpas()
+        .into_iter()
+        .filter_map(|hpa| hpa.source.as_ref())
+        .find(|it| it.tool == Tool::KEDA)?;
+    let size = |side: &Side| match &side.value {
         Some(Shown::Plain(text)) => text.parse::<u32>().ok(),
         _ => None,
     };
-    let sides =
-        case.repeat.trace.sides.iter().filter(|_| case.field().is_some_and(Path::is_replicas));
-    let (key, value, size, needs) = match sides.filter_map(|side| size(&side.value)).max() {
-        Some(most) => ("paused-replicas", most.to_string(), format!("at {most} pods"), "2.7"),
-        None => ("paused", "true".into(), "at its present size".into(), "2.12"),
-    };
-    let annotate = |change: String| {
-        let (namespace, name) = (case.namespace_flag(), shell_word(scaled_object));
-        format!("kubectl annotate scaledobjects.keda.sh{namespace} -- {name} {change}")
-    };
+    let most = case.repeat.trace.sides.iter().filter_map(size).max()?;
+    let annotate = format!(
+        "kubectl annotate scaledobjects.keda.sh{} -- {} autoscaling.keda.sh/paused-replicas",
+        case.namespace_flag(),
+        shell_word(&keda.name)
+    );
     Some(Stopgap {
-        action: format!("Pause ScaledObject \"{scaled_object}\" {size}"),
-        command: annotate(format!("autoscaling.keda.sh/{key}={value}")),
-        undo: annotate(format!("autoscaling.keda.sh/{key}-")),
-        risk: format!(
-            "KEDA no longer follows the load, however high it gets; it takes KEDA {needs}"
-        ),
+        action: format!("Pause {keda} at {}", counted(most as usize, "pod")),
+        command: format!("{annotate}={most}"),
+        undo: format!("{annotate}-"),
+        risk: "KEDA no longer follows the load, however high it gets".into(),
     })
 }
 

@@ -5,7 +5,13 @@ use std::{sync::Arc, time::Duration};
 use super::Open;
 use crate::{
     core::{signal::Volume, trail::Step},
-    model::{config::Timing, finding::Finding, harm::Load, pattern::Pattern, time::Time},
+    model::{
+        config::Timing,
+        finding::{Diagnosis, Finding},
+        harm::Load,
+        pattern::Pattern,
+        time::Time,
+    },
 };
 
 /// A loop that stores this many bytes a second, a gigabyte a day, counts as hot however slow it is.
@@ -58,7 +64,9 @@ impl Open {
         }
         // Samples show few of a release's revisions, but their numbers give the pace.
         // So does a GitOps tool's count of the syncs whose requests no feed shows.
-        let is_reported = finding.diagnosis.pattern == Pattern::Silent && self.feed.is_none();
+        let Diagnosis { pattern, fields, .. } = &*finding.diagnosis;
+        let is_reported = self.feed.is_none()
+            && (*pattern == Pattern::Silent || (*pattern == Pattern::Churn && fields.is_empty()));
         if finding.is_sampled_release() || (is_reported && load.writes == 0.0) {
             let writes = 1.0 / finding.period.as_secs_f64().max(0.001);
             load = Load { writes, ..Load::default() };

@@ -187,7 +187,7 @@ impl Resyncs {
                 let growth = (object.text().len() + body.map_or(0, str::len) + Drift::OVERHEAD)
                     .saturating_sub(drift.weight());
                 if is_it && self.has_room_for(growth) {
-                    resync.due_at = resync.due_at.or(drift.copy.is_none().then_some(now));
+                    resync.due_at = drift.copy.is_none().then_some(now).or(resync.due_at);
                     let (writer, sent) = match (fact.filter(|_| by_a_tool), drift.copy.take()) {
                         (Some(Fact { writer, deed: Deed::NotStored(attempt), .. }), _) => {
                             (writer.clone(), body.map(|body| (body.into(), *attempt)))

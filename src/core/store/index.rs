@@ -25,6 +25,8 @@ pub(crate) struct Scaler {
     pub(crate) owner: Option<ObjectId>,
     pub(crate) source: Option<Source>,
     pub(crate) scale_down_window: Option<u64>,
+    /// It has other policies for scaling down than the default one.
+    pub(crate) limits_scale_down: bool,
     target_kind: String,
 }
 
@@ -175,6 +177,9 @@ impl Index {
             owner: object.controller(),
             source: Source::all_of(object, &[]).into_iter().next(),
             scale_down_window: behavior["scaleDown"]["stabilizationWindowSeconds"].as_u64(),
+            limits_scale_down: behavior["scaleDown"]["policies"].as_array().is_some_and(
+                |policies| policies.iter().any(|it| it["type"] != "Percent" || it["value"] != 100),
+            ),
             target_kind: limits::name(&target.kind).into(),
         });
         hpas.sort_by(|a, b| a.id.cmp(&b.id));

@@ -97,7 +97,6 @@ enum Form {
     Amount,
     Image,
     HpaMessage,
-    /// One of Argo CD's that is turned on or off, such as `ServerSideApply=true`.
     SyncOption,
 }
 
@@ -111,12 +110,15 @@ impl Form {
             Self::Amount => Quantity::from_json(value).is_some(),
             Self::Image => value.is_string() && is_image(text),
             Self::HpaMessage => known_part(text) == text,
-            Self::SyncOption => text.split_once('=').is_some_and(|(option, value)| {
-                is_name(option)
-                    && matches!(value, "true" | "false" | "foreground" | "background" | "orphan")
-            }),
+            Self::SyncOption => is_sync_option(text),
         }
     }
+}
+
+/// One of Argo CD's, such as `ServerSideApply=true`.
+pub(crate) fn is_sync_option(text: &str) -> bool {
+    const VALUES: [&str; 6] = ["true", "false", "confirm", "foreground", "background", "orphan"];
+    text.split_once('=').is_some_and(|(option, value)| is_name(option) && VALUES.contains(&value))
 }
 
 /// As for objects, labels, ports and paths. It has no room for a URL or a setting.

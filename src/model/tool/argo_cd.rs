@@ -7,7 +7,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Fix, IgnoreRule, Setup,
+    Fix, IgnoreRule, Setup, SyncSettings,
     field::{Declared, Field},
     patch::ListState,
     settings::{RESPECT, SYNC_OPTIONS},
@@ -42,7 +42,7 @@ pub(super) fn release(field: &Field<'_>) -> Option<Fix> {
         true => format!("{}. Or else, ", field.edit()),
         false => String::new(),
     };
-    let respects = settings.and_then(|it| it.respects_rules);
+    let respects = settings.and_then(SyncSettings::respects_rules);
     let what = if is_whole_list { "list" } else { "field" };
     let by_position = path.segments().any(|segment| matches!(segment, Segment::Index(_)));
     let position = if by_position { "; the entry goes by position in the list" } else { "" };
@@ -95,7 +95,7 @@ fn may_freeze_a_list(rule: &IgnoreRule) -> bool {
         let stored = if is_list { json!([]) } else { json!(0) };
         frozen_by_respect(&rule.kind(), path, Some(&stored), Declared::Value).is_some()
     };
-    rule.is_by_manager || rule.paths.iter().any(freezes)
+    !rule.managers.is_empty() || rule.paths.iter().any(freezes)
 }
 
 /// The list that no commit would reach if syncs respected an ignored `path`. That is the field

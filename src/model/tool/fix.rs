@@ -12,7 +12,7 @@ use crate::model::text::{escaped_json, is_unprintable};
 pub(crate) struct Fix {
     /// A sentence without its full stop, since a setting may follow.
     pub(crate) action: String,
-    /// A fragment of the resource that `action` names, ready to paste.
+    /// A fragment of the resource that `action` names, in which null marks a removal.
     pub(crate) setting: Option<Value>,
     /// What the setting is made from.
     #[serde(default)]
@@ -40,14 +40,20 @@ impl Fix {
         Self { risk: format!("{}; {more}", self.risk), ..self }
     }
 
+    /// The action names what is to be removed.
+    fn to_paste(&self) -> Option<Value> {
+        let additions = self.patch.as_deref().map(Patch::additions);
+        additions.or_else(|| self.setting.clone()).filter(|it| *it != json!({}))
+    }
+
     /// The action as a sentence, or as the introduction to the setting.
     pub(crate) fn instruction(&self) -> String {
-        format!("{}{}", self.action, if self.setting.is_some() { ':' } else { '.' })
+        format!("{}{}", self.action, if self.to_paste().is_some() { ':' } else { '.' })
     }
 
     /// The setting as a block of YAML, or nothing.
     pub(crate) fn yaml(&self) -> String {
-        let Some(setting) = &self.setting else { return String::new() };
+        let Some(setting) = &self.to_paste() else { return String::new() };
         let needs_escape = |c: char| c != '\n' && is_unprintable(c);
         match serde_saphyr::to_string(setting) {
             Ok(yaml) if !yaml.contains(needs_escape) => yaml,
@@ -74,7 +80,7 @@ impl Fix {
 /// On one line. The setting is written as JSON, which is valid YAML.
 impl fmt::Display for Fix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.setting {
+        match self.to_paste() {
             Some(setting) => write!(f, "{}: {setting} Risk: {}.", self.action, self.risk),
             None => write!(f, "{}. Risk: {}.", self.action, self.risk),
         }

@@ -1,11 +1,12 @@
 //! The rules with which an Argo CD application, a Flux Kustomization or a HelmRelease ignores fields.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
+use super::is_built_in;
 use crate::model::{
     limits,
     noise::pattern,
@@ -20,8 +21,8 @@ pub(crate) struct IgnoreRule {
     is_of_flux: bool,
     /// They do not say which item of a list is meant.
     pub(super) paths: Vec<Path>,
-    /// It ignores whatever some managers own.
-    pub(super) is_by_manager: bool,
+    /// It ignores whatever these own.
+    pub(super) managers: Vec<Box<str>>,
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
@@ -43,6 +44,16 @@ fn of_pointer(pointer: &str) -> Path {
         Err(_) => Segment::Field(step.replace("~1", "/").replace("~0", "~")),
     };
     pointer.split('/').skip(1).take(limits::PATH_SEGMENTS).map(segment).collect()
+}
+
+/// Splits `.a, .b` at the commas that are outside all brackets.
+fn alternatives(expression: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let is_between = move |c| {
+        depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
+        c == ',' && depth == 0
+    };
+    expression.split(is_between).take(limits::FIELDS)
 }
 
 /// The fields and lists that a jq expression steps through, whatever it selects on the way.
@@ -67,8 +78,12 @@ impl IgnoreRule {
         Self {
             target: target_of(entry),
             is_of_flux: false,
-            paths: pointers.chain(texts(&entry["jqPathExpressions"]).map(of_jq)).collect(),
-            is_by_manager: texts(&entry["managedFieldsManagers"]).next().is_some(),
+            paths: pointers
+                .chain(texts(&entry["jqPathExpressions"]).flat_map(alternatives).map(of_jq))
+                .collect(),
+            managers: texts(&entry["managedFieldsManagers"])
+                .map(|it| limits::name(it).into())
+                .collect(),
         }
     }
 
@@ -77,28 +92,42 @@ impl IgnoreRule {
             target: target_of(&entry["target"]),
             is_of_flux: true,
             paths: texts(&entry["paths"]).map(of_pointer).collect(),
-            is_by_manager: false,
+            managers: Vec::new(),
         }
     }
 
-    pub(super) fn kind(&self) -> std::sync::Arc<Kind> {
+    pub(super) fn kind(&self) -> Arc<Kind> {
         Kind::new(&self.target[0], &self.target[1])
     }
 
     /// In doubt it does, since a false alarm costs more. A manifest may lack its namespace.
     pub(crate) fn covers(&self, id: &ObjectId, field: &Path) -> bool {
         let fits = |wanted: &str, found: &str| match self.is_of_flux {
+            // An ApplicationSet or Flux fills in a variable.
+            _ if wanted == found || wanted.contains("{{") || wanted.contains("${") => true,
+            _ if wanted.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)) => false,
             true => Regex::new(&format!("^(?:{wanted})$")).is_ok_and(|it| it.is_match(found)),
             false => WildMatch::new(wanted).matches(found),
         };
         let fits_any = |wanted: &str, found: &str| wanted.is_empty() || fits(wanted, found);
         let [group, kind, namespace, name] = &self.target;
-        let contains = |path: &Path| field.starts_with(&Vec::from_iter(path.names()));
-        (self.is_by_manager || self.paths.iter().any(contains))
-            && ((self.is_of_flux && group.is_empty()) || fits(group, &id.kind.group))
-            && fits_any(kind, &id.kind.name)
-            && (id.namespace.is_empty() || fits_any(namespace, &id.namespace))
+        // A Secret's `stringData` is compared as `data`.
+        fn stored(name: &str) -> &str {
+            if name == "stringData" { "data" } else { name }
+        }
+        let contains = |path: &Path| {
+            path.names().map(stored).eq(field.names().map(stored).take(path.names().count()))
+        };
+        let may_own = |manager: &str| {
+            !field.is_replicas()
+                || is_built_in(manager)
+                || ["keda", "scal", "*"].iter().any(|it| manager.contains(it))
+        };
+        (self.managers.iter().any(|it| may_own(it)) || self.paths.iter().any(contains))
             && fits_any(name, &id.name)
+            && fits_any(kind, &id.kind.name)
+            && ((self.is_of_flux && group.is_empty()) || fits(group, &id.kind.group))
+            && (id.namespace.is_empty() || fits_any(namespace, &id.namespace))
     }
 }
 
@@ -122,7 +151,15 @@ mod tests {
             json!({"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]})
         ));
         assert!(argo_cd(json!({"group": "*", "kind": "*", "jqPathExpressions": [".spec"]})));
-        assert!(argo_cd(json!({"group": "apps", "kind": "*", "managedFieldsManagers": ["a"]})));
+        assert!(argo_cd(
+            json!({"group": "apps", "kind": "*", "managedFieldsManagers": ["kube-controller-manager"]})
+        ));
+        assert!(argo_cd(
+            json!({"group": "apps", "kind": "*", "name": "{{name}}", "jqPathExpressions": [".a, .spec.replicas"]})
+        ));
+        assert!(!argo_cd(
+            json!({"group": "apps", "kind": "*", "managedFieldsManagers": ["istio"]})
+        ));
         // Without a group, it means the core group.
         assert!(!argo_cd(json!({"kind": "Deployment", "jsonPointers": ["/spec/replicas"]})));
         assert!(!argo_cd(

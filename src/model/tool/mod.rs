@@ -178,6 +178,12 @@ impl Source {
             && table::tool_with_kind(&id.kind).is_some_and(|tool| tool == self.tool)
     }
 
+    /// `namespace/name`, or the name alone.
+    pub(crate) fn qualified_name(&self) -> String {
+        let prefix = self.namespace.as_ref().map(|namespace| format!("{namespace}/"));
+        prefix.unwrap_or_default() + &self.name
+    }
+
     fn profile(&self) -> Option<&'static Profile> {
         PROFILES.iter().find(|profile| profile.tool == self.tool)
     }
@@ -211,12 +217,9 @@ impl Source {
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.namespace {
-            Some(namespace) => write!(f, "{} \"{namespace}/{}\"", self.tool.noun, self.name),
-            None if self.tool == Tool::PIPECD => {
-                write!(f, "the {} with ID \"{}\"", self.tool.noun, self.name)
-            }
-            None => write!(f, "{} \"{}\"", self.tool.noun, self.name),
+        match self.tool == Tool::PIPECD {
+            true => write!(f, "the {} with ID \"{}\"", self.tool.noun, self.name),
+            false => write!(f, "{} \"{}\"", self.tool.noun, self.qualified_name()),
         }
     }
 }

@@ -112,15 +112,14 @@ impl Patch {
 
     /// The part of a manifest that changes. A list has only its new items, and null marks a removal.
     pub(super) fn fragment(&self) -> Value {
-        let mut fragment = json!({});
-        for edit in &self.edits {
-            match edit {
-                Edit::Set { path, value, .. } => *place_of(&mut fragment, path) = value.clone(),
-                Edit::Append { list, item, .. } => *place_of(&mut fragment, list) = json!([item]),
-                Edit::MoveLast { .. } => {}
-            }
-        }
-        fragment
+        fragment_of(self.edits.iter())
+    }
+
+    /// The same without the removals. Pasted into a manifest, a null would clear its field with each apply.
+    pub(super) fn additions(&self) -> Value {
+        fragment_of(
+            self.edits.iter().filter(|it| !matches!(it, Edit::Set { value: Value::Null, .. })),
+        )
     }
 
     /// The target, to follow "in" or "from".
@@ -204,6 +203,18 @@ impl Edit {
 
 fn pointer(fields: &[&str]) -> String {
     Path::of(fields).pointer_in(&Value::Null).unwrap_or_default()
+}
+
+fn fragment_of<'a>(edits: impl Iterator<Item = &'a Edit>) -> Value {
+    let mut fragment = json!({});
+    for edit in edits {
+        match edit {
+            Edit::Set { path, value, .. } => *place_of(&mut fragment, path) = value.clone(),
+            Edit::Append { list, item, .. } => *place_of(&mut fragment, list) = json!([item]),
+            Edit::MoveLast { .. } => {}
+        }
+    }
+    fragment
 }
 
 /// Makes the maps and list items that lead to `path`.

@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{IgnoreRule, Source, Tool, patch::ListState, table};
 use crate::model::{
+    harmless::is_sync_option,
     limits,
     object::{Document, ObjectId, Path},
 };
@@ -29,8 +30,8 @@ pub(crate) struct SyncSettings {
 
     // The rest is Argo CD's.
     pub(super) option_list: ListState,
-    /// `None` if a recording has replaced its options.
-    pub(super) respects_rules: Option<bool>,
+    /// `None` if one of them may not be shown, or a recording has replaced it.
+    pub(crate) options: Option<Vec<String>>,
     pub(crate) self_heals: bool,
     pub(crate) applies_server_side: bool,
     /// It compares with a dry run, and so knows what the server drops and fills in.
@@ -60,7 +61,8 @@ impl SyncSettings {
         let policy = &tree["spec"]["syncPolicy"];
         let options = || policy["syncOptions"].as_array().into_iter().flatten();
         let has_option = |option: &str| options().any(|it| it == option);
-        let is_legible = options().all(|it| it.as_str().is_some_and(|it| it.contains('=')));
+        let legible =
+            |option: &Value| option.as_str().filter(|it| is_sync_option(it)).map(Into::into);
         let inputs = ["lastAttemptedRevision", "lastAttemptedConfigDigest", "observedGeneration"]
             .map(|key| part("status", key).to_string());
         Some(Self {
@@ -72,7 +74,7 @@ impl SyncSettings {
             rule_list: ListState::of(list, &tree),
             inputs: xxh3_64(inputs.concat().as_bytes()),
             option_list: ListState::of(SYNC_OPTIONS, &tree),
-            respects_rules: is_legible.then(|| has_option(RESPECT)),
+            options: options().take(limits::FIELDS).map(legible).collect(),
             self_heals: policy["automated"]["selfHeal"] == true
                 && policy["automated"]["enabled"] != false,
             applies_server_side: has_option("ServerSideApply=true"),
@@ -88,6 +90,10 @@ impl SyncSettings {
     /// How the objects that it declares name it.
     pub(crate) fn source(&self) -> Source {
         Source::named_by(&self.id, self.tool.clone())
+    }
+
+    pub(super) fn respects_rules(&self) -> Option<bool> {
+        Some(self.options.as_ref()?.iter().any(|it| it == RESPECT))
     }
 
     pub(crate) fn ignores(&self, id: &ObjectId, field: &Path) -> bool {

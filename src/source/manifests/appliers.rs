@@ -28,30 +28,45 @@ fn as_applier(manifest: &Manifest) -> Option<Value> {
         let rules = content["data"]
             .as_object()?
             .iter()
-            .filter_map(|(key, text)| rule_in(key, text.as_str()?));
+            .flat_map(|(key, text)| rules_in(key, text.as_str().unwrap_or_default()));
         Some(application(&Value::Null, &json!({"ignoreDifferences": Value::from_iter(rules)})))
     } else {
         Source::with_id(&manifest.id).map(|_| content.clone())
     }
 }
 
-/// One of `argocd-cm`'s settings as an entry of `ignoreDifferences`.
-fn rule_in(key: &str, text: &str) -> Option<Value> {
-    let setting = || serde_saphyr::from_str::<Value>(text).ok().filter(Value::is_object);
-    let (mut rule, (group, kind)) = match key.strip_prefix(IGNORED_EVERYWHERE) {
-        Some("all") => (setting()?, ("*", "*")),
-        Some(kind) => (setting()?, kind.split_once('_').unwrap_or(("", kind))),
-        None if key == "resource.compareoptions" && setting()?["ignoreAggregatedRoles"] == true => {
-            (json!({"jsonPointers": ["/rules"]}), ("rbac.authorization.k8s.io", "ClusterRole"))
-        }
-        None => return None,
+/// One of `argocd-cm`'s settings as entries of `ignoreDifferences`.
+fn rules_in(key: &str, text: &str) -> Vec<Value> {
+    let parsed = |text: &str| serde_saphyr::from_str::<Value>(text).unwrap_or_default();
+    let rule = |mut rule: Value, kind: &str, separator| {
+        let (group, kind) = kind.split_once(separator).unwrap_or(("", kind));
+        let (group, kind) = if kind == "all" { ("*", "*") } else { (group, kind) };
+        rule.as_object_mut()?
+            .extend([("group".into(), group.into()), ("kind".into(), kind.into())]);
+        Some(rule)
     };
-    (rule["group"], rule["kind"]) = (group.into(), kind.into());
-    Some(rule)
+    match (key, key.strip_prefix(IGNORED_EVERYWHERE)) {
+        (_, Some(kind)) => Vec::from_iter(rule(parsed(text), kind, '_')),
+        ("resource.customizations", _) => {
+            let by_kind = parsed(text);
+            let of_kind = |(kind, it): (&String, &Value)| {
+                rule(parsed(it["ignoreDifferences"].as_str()?), kind, '/')
+            };
+            by_kind.as_object().into_iter().flatten().filter_map(of_kind).collect()
+        }
+        ("resource.compareoptions", _) if parsed(text)["ignoreAggregatedRoles"] == true => {
+            Vec::from_iter(rule(
+                json!({"jsonPointers": ["/rules"]}),
+                "rbac.authorization.k8s.io/ClusterRole",
+                '/',
+            ))
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Returns it with each of its paths, and whether that includes the folders below.
-fn read(manifest: &Manifest, folder: &Path) -> Option<(Applier, Vec<(PathBuf, bool)>)> {
+fn read(manifest: &Manifest) -> Option<(Applier, Vec<(PathBuf, bool)>)> {
     let content = as_applier(manifest)?;
     let text = content.to_string();
     let mut settings = SyncSettings::of(&Document::parse(&text, None).ok()?)?;
@@ -62,7 +77,10 @@ fn read(manifest: &Manifest, folder: &Path) -> Option<(Applier, Vec<(PathBuf, bo
         let recurses = settings.tool != Tool::ARGO_CD || source["directory"]["recurse"] == true;
         Some((tidy(Path::new(source["path"].as_str()?.trim_start_matches('/'))), recurses))
     };
-    let paths = sources.clone().filter_map(path).collect();
+    let paths = sources.clone().filter(|_| spec["suspend"] != true).filter_map(path).collect();
+    let repositories = Vec::from_iter(
+        sources.clone().filter(|it| it["path"].is_string()).map(|it| &it["repoURL"]),
+    );
     // Anything that picks or renames objects counts as a patch.
     let edits = ["patches", "kustomize", "namePrefix", "nameSuffix", "components"];
     let patches = sources.clone().flat_map(|it| edits.map(|key| &it[key]));
@@ -71,18 +89,18 @@ fn read(manifest: &Manifest, folder: &Path) -> Option<(Applier, Vec<(PathBuf, bo
     let to = &spec["destination"];
     // Each cluster's folder tends to call its own cluster by the same address.
     let destination = json!([
-        folder.to_string_lossy(),
+        manifest.folder.to_string_lossy(),
         to["server"],
         to["name"],
         spec["kubeConfig"],
-        spec["source"]["repoURL"],
+        repositories,
         spec["sourceRef"],
         spec["targetNamespace"],
     ]);
     let applier = Applier {
         is_placed: false,
         destination: destination.to_string(),
-        namespace: to["namespace"].as_str().map(Into::into),
+        namespace: to["namespace"].as_str().or(spec["targetNamespace"].as_str()).map(Into::into),
         patches: patches.map(Value::to_string).collect(),
         settings,
     };
@@ -91,7 +109,7 @@ fn read(manifest: &Manifest, folder: &Path) -> Option<(Applier, Vec<(PathBuf, bo
 
 /// A path starts at the top of a repository, which is not known, so a folder need only end in it.
 pub(super) fn place(input: &mut Input, bundles: Vec<Rooted>) {
-    let found = input.manifests.iter().filter_map(|it| read(it, input.folder_of(it)));
+    let found = input.manifests.iter().filter_map(read);
     let (mut appliers, paths): (Vec<_>, Vec<_>) = found.unzip();
     let mut by_path = HashMap::<&Path, Vec<(usize, bool)>>::default();
     for (place, paths) in paths.iter().enumerate() {
@@ -109,10 +127,10 @@ pub(super) fn place(input: &mut Input, bundles: Vec<Rooted>) {
                 if height > 0 && folder.join("kustomization.yaml").is_file() {
                     break;
                 }
-                let endings = (0..folder.iter().count())
+                let mut endings = (0..folder.iter().count())
                     .map(|skip| PathBuf::from_iter(folder.iter().skip(skip)));
-                let nearby =
-                    endings.flat_map(|ending| by_path.get(&*ending).cloned().unwrap_or_default());
+                // `base/web` ends in `web` too, and the longest is the one that is meant.
+                let nearby = endings.find_map(|ending| by_path.get(&*ending)).into_iter().flatten();
                 found
                     .extend(nearby.filter(|(_, recurses)| height == 0 || *recurses).map(|it| it.0));
             }
@@ -122,8 +140,16 @@ pub(super) fn place(input: &mut Input, bundles: Vec<Rooted>) {
     };
     for (root, mut bundle) in bundles {
         for manifest in &mut bundle.manifests {
-            manifest.appliers = appliers_of(root.as_deref().unwrap_or(input.folder_of(manifest)));
+            manifest.appliers = appliers_of(root.as_deref().unwrap_or(&manifest.folder));
             manifest.appliers.iter().for_each(|place| appliers[*place].is_placed = true);
+            let mut namespaces =
+                manifest.appliers.iter().map(|place| appliers[*place].namespace.as_deref());
+            if let Some(Some(first)) = namespaces.next()
+                && manifest.id.namespace.is_empty()
+                && namespaces.all(|other| other == Some(first))
+            {
+                manifest.put_into(first);
+            }
         }
         input.bundles.push(bundle);
     }

@@ -4,6 +4,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use serde_json::Value;
@@ -11,6 +12,7 @@ use serde_json::Value;
 use super::{Input, saved, saved::SavedError, tidy};
 use crate::model::{
     manifest::{Bundle, Manifest},
+    object::ObjectId,
     text::counted,
 };
 
@@ -37,6 +39,7 @@ struct Tree {
     named: BTreeSet<PathBuf>,
     /// The resources that are URLs, or are missing.
     absent: BTreeSet<PathBuf>,
+    followed: BTreeSet<PathBuf>,
 }
 
 /// Returns a bundle for each kustomization that no other lists, and takes their files out of `found`.
@@ -71,28 +74,30 @@ pub(super) fn bundles(
         tree.named.extend(paths.into_iter().chain([file]));
         tree.kustomizations.insert(folder, content);
     }
-    // What lies beside a kustomization and is not listed is not applied.
-    let is_beside =
-        |path: &Path| path.parent().is_some_and(|it| tree.kustomizations.contains_key(it));
+    // What lies under a kustomization and is not listed is not applied.
+    let is_under = |path: &Path| path.ancestors().any(|it| tree.kustomizations.contains_key(it));
     let unlisted = found.extract_if(.., |path, is_named| {
-        tree.named.contains(path) || (is_beside(path) && !*is_named)
+        tree.named.contains(path) || (is_under(path) && !*is_named)
     });
     let unlisted = unlisted.filter(|(path, _)| !tree.named.contains(path)).count();
     input.notes.extend((unlisted > 0).then(|| {
         format!(
-            "It leaves out {} that the kustomization beside it does not list",
+            "It leaves out {} under a kustomization, but in no list of resources",
             counted(unlisted, "file")
         )
     }));
 
-    let is_root = |(folder, content): &(&PathBuf, &Value)| {
-        !(tree.named.contains(*folder) || content["kind"] == "Component") || renames(content)
-    };
-    let roots = Vec::from_iter(tree.kustomizations.iter().filter(is_root).map(|it| it.0.clone()));
+    let is_component = |content: &Value| content["kind"] == "Component";
+    let folders = tree.kustomizations.iter().filter(|(_, content)| !is_component(content));
+    let mut folders = Vec::from_iter(folders.map(|(folder, _)| folder.clone()));
+    // Those that only list each other come last.
+    folders.sort_by_key(|folder| tree.named.contains(folder));
     let mut bundles = Vec::new();
-    for root in roots {
-        let bundle = tree.follow(input, &root)?;
-        bundles.push((Some(Path::new(".").join(root)), bundle));
+    for root in folders {
+        if !tree.followed.contains(&root) {
+            let found = tree.follow(input, &root)?.into_iter();
+            bundles.extend(found.map(|bundle| (Some(Path::new(".").join(&root)), bundle)));
+        }
     }
     input.notes.extend((!tree.absent.is_empty()).then(|| {
         format!(
@@ -125,33 +130,39 @@ fn patch_files<'a>(folder: &'a Path, kustomization: &'a Value) -> impl Iterator<
 }
 
 impl Tree {
-    fn follow(&mut self, input: &mut Input, root: &Path) -> Result<Bundle, SavedError> {
-        let is_renamed = renames(&self.kustomizations[root]);
-        let mut bundle = Bundle { is_kustomized: true, is_renamed, ..Bundle::default() };
+    /// Each kustomization that gives its objects other names begins a bundle of its own.
+    fn follow(&mut self, input: &mut Input, root: &Path) -> Result<Vec<Bundle>, SavedError> {
+        let new = |is_renamed| Bundle { is_kustomized: true, is_renamed, ..Bundle::default() };
+        let (mut bundles, mut patches) = (vec![new(false)], Vec::new());
         // The outermost namespace wins.
-        let mut waiting = vec![(root.to_owned(), None)];
+        let mut waiting = vec![(root.to_owned(), None, 0)];
         for _ in 0..MAX_FOLLOWED {
-            let Some((folder, outer)) = waiting.pop() else { break };
+            let Some((folder, outer, mut bundle)) = waiting.pop() else { break };
             let kustomization = &self.kustomizations[&folder];
             let namespace = outer.or(kustomization["namespace"].as_str());
+            if renames(kustomization) {
+                bundle = bundles.len();
+                bundles.push(new(true));
+            }
             for entry in list(kustomization, PATCHES) {
                 let file = patch_file(&folder, entry).filter(|it| it.is_file());
                 let text = file.map(|it| saved::read_text(&it)).transpose()?;
-                bundle.patches.push(format!("{entry}{}", text.unwrap_or_default()));
+                patches.push(format!("{entry}{}", text.unwrap_or_default()));
             }
             for path in resources(&folder, kustomization) {
-                match self.kustomizations.get(&path) {
-                    // It has a bundle of its own.
-                    Some(inner) if renames(inner) => {}
-                    Some(_) => waiting.push((path, namespace)),
-                    None if path.is_file() => {
-                        let file = input.file(&path, false)?;
-                        let manifests = file.iter().flat_map(|file| input.manifests_in(*file));
-                        bundle.manifests.extend(manifests.map(|it| in_namespace(it, namespace)));
-                    }
-                    None => drop(self.absent.insert(path)),
+                if self.kustomizations.contains_key(&path) {
+                    waiting.push((path, namespace, bundle));
+                } else if path.is_file() {
+                    let file = input.file(&path, false)?;
+                    let manifests = file.iter().flat_map(|file| input.manifests_in(*file));
+                    bundles[bundle]
+                        .manifests
+                        .extend(manifests.map(|it| in_namespace(it, namespace)));
+                } else {
+                    self.absent.insert(path);
                 }
             }
+            self.followed.insert(folder);
         }
         input.warnings.extend((!waiting.is_empty()).then(|| {
             format!(
@@ -159,12 +170,19 @@ impl Tree {
                 Path::new(".").join(root).display()
             )
         }));
-        let Bundle { manifests, patches, .. } = &mut bundle;
+        let patches = Arc::<[String]>::from(patches);
         let deletions = Vec::from_iter(
             patches.iter().filter(|it| it.contains("$patch") && it.contains("delete")),
         );
-        manifests.retain(|it| !deletions.iter().any(|patch| patch.contains(&*it.id.kind.name)));
-        Ok(bundle)
+        for bundle in &mut bundles {
+            let deletes = |patch: &str, id: &ObjectId| {
+                patch.contains(&*id.kind.name)
+                    && (patch.contains(&*id.name) || patch.contains("\"target\""))
+            };
+            bundle.manifests.retain(|it| !deletions.iter().any(|patch| deletes(patch, &it.id)));
+            bundle.patches = patches.clone();
+        }
+        Ok(bundles)
     }
 }
 

@@ -12,7 +12,7 @@ use serde_saphyr::Spanned;
 use super::{Input, tidy};
 use crate::{
     model::{manifest::Location, object::Path},
-    source::yaml_options,
+    source::saved::lenient_yaml,
 };
 
 /// The keys or positions of a map or a list, each with its line.
@@ -72,7 +72,7 @@ impl Node {
 
 /// Each document, with the number of lines before the text that its own lines count from.
 fn documents(text: &str) -> Vec<(u64, Node)> {
-    let yaml = |text: &str| serde_saphyr::from_multiple_with_options::<Node>(text, yaml_options());
+    let yaml = |text: &str| serde_saphyr::from_multiple_with_options::<Node>(text, lenient_yaml());
     let json: Result<Vec<&RawValue>, _> =
         serde_json::Deserializer::from_str(text).into_iter().collect();
     let Ok(json) = json else {

@@ -9,6 +9,7 @@ mod render;
 
 use std::{
     collections::BTreeMap,
+    io::ErrorKind::InvalidData,
     ops::Range,
     path::{Component, Path, PathBuf},
     sync::Arc,
@@ -29,8 +30,7 @@ const STANDARD_INPUT: &str = "(standard input)";
 /// A text with manifests in it.
 struct File {
     name: Arc<str>,
-    /// Empty for standard input and a command's output.
-    folder: PathBuf,
+    folder: Arc<Path>,
     text: String,
     /// The numbers of its manifests.
     manifests: Range<usize>,
@@ -148,7 +148,10 @@ impl Input {
         };
         match saved::read_text(path).and_then(|text| self.add(name, folder, text, is_named)) {
             // A folder may hold templates and other YAML too.
-            Err(error @ SavedError::Invalid { .. }) if !is_named => {
+            Err(error)
+                if !is_named
+                    && !matches!(&error, SavedError::Read { source, .. } if source.kind() != InvalidData) =>
+            {
                 self.warnings.push(error.to_string())
             }
             result => {
@@ -166,7 +169,7 @@ impl Input {
         text: String,
         is_named: bool,
     ) -> Result<(), SavedError> {
-        let documents = saved::documents(name, &text)?;
+        let (documents, folder) = (saved::documents(name, &text)?, Arc::<Path>::from(folder));
         let (name, first): (Arc<str>, _) = (name.to_string_lossy().into(), self.manifests.len());
         let objects = documents.into_iter().enumerate().flat_map(|(document, content)| {
             saved::unpack(content)
@@ -199,6 +202,7 @@ impl Input {
                 id,
                 content: content.into(),
                 file: name.clone(),
+                folder: folder.clone(),
                 appliers: Vec::new(),
                 stored: None,
             });
@@ -209,9 +213,5 @@ impl Input {
 
     fn manifests_in(&self, file: usize) -> &[Manifest] {
         &self.manifests[self.files[file].manifests.clone()]
-    }
-
-    fn folder_of(&self, manifest: &Manifest) -> &Path {
-        &self.files[self.addresses[manifest.number].file].folder
     }
 }

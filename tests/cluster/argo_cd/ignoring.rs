@@ -208,7 +208,9 @@ fn a_patch_heeds_what_the_application_has_and_says_where_that_is_declared() {
 #[test]
 fn a_random_value_is_ignored_and_a_pruned_child_is_left_alone() {
     isolated(NEWEST, |version| {
-        let plane = ControlPlane::start(version);
+        let mut plane = ControlPlane::start(version);
+        // Argo CD prunes in the foreground.
+        plane.start_only("garbagecollector");
         let by_label = json!({"application.resourceTrackingMethod": "label"});
         let (argo, api) = (ArgoCd::start(&plane, STEADY, by_label), plane.api.clone());
         let watchdog = Watchdog::start(&plane, &[]);

@@ -76,6 +76,7 @@ fn a_hook_that_is_retried_is_stopped_and_an_object_is_left_to_one_application() 
         let mut retrying = argo.application("retrying");
         retrying["spec"]["syncPolicy"]["retry"] =
             json!({"limit": -1, "backoff": {"duration": "1s", "factor": 1}});
+        retrying["spec"]["syncPolicy"]["syncOptions"] = json!(["RespectIgnoreDifferences=true"]);
         let deployed = config_map("deployed", json!({}));
         argo.deploy(&retrying, &[hook, deployed.clone()]);
 
@@ -104,8 +105,9 @@ fn a_hook_that_is_retried_is_stopped_and_an_object_is_left_to_one_application() 
         assert_eq!((uid(), phase()), (before, "Failed".into()));
 
         run(&plane, &retried["stopgap"]["undo"]);
-        wait_until("the sync to start again", || phase() == "Running");
         wait_until("the hook to fail again", || phase() == "Failed");
+        let sync = argo.stored("retrying")["status"]["operationState"]["operation"]["sync"].take();
+        assert_eq!(sync["syncOptions"], retrying["spec"]["syncPolicy"]["syncOptions"]);
         argo.wait_for_sync("retrying", &argo.commit("retrying", std::slice::from_ref(&deployed)));
         api.get(&path_of(&deployed)).unwrap();
         argo.wait_for_sync("right", &argo.commit("right", &[shared("later"), own("right")]));

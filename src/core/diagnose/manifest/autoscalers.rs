@@ -10,6 +10,7 @@ use crate::{
     },
     model::{
         cause::Code,
+        limits,
         manifest::Manifest,
         object::{Document, Operation, Path, whole_number},
         pattern::Pattern,
@@ -18,6 +19,7 @@ use crate::{
     },
 };
 
+#[derive(Clone)]
 struct Autoscaler<'a> {
     manifest: &'a Manifest,
     /// It is among the manifests, and not only in the cluster.
@@ -69,34 +71,48 @@ impl<'a> Autoscaler<'a> {
     }
 }
 
-/// A manifest without a namespace gets that of the others.
-fn are_neighbours(a: &Manifest, b: &Manifest) -> bool {
-    a.id.namespace == b.id.namespace || a.id.namespace.is_empty() || b.id.namespace.is_empty()
+/// Where an object is, as far as its manifest says.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place<'a> {
+    Namespace(&'a str),
+    /// With whether it names a namespace. In one folder, those that do not get that of the others.
+    Folder(&'a std::path::Path, bool),
+}
+
+/// Its own places or, with `is_other`, those of the objects that may share its namespace.
+fn places(manifest: &Manifest, is_other: bool) -> [Place<'_>; 2] {
+    let namespace = &*manifest.id.namespace;
+    [Place::Namespace(namespace), Place::Folder(&manifest.folder, namespace.is_empty() == is_other)]
 }
 
 pub(super) fn check(given: &[&Manifest], setting: &Setting<'_>) -> Vec<Flaw> {
     let all = given.iter().map(|it| (*it, true)).chain(setting.others.iter().map(|it| (it, false)));
-    let mut by_target = HashMap::<_, Vec<Autoscaler<'_>>>::default();
-    let mut flaws = Vec::new();
-    for (manifest, is_given) in all.clone() {
+    let is_paused = |it: &Manifest| {
+        it.annotation("autoscaling.keda.sh/paused") == Some("true")
+            || it.annotation("autoscaling.keda.sh/paused-replicas").is_some()
+    };
+    let (mut by_target, mut flaws) = (HashMap::<_, Vec<Autoscaler<'_>>>::default(), Vec::new());
+    for (manifest, is_given) in all.clone().filter(|(it, _)| !is_paused(it)) {
         let Some(target) = target_of(manifest) else { continue };
-        let (new, known) =
-            (Autoscaler::of(manifest, is_given), by_target.entry(target).or_default());
+        let new = Autoscaler::of(manifest, is_given);
+        let known = places(manifest, true).map(|place| by_target.get(&(target, place)));
+        let known = Vec::from_iter(known.into_iter().flatten().flatten().take(limits::FIELDS));
         // KEDA's own HPA, or one that it takes over.
-        let is_same = |it: &Autoscaler<'_>| {
-            it.hpa == new.hpa && it.manifest.id.namespace == manifest.id.namespace
-        };
-        if known.iter().any(is_same) {
+        if known.iter().any(|it| it.hpa == new.hpa) {
             continue;
         }
-        let rival = known.iter().find(|it| it.is_given && are_neighbours(it.manifest, manifest));
+        // Without a namespace, two folders are more likely two environments.
+        let is_near = |it: &Manifest| !it.id.namespace.is_empty() || it.folder == manifest.folder;
+        let rival = known.iter().find(|it| it.is_given && is_near(it.manifest));
         flaws.extend(rival.and_then(|rival| several(rival, &new, target)));
-        known.push(new);
+        for place in places(manifest, false) {
+            by_target.entry((target, place)).or_default().push(new.clone());
+        }
     }
     for (workload, is_given) in all {
-        let scalers = by_target.get(&(&*workload.id.kind.name, &*workload.id.name));
-        let mut scalers =
-            scalers.into_iter().flatten().filter(|it| are_neighbours(it.manifest, workload));
+        let target = (&*workload.id.kind.name, &*workload.id.name);
+        let scalers = places(workload, true).map(|place| by_target.get(&(target, place)));
+        let mut scalers = scalers.into_iter().flatten().flatten().take(limits::FIELDS);
         flaws.extend(scalers.find_map(|scaler| pinned(workload, is_given, scaler, setting)));
     }
     flaws.extend(given.iter().flat_map(|it| of_scaled_object(it, setting)));
@@ -164,6 +180,14 @@ fn pinned(
     } else {
         Flaw { place: (scaler.manifest.number, target_field()), ..flaw }
     })
+}
+
+/// For replicas in a base that other overlays use without an autoscaler.
+pub(super) fn in_overlay() -> Fix {
+    Fix::new(
+        "Have the kustomization that adds the autoscaler remove spec.replicas with a patch. Other overlays need the count, so leave it in this file",
+        scaling::DROP_TO_ONE,
+    )
 }
 
 fn of_scaled_object(manifest: &Manifest, setting: &Setting<'_>) -> Vec<Flaw> {

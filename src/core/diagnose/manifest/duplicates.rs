@@ -37,7 +37,7 @@ pub(super) fn within(manifests: &[&Manifest]) -> Vec<Flaw> {
             }
             false => "The two differ, so each undoes the other whenever both are applied.",
         };
-        twice(manifest, Fit::certain_if(!is_alike), story, evidence)
+        twice(manifest, Fit::certain_if(first.file == manifest.file), story, evidence)
     });
     again.collect()
 }

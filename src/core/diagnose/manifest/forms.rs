@@ -55,7 +55,7 @@ pub(super) fn check(manifest: &Manifest, setting: &Setting<'_>) -> Vec<Flaw> {
 
     let mismatches = intent::compare(&manifest.content, &object.tree());
     let is_new = |(field, _): &(Path, Writer)| {
-        !setting.ignores(manifest, field) && super::rivals::check(manifest, setting).is_none()
+        !setting.overlooks(manifest, field) && super::rivals::check(manifest, setting).is_none()
     };
     let fights = contested(&mismatches, object).into_iter().filter(is_new);
     let fights = fights.filter_map(|(field, rival)| stage.fight(field, rival));

@@ -8,7 +8,7 @@ mod renders;
 mod rivals;
 
 pub(crate) use autoscalers::target_of;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 pub(crate) use renders::compare_renders;
 use serde_json::Value;
 
@@ -21,7 +21,7 @@ use crate::{
         manifest::{Applier, Bundle, Manifest},
         object::{HOOKS, Path},
         pattern::Pattern,
-        tool::{Conflict, Declared, Fix, Patch, Source, SyncSettings},
+        tool::{Conflict, Declared, Fix, Patch, Source, SyncSettings, Tool},
     },
 };
 
@@ -51,6 +51,7 @@ pub(crate) struct Flaw {
 pub(crate) fn check_manifests(bundles: &[Bundle], setting: &Setting<'_>) -> (Vec<Flaw>, usize) {
     let (mut flaws, mut patched) =
         (duplicates::among_appliers(bundles, setting), HashSet::default());
+    let mut uses = HashMap::<_, usize>::default();
     for bundle in bundles {
         let kept = Vec::from_iter(bundle.manifests.iter().filter(|it| it.is_kept_in_sync()));
         let mut found = autoscalers::check(&kept, setting);
@@ -60,19 +61,26 @@ pub(crate) fn check_manifests(bundles: &[Bundle], setting: &Setting<'_>) -> (Vec
                 rivals::check(manifest, setting).into_iter().chain(forms::check(manifest, setting)),
             );
         }
+        let by_number = HashMap::from_iter(kept.iter().map(|it| (it.number, *it)));
+        by_number.keys().for_each(|number| *uses.entry(*number).or_default() += 1);
         for flaw in found {
-            let manifest = kept.iter().find(|it| it.number == flaw.place.0);
-            let appliers = manifest.into_iter().flat_map(|it| setting.appliers_of(it));
+            let appliers =
+                by_number.get(&flaw.place.0).into_iter().flat_map(|it| setting.appliers_of(it));
             let mut patches = bundle.patches.iter().chain(appliers.flat_map(|it| &it.patches));
             match patches.any(|patch| flaw.may_be_removed_by(patch)) {
-                true => drop(patched.insert(flaw.place)),
+                true => drop(patched.insert(flaw.key())),
                 false => flaws.push(flaw),
             }
         }
     }
-    let mut seen = HashSet::default();
-    flaws.retain(|it| seen.insert((it.place.clone(), it.diagnosis.cause_code())));
-    patched.retain(|place| flaws.iter().all(|flaw| flaw.place != *place));
+    let mut times = HashMap::<_, usize>::default();
+    flaws.retain(|flaw| *times.entry(flaw.key()).and_modify(|it| *it += 1).or_insert(1) == 1);
+    for flaw in flaws.iter_mut().filter(|it| it.place.1.is_replicas()) {
+        if uses.get(&flaw.place.0).is_some_and(|uses| *uses > times[&flaw.key()]) {
+            flaw.diagnosis.causes[0].fix = autoscalers::in_overlay();
+        }
+    }
+    patched.retain(|key| !times.contains_key(key));
     (flaws, patched.len())
 }
 
@@ -108,6 +116,10 @@ impl Flaw {
         let field = diagnosis.fields.first().cloned();
         let field = field.unwrap_or_else(|| Path::of(&["metadata", "name"]));
         Self { diagnosis, place: (manifest.number, field) }
+    }
+
+    fn key(&self) -> ((usize, Path), &'static str) {
+        (self.place.clone(), self.diagnosis.cause_code())
     }
 
     /// Another number of replicas is as bad as the first.
@@ -159,13 +171,25 @@ impl Setting<'_> {
 
     /// Whether whatever applies it leaves the field to other writers. In doubt, it does.
     fn ignores(&self, manifest: &Manifest, field: &Path) -> bool {
-        let may_apply = |it: &&Applier| !it.is_placed || manifest.appliers.is_empty();
+        // A HelmRelease applies only what its chart renders.
+        let may_apply = |it: &&Applier| {
+            (!it.is_placed || manifest.appliers.is_empty())
+                && (it.settings.tool != Tool::FLUX_HELM_RELEASE
+                    || manifest.folder.as_os_str().is_empty())
+        };
         let unplaced = self.appliers.iter().filter(may_apply).map(|it| &it.settings);
         let is_made_once = manifest
             .annotation("kustomize.toolkit.fluxcd.io/ssa")
             .is_some_and(|policy| policy.eq_ignore_ascii_case("IfNotPresent"));
         is_made_once
             || unplaced.chain(self.settings_of(manifest)).any(|it| it.ignores(&manifest.id, field))
+    }
+
+    /// The same, or it takes the manifest's empty value for none, as Argo CD's server-side apply does.
+    fn overlooks(&self, manifest: &Manifest, field: &Path) -> bool {
+        let is_empty = field.value_in(&manifest.content).is_none_or(|value| value == "");
+        (is_empty && self.settings_of(manifest).iter().any(|it| it.applies_server_side))
+            || self.ignores(manifest, field)
     }
 
     /// The setting of the tool that has applied it, or else the removal of the fields.

@@ -35,14 +35,13 @@ pub(crate) fn compare_renders(
             }
             None => fields.push(Path::of(&["metadata", "name"])),
         }
+        fields.retain(|field| !setting.ignores(manifest, field));
         differing.push((manifest, fields));
     }
     // A checksum only follows what it is made from.
     let has_a_source = differing.iter().flat_map(|it| &it.1).any(|it| !is_named_a_checksum(it));
     let flaw = |(manifest, mut fields): (&Manifest, Vec<Path>)| {
-        fields.retain(|it| {
-            !(has_a_source && is_named_a_checksum(it)) && !setting.ignores(manifest, it)
-        });
+        fields.retain(|it| !(has_a_source && is_named_a_checksum(it)));
         let named = listed(Some(&fields[..]).filter(|it| !it.is_empty())?);
         let action = match has_a_source {
             true => format!(

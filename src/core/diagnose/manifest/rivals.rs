@@ -80,14 +80,7 @@ fn placeholders(manifest: &Manifest, setting: &Setting<'_>) -> Option<Flaw> {
         |key: &str| manifest.annotation(key).is_some_and(|it| !matches!(it, "" | "false"));
     let injector = INJECTIONS.iter().find(|(key, _)| is_asked_for(key)).map(|(_, by)| *by);
     let is_reset = |(field, value): &(Path, &Value)| {
-        // Argo CD's server-side apply takes an empty one for none.
-        let is_overlooked = || {
-            (value.is_null() || *value == "")
-                && setting.settings_of(manifest).iter().any(|it| it.applies_server_side)
-        };
-        (injector.is_some() || *value == PLACEHOLDER)
-            && !is_overlooked()
-            && !setting.ignores(manifest, field)
+        (injector.is_some() || *value == PLACEHOLDER) && !setting.overlooks(manifest, field)
     };
     let fields =
         Vec::from_iter(bundles(manifest).into_iter().filter(is_reset).map(|(field, _)| field));
