@@ -17,6 +17,7 @@ use std::{
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use support::{
+    api::path_of,
     clients::{self, Client},
     control_plane::ControlPlane,
     loops::{self, Actor},
@@ -57,6 +58,20 @@ fn unstored_loops() -> Option<((Actor, Client), Loopwatch, ControlPlane)> {
     Some(((webhook::apply_loop(&plane, PACE), clients::getter(&plane, 30.0)), loopwatch, plane))
 }
 
+/// The tests run the real Argo CD, which would need a network namespace here.
+fn argo_cd(plane: &ControlPlane) -> Actor {
+    let ([mut manifest, autoscaler], api) = (loops::pinned_under_an_hpa(plane), plane.api.clone());
+    manifest["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"] =
+        "search:apps/Deployment:shop/search".into();
+    api.apply("argocd-controller", &manifest).unwrap();
+    api.create("argocd-controller", &autoscaler).unwrap();
+    Actor::every(PACE, move || {
+        if api.get(&path_of(&manifest)).unwrap()["spec"]["replicas"] != 2 {
+            api.apply("argocd-controller", &manifest).unwrap();
+        }
+    })
+}
+
 fn main() -> ExitCode {
     let interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
@@ -85,7 +100,8 @@ fn main() -> ExitCode {
         expected -= 2;
     }
 
-    let _actors = (loops::enact_all(&plane, PACE), loops::evictions(&plane.api, PACE / 2));
+    let _actors =
+        (loops::enact_all(&plane, PACE), argo_cd(&plane), loops::evictions(&plane.api, PACE / 2));
     let began = Instant::now();
     let mut shown = [0; 2];
     let mut found = 0;

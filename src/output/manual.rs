@@ -12,9 +12,9 @@ macro_rules! pages {
 }
 
 const PAGES: &[(&str, &str)] = pages!(
-    "alerts" "architecture" "ci" "configuration" "findings" "hpa" "install" "investigating"
-    "metrics" "page" "patterns" "performance" "reference" "reliability" "requests" "running" "testing"
-    "top"
+    "alerts" "architecture" "ci" "configuration" "findings" "fixes" "hpa" "install"
+    "investigating" "lint" "metrics" "page" "patterns" "performance" "reference" "reliability" "requests"
+    "running" "testing" "top"
 );
 
 /// Renders a page. `name` is its file name in `docs`, so links between pages work unchanged.

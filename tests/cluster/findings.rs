@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    MIDDLE, NEWEST, config_map, hurried, on_each_version,
+    MIDDLE, NEWEST,
+    argo_cd::{ArgoCd, isolated},
+    config_map, hurried, on_each_version,
     support::{
         api::path_of,
         control_plane::ControlPlane,
@@ -29,10 +31,14 @@ pub(crate) fn open_findings(loopwatch: &Loopwatch) -> Vec<String> {
 
 on_each_version!(each_loop_is_one_finding_until_it_stops);
 fn each_loop_is_one_finding_until_it_stops(version: &str) {
+    isolated(version, loops_begin_and_stop);
+}
+
+fn loops_begin_and_stop(version: &str) {
     let mut plane = ControlPlane::start(version);
     loops::set_stage(&mut plane);
     let mut loopwatch = Loopwatch::start(&plane, &["--config", &hurried(&plane), "--emit-events"]);
-    let actors = loops::enact_all(&plane, PACE);
+    let actors = (ArgoCd::pinning_replicas(&plane), loops::enact_all(&plane, PACE));
 
     // Before 1.22 a write to /scale leaves no trace, so the HPA controller is only suspected.
     let scaler = if plane.minor < 22 { "" } else { ",kube-controller-manager" };

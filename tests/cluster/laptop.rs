@@ -5,7 +5,9 @@ use std::{fs, path::Path, time::Duration};
 use serde_json::{Value, json};
 
 use crate::{
-    MIDDLE, NEWEST, config_map, hurried,
+    MIDDLE, NEWEST,
+    argo_cd::{ArgoCd, isolated},
+    config_map, hurried,
     support::{
         api::path_of,
         control_plane::ControlPlane,
@@ -35,7 +37,11 @@ fn verdicts(run: &Finished) -> Vec<String> {
 
 #[test]
 fn a_scan_and_a_replayed_recording_give_the_same_findings_and_no_secret() {
-    let mut plane = ControlPlane::start(MIDDLE);
+    isolated(MIDDLE, scan_and_replay);
+}
+
+fn scan_and_replay(version: &str) {
+    let mut plane = ControlPlane::start(version);
     loops::set_stage(&mut plane);
     let (api, admin, config) = (plane.api.clone(), plane.file("admin.kubeconfig"), hurried(&plane));
     let mut secretive = loops::deployment("secretive", 0);
@@ -62,14 +68,15 @@ fn a_scan_and_a_replayed_recording_give_the_same_findings_and_no_secret() {
     ];
     // The watchdog starts last, and shows when the others have had enough to see.
     let watchdog = Loopwatch::start(&plane, &["--config", &config]);
-    let _loops = loops::enact_all(&plane, Duration::from_millis(1_500));
+    let _loops =
+        (ArgoCd::pinning_replicas(&plane), loops::enact_all(&plane, Duration::from_millis(1_500)));
     let expected = if plane.minor < 27 { 4 } else { 1 };
     wait_until("the findings", || watchdog.sum("loopwatch_finding", &[]) == expected);
     for side in ["left", "right"].repeat(3) {
         api.patch(side, &slow, &json!({"data": {"url": format!("hunter2-{side}")}})).unwrap();
     }
     let applies = || watchdog.sum("loopwatch_writes_total", &[("manager", "argocd-controller")]);
-    let enough = applies() + 5;
+    let enough = applies() + 3;
     wait_until("a few more repeats", || applies() >= enough);
 
     let [recorded, scanned, text] = commands.each_mut().map(|command| Finished {

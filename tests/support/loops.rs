@@ -1,4 +1,4 @@
-//! Five well-known loops, enacted by scripted clients under the real tools' manager names, beside
+//! Well-known loops, enacted by scripted clients under the real tools' manager names, beside
 //! healthy traffic. The API server and its controllers are real.
 
 use std::{
@@ -182,21 +182,11 @@ pub(crate) fn kubectl_apply(plane: &ControlPlane, manifest: &Value, pause: Durat
     })
 }
 
-/// Argo CD resets the Deployment `search` to 2 replicas, and its HPA scales it back to 5.
-pub(crate) fn argo_cd(plane: &ControlPlane, pause: Duration) -> Actor {
-    let mut manifest = deployment("search", 2);
-    manifest["metadata"]["annotations"] =
-        json!({"argocd.argoproj.io/tracking-id": "search:apps/Deployment:shop/search"});
+/// The Deployment `search` with 2 replicas, and an HPA that scales it to 5.
+pub(crate) fn pinned_under_an_hpa(plane: &ControlPlane) -> [Value; 2] {
     let mut autoscaler = hpa(plane, "search", "search", &[queue_metric("2")]);
     autoscaler["spec"]["minReplicas"] = 5.into();
-    let api = plane.api.clone();
-    api.apply("argocd-controller", &manifest).unwrap();
-    api.create("argocd-controller", &autoscaler).unwrap();
-    Actor::every(pause, move || {
-        if api.get(&path_of(&manifest)).unwrap()["spec"]["replicas"] != 2 {
-            api.apply("argocd-controller", &manifest).unwrap();
-        }
-    })
+    [deployment("search", 2), autoscaler]
 }
 
 /// Gives each pod of `app` that is still pending this status, as its node would.
@@ -218,13 +208,12 @@ pub(crate) fn evictions(api: &Api, pause: Duration) -> Actor {
     kubelet(api, "uploads", json!({"phase": "Failed", "reason": "Evicted"}), pause)
 }
 
-/// The four loops over HPAs, and the rollouts. A server stores an unchanged write at most once a second.
-pub(crate) fn enact_all(plane: &ControlPlane, pause: Duration) -> [Actor; 5] {
+/// The three loops over HPAs, and the rollouts. A server stores an unchanged write at most once a second.
+pub(crate) fn enact_all(plane: &ControlPlane, pause: Duration) -> [Actor; 4] {
     [
         flux(plane, pause),
         keda(&plane.api, vec![keda_hpa(plane, "api")], pause),
         pipecd(plane, pause),
-        argo_cd(plane, pause),
         rollouts(&plane.api, pause),
     ]
 }

@@ -39,7 +39,13 @@ heartbeats:
       - status.operationState
   # Argo CD's reports on an application's objects. A loop behind them shows in those, or in its self-heals.
   - kind: Application.argoproj.io
-    field: [status.reconciledAt, status.sync.status, status.resources, status.health, status.conditions]
+    field:
+      - status.conditions
+      - status.health
+      - status.reconciledAt
+      - status.resources
+      - status.summary
+      - status.sync.status
   - field:
       - metadata.annotations["argocd.argoproj.io/application-set-refresh"]
       - metadata.annotations["reconcile.fluxcd.io/*At"]

@@ -89,5 +89,7 @@ pub(super) fn of(code: Code, case: &Case<'_>) -> Option<Patch> {
         _ => return None,
     };
     (!edits.is_empty()).then_some(())?;
-    edits.into_iter().try_fold(patch, |patch, (path, value)| patch.set_in(&manifest, &path, value))
+    // The stored positions will do, since the patch checks each item's name.
+    let manifest = if manifest.is_null() { &case.tree } else { &manifest };
+    edits.into_iter().try_fold(patch, |patch, (path, value)| patch.set_in(manifest, &path, value))
 }

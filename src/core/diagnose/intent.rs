@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::core::fact::Attempt;
 use crate::model::{
     cause::Code,
-    harmless::is_item_name,
+    harmless::item_of,
     object::{Document, Path, Quantity, Segment, tree_of},
     request::{Answer, Known, Request, Target, Verb},
 };
@@ -246,14 +246,11 @@ fn walk(path: &Path, sent: &Value, stored: &Value, found: &mut Vec<Mismatch>) {
             let by_name: HashMap<_, _> =
                 stored_items.iter().rev().map(|stored| (&stored["name"], stored)).collect();
             for (index, item) in items.iter().enumerate() {
-                let name = &item["name"];
-                let (segment, twin) =
-                    if name.is_string() && is_item_name(path, name) && !path.is_opaque() {
-                        let twin = by_name.get(name).copied();
-                        (Segment::Item { key: "name".into(), value: name.clone() }, twin)
-                    } else {
-                        (Segment::Index(index), stored_items.get(index))
-                    };
+                let segment = item_of(path, index, item);
+                let twin = match &segment {
+                    Segment::Item { value, .. } => by_name.get(value).copied(),
+                    _ => stored_items.get(index),
+                };
                 if let Some(twin) = twin {
                     walk(&path.join(segment), item, twin, found);
                 }

@@ -12,6 +12,7 @@ use crate::{
     core::description::{Rhythm, Sign},
     model::{
         cause::{Cause, Code},
+        harmless::item_of,
         limits,
         object::{Claim, Operation, Path, Segment},
         tool::{Fix, argo_cd_knows},
@@ -142,7 +143,7 @@ fn known_defaults(case: &Case<'_>, path: &Path, value: &Value, found: &mut Vec<P
             .for_each(|(name, value)| known_defaults(case, &path.field(name), value, found)),
         Value::Array(items) => {
             for (index, item) in items.iter().enumerate() {
-                known_defaults(case, &path.join(Segment::Index(index)), item, found);
+                known_defaults(case, &path.join(item_of(path, index, item)), item, found);
             }
         }
         _ => found.extend(case.is_known_default(path, value).then(|| path.clone())),

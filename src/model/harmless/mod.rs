@@ -22,7 +22,7 @@ pub(crate) use states::is_state;
 use super::{
     limits,
     noise::{is_timestamp, pattern},
-    object::{Kind, Path, Quantity},
+    object::{Kind, Path, Quantity, Segment},
 };
 
 /// Outside a status, only these are read as amounts.
@@ -75,6 +75,16 @@ pub(crate) fn is_item_name(list: &Path, name: &Value) -> bool {
     // A binding's users can be called `oidc:me@example.com`, or by a URL.
     let is_subject = list.names().eq(["subjects"]);
     is_port || name.as_str().is_some_and(|text| is_subject || !may_hold_a_login(text))
+}
+
+/// An item of `list` by its name, or else by its position.
+pub(crate) fn item_of(list: &Path, index: usize, item: &Value) -> Segment {
+    match &item["name"] {
+        name if name.is_string() && is_item_name(list, name) && !list.is_opaque() => {
+            Segment::Item { key: "name".into(), value: name.clone() }
+        }
+        _ => Segment::Index(index),
+    }
 }
 
 /// As a URL, `user:password@host` or `password=…` does.

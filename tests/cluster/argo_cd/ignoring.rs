@@ -110,11 +110,13 @@ fn the_patch_ends_each_fight_and_a_later_commit_arrives() {
 
         // The commit arrives, and the other writer's field is not touched.
         let resets = || {
-            watchdog
-                .process
-                .sum("loopwatch_writes_total", &[("manager", "injector"), ("kind", "Deployment")])
+            watchdog.process.sum(
+                "loopwatch_writes_total",
+                &[("manager", "injector"), ("resource", "deployments")],
+            )
         };
         let before = resets();
+        assert!(before > 0);
         let commits = [
             (with(&scaled, IMAGE, "registry.example/app:2"), IMAGE, "/spec/replicas", json!(5)),
             (with(&injected, IMAGE, "registry.example/app:2"), IMAGE, PROXY, json!("on")),

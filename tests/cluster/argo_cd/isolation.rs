@@ -9,7 +9,7 @@ const INSIDE: &str = "LOOPWATCH_TEST_IS_ISOLATED";
 const WITH_LOOPBACK: &str = r#"PATH="$PATH:/usr/sbin" ip link set lo up && exec "$@""#;
 
 /// Starts the calling test again in such a namespace, where it runs `test` with that server version.
-pub(super) fn isolated(version: &str, test: impl FnOnce(&str)) {
+pub(crate) fn isolated(version: &str, test: impl FnOnce(&str)) {
     if env::var_os(INSIDE).is_some() {
         let table = fs::read_to_string("/proc/self/net/route").unwrap();
         assert!(table.lines().count() <= 1, "the namespace has a route:\n{table}");

@@ -9,7 +9,9 @@ mod verdicts;
 
 use std::{thread::sleep, time::Duration};
 
+pub(crate) use isolation::isolated;
 use serde_json::Value;
+pub(crate) use stage::ArgoCd;
 
 use crate::{
     fixes::Watchdog,
@@ -32,7 +34,7 @@ fn injector(api: &Api, manifest: &Value, pointer: &'static str, value: Value) ->
     })
 }
 
-impl stage::ArgoCd {
+impl ArgoCd {
     /// Waits until no finding is open, and then sees that none of these starts another sync.
     fn expect_peace(&self, watchdog: &Watchdog, applications: &[&str]) {
         watchdog.wait_until_quiet();

@@ -14,7 +14,7 @@ use crate::support::{
     api::{Api, path_of},
     control_plane::ControlPlane,
     eventually, free_port,
-    loops::NAMESPACE,
+    loops::{self, NAMESPACE},
     process::{Process, provide},
     wait_until,
 };
@@ -24,7 +24,7 @@ pub(super) const HOME: &str = "argocd";
 pub(super) const STEADY: &[&str] =
     &["--self-heal-timeout-seconds=2", "--self-heal-backoff-timeout-seconds=0"];
 
-pub(super) struct ArgoCd {
+pub(crate) struct ArgoCd {
     api: Api,
     server: String,
     folder: PathBuf,
@@ -42,7 +42,9 @@ fn in_home(api_version: &str, kind: &str, name: &str, mut content: Value) -> Val
 fn install(plane: &ControlPlane, settings: Value) {
     let api = &plane.api;
     for namespace in [HOME, NAMESPACE] {
-        api.create_namespace(namespace);
+        if api.get(&format!("/api/v1/namespaces/{namespace}")).is_err() {
+            api.create_namespace(namespace);
+        }
     }
     for kind in ["Application", "AppProject"] {
         api.install_crd_with("argoproj.io", "v1alpha1", kind, &json!({}));
@@ -130,6 +132,13 @@ impl ArgoCd {
             folder,
             _processes: [controller, repo_server, cache],
         }
+    }
+
+    /// It fights an HPA over the replicas of `search` until it is dropped.
+    pub(crate) fn pinning_replicas(plane: &ControlPlane) -> Self {
+        let argo = Self::start(plane, STEADY, json!({}));
+        argo.deploy(&argo.application("search"), &loops::pinned_under_an_hpa(plane));
+        argo
     }
 
     pub(super) fn repository(&self, application: &str) -> PathBuf {

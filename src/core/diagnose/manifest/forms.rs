@@ -125,10 +125,9 @@ impl Stage<'_> {
         let is_by_pipecd = case.sources.iter().any(|it| it.tool == Tool::PIPECD);
         let is_applied = self.object.entries.iter().any(|it| it.operation == Operation::Apply);
         match code {
-            // A dry run drops and fills in the same.
-            Code::DiscardedField | Code::ServerDefault => {
-                case.is_by_argo_cd() && !settings.iter().any(|it| it.diffs_server_side)
-            }
+            // A dry run rewrites, drops and fills in the same.
+            _ if settings.iter().any(|it| it.diffs_server_side) => false,
+            Code::DiscardedField | Code::ServerDefault => case.is_by_argo_cd(),
             // That API version came after the fix.
             Code::HpaDryRunDrift => !settings.iter().any(|it| it.api_version.ends_with("/v1")),
             Code::HpaMetricOrder | Code::HpaTargetType => true,

@@ -9,12 +9,7 @@ use crate::{
         cause::Fit, checksum::is_named_a_checksum, fresh::PIN_THE_ONE_IN_USE, unchanged::listed,
     },
     model::{
-        cause::Code,
-        harmless::is_item_name,
-        limits,
-        manifest::Manifest,
-        object::{Path, Segment},
-        pattern::Pattern,
+        cause::Code, harmless::item_of, limits, manifest::Manifest, object::Path, pattern::Pattern,
         tool::Fix,
     },
 };
@@ -71,11 +66,7 @@ fn differences(path: &Path, ours: &Value, theirs: &Value, found: &mut Vec<Path>)
         }
         (Value::Array(a), Value::Array(b)) if is_in_step(a, b) => {
             for (index, (ours, theirs)) in a.iter().zip(b).enumerate() {
-                let item = match is_item_name(path, &ours["name"]) && !path.is_opaque() {
-                    true => Segment::Item { key: "name".into(), value: ours["name"].clone() },
-                    false => Segment::Index(index),
-                };
-                differences(&path.join(item), ours, theirs, found);
+                differences(&path.join(item_of(path, index, ours)), ours, theirs, found);
             }
         }
         _ => found.push(path.clone()),

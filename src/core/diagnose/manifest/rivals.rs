@@ -7,10 +7,10 @@ use crate::{
     core::diagnose::{cause::Fit, contested, restless},
     model::{
         cause::Code,
-        harmless::is_item_name,
+        harmless::item_of,
         limits,
         manifest::Manifest,
-        object::{Path, Segment},
+        object::Path,
         pattern::Pattern,
         tool::{Declared, Fix},
     },
@@ -54,12 +54,7 @@ fn bundles(manifest: &Manifest) -> Vec<(Path, &Value)> {
         "admissionregistration.k8s.io" => {
             let items = manifest.content["webhooks"].as_array().into_iter().flatten().enumerate();
             let holder = |(index, webhook): (usize, &Value)| {
-                let name = &webhook["name"];
-                let item = match is_item_name(&webhooks, name) {
-                    true => Segment::Item { key: "name".into(), value: name.clone() },
-                    false => Segment::Index(index),
-                };
-                webhooks.join(item).field("clientConfig")
+                webhooks.join(item_of(&webhooks, index, webhook)).field("clientConfig")
             };
             items.take(limits::FIELDS).map(holder).collect()
         }
