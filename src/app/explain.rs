@@ -11,15 +11,15 @@ use super::{
 };
 use crate::{
     core::{
-        diagnose::{Setting, check_manifests, target_of},
+        diagnose::{InCluster, Setting, check_manifests, target_of},
         store::Index,
     },
     model::{
         config::Config,
         failure::Failure,
         manifest::Manifest,
-        object::{Document, ObjectId},
-        tool::Source,
+        object::{Document, Entry, ObjectId, Operation},
+        tool::{Source, Tool},
     },
     output::{console::print_stderr, report::Report},
     source::{
@@ -57,7 +57,8 @@ struct Survey {
     index: Index,
     /// `None` for an object that is missing or could not be read.
     stored: HashMap<ObjectId, Option<(ObjectId, Arc<str>)>>,
-    others: Vec<Manifest>,
+    cluster: InCluster,
+    has_listed_applications: bool,
     namespaces: HashSet<Arc<str>>,
     sources: HashSet<Source>,
     warnings: Vec<String>,
@@ -69,10 +70,10 @@ impl Explain {
     pub(crate) fn execute(self, config: &Config) -> Result<Report, ExplainError> {
         let input = Input::read(&self.files, self.namespace.as_deref().unwrap_or_default());
         let mut input = lint::filled(input.map_err(LintError::from)?)?;
-        let Survey { index, others, mut warnings, unseen, .. } =
+        let Survey { index, cluster, mut warnings, unseen, .. } =
             block_on(self.survey(&mut input))??;
         input.warnings.append(&mut warnings);
-        let setting = Setting { index: &index, appliers: &input.appliers, others: &others };
+        let setting = Setting { index: &index, appliers: &input.appliers, cluster: &cluster };
         let (flaws, patched) = check_manifests(&input.bundles, &setting);
         let manifests = input.bundles.iter().flat_map(|it| &it.manifests);
         let compared =
@@ -99,6 +100,7 @@ impl Explain {
                 manifest.id.namespace = namespace.into();
             }
             survey.add_stored(manifest).await;
+            survey.add_for_argo_cd(manifest).await;
         }
         let given = Vec::from_iter(input.bundles.iter().flat_map(|it| &it.manifests));
         let names = HashSet::from_iter(
@@ -117,7 +119,7 @@ impl Explain {
         }
         // A manifest takes the place of its stored object.
         let is_given = |id: &ObjectId| names.contains(&(&*id.kind.name, &id.namespace, &*id.name));
-        survey.others.retain(|other| {
+        survey.cluster.others.retain(|other| {
             let owner = other.stored_document().and_then(|it| it.controller());
             !is_given(&other.id)
                 && !owner.is_some_and(|it| it.kind.is_scaled_object() && is_given(&it))
@@ -128,8 +130,19 @@ impl Explain {
 
 impl Survey {
     fn new(reader: ObjectReader) -> Self {
-        let (index, stored, others, namespaces, sources, warnings, unseen) = Default::default();
-        Self { reader, index, stored, others, namespaces, sources, warnings, unseen }
+        let (index, stored, cluster, namespaces, sources, warnings, unseen) = Default::default();
+        let has_listed_applications = false;
+        Self {
+            reader,
+            index,
+            stored,
+            cluster,
+            has_listed_applications,
+            namespaces,
+            sources,
+            warnings,
+            unseen,
+        }
     }
 
     async fn add_stored(&mut self, manifest: &mut Manifest) {
@@ -154,6 +167,45 @@ impl Survey {
         if let Some((id, stored)) = self.stored[&wanted].clone() {
             (manifest.id, manifest.stored) = (id, Some(stored));
         }
+    }
+
+    /// Argo CD compares without a CRD's defaults, and does not mark the CRDs that it applies.
+    async fn add_for_argo_cd(&mut self, manifest: &Manifest) -> Option<()> {
+        let (kind, stored) = (&manifest.id.kind, manifest.stored_document()?);
+        let is_by_argo_cd = |entry: &&Entry<'_>| Tool::ARGO_CD.writes_as(&entry.manager, &stored);
+        let mut entries = stored.entries.iter().filter(is_by_argo_cd);
+        let version = (kind.clone(), stored.api_version.clone());
+        if kind.is_crd() {
+            entries.next().filter(|_| !self.has_listed_applications)?;
+            self.has_listed_applications = true;
+            let applications = self.reader.applications().await.inspect_err(|failure| {
+                self.warnings.push(format!("It is not known what applies the CRDs: {failure}"))
+            });
+            for application in applications.ok()? {
+                self.add_crds_of(&application);
+            }
+        } else if kind.is_custom() && !self.cluster.schemas.contains_key(&version) {
+            entries.find(|entry| entry.operation == Operation::Apply)?;
+            let schema =
+                self.reader.schema(kind, &stored.api_version).await.inspect_err(|failure| {
+                    self.warnings
+                        .push(format!("The defaults of {} are not known: {failure}", kind.name))
+                });
+            self.cluster.schemas.insert(version, schema.unwrap_or_default());
+        }
+        Some(())
+    }
+
+    fn add_crds_of(&mut self, application: &Value) -> Option<()> {
+        let resources = application["status"]["resources"].as_array()?.iter();
+        let mut crds = resources.filter(|it| it["kind"] == "CustomResourceDefinition").peekable();
+        let text = crds.peek().map(|_| application.to_string())?;
+        let document = Document::parse(&text, None).ok()?;
+        self.index.update(&document);
+        let source = Source::with_id(&document.id)?;
+        let names = crds.filter_map(|it| it["name"].as_str());
+        self.cluster.crd_sources.extend(names.map(|name| (name.into(), source.clone())));
+        Some(())
     }
 
     /// Also reads the settings of the tool that applies it.
@@ -196,7 +248,7 @@ impl Survey {
             Ok(hpas) => {
                 for hpa in hpas {
                     let hpa = self.keep(&hpa).await;
-                    self.others.extend(hpa);
+                    self.cluster.others.extend(hpa);
                 }
             }
             Err(error) => {
@@ -211,7 +263,7 @@ impl Survey {
         match self.reader.stored(&wanted, &autoscaler.id.namespace).await {
             Ok(target) => {
                 let target = self.keep(&target).await;
-                self.others.extend(target);
+                self.cluster.others.extend(target);
             }
             Err(Failure::NotFound) => {}
             Err(failure) => self

@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use crate::{
     core::{
-        diagnose::{Flaw, Setting, check_manifests, compare_renders},
+        diagnose::{Flaw, InCluster, Setting, check_manifests, compare_renders},
         incident::Entry,
         store::Index,
     },
@@ -64,7 +64,8 @@ impl Lint {
         };
         let input = filled(input)?;
         let index = index_for(self.minor_version);
-        let setting = Setting { index: &index, appliers: &input.appliers, others: &[] };
+        let cluster = &InCluster::default();
+        let setting = Setting { index: &index, appliers: &input.appliers, cluster };
         let (mut flaws, patched) = check_manifests(&input.bundles, &setting);
 
         let of_old_server = self.minor_version.is_none().then(|| {

@@ -27,6 +27,8 @@ pub(crate) struct Intent<'a> {
     pub(super) is_verbatim: bool,
     pub(super) stored_is_known: bool,
     pub(super) file: Option<&'a str>,
+    /// That of the file's CRD.
+    schema: Option<&'a Value>,
 }
 
 impl<'a> Intent<'a> {
@@ -43,6 +45,7 @@ impl<'a> Intent<'a> {
             is_verbatim: attempt.verb == Verb::Patch,
             stored_is_known,
             file: None,
+            schema: None,
         })
     }
 
@@ -50,7 +53,7 @@ impl<'a> Intent<'a> {
         self.stored_is_known && !self.compare_with(&stored.tree()).is_empty()
     }
 
-    pub(super) fn of_file(sent: &'a Value, file: &'a str) -> Self {
+    pub(super) fn of_file(sent: &'a Value, file: &'a str, schema: Option<&'a Value>) -> Self {
         let sent = Cow::Borrowed(sent);
         Self {
             sent,
@@ -58,7 +61,19 @@ impl<'a> Intent<'a> {
             is_verbatim: true,
             stored_is_known: true,
             file: Some(file),
+            schema,
         }
+    }
+
+    pub(super) fn has_default_for(&self, path: &Path) -> bool {
+        let descend = |schema: &'a Value, step: &Segment| match step {
+            Segment::Field(name) => {
+                schema["properties"].get(name).or(schema.get("additionalProperties"))
+            }
+            _ => schema.get("items"),
+        };
+        let field = self.schema.and_then(|schema| path.segments().try_fold(schema, descend));
+        field.is_some_and(|field| field.get("default").is_some())
     }
 
     pub(super) fn sent(&self) -> &Value {

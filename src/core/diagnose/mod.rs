@@ -30,7 +30,7 @@ pub(crate) use autoscaler::diagnose_hpa;
 pub(crate) use cause::patterns_of;
 pub(crate) use inquiry::inquire;
 pub(crate) use intent::Intent;
-pub(crate) use manifest::{Flaw, Setting, check_manifests, compare_renders, target_of};
+pub(crate) use manifest::{Flaw, InCluster, Setting, check_manifests, compare_renders, target_of};
 use serde_json::Value;
 pub(crate) use spawned::diagnose_family;
 pub(crate) use withdrawn::withdraw_harmful_fixes;

@@ -158,8 +158,7 @@ fn deny(case: &Case<'_>) -> Option<Stopgap> {
     let words = [&**account, &id.kind.group, &id.kind.name, &id.namespace, &id.name];
     let name = format!("loopwatch-stop-{:08x}", digest(words) as u32);
     // A JSON string is a valid one in CEL too.
-    let [user, kind, namespace] =
-        [&**account, &id.kind.name, &id.namespace].map(|text| Value::from(text));
+    let [user, kind, namespace] = [&**account, &id.kind.name, &id.namespace].map(Value::from);
     let mut allowed = format!("request.userInfo.username != {user}");
     allowed += &format!(" || !(request.kind.kind in [{kind}, \"Scale\"])");
     if !id.namespace.is_empty() {

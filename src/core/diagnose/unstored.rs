@@ -46,9 +46,11 @@ impl Case<'_> {
             true => &[],
             false => ENCLOSED_DEFAULTS,
         };
-        table.iter().any(|(holder, name, default)| {
+        let is_listed = |(holder, name, default): &(&str, &str, &str)| {
             value == default && path.last_name() == *name && path.names().any(|it| it == *holder)
-        })
+        };
+        table.iter().any(is_listed)
+            || self.context.intent.is_some_and(|it| it.has_default_for(path))
     }
 
     fn paths(&self, of: impl Fn(Mismatch) -> Option<Path>) -> Vec<Path> {
@@ -114,9 +116,10 @@ impl Case<'_> {
             None => path.value_in(&last).is_some() || missing.contains(path),
         };
         let counts = |path: &Path| {
-            (!is_file || was_applied(path))
-                && !(is_shifted && is_by_place(path))
-                && !(is_normalised && path.value_in(sent).is_none_or(is_zero))
+            let waits = is_file && !was_applied(path);
+            let moved = is_shifted && is_by_place(path);
+            let is_harmless = is_normalised && path.value_in(sent).is_none_or(is_zero);
+            !(waits || moved || is_harmless)
         };
         let paths = self.paths(|mismatch| match mismatch {
             Mismatch::Dropped(path) | Mismatch::Differs(path) => Some(path).filter(counts),

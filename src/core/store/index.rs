@@ -106,9 +106,7 @@ impl Index {
             self.add_hpa(object);
         } else if object.id.kind.is_scaled_object() {
             self.scaled_objects.insert(object.id.clone(), ScaledObject::of(object));
-        } else if &*object.id.name == KUSTOMIZATIONS
-            && &*object.id.kind.name == "CustomResourceDefinition"
-        {
+        } else if &*object.id.name == KUSTOMIZATIONS && object.id.kind.is_crd() {
             let versions: Vec<Value> = object.get("spec", "versions").unwrap_or_default();
             let has_it = |version: &Value| version.pointer(IGNORE_IN_SCHEMA).is_some();
             self.flux_can_ignore = versions.iter().any(has_it);

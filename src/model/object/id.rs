@@ -141,6 +141,10 @@ impl Kind {
         !self.group.contains('.')
     }
 
+    pub(crate) fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
     /// Whether a CRD defines it. Some CRDs have a group under `k8s.io` too.
     pub(crate) fn is_custom(&self) -> bool {
         const BUILT_IN: &[&str] = &[

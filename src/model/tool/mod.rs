@@ -47,6 +47,10 @@ impl Tool {
     const fn new(id: &'static str, noun: &'static str) -> Self {
         Self { id: Cow::Borrowed(id), noun: Cow::Borrowed(noun) }
     }
+
+    pub(crate) fn writes_as(&self, manager: &str, object: &Document<'_>) -> bool {
+        behind(manager, object).is_some_and(|profile| profile.tool == *self)
+    }
 }
 
 /// How to recognise a tool at work.
@@ -194,7 +198,7 @@ impl Source {
 
     /// Whether `manager` is this source's tool at work.
     pub(crate) fn writes_as(&self, manager: &str, object: &Document<'_>) -> bool {
-        behind(manager, object).is_some_and(|profile| profile.tool == self.tool)
+        self.tool.writes_as(manager, object)
     }
 
     /// The manager name under which the tool usually writes.

@@ -17,7 +17,7 @@ use crate::model::{
     failure::Failure,
     hpa::{Hpa, Inventory, TargetRef},
     object::{Kind, ObjectId, ObjectText},
-    tool::Source,
+    tool::{Source, Tool},
     watch::{News, Resource, Server},
 };
 
@@ -215,6 +215,26 @@ impl ObjectReader {
         };
         let found = self.named(&resource, source.namespace.as_deref(), &source.name).await?;
         Ok(found.into_iter().map(|object| resource.typed(object)).collect())
+    }
+
+    /// Those of Argo CD, in all namespaces.
+    pub(crate) async fn applications(&self) -> Result<Vec<Value>, Failure> {
+        let Some(resource) = Tool::ARGO_CD.kind().and_then(|kind| self.known(&kind)) else {
+            return Ok(Vec::new());
+        };
+        let path = path(&resource.api_version, None, &resource.plural);
+        let found = self.list(&path, ListParams::default()).await?;
+        Ok(found.into_iter().map(|object| resource.typed(object)).collect())
+    }
+
+    /// That of a custom resource in one API version.
+    pub(crate) async fn schema(&self, kind: &Kind, api_version: &str) -> Result<Value, Failure> {
+        let name = format!("{}.{}", self.known(kind).ok_or(Failure::NotFound)?.plural, kind.group);
+        let crds = path("apiextensions.k8s.io/v1", None, "customresourcedefinitions");
+        let crd = self.get(&crds, &name, None).await?;
+        let mut versions = crd["spec"]["versions"].as_array().into_iter().flatten();
+        let version = versions.find(|it| it["name"].as_str() == api_version.rsplit('/').next());
+        Ok(version.ok_or(Failure::NotFound)?["schema"]["openAPIV3Schema"].clone())
     }
 
     /// By a list, since the watchdog's role has no `get`.

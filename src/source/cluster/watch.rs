@@ -192,8 +192,7 @@ impl Watch {
 
     fn note_api_change(&self, object: &ObjectText) {
         let kind = &self.resource.kind;
-        let defines_apis = kind.is("apiextensions.k8s.io", "CustomResourceDefinition")
-            || kind.is("apiregistration.k8s.io", "APIService");
+        let defines_apis = kind.is_crd() || kind.is("apiregistration.k8s.io", "APIService");
         if defines_apis
             && let Some(name) = object.in_metadata("name")
             // CRDs are named `plural.group`, and APIServices `version.group`.

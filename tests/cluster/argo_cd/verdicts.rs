@@ -22,6 +22,27 @@ use crate::{
 
 const MODES: [&str; 3] = ["client", "server", "diff"];
 
+/// It has a default in its spec, and one in the items of a list.
+fn crd(kind: &str) -> Value {
+    let object = |properties: Value| json!({"type": "object", "properties": properties});
+    let weight = json!({"type": "integer", "default": 1});
+    let rule = object(json!({"path": {"type": "string"}, "weight": weight}));
+    let spec = object(json!({"weight": weight, "rules": {"type": "array", "items": rule}}));
+    let schema = json!({"openAPIV3Schema": object(json!({"spec": spec}))});
+    let plural = kind.to_lowercase() + "s";
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.example.com")},
+        "spec": {
+            "group": "example.com",
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    })
+}
+
 fn forms(plane: &ControlPlane, mode: &str) -> Vec<Value> {
     let name = |form: &str| format!("{form}-{mode}");
     let changed = |mut manifest: Value, pointer: &str, key: &str, value: Value| {
@@ -60,6 +81,10 @@ fn forms(plane: &ControlPlane, mode: &str) -> Vec<Value> {
             json!({"metadata": metadata, "webhooks": [webhook]}),
         )
     };
+    let route = |form, spec: Value| {
+        let content = json!({"metadata": {"namespace": NAMESPACE}, "spec": spec});
+        other("example.com/v1", "Route", form, content)
+    };
     let mut forms = vec![
         in_container("milli", "resources", json!({"limits": {"cpu": "1000m", "memory": "1024Mi"}})),
         in_container("half", "resources", json!({"requests": {"cpu": 0.5}})),
@@ -93,6 +118,10 @@ fn forms(plane: &ControlPlane, mode: &str) -> Vec<Value> {
             "rules",
             json!({"aggregationRule": selectors, "rules": []}),
         ),
+        changed(crd(&format!("Spelt{mode}")), "/spec", "preserveUnknownFields", json!(false)),
+        crd(&format!("Plain{mode}")),
+        route("outer-default", json!({"rules": [{"path": "/", "weight": 1}]})),
+        route("inner-default", json!({"rules": [{"path": "/"}]})),
         webhook("empty-bundle", ""),
         webhook("placeholder", "Cg=="),
     ];
@@ -116,6 +145,13 @@ fn explained(plane: &ControlPlane, manifests: &[Value]) -> (i32, BTreeSet<String
 fn explain_agrees_with_argo_cd(version: &str) {
     let mut plane = ControlPlane::start(version);
     plane.start_only("clusterrole-aggregation");
+    plane.api.create("setup", &crd("Route")).unwrap();
+    wait_until("the schema", || {
+        plane
+            .api
+            .get("/openapi/v2")
+            .is_ok_and(|it| it["definitions"]["com.example.v1.Route"].is_object())
+    });
     let argo = ArgoCd::start(&plane, &[], json!({}));
     for mode in MODES {
         let (mut application, manifests) = (argo.application(mode), forms(&plane, mode));
@@ -147,7 +183,10 @@ fn explain_agrees_with_argo_cd(version: &str) {
                 .iter()
                 .all(|it| out_of_sync().contains(&format!("{it}-{mode}")))
         });
-        assert_eq!(explained(&plane, &manifests), (1, out_of_sync()), "{mode}");
+        let verdicts = out_of_sync();
+        assert_eq!(verdicts.contains(&format!("inner-default-{mode}")), mode == "server");
+        assert_eq!(verdicts.contains(&format!("spelt{mode}s.example.com")), mode != "diff");
+        assert_eq!(explained(&plane, &manifests), (1, verdicts), "{mode}");
     }
 
     // A new HPA over replicas that Git pins is a fight, unless the application ignores them.

@@ -86,7 +86,10 @@ fn places(manifest: &Manifest, is_other: bool) -> [Place<'_>; 2] {
 }
 
 pub(super) fn check(given: &[&Manifest], setting: &Setting<'_>) -> Vec<Flaw> {
-    let all = given.iter().map(|it| (*it, true)).chain(setting.others.iter().map(|it| (it, false)));
+    let all = given
+        .iter()
+        .map(|it| (*it, true))
+        .chain(setting.cluster.others.iter().map(|it| (it, false)));
     let is_paused = |it: &Manifest| {
         it.annotation("autoscaling.keda.sh/paused") == Some("true")
             || it.annotation("autoscaling.keda.sh/paused-replicas").is_some()

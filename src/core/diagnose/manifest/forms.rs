@@ -45,12 +45,15 @@ pub(super) fn check(manifest: &Manifest, setting: &Setting<'_>) -> Vec<Flaw> {
         return gated.into_iter().collect();
     };
     let object = &object.with_id(&manifest.id);
-    let (intent, settings) =
-        (Intent::of_file(&manifest.content, &manifest.file), setting.settings_of(manifest));
-    let source =
-        Source::all_of(object, &[]).into_iter().chain(settings.iter().map(|it| it.source())).next();
+    let schema =
+        setting.cluster.schemas.get(&(manifest.id.kind.clone(), object.api_version.clone()));
+    let intent = Intent::of_file(&manifest.content, &manifest.file, schema);
+    let settings = setting.settings_of(manifest);
+    let declarers = Vec::from_iter(settings.iter().map(|it| it.source()));
+    let source = Source::all_of(object, &[]).into_iter().chain(declarers.first().cloned()).next();
     let name = source.as_ref().and_then(Source::manager).unwrap_or("the applier");
-    let context = Context { intent: Some(&intent), ..Context::of(setting.index) };
+    let declarers = if manifest.id.kind.is_crd() { &declarers[..] } else { &[] };
+    let context = Context { intent: Some(&intent), declarers, ..Context::of(setting.index) };
     let stage = Stage { manifest, object, context, applier: Writer::named(name, Role::GitOps) };
 
     let mismatches = intent::compare(&manifest.content, &object.tree());

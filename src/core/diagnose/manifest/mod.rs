@@ -7,6 +7,8 @@ mod forms;
 mod renders;
 mod rivals;
 
+use std::sync::Arc;
+
 pub(crate) use autoscalers::target_of;
 use foldhash::{HashMap, HashSet};
 pub(crate) use renders::compare_renders;
@@ -19,7 +21,7 @@ use crate::{
         cause::{Cause, Code},
         finding::Diagnosis,
         manifest::{Applier, Bundle, Manifest},
-        object::{HOOKS, Path},
+        object::{HOOKS, Kind, Path},
         pattern::Pattern,
         tool::{Conflict, Declared, Fix, Patch, Source, SyncSettings, Tool},
     },
@@ -37,8 +39,18 @@ const LEFT_ALONE: &[(&str, &str)] = &[
 pub(crate) struct Setting<'a> {
     pub(crate) index: &'a Index,
     pub(crate) appliers: &'a [Applier],
-    /// The cluster's autoscalers, and the workloads that the manifests' autoscalers scale.
-    pub(crate) others: &'a [Manifest],
+    pub(crate) cluster: &'a InCluster,
+}
+
+/// What the cluster has beside the manifests' own objects.
+#[derive(Default)]
+pub(crate) struct InCluster {
+    /// Its autoscalers, and the workloads that the manifests' autoscalers scale.
+    pub(crate) others: Vec<Manifest>,
+    /// Of the custom resources that Argo CD applies on the server, by kind and API version.
+    pub(crate) schemas: HashMap<(Arc<Kind>, String), Value>,
+    /// The applications that list a CRD, by its name. Argo CD leaves no mark on those.
+    pub(crate) crd_sources: HashMap<String, Source>,
 }
 
 pub(crate) struct Flaw {
@@ -162,7 +174,10 @@ impl Setting<'_> {
     /// The settings of what is known to apply it. One among the manifests comes before the cluster's.
     fn settings_of<'a>(&'a self, manifest: &'a Manifest) -> Vec<&'a SyncSettings> {
         let mut known = Vec::from_iter(self.appliers_of(manifest).map(|it| &it.settings));
-        for source in manifest.stored_document().iter().flat_map(Source::marked_on) {
+        let listing =
+            self.cluster.crd_sources.get(&*manifest.id.name).filter(|_| manifest.id.kind.is_crd());
+        let stored = manifest.stored_document();
+        for source in stored.iter().flat_map(Source::marked_on).chain(listing.cloned()) {
             let given = self.appliers.iter().map(|it| &it.settings).find(|it| source.is(&it.id));
             known.extend(given.or(self.index.settings_of(&source, &manifest.id)));
         }
