@@ -471,8 +471,9 @@ fn an_odd_name_stays_text_in_an_annotation_and_the_sarif_passes_its_schema() {
     let passes = |text: &str| {
         fs::write(&file, text).unwrap();
         let mut check = Command::new(provide("python") + "/check-jsonschema");
+        // One of the schema's patterns has a stray bracket, which a Unicode pattern may not.
         check
-            .arg("--schemafile")
+            .args(["--regex-variant=nonunicode", "--schemafile"])
             .arg(provide("sarif-schema") + "/schema.json")
             .arg(&file)
             .output()

@@ -77,6 +77,17 @@ fn self_heals_that_store_nothing_are_one_finding_on_the_object_at_any_pace() {
 }
 
 #[test]
+fn the_finding_closes_within_a_gap_that_follows_the_last_sync() {
+    let (mut application, mut widget) = (application(), of_argo_cd());
+    for (at, count) in BACKOFF.iter().zip(1..) {
+        heal(&mut application, *at, count.into(), false);
+    }
+    widget.update(3000.0, "operator", json!({"status": {"ready": false}}));
+    let found = findings_in(&recording(&[&application, &widget]));
+    assert!(seconds(&found[0]["closed_at"]) < 2100.0, "{:#}", found[0]);
+}
+
+#[test]
 fn self_heals_that_each_undo_a_persons_edit_are_none_however_high_the_count() {
     let (mut application, mut widget) = (application(), of_argo_cd());
     for (at, count) in irregular_times(7).into_iter().zip(20..) {

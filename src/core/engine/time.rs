@@ -20,6 +20,13 @@ const FORGETTING_INTERVAL: Duration = Duration::from_mins(10);
 impl Engine {
     pub(super) fn pass_time(&mut self, at: Time, is_tick: bool) {
         let now = at.max(self.state.now);
+        // A sync that was judged only after a gap would pass for a repeat at the gap's end.
+        if now.since(self.state.now) >= STALL {
+            while let Some(due) = self.state.evidence.resyncs.next_due().filter(|due| *due < now) {
+                self.state.now = due.max(self.state.now);
+                self.judge_resyncs();
+            }
+        }
         self.state.now = now;
         if is_tick || now.since(self.ticked_at) >= TICK {
             let passed = now.since(std::mem::replace(&mut self.ticked_at, now));

@@ -206,6 +206,10 @@ impl Resyncs {
         }
     }
 
+    pub(crate) fn next_due(&self) -> Option<Time> {
+        self.by_source.values().filter_map(|it| it.due_at).min()
+    }
+
     /// Those to judge now. Each is due once more when its last sync has had `settling` to take effect.
     pub(crate) fn take_due(&mut self, now: Time, settling: Duration) -> Vec<Resync> {
         let due = self.by_source.values_mut().filter(|it| it.due_at.is_some_and(|at| at <= now));

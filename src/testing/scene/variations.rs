@@ -39,7 +39,8 @@ pub(crate) fn assert_verdict_survives(name: &str, recording: &str) {
     assert!(interrupted.wait <= clean.wait * 5 / 4, "{name}: {interrupted:?} against {clean:?}");
 
     let mut logged = Outcome::of(&[&events, &as_audit_log(&events)]).loops;
-    logged.retain(|(pattern, _)| pattern != "silent");
+    // The log's needless applies are a loop of their own.
+    logged.retain(|it| it.0 != "silent" || clean.loops.contains(it));
     assert_eq!(logged, clean.loops, "{name}, with an audit log beside the watch");
 
     for requeue in [MINUTE / 2, MINUTE].into_iter().filter(|_| clean.period <= MINUTE / 2) {
