@@ -1,6 +1,6 @@
 //! The rules with which an Argo CD application, a Flux Kustomization or a HelmRelease ignores fields.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::Regex;
 use serde_json::Value;
@@ -16,7 +16,7 @@ use crate::model::{
 #[derive(Clone, Debug)]
 pub(crate) struct IgnoreRule {
     /// The group, kind, namespace and name. An empty one fits any, except for Argo CD's group.
-    target: [Box<str>; 4],
+    target: [Wanted; 4],
     /// The target is in Flux's regular expressions, and not in Argo CD's wildcards.
     is_of_flux: bool,
     /// They do not say which item of a list is meant.
@@ -25,13 +25,36 @@ pub(crate) struct IgnoreRule {
     pub(super) managers: Vec<Box<str>>,
 }
 
+#[derive(Clone, Debug)]
+struct Wanted {
+    text: Box<str>,
+    /// Compiled at its first use, which most never have.
+    regex: OnceLock<Option<Regex>>,
+}
+
+impl Wanted {
+    fn fits(&self, found: &str, is_regex: bool) -> bool {
+        let text = &*self.text;
+        let compile = || Regex::new(&format!("^(?:{text})$")).ok();
+        match is_regex {
+            // An ApplicationSet or Flux fills in a variable.
+            _ if text == found || text.contains("{{") || text.contains("${") => true,
+            _ if text.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)) => false,
+            true => self.regex.get_or_init(compile).as_ref().is_some_and(|it| it.is_match(found)),
+            false => WildMatch::new(text).matches(found),
+        }
+    }
+}
+
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str).take(limits::FIELDS)
 }
 
-fn target_of(selector: &Value) -> [Box<str>; 4] {
-    ["group", "kind", "namespace", "name"]
-        .map(|key| limits::name(selector[key].as_str().unwrap_or_default()).into())
+fn target_of(selector: &Value) -> [Wanted; 4] {
+    ["group", "kind", "namespace", "name"].map(|key| Wanted {
+        text: limits::name(selector[key].as_str().unwrap_or_default()).into(),
+        regex: OnceLock::new(),
+    })
 }
 
 fn any_item() -> Segment {
@@ -97,19 +120,13 @@ impl IgnoreRule {
     }
 
     pub(super) fn kind(&self) -> Arc<Kind> {
-        Kind::new(&self.target[0], &self.target[1])
+        Kind::new(&self.target[0].text, &self.target[1].text)
     }
 
     /// In doubt it does, since a false alarm costs more. A manifest may lack its namespace.
     pub(crate) fn covers(&self, id: &ObjectId, field: &Path) -> bool {
-        let fits = |wanted: &str, found: &str| match self.is_of_flux {
-            // An ApplicationSet or Flux fills in a variable.
-            _ if wanted == found || wanted.contains("{{") || wanted.contains("${") => true,
-            _ if wanted.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)) => false,
-            true => Regex::new(&format!("^(?:{wanted})$")).is_ok_and(|it| it.is_match(found)),
-            false => WildMatch::new(wanted).matches(found),
-        };
-        let fits_any = |wanted: &str, found: &str| wanted.is_empty() || fits(wanted, found);
+        let fits = |wanted: &Wanted, found| wanted.fits(found, self.is_of_flux);
+        let fits_any = |wanted: &Wanted, found| wanted.text.is_empty() || fits(wanted, found);
         let [group, kind, namespace, name] = &self.target;
         // A Secret's `stringData` is compared as `data`.
         fn stored(name: &str) -> &str {
@@ -126,7 +143,7 @@ impl IgnoreRule {
         (self.managers.iter().any(|it| may_own(it)) || self.paths.iter().any(contains))
             && fits_any(name, &id.name)
             && fits_any(kind, &id.kind.name)
-            && ((self.is_of_flux && group.is_empty()) || fits(group, &id.kind.group))
+            && ((self.is_of_flux && group.text.is_empty()) || fits(group, &id.kind.group))
             && (id.namespace.is_empty() || fits_any(namespace, &id.namespace))
     }
 }
