@@ -144,12 +144,11 @@ pub(super) fn retried_hook(case: &Case<'_>) -> Option<Grounds> {
             Fix::new(format!("{repair}, or limit the retries. If it succeeds, find what starts the syncs"), risk).with_command(command),
         );
     };
-    let patch = Patch::of(application.id.clone(), application.declared_in.clone());
     Fit::Certain.because(
         format!("The sync of {} fails, and is retried without a limit. Argo CD itself deletes the hook before each try.", application.source()),
         Fix::patching(
             &format!("{repair}. To limit the retries of later syncs, "),
-            patch.set(&["spec", "syncPolicy", "retry", "limit"], RETRIES),
+            application.patch().set(&["spec", "syncPolicy", "retry", "limit"], RETRIES),
             format!("{risk}; the running sync keeps its old limit, and takes no new commit until it is terminated"),
         )
         .with_command(command),

@@ -53,12 +53,21 @@ impl Case<'_> {
         self.object.last_applied()
     }
 
+    /// Whether the tool brings both sides into one form before it compares.
+    fn normalises(&self) -> bool {
+        self.is_by_argo_cd() || self.is_resync()
+    }
+
+    /// The same, and it knows the types of this kind's fields.
+    pub(super) fn normalises_values(&self) -> bool {
+        self.normalises() && argo_cd_knows(&self.object.id.kind)
+    }
+
     /// Whether the tool compares in a way that such a difference cannot be why it writes.
     pub(super) fn overlooks(&self, code: Code) -> bool {
-        let is_normalised = self.is_by_argo_cd() || self.is_resync();
         match code {
-            Code::EmptyValue | Code::StringData | Code::StatusInManifest => is_normalised,
-            Code::QuantityForm => is_normalised && argo_cd_knows(&self.object.id.kind),
+            Code::EmptyValue | Code::StringData | Code::StatusInManifest => self.normalises(),
+            Code::QuantityForm => self.normalises_values(),
             _ => false,
         }
     }

@@ -15,7 +15,7 @@ use crate::{
         harmless::item_of,
         limits,
         object::{Claim, Operation, Path, Segment},
-        tool::{Fix, argo_cd_knows},
+        tool::Fix,
     },
 };
 
@@ -104,8 +104,7 @@ impl Case<'_> {
                 && self.mismatches().into_iter().flatten().any(
                     |mismatch| matches!(mismatch, Mismatch::Differs(path) if is_by_place(&path)),
                 );
-        let is_normalised =
-            (self.is_by_argo_cd() || self.is_resync()) && argo_cd_knows(&self.object.id.kind);
+        let is_normalised = self.normalises_values();
         // A file may also have changes that wait to be applied.
         let is_file = self.context.intent.is_some_and(|intent| intent.file.is_some());
         let last = is_file.then(|| self.own_last_applied()).flatten().unwrap_or_default();

@@ -58,7 +58,7 @@ impl ScaledObject {
             triggers: triggers.iter().take(limits::FIELDS).map(Trigger::of).collect(),
             has_modifiers: is_set(&advanced["scalingModifiers"]["target"]),
             idle_replicas: object.get("spec", "idleReplicaCount"),
-            declared_in: Source::all_of(object, &[]).into_iter().next(),
+            declared_in: Source::first_of(object),
         }
     }
 }
@@ -173,7 +173,7 @@ impl Index {
         hpas.push(Scaler {
             id: object.id.clone(),
             owner: object.controller(),
-            source: Source::all_of(object, &[]).into_iter().next(),
+            source: Source::first_of(object),
             scale_down_window: behavior["scaleDown"]["stabilizationWindowSeconds"].as_u64(),
             limits_scale_down: behavior["scaleDown"]["policies"].as_array().is_some_and(
                 |policies| policies.iter().any(|it| it["type"] != "Percent" || it["value"] != 100),

@@ -43,7 +43,7 @@ impl TopOwners {
     pub(crate) fn meet(&mut self, object: &Document<'_>) {
         if object.section("spec").next().is_some()
             && object.controller().is_none()
-            && let Some(source) = Source::all_of(object, &[]).into_iter().next()
+            && let Some(source) = Source::first_of(object)
         {
             let source = self.shared_sources.get(&source).cloned().unwrap_or_else(|| source.into());
             self.shared_sources.insert(source.clone());

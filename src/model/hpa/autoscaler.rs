@@ -88,9 +88,8 @@ pub(crate) struct Hpa {
 impl Hpa {
     pub(crate) fn read_with_source(object: &Value) -> Option<Self> {
         let (hpa, text) = (Self::read(object)?, object.to_string());
-        let sources = Document::parse(&text, None).map(|it| Source::all_of(&it, &[]));
-        let declared_in =
-            sources.into_iter().flatten().next().filter(|_| hpa.scaled_object.is_none());
+        let source = Document::parse(&text, None).ok().and_then(|it| Source::first_of(&it));
+        let declared_in = source.filter(|_| hpa.scaled_object.is_none());
         Some(Self { declared_in, ..hpa })
     }
 

@@ -60,7 +60,7 @@ impl Target {
             });
             target.declarer =
                 declarer.and_then(|entry| Some((entry.manager.to_string(), entry.time()?)));
-            target.release = Source::all_of(&object, &[]).first().and_then(|source| {
+            target.release = Source::first_of(&object).and_then(|source| {
                 source.release(&object, &replicas, Conflict::default(), Setup::default())
             });
         }

@@ -96,7 +96,7 @@ impl Field<'_> {
         let namespace = source.namespace.as_deref().unwrap_or_default();
         let unseen = ObjectId::new(source.tool.kind()?, namespace, &source.name);
         let (patch, state) = match self.setup.settings {
-            Some(it) => (Patch::of(it.id.clone(), it.declared_in.clone()), it.rule_list),
+            Some(it) => (it.patch(), it.rule_list),
             None => (Patch::of(unseen, None), ListState::Absent(list.len() - 1)),
         };
         Some(patch.append(list, state, rule))

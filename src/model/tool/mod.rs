@@ -135,6 +135,11 @@ impl Source {
         sources
     }
 
+    /// The likeliest to declare `object`, where no writer is in question.
+    pub(crate) fn first_of(object: &Document<'_>) -> Option<Self> {
+        Self::all_of(object, &[]).into_iter().next()
+    }
+
     /// The GitOps tools whose marks `object` carries, whoever put them there.
     pub(crate) fn marked_on(object: &Document<'_>) -> impl Iterator<Item = Self> {
         PROFILES
@@ -172,14 +177,14 @@ impl Source {
 
     /// The source that an application, a Kustomization or a HelmRelease is to its objects.
     pub(crate) fn with_id(id: &ObjectId) -> Option<Self> {
-        Some(Self::named_by(id, table::tool_with_kind(&id.kind)?))
+        Some(Self::named_by(id, table::tool_with_kind(&id.kind)?.clone()))
     }
 
     /// Whether it may be that application, Kustomization or HelmRelease.
     pub(crate) fn is(&self, id: &ObjectId) -> bool {
         *self.name == *id.name
             && self.namespace.as_ref().is_none_or(|namespace| **namespace == *id.namespace)
-            && table::tool_with_kind(&id.kind).is_some_and(|tool| tool == self.tool)
+            && table::tool_with_kind(&id.kind) == Some(&self.tool)
     }
 
     /// `namespace/name`, or the name alone.

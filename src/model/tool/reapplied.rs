@@ -119,7 +119,8 @@ impl Reapplied {
             places.iter().find_map(|it| tree.pointer(it).filter(|it| !it.is_null()))
         };
         let time = |places: &[&str]| Time::parse(first(places)?.as_str()?);
-        let objects = first(&["/message", "/note"])?.as_str()?.lines().filter_map(|line| {
+        let message = first(&["/message", "/note"])?.as_str()?;
+        let objects = message.lines().filter_map(|line| {
             let line = line.trim_start_matches("(combined from similar events): ");
             let (kind, rest) = line.strip_suffix(" configured")?.split_once('/')?;
             let (namespace, name) = rest.split_once('/').unwrap_or(("", rest));
@@ -132,7 +133,7 @@ impl Reapplied {
         let at = time(&["/series/lastObservedTime", "/lastTimestamp", "/deprecatedLastTimestamp"]);
         let count = first(&["/series/count", "/count", "/deprecatedCount"]).and_then(Value::as_u64);
         // A combined Event counts other messages too.
-        let is_combined = first(&["/message", "/note"])?.as_str()?.starts_with('(');
+        let is_combined = message.starts_with('(');
         let count = count.filter(|_| !is_combined).unwrap_or(1).clamp(1, u32::MAX.into()) as u32;
         let at = at.unwrap_or(began);
         Some(Self {

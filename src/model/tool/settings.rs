@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{IgnoreRule, Source, Tool, patch::ListState, table};
+use super::{IgnoreRule, Patch, Source, Tool, patch::ListState, table};
 use crate::model::{
     harmless::is_sync_option,
     limits,
@@ -52,7 +52,7 @@ pub(super) fn rule_list_of(tool: &Tool) -> &'static [&'static str] {
 impl SyncSettings {
     /// `None` for any other kind.
     pub(crate) fn of(object: &Document<'_>) -> Option<Self> {
-        let tool = table::tool_with_kind(&object.id.kind)?;
+        let tool = table::tool_with_kind(&object.id.kind)?.clone();
         let part = |section, key| object.get::<Value>(section, key).unwrap_or_default();
         let list = rule_list_of(&tool);
         let tree = json!({"spec": {list[1]: part("spec", list[1]), "syncPolicy": part("spec", "syncPolicy")}});
@@ -69,7 +69,7 @@ impl SyncSettings {
             id: object.id.clone(),
             api_version: limits::name(&object.api_version).into(),
             uid: limits::name(&object.uid).into(),
-            declared_in: Source::all_of(object, &[]).into_iter().next(),
+            declared_in: Source::first_of(object),
             rules: entries.into_iter().flatten().take(limits::FIELDS).map(read).collect(),
             rule_list: ListState::of(list, &tree),
             inputs: xxh3_64(inputs.concat().as_bytes()),
@@ -90,6 +90,11 @@ impl SyncSettings {
     /// How the objects that it declares name it.
     pub(crate) fn source(&self) -> Source {
         Source::named_by(&self.id, self.tool.clone())
+    }
+
+    /// One without edits.
+    pub(crate) fn patch(&self) -> Patch {
+        Patch::of(self.id.clone(), self.declared_in.clone())
     }
 
     pub(super) fn respects_rules(&self) -> Option<bool> {

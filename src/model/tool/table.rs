@@ -30,17 +30,13 @@ static KINDS: [(Tool, &str, &str); 3] = [
     (Tool::FLUX_HELM_RELEASE, "helm.toolkit.fluxcd.io", "HelmRelease"),
 ];
 
-fn with_kind(kind: &Kind) -> Option<&'static Tool> {
+pub(super) fn tool_with_kind(kind: &Kind) -> Option<&'static Tool> {
     KINDS.iter().find(|(_, group, name)| kind.is(group, name)).map(|(tool, ..)| tool)
-}
-
-pub(super) fn tool_with_kind(kind: &Kind) -> Option<Tool> {
-    with_kind(kind).cloned()
 }
 
 /// What people call an object of this kind, if not by the kind's name.
 pub(super) fn noun_of(kind: &Kind) -> Option<&'static str> {
-    with_kind(kind).map(|tool| &*tool.noun).or(kind.is_hpa().then_some("HPA"))
+    tool_with_kind(kind).map(|tool| &*tool.noun).or(kind.is_hpa().then_some("HPA"))
 }
 
 impl Tool {

@@ -34,7 +34,8 @@ struct Stage<'a> {
     applier: Writer,
 }
 
-pub(super) fn check(manifest: &Manifest, setting: &Setting<'_>) -> Vec<Flaw> {
+/// With `has_rival`, its fight is already reported.
+pub(super) fn check(manifest: &Manifest, setting: &Setting<'_>, has_rival: bool) -> Vec<Flaw> {
     let is_beta = manifest.content["apiVersion"].as_str().is_some_and(|it| it.contains("beta"));
     let is_old = setting.index.server.stores_hpas_as_v1.unwrap_or(is_beta);
     let foreseen = (manifest.id.kind.is_hpa() && is_old)
@@ -50,16 +51,14 @@ pub(super) fn check(manifest: &Manifest, setting: &Setting<'_>) -> Vec<Flaw> {
     let intent = Intent::of_file(&manifest.content, &manifest.file, schema);
     let settings = setting.settings_of(manifest);
     let declarers = Vec::from_iter(settings.iter().map(|it| it.source()));
-    let source = Source::all_of(object, &[]).into_iter().chain(declarers.first().cloned()).next();
+    let source = Source::first_of(object).or(declarers.first().cloned());
     let name = source.as_ref().and_then(Source::manager).unwrap_or("the applier");
     let declarers = if manifest.id.kind.is_crd() { &declarers[..] } else { &[] };
     let context = Context { intent: Some(&intent), declarers, ..Context::of(setting.index) };
     let stage = Stage { manifest, object, context, applier: Writer::named(name, Role::GitOps) };
 
     let mismatches = intent::compare(&manifest.content, &object.tree());
-    let is_new = |(field, _): &(Path, Writer)| {
-        !setting.overlooks(manifest, field) && super::rivals::check(manifest, setting).is_none()
-    };
+    let is_new = |(field, _): &(Path, Writer)| !has_rival && !setting.overlooks(manifest, field);
     let fights = contested(&mismatches, object).into_iter().filter(is_new);
     let fights = fights.filter_map(|(field, rival)| stage.fight(field, rival));
     let rewrites = stage.rewrites(&settings, |field| setting.ignores(manifest, field));

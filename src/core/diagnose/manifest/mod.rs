@@ -67,11 +67,13 @@ pub(crate) fn check_manifests(bundles: &[Bundle], setting: &Setting<'_>) -> (Vec
     for bundle in bundles {
         let kept = Vec::from_iter(bundle.manifests.iter().filter(|it| it.is_kept_in_sync()));
         let mut found = autoscalers::check(&kept, setting);
-        found.extend(duplicates::within(&kept).into_iter().filter(|_| !bundle.is_kustomized));
+        if !bundle.is_kustomized {
+            found.extend(duplicates::within(&kept));
+        }
         for manifest in &kept {
-            found.extend(
-                rivals::check(manifest, setting).into_iter().chain(forms::check(manifest, setting)),
-            );
+            let rival = rivals::check(manifest, setting);
+            let forms = forms::check(manifest, setting, rival.is_some());
+            found.extend(rival.into_iter().chain(forms));
         }
         let by_number = HashMap::from_iter(kept.iter().map(|it| (it.number, *it)));
         by_number.keys().for_each(|number| *uses.entry(*number).or_default() += 1);
