@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     NEWEST,
-    findings::open_findings,
+    findings::{open_findings, wait_for_event},
     hurried,
     support::{
         api::path_of,
@@ -54,13 +54,7 @@ fn evicted_and_orphaned_pods_are_one_finding_each_which_survives_a_restart() {
     assert_eq!(open_findings(&loopwatch), expected);
     assert_eq!(loopwatch.log_lines("spawn on Deployment shop/stripped").len(), 1);
     assert_eq!(loopwatch.log_lines("stripping the label app").len(), 1);
-    wait_until("the Event", || {
-        let described =
-            plane.kubectl().args(["describe", "-n", NAMESPACE, "deployment", "uploads"]).output();
-        String::from_utf8(described.unwrap().stdout)
-            .unwrap()
-            .contains("kubelet fails them (Evicted)")
-    });
+    wait_for_event(&plane, "uploads", "kubelet fails them (Evicted)");
 
     assert!(loopwatch.process.terminate().success());
     let loopwatch = Loopwatch::start(&plane, &flags);

@@ -29,6 +29,16 @@ pub(crate) fn open_findings(loopwatch: &Loopwatch) -> Vec<String> {
     found
 }
 
+/// Events are sent one after another, so one may come well after its finding.
+pub(crate) fn wait_for_event(plane: &ControlPlane, deployment: &str, words: &str) {
+    wait_until("the Event", || {
+        let describe = ["describe", "-n", NAMESPACE, "deployment", deployment];
+        let described = plane.kubectl().args(describe).output().unwrap().stdout;
+        let described = String::from_utf8(described).unwrap();
+        described.contains("UpdateLoop") && described.contains(words)
+    });
+}
+
 on_each_version!(each_loop_is_one_finding_until_it_stops);
 fn each_loop_is_one_finding_until_it_stops(version: &str) {
     isolated(version, loops_begin_and_stop);
@@ -68,13 +78,7 @@ fn loops_begin_and_stop(version: &str) {
         "{fight}"
     );
 
-    let described =
-        plane.kubectl().args(["describe", "-n", NAMESPACE, "deployment", "search"]).output();
-    let described = String::from_utf8(described.unwrap().stdout).unwrap();
-    assert!(
-        described.contains("UpdateLoop") && described.contains("fight on Deployment"),
-        "{described}"
-    );
+    wait_for_event(&plane, "search", "fight on Deployment");
 
     drop(actors);
     wait_until("the findings to close", || open_findings(&loopwatch).is_empty());
