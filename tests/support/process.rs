@@ -47,8 +47,18 @@ impl Process {
         self.child.id()
     }
 
+    /// loopwatch writes its log on a thread of its own, so a finding can be in the metrics before
+    /// its line is in the file. That thread sleeps only once it has written everything.
     pub(crate) fn log(&self) -> String {
+        super::wait_until("the log", || !self.is_logging());
         fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    fn is_logging(&self) -> bool {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.pid())).into_iter().flatten();
+        threads
+            .filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("stat")).ok())
+            .any(|stat| stat.contains(" (log) R ") || stat.contains(" (log) D "))
     }
 
     pub(crate) fn exit_status(&mut self) -> Option<ExitStatus> {
