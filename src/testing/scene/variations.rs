@@ -43,7 +43,9 @@ pub(crate) fn assert_verdict_survives(name: &str, recording: &str) {
     logged.retain(|it| it.0 != "silent" || clean.loops.contains(it));
     assert_eq!(logged, clean.loops, "{name}, with an audit log beside the watch");
 
-    for requeue in [MINUTE / 2, MINUTE].into_iter().filter(|_| clean.period <= MINUTE / 2) {
+    // A loop that is already slower than a requeue cannot be slowed down to one.
+    let is_slow = clean.periods.first().is_some_and(|shortest| *shortest > MINUTE / 2);
+    for requeue in [MINUTE / 2, MINUTE].into_iter().filter(|_| !is_slow) {
         let Some((whole, after_the_fix)) = fixed(&events, requeue) else { continue };
         let (whole, afresh) = (Outcome::of(&[&whole]), Outcome::of(&[&after_the_fix]));
         assert!(whole.open.is_subset(&afresh.open), "{name}, fixed: {whole:?} against {afresh:?}");
@@ -58,8 +60,7 @@ struct Outcome {
     open: BTreeSet<(String, String)>,
     /// The longest time from the last event until a finding closed.
     wait: i64,
-    /// The shortest. A loop that is as slow as a requeue cannot be slowed to one.
-    period: i64,
+    periods: BTreeSet<i64>,
 }
 
 impl Outcome {
@@ -71,7 +72,7 @@ impl Outcome {
         let metadata = json!({"name": "later", "managedFields": [{"manager": "clock"}]});
         let later = json!({"apiVersion": "v1", "kind": "Marker", "metadata": metadata});
         events.push(json!({"time": text_of(end + 600 * MINUTE), "type": "ADDED", "object": later}));
-        let mut outcome = Self { loops: [].into(), open: [].into(), wait: 0, period: i64::MAX };
+        let mut outcome = Self { loops: [].into(), open: [].into(), wait: 0, periods: [].into() };
         for finding in report_on(&lines(&events), None)["findings"].as_array().unwrap() {
             let pattern = finding["pattern"].as_str().unwrap();
             let it = (pattern.to_owned(), finding["object"]["name"].to_string());
@@ -81,7 +82,7 @@ impl Outcome {
                 outcome.open.extend((wait > 0).then(|| it.clone()));
                 outcome.wait = outcome.wait.max(wait);
                 let period = 1e3 * finding["period_seconds"].as_f64().unwrap();
-                outcome.period = outcome.period.min(period as i64);
+                outcome.periods.insert(period as i64);
                 outcome.loops.insert(it);
             }
         }
