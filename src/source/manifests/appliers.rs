@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
-use super::{Input, kustomize::Rooted, tidy};
+use super::{
+    Input,
+    kustomize::{self, Rooted},
+    tidy,
+};
 use crate::model::{
     manifest::{Applier, Manifest},
     object::Document,
@@ -124,7 +128,7 @@ pub(super) fn place(input: &mut Input, bundles: Vec<Rooted>) {
             let mut found = Vec::new();
             for (height, folder) in whole.ancestors().enumerate() {
                 // Nothing goes into the folders below a kustomization that it does not list.
-                if height > 0 && folder.join("kustomization.yaml").is_file() {
+                if height > 0 && kustomize::file_in(folder).is_some() {
                     break;
                 }
                 let mut endings = (0..folder.iter().count())

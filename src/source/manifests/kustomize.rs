@@ -27,6 +27,11 @@ pub(super) fn is_kustomization(object: &Value) -> bool {
     object["apiVersion"].as_str().is_some_and(|it| it.starts_with("kustomize.config.k8s.io/"))
 }
 
+/// The folder's kustomization, under any of the names that Kustomize accepts.
+pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
+    NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())
+}
+
 fn list<'a>(kustomization: &'a Value, keys: &'a [&str]) -> impl Iterator<Item = &'a Value> {
     keys.iter().flat_map(|key| kustomization[key].as_array().into_iter().flatten())
 }
@@ -52,8 +57,8 @@ pub(super) fn bundles(
         Vec::from_iter(found.keys().filter(is_one).filter_map(|it| Some(it.parent()?.to_owned())));
     let mut tree = Tree::default();
     while let Some(folder) = waiting.pop() {
-        let file = NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file());
-        let Some(file) = file.filter(|_| !tree.kustomizations.contains_key(&folder)) else {
+        let Some(file) = file_in(&folder).filter(|_| !tree.kustomizations.contains_key(&folder))
+        else {
             continue;
         };
         let content = match saved::read(&file) {

@@ -99,6 +99,27 @@ fn a_kustomization_is_followed_and_a_patch_that_may_remove_the_field_is_reported
 }
 
 #[test]
+fn a_kustomization_under_any_of_its_names_keeps_flux_out_of_the_folders_that_it_does_not_list() {
+    let flux = |name: &str, path: &str| {
+        let content = json!({"spec": {"path": path}});
+        object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, content)
+    };
+    let findings_with = |file: &str| {
+        let repository = folder(&[
+            ("flux.yaml", yaml(&[flux("apps", "./apps"), flux("web", "./apps/web")])),
+            (&format!("apps/{file}"), "resources: []".into()),
+            ("apps/web/kustomization.yaml", "resources: [web.yaml]".into()),
+            ("apps/web/web.yaml", yaml(&[web(1)])),
+        ]);
+        lint_in(&repository, "").0
+    };
+    assert_eq!(findings_with("other.yaml"), ["declared-twice at name: web"]);
+    for name in ["kustomization.yaml", "kustomization.yml", "Kustomization"] {
+        assert_eq!(findings_with(name), SOUND, "{name}");
+    }
+}
+
+#[test]
 fn two_renders_of_a_chart_name_the_values_that_differ_in_their_templates_and_show_none() {
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData:\n  user: admin\n  \
                   password: hunter2-{{ .Values.password | default (randAlphaNum 8) }}\n";
