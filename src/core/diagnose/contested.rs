@@ -64,7 +64,7 @@ impl Case<'_> {
 
     /// Where the object comes from before anything is filled in, to follow "in" or "to".
     fn declaration(&self) -> String {
-        if let Some(file) = self.context.intent.and_then(|intent| intent.file) {
+        if let Some(file) = self.file() {
             return file.into();
         }
         let place = self.writing_source().or(self.sources.first());

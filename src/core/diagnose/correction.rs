@@ -18,7 +18,7 @@ impl Case<'_> {
     fn manifest_patch(&self) -> Option<Patch> {
         let declared_in = self.writing_source().filter(|source| source.is_gitops());
         let mut patch = Patch::of(self.object.id.clone(), declared_in.cloned());
-        patch.file = self.context.intent.and_then(|intent| intent.file).map(Into::into);
+        patch.file = self.file().map(Into::into);
         (patch.file.is_some() || declared_in.is_some()).then_some(patch)
     }
 

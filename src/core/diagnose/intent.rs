@@ -112,12 +112,12 @@ pub(super) fn as_stored_in_v1(hpa: &Value) -> Value {
     let mut stored = hpa.clone();
     let Some(Value::Array(metrics)) = stored.pointer_mut("/spec/metrics") else { return stored };
     metrics.sort_by_key(is_cpu_utilization);
-    for (metric, (source, field, with, without)) in
-        (0..metrics.len()).flat_map(|metric| TYPES.map(|rule| (metric, rule)))
-    {
-        let target = metrics[metric].get_mut(source).and_then(|it| it.get_mut("target"));
-        if let Some(target) = target.filter(|it| it["type"].is_string()) {
-            target["type"] = if target[field].is_null() { without } else { with }.into();
+    for metric in metrics {
+        for (source, field, with, without) in TYPES {
+            let target = metric.get_mut(source).and_then(|it| it.get_mut("target"));
+            if let Some(target) = target.filter(|it| it["type"].is_string()) {
+                target["type"] = if target[field].is_null() { without } else { with }.into();
+            }
         }
     }
     stored

@@ -310,9 +310,14 @@ impl<'a> Case<'a> {
         source.release(self.object, field, conflict, setup)
     }
 
+    /// The manifest's file, in `lint` and `explain`.
+    fn file(&self) -> Option<&str> {
+        self.context.intent?.file
+    }
+
     /// Where the writer's own idea of the object comes from, to follow "in".
     fn manifest(&self) -> String {
-        if let Some(file) = self.context.intent.and_then(|intent| intent.file) {
+        if let Some(file) = self.file() {
             return file.into();
         }
         match self.writing_source() {

@@ -127,7 +127,7 @@ pub(super) fn listed(paths: &[Path]) -> String {
 pub(super) fn dry_run_drift(case: &Case<'_>) -> Option<Grounds> {
     let metrics = intent::metrics(&case.tree);
     // A manifest may be meant for Flux without having its marks yet.
-    let is_applied = case.context.intent.is_some_and(|intent| intent.file.is_some())
+    let is_applied = case.file().is_some()
         && case.sources.is_empty()
         && case.object.entries.iter().any(|entry| entry.operation == Operation::Apply);
     let by_flux = is_applied || case.managers.iter().any(|name| &**name == "kustomize-controller");

@@ -106,7 +106,7 @@ impl Case<'_> {
                 );
         let is_normalised = self.normalises_values();
         // A file may also have changes that wait to be applied.
-        let is_file = self.context.intent.is_some_and(|intent| intent.file.is_some());
+        let is_file = self.file().is_some();
         let last = is_file.then(|| self.own_last_applied()).flatten().unwrap_or_default();
         let missing = if is_file { self.applied_but_missing() } else { Vec::new() };
         let is_own = |path: &Path| self.own_entries().any(|it| it.fields().claim(path).is_some());

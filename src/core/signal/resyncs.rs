@@ -83,6 +83,13 @@ impl Drift {
     }
 }
 
+/// Adds `more` to the bytes in use, if there is room.
+fn reserve(bytes: &mut usize, more: usize) -> bool {
+    let has_room = *bytes + more <= limits::RESYNC_BYTES;
+    *bytes += if has_room { more } else { 0 };
+    has_room
+}
+
 impl Resyncs {
     pub(crate) fn has(&self, source: &ObjectId) -> bool {
         self.by_source.contains_key(source)
@@ -117,7 +124,9 @@ impl Resyncs {
         for named in objects {
             let mut drift = match earlier.iter().position(|it| it.named.is_same(&named)) {
                 Some(place) => Drift { named, ..earlier.swap_remove(place) },
-                None if self.has_room_for(Drift::OVERHEAD) && drifts.len() < limits::CHANGES => {
+                None if reserve(&mut self.bytes, Drift::OVERHEAD)
+                    && drifts.len() < limits::CHANGES =>
+                {
                     self.names.insert(named.name.clone());
                     let (series, copy, was_synced, was_stored, is_asked_for) = Default::default();
                     Drift { named, series, copy, was_synced, was_stored, is_asked_for }
@@ -141,12 +150,6 @@ impl Resyncs {
         let resync = Resync { last: report, drifts, heard_at: now, inputs, due_at };
         self.by_source.insert(resync.last.by.clone(), resync);
         result
-    }
-
-    fn has_room_for(&mut self, bytes: usize) -> bool {
-        let has_room = self.bytes + bytes <= limits::RESYNC_BYTES;
-        self.bytes += if has_room { bytes } else { 0 };
-        has_room
     }
 
     /// Takes a version of any object. `fact` is the write behind it, and `body` that of its request.
@@ -174,9 +177,10 @@ impl Resyncs {
             else {
                 continue;
             };
-            let is_its = |id: &&ObjectId| source.is(id) && id.cluster == object.id.cluster;
-            let Some(by) = self.by_source.keys().find(is_its).cloned() else { continue };
-            let Some(mut resync) = self.by_source.remove(&by) else { continue };
+            let is_its = |id: &ObjectId| source.is(id) && id.cluster == object.id.cluster;
+            let Some((_, resync)) = self.by_source.iter_mut().find(|(id, _)| is_its(id)) else {
+                continue;
+            };
             for drift in &mut resync.drifts {
                 let is_it = drift.named.is(&object.id);
                 // An object that is not seen may only be applied along with this one.
@@ -186,7 +190,7 @@ impl Resyncs {
                 }
                 let growth = (object.text().len() + body.map_or(0, str::len) + Drift::OVERHEAD)
                     .saturating_sub(drift.weight());
-                if is_it && self.has_room_for(growth) {
+                if is_it && reserve(&mut self.bytes, growth) {
                     resync.due_at = drift.copy.is_none().then_some(now).or(resync.due_at);
                     let (writer, sent) = match (fact.filter(|_| by_a_tool), drift.copy.take()) {
                         (Some(Fact { writer, deed: Deed::NotStored(attempt), .. }), _) => {
@@ -202,7 +206,6 @@ impl Resyncs {
                         Some(Copy { id, api_version, text: object.text().into(), writer, sent });
                 }
             }
-            self.by_source.insert(by, resync);
         }
     }
 
