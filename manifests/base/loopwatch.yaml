@@ -241,9 +241,14 @@ spec:
           args:
             - run
             - --listen=:8080
+            - --deployment=$(POD_NAMESPACE)/loopwatch
             - --state-file=/var/lib/loopwatch/state
             - --ui-listen=127.0.0.1:8081
             - --log-format=text
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
           ports:
             - name: metrics
               containerPort: 8080

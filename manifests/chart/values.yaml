@@ -29,7 +29,7 @@ pageService:
   annotations: {}
 # text or json
 logFormat: text
-# The content of the config file: timing, heartbeats and ignore. See docs/configuration.md.
+# The content of the config file: teamFrom, clusterName, ignore and more. See docs/configuration.md.
 config: {}
 # More flags for `loopwatch run`, such as --exclude-resources=pods.
 extraArgs: []
@@ -153,9 +153,9 @@ dashboard:
   annotations: {}
 
 alerts:
-  # The absolute address of a copy of docs/alerts.md. Empty means the one that the page serves.
+  # The absolute address of a copy of docs/alerts.md. Empty means the one under pageUrl, or no link.
   runbookUrl: ""
-  # Added to every alert.
+  # Added to every alert. A team here is for those that get none through config.teamFrom.
   labels: {}
   # Names of alerts to leave out.
   disabled: []
@@ -163,7 +163,7 @@ alerts:
   hold: 10m
   # This many alike findings are one alert.
   stormSize: 6
-  # An alert for each object, where an incident otherwise has one. For routing to the owners of each.
+  # An alert for each object, where an incident otherwise has one for each team.
   perObject: false
   # loopwatch's own log and reports give the same.
   severity:
@@ -181,9 +181,7 @@ alerts:
     unstoredWrites: warning
     down: warning
     blind: warning
-    forbidden: info
-    droppingSeries: info
-    droppingEvidence: info
+    degraded: info
   # Needs each API server scraped by itself. Behind a load balancer, their counters mix.
   unstoredWrites:
     enabled: false

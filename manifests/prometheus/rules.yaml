@@ -8,19 +8,25 @@ groups:
         )
       record: loopwatch:loop:open
     - expr: |
-        max by (cluster, namespace, group, kind, name, pattern, incident) (max_over_time(loopwatch_finding_harm[10m]))
+        max by (cluster, namespace, group, kind, name, pattern, incident, team) (max_over_time(loopwatch_finding_harm[10m]))
         and topk by (cluster, namespace, group, kind, name, pattern) (1,
-          (100 + max by (cluster, namespace, group, kind, name, pattern, incident) (loopwatch_finding_harm) and loopwatch:finding:incident)
-          or 10 + max by (cluster, namespace, group, kind, name, pattern, incident) (loopwatch_finding_harm)
-          or (loopwatch:finding:incident and max by (cluster, namespace, group, kind, name, pattern, incident) (max_over_time(loopwatch_finding_harm[10m])))
-          or 0 * max by (cluster, namespace, group, kind, name, pattern, incident) (max_over_time(loopwatch_finding_harm[10m]))
+          (100 + max by (cluster, namespace, group, kind, name, pattern, incident, team) (loopwatch_finding_harm) and loopwatch:finding:incident)
+          or 10 + max by (cluster, namespace, group, kind, name, pattern, incident, team) (loopwatch_finding_harm)
+          or (loopwatch:finding:incident and max by (cluster, namespace, group, kind, name, pattern, incident, team) (max_over_time(loopwatch_finding_harm[10m])))
+          or 0 * max by (cluster, namespace, group, kind, name, pattern, incident, team) (max_over_time(loopwatch_finding_harm[10m]))
         )
       record: loopwatch:finding:incident
     - expr: |
         topk by (cluster, namespace, group, kind, name, pattern) (1,
-          loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left () loopwatch:finding:incident
+          loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left (team) loopwatch:finding:incident
         )
       record: loopwatch:loop:harm
+    - expr: |
+        0 * topk by (cluster, namespace, group, kind, name, pattern) (1,
+          2 * max by (cluster, namespace, group, kind, name, pattern, what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (loopwatch_finding_info)
+          or max by (cluster, namespace, group, kind, name, pattern, what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (max_over_time(loopwatch_finding_info[10m]))
+        )
+      record: loopwatch:finding:text
     - expr: |
         max by (cluster, namespace, group, kind, name, pattern) (
           max_over_time(loopwatch_finding_last_repeat_timestamp_seconds[10m])
@@ -53,9 +59,9 @@ groups:
         0 * loopwatch:finding:incident
       record: loopwatch:finding:weight
     - expr: |
-        topk by (cluster, incident) (1,
-          (0.25 + loopwatch:finding:weight and ignoring (incident) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight)
-          and ignoring (incident) (
+        topk by (cluster, incident, team) (1,
+          (0.25 + loopwatch:finding:weight and ignoring (incident, team) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight)
+          and ignoring (incident, team) (
             max by (cluster, namespace, group, kind, name, pattern) (loopwatch_finding)
             unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
             or max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
@@ -63,14 +69,14 @@ groups:
         )
       record: loopwatch:incident:first
     - expr: |
-        topk by (cluster, incident) (1,
+        topk by (cluster, incident, team) (1,
           (
-            0.5 + (0.25 + loopwatch:finding:weight and ignoring (incident) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight) and ignoring (incident) loopwatch:incident:lead
+            0.5 + (0.25 + loopwatch:finding:weight and ignoring (incident, team) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight) and ignoring (incident, team) loopwatch:incident:lead
             unless floor(loopwatch:finding:weight / 10) < floor(loopwatch:incident:lead / 10)
             unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) count by (cluster, group, kind, pattern, managers, cause) (loopwatch:storm:repeated) >= 6)
           )
           or loopwatch:incident:first{pattern=~"runaway|stuck|blind"}
-          or loopwatch:incident:first and ignoring (incident) (
+          or loopwatch:incident:first and ignoring (incident, team) (
             (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_finding offset 2m) unless loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s)
             or max by (cluster, group, kind, pattern, managers) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) count by (cluster, group, kind, pattern, managers, cause) (loopwatch:storm:repeated) >= 6) unless on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s)
           )
@@ -78,108 +84,269 @@ groups:
       record: loopwatch:incident:lead
     - alert: LoopwatchLoop
       annotations:
-        description: '{{ $labels.pattern }} on {{ $labels.kind }} {{ with $labels.namespace
-          }}{{ . }}/{{ end }}{{ $labels.name | reReplaceAll "[<>]" "_" }}. Writers:
-          {{ if $labels.managers }}{{ $labels.managers | reReplaceAll "[<>]" "_" }}{{
-          else }}not recorded{{ end }}. {{- if $labels.field }} Field: {{ $labels.field
-          | reReplaceAll "[<>]" "_" }}.{{ end }} {{- with $labels.cause }} Likely cause:
-          {{ . }}.{{ end }} loopwatch''s log has the evidence and the fix.{{ with $labels.incident
-          }} This alert stands for all findings of incident {{ . }}, which the dashboard
-          lists.{{ end }}'
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
-        summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
-          $labels.name | reReplaceAll "[<>]" "_" }} is in an update loop {{- if eq $value
-          5.0 }} that restarts its pods {{- else if eq $value 4.0 }} that keeps changing
-          its size {{- else if eq $labels.pattern "recreate" }} that keeps deleting
-          it {{- else if eq $labels.pattern "growth" }} that keeps making it larger
-          {{- else if eq $value 2.0 }} with a write every few seconds{{ end }}.'
+        description: |-
+          {{ if $labels.what }}Harm: {{ $labels.harm | reReplaceAll "[<>]" "_" }}
+          {{- if $labels.writer }}
+          Writer: {{ $labels.writer | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.declared_in }}
+          Declared in: {{ $labels.declared_in | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.changed_before }}
+          Changed before: {{ $labels.changed_before | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.why }}
+          {{ $labels.why | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.first_step }}
+          First step: {{ $labels.first_step | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.risk }}
+          Risk: {{ $labels.risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.undo }}
+          Undo: {{ $labels.undo | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix }}
+          Fix: {{ $labels.fix | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix_risk }}
+          Risk: {{ $labels.fix_risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.more }}
+          More: {{ $labels.more | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- else }}
+          {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
+          {{ end }}
+          {{- with $labels.cause }}Possible cause: {{ . }}
+          {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+          {{- with $labels.incident }}
+          More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
+        summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
+          else }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
+          $labels.name | reReplaceAll "[<>]" "_" }} is in an update loop.{{ end }}'
       expr: |
         (
-          loopwatch:loop:harm{pattern!~"reads|spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:finding:incident
-            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
-          )
-          or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern!~"reads|spawn"}
+          loopwatch:loop:harm{pattern!~"reads|spawn"}
+          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          0 * loopwatch:finding:incident
+          and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
+          or on (cluster, namespace, group, kind, name, pattern)
+          0 * max without (incident) (loopwatch:finding:incident)
+          or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern!~"reads|spawn"})
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern!~"reads|spawn"})
         )
-        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       labels:
         cause: ""
+        changed_before: ""
+        declared_in: ""
         field: ""
+        first_step: ""
+        fix: ""
+        fix_risk: ""
+        harm: ""
         incident: ""
         managers: ""
+        more: ""
+        risk: ""
         severity: '{{ if eq $value 5.0 }}warning {{- else if eq $value 4.0 }}warning
           {{- else if eq $value 3.0 }}warning {{- else if eq $value 2.0 }}warning {{-
           else }}info{{ end }}'
+        undo: ""
+        what: ""
+        why: ""
+        writer: ""
     - alert: LoopwatchSpawn
       annotations:
-        description: 'spawn on {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{
-          end }}{{ $labels.name | reReplaceAll "[<>]" "_" }}. Writers: {{ if $labels.managers
-          }}{{ $labels.managers | reReplaceAll "[<>]" "_" }}{{ else }}not recorded{{
-          end }}. {{- with $labels.cause }} Likely cause: {{ . }}.{{ end }} loopwatch''s
-          log says how they end, and has the fix.{{ with $labels.incident }} This alert
-          stands for all findings of incident {{ . }}, which the dashboard lists.{{
-          end }}'
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchspawn
-        summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
+        description: |-
+          {{ if $labels.what }}Harm: {{ $labels.harm | reReplaceAll "[<>]" "_" }}
+          {{- if $labels.writer }}
+          Writer: {{ $labels.writer | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.declared_in }}
+          Declared in: {{ $labels.declared_in | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.changed_before }}
+          Changed before: {{ $labels.changed_before | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.why }}
+          {{ $labels.why | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.first_step }}
+          First step: {{ $labels.first_step | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.risk }}
+          Risk: {{ $labels.risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.undo }}
+          Undo: {{ $labels.undo | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix }}
+          Fix: {{ $labels.fix | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix_risk }}
+          Risk: {{ $labels.fix_risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.more }}
+          More: {{ $labels.more | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- else }}
+          {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
+          {{ end }}
+          {{- with $labels.cause }}Possible cause: {{ . }}
+          {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+          {{- with $labels.incident }}
+          More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
+        summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
+          else }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
           $labels.name | reReplaceAll "[<>]" "_" }} keeps getting new pods or other
-          objects that come to nothing.'
+          objects that come to nothing.{{ end }}'
       expr: |
         (
-          loopwatch:loop:harm{pattern="spawn"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:finding:incident
-            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
-          )
-          or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern="spawn"}
+          loopwatch:loop:harm{pattern="spawn"}
+          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          0 * loopwatch:finding:incident
+          and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
+          or on (cluster, namespace, group, kind, name, pattern)
+          0 * max without (incident) (loopwatch:finding:incident)
+          or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern="spawn"})
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern="spawn"})
         )
-        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       labels:
         cause: ""
+        changed_before: ""
+        declared_in: ""
         field: ""
+        first_step: ""
+        fix: ""
+        fix_risk: ""
+        harm: ""
         incident: ""
         managers: ""
+        more: ""
+        risk: ""
         severity: warning
+        undo: ""
+        what: ""
+        why: ""
+        writer: ""
     - alert: LoopwatchReads
       annotations:
-        description: 'reads of {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{
-          end }}{{ $labels.name | reReplaceAll "[<>]" "_" }}. Client: {{ if $labels.managers
-          }}{{ $labels.managers | reReplaceAll "[<>]" "_" }}{{ else }}not recorded{{
-          end }}. {{- with $labels.cause }} Likely cause: {{ . }}.{{ end }} loopwatch''s
-          log has the rate and the fix.{{ with $labels.incident }} This alert stands
-          for all findings of incident {{ . }}, which the dashboard lists.{{ end }}'
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchreads
-        summary: A client keeps reading {{ $labels.kind }} {{ with $labels.namespace
-          }}{{ . }}/{{ end }}{{ $labels.name | reReplaceAll "[<>]" "_" }} far more often
-          than it changes.
+        description: |-
+          {{ if $labels.what }}Harm: {{ $labels.harm | reReplaceAll "[<>]" "_" }}
+          {{- if $labels.writer }}
+          Writer: {{ $labels.writer | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.declared_in }}
+          Declared in: {{ $labels.declared_in | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.changed_before }}
+          Changed before: {{ $labels.changed_before | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.why }}
+          {{ $labels.why | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.first_step }}
+          First step: {{ $labels.first_step | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.risk }}
+          Risk: {{ $labels.risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.undo }}
+          Undo: {{ $labels.undo | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix }}
+          Fix: {{ $labels.fix | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix_risk }}
+          Risk: {{ $labels.fix_risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.more }}
+          More: {{ $labels.more | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- else }}
+          {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
+          {{ end }}
+          {{- with $labels.cause }}Possible cause: {{ . }}
+          {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+          {{- with $labels.incident }}
+          More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
+        summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
+          else }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
+          $labels.name | reReplaceAll "[<>]" "_" }} is read far more often than it changes.{{
+          end }}'
       expr: |
         (
-          loopwatch:loop:harm{pattern="reads"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:finding:incident
-            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
-          )
-          or on (cluster, namespace, group, kind, name, pattern) loopwatch:loop:harm{pattern="reads"}
+          loopwatch:loop:harm{pattern="reads"}
+          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          0 * loopwatch:finding:incident
+          and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
+          or on (cluster, namespace, group, kind, name, pattern)
+          0 * max without (incident) (loopwatch:finding:incident)
+          or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern="reads"})
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern="reads"})
         )
-        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       labels:
         cause: ""
+        changed_before: ""
+        declared_in: ""
         field: ""
+        first_step: ""
+        fix: ""
+        fix_risk: ""
+        harm: ""
         incident: ""
         managers: ""
+        more: ""
+        risk: ""
         severity: warning
+        undo: ""
+        what: ""
+        why: ""
+        writer: ""
+    - expr: |
+        0 * count by (cluster, group, kind, pattern, managers, team) ((0 * max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) + on (cluster, namespace, group, kind, name, pattern) group_left (team) loopwatch:finding:incident)
+        unless on (cluster, group, kind, pattern, managers) (count by (cluster, group, kind, pattern, managers) (count by (cluster, group, kind, pattern, managers, team) ((0 * max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) + on (cluster, namespace, group, kind, name, pattern) group_left (team) loopwatch:finding:incident)) > 1 or loopwatch:storm:team{team=""})
+        or on (cluster, group, kind, pattern, managers) 0 * max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
+      record: loopwatch:storm:team
+    - expr: |
+        topk by (cluster, group, kind, pattern, managers) (1,
+          (0 * max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) loopwatch:finding:text
+        )
+        or on (cluster, group, kind, pattern, managers) 0 * max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
+      record: loopwatch:storm:text
     - alert: LoopwatchStorm
       annotations:
-        description: '{{ $labels.pattern }} on {{ $value }} {{ $labels.kind }} objects.
-          Writers: {{ if $labels.managers }}{{ $labels.managers | reReplaceAll "[<>]"
-          "_" }}{{ else }}not recorded{{ end }}. {{- with $labels.cause }} Likely cause:
-          {{ . }}.{{ end }} The dashboard lists the objects, and loopwatch''s log has
-          the fix.'
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchstorm
-        summary: '{{ $value }} {{ $labels.kind }} objects are in the same update loop.'
+        description: |-
+          {{ if $labels.what }}For example, {{ $labels.what | reReplaceAll "[<>]" "_" }}
+          {{ end }}{{ if $labels.what }}Harm: {{ $labels.harm | reReplaceAll "[<>]" "_" }}
+          {{- if $labels.writer }}
+          Writer: {{ $labels.writer | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.declared_in }}
+          Declared in: {{ $labels.declared_in | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.changed_before }}
+          Changed before: {{ $labels.changed_before | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.why }}
+          {{ $labels.why | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.first_step }}
+          First step: {{ $labels.first_step | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.risk }}
+          Risk: {{ $labels.risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.undo }}
+          Undo: {{ $labels.undo | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix }}
+          Fix: {{ $labels.fix | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix_risk }}
+          Risk: {{ $labels.fix_risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.more }}
+          More: {{ $labels.more | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- else }}
+          {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
+          {{ end }}
+          {{- with $labels.cause }}Possible cause: {{ . }}
+          {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+          Look for what they share, such as a controller, a template or an upgrade. The dashboard lists them.
+        summary: '{{ $value }} {{ $labels.kind }} objects are in the same update loop,
+          written by {{ if $labels.managers }}{{ $labels.managers | reReplaceAll "[<>]"
+          "_" }}{{ else }}an unrecorded writer{{ end }}.'
       expr: |
         topk by (cluster, group, kind, pattern, managers) (1, loopwatch:storm:objects)
+        + on (cluster, group, kind, pattern, managers) group_left (team) loopwatch:storm:team
+        + on (cluster, group, kind, pattern, managers) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) loopwatch:storm:text
         and on (cluster, group, kind, pattern, managers) loopwatch:incident:lead{name=""}
       labels:
         cause: ""
+        changed_before: ""
+        declared_in: ""
+        first_step: ""
+        fix: ""
+        fix_risk: ""
+        harm: ""
+        incident: ""
+        more: ""
+        risk: ""
         severity: warning
+        undo: ""
+        what: ""
+        why: ""
+        writer: ""
   - name: loopwatch.autoscalers
     rules:
     - expr: |
@@ -196,81 +363,205 @@ groups:
       record: loopwatch:metrics_outage:autoscalers
     - alert: LoopwatchAutoscalerRunaway
       annotations:
-        description: '{{ with $labels.cause }}Likely cause: {{ . }}. {{ end -}} The
-          command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
-          }} This alert stands for all findings of incident {{ . }}, which the dashboard
-          lists.{{ end }}'
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerrunaway
-        summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
+        description: |-
+          {{ if $labels.what }}Harm: {{ $labels.harm | reReplaceAll "[<>]" "_" }}
+          {{- if $labels.writer }}
+          Writer: {{ $labels.writer | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.declared_in }}
+          Declared in: {{ $labels.declared_in | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.changed_before }}
+          Changed before: {{ $labels.changed_before | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.why }}
+          {{ $labels.why | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.first_step }}
+          First step: {{ $labels.first_step | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.risk }}
+          Risk: {{ $labels.risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.undo }}
+          Undo: {{ $labels.undo | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix }}
+          Fix: {{ $labels.fix | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix_risk }}
+          Risk: {{ $labels.fix_risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.more }}
+          More: {{ $labels.more | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- else }}
+          {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
+          {{ end }}
+          {{- with $labels.cause }}Possible cause: {{ . }}
+          {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+          {{- with $labels.incident }}
+          More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
+        summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
+          else }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
           $labels.name | reReplaceAll "[<>]" "_" }} keeps growing while its metrics
-          are at or under target.'
+          are at or under target.{{ end }}'
       expr: |
         (
-          loopwatch:autoscaler:open{pattern="runaway"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:finding:incident
-            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
-          )
-          or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="runaway"}
+          loopwatch:autoscaler:open{pattern="runaway"}
+          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          0 * loopwatch:finding:incident
+          and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
+          or on (cluster, namespace, group, kind, name, pattern)
+          0 * max without (incident) (loopwatch:finding:incident)
+          or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="runaway"})
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="runaway"})
         )
-        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       for: 2m
       labels:
         cause: ""
+        changed_before: ""
+        declared_in: ""
+        first_step: ""
+        fix: ""
+        fix_risk: ""
+        harm: ""
         incident: ""
+        more: ""
+        risk: ""
         severity: warning
+        undo: ""
+        what: ""
+        why: ""
+        writer: ""
     - alert: LoopwatchAutoscalerStuck
       annotations:
-        description: '{{ with $labels.cause }}Likely cause: {{ . }}. {{ end -}} The
-          command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
-          }} This alert stands for all findings of incident {{ . }}, which the dashboard
-          lists.{{ end }}'
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerstuck
-        summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
+        description: |-
+          {{ if $labels.what }}Harm: {{ $labels.harm | reReplaceAll "[<>]" "_" }}
+          {{- if $labels.writer }}
+          Writer: {{ $labels.writer | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.declared_in }}
+          Declared in: {{ $labels.declared_in | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.changed_before }}
+          Changed before: {{ $labels.changed_before | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.why }}
+          {{ $labels.why | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.first_step }}
+          First step: {{ $labels.first_step | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.risk }}
+          Risk: {{ $labels.risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.undo }}
+          Undo: {{ $labels.undo | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix }}
+          Fix: {{ $labels.fix | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix_risk }}
+          Risk: {{ $labels.fix_risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.more }}
+          More: {{ $labels.more | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- else }}
+          {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
+          {{ end }}
+          {{- with $labels.cause }}Possible cause: {{ . }}
+          {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+          {{- with $labels.incident }}
+          More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
+        summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
+          else }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
           $labels.name | reReplaceAll "[<>]" "_" }} stays well above the size that its
-          metrics ask for.'
+          metrics ask for.{{ end }}'
       expr: |
         (
-          loopwatch:autoscaler:open{pattern="stuck"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:finding:incident
-            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
-          )
-          or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="stuck"}
+          loopwatch:autoscaler:open{pattern="stuck"}
+          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          0 * loopwatch:finding:incident
+          and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
+          or on (cluster, namespace, group, kind, name, pattern)
+          0 * max without (incident) (loopwatch:finding:incident)
+          or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="stuck"})
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="stuck"})
         )
-        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
       for: 2m
       labels:
         cause: ""
+        changed_before: ""
+        declared_in: ""
+        first_step: ""
+        fix: ""
+        fix_risk: ""
+        harm: ""
         incident: ""
+        more: ""
+        risk: ""
         severity: info
+        undo: ""
+        what: ""
+        why: ""
+        writer: ""
     - alert: LoopwatchAutoscalerBlind
       annotations:
-        description: '{{ with $labels.cause }}Likely cause: {{ . }}. {{ end -}} The
-          command "loopwatch hpa" shows the evidence and the fix.{{ with $labels.incident
-          }} This alert stands for all findings of incident {{ . }}, which the dashboard
-          lists.{{ end }}'
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerblind
-        summary: '{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
-          $labels.name | reReplaceAll "[<>]" "_" }} cannot compute its size.'
+        description: |-
+          {{ if $labels.what }}Harm: {{ $labels.harm | reReplaceAll "[<>]" "_" }}
+          {{- if $labels.writer }}
+          Writer: {{ $labels.writer | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.declared_in }}
+          Declared in: {{ $labels.declared_in | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.changed_before }}
+          Changed before: {{ $labels.changed_before | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.why }}
+          {{ $labels.why | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.first_step }}
+          First step: {{ $labels.first_step | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.risk }}
+          Risk: {{ $labels.risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.undo }}
+          Undo: {{ $labels.undo | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix }}
+          Fix: {{ $labels.fix | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.fix_risk }}
+          Risk: {{ $labels.fix_risk | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- if $labels.more }}
+          More: {{ $labels.more | reReplaceAll "[<>]" "_" }}{{ end }}
+          {{- else }}
+          {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
+          {{ end }}
+          {{- with $labels.cause }}Possible cause: {{ . }}
+          {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+          {{- with $labels.incident }}
+          More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
+        summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
+          else }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
+          $labels.name | reReplaceAll "[<>]" "_" }} cannot compute its size.{{ end }}'
       expr: |
         (
-          loopwatch:autoscaler:open{pattern="blind"} + on (cluster, namespace, group, kind, name, pattern) group_left (incident) (
-            0 * loopwatch:finding:incident
-            and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
-          )
-          or on (cluster, namespace, group, kind, name, pattern) loopwatch:autoscaler:open{pattern="blind"}
+          loopwatch:autoscaler:open{pattern="blind"}
+          unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          0 * loopwatch:finding:incident
+          and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
+          or on (cluster, namespace, group, kind, name, pattern)
+          0 * max without (incident) (loopwatch:finding:incident)
+          or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="blind"})
+        ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="blind"})
         )
-        unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
         unless on (cluster, pattern, cause) loopwatch:metrics_outage:autoscalers
       for: 2m
       labels:
         cause: ""
+        changed_before: ""
+        declared_in: ""
+        first_step: ""
+        fix: ""
+        fix_risk: ""
+        harm: ""
         incident: ""
+        more: ""
+        risk: ""
         severity: warning
+        undo: ""
+        what: ""
+        why: ""
+        writer: ""
     - alert: LoopwatchMetricsOutage
       annotations:
-        description: A metrics server or adapter is probably down. They cannot follow
-          their load until it is back.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchmetricsoutage
+        description: |-
+          Harm: Their workloads do not follow their load.
+          Possible cause: A metrics server or adapter is down.
+          First step: Look for one that is not available in: kubectl get apiservices
         summary: '{{ $value }} autoscalers cannot read their metrics.'
       expr: |
         max by (cluster) (loopwatch:metrics_outage:autoscalers)
@@ -281,9 +572,9 @@ groups:
     rules:
     - alert: LoopwatchDown
       annotations:
-        description: Prometheus cannot scrape any replica of loopwatch, so update loops
-          go unreported.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdown
+        description: |-
+          Harm: Prometheus cannot scrape any replica, so no loop is reported.
+          First step: Check its pods: kubectl get pods -A -l app.kubernetes.io/name=loopwatch
         summary: loopwatch is down.
       expr: |
         (
@@ -296,11 +587,13 @@ groups:
         severity: warning
     - alert: LoopwatchBlind
       annotations:
-        description: Update loops on them go unreported. loopwatch's log names them
-          and says why.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchblind
-        summary: loopwatch cannot watch {{ if $value }}{{ $value }}{{ else }}any{{ end
-          }} of its resources.
+        description: |-
+          Harm: The loops that this would show are not reported, and open findings do not close.
+          First step: Read why in its log: kubectl -n {{ or $labels.namespace `loopwatch` }} logs -l app.kubernetes.io/name=loopwatch --tail=-1
+        summary: loopwatch {{- if eq $labels.source "audit" }} hears nothing from its
+          audit log {{- else if $labels.source }} hears nothing from its admission webhook
+          {{- else }} cannot watch {{ if $value }}{{ $value }}{{ else }}any{{ end }}
+          of its resources{{ end }}.
       expr: |
         count by (cluster, namespace, service) (
           max by (cluster, namespace, service, group, resource) (loopwatch_watch_up) == 0
@@ -309,79 +602,29 @@ groups:
           max by (cluster, namespace, service) (loopwatch_build_info)
           unless max by (cluster, namespace, service) (loopwatch_watch_up)
         )
+        or max by (cluster, namespace, service, source) (loopwatch_source_up) == 0
       for: 15m
       labels:
         severity: warning
-    - alert: LoopwatchForbidden
+    - alert: LoopwatchDegraded
       annotations:
-        description: Slow update loops on them go unreported. The command "loopwatch
-          check" names them, with the rule to add.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
-        summary: loopwatch may not watch {{ $value }} of the resources that the cluster
-          serves.
+        description: |-
+          Harm: {{ if eq $labels.reason "not-saving" }}A restart would lose recent findings{{ else }}Some loops may not be reported{{ end }}. This can wait for the morning.
+          {{ if eq $labels.reason "forbidden" }}First step: Get the role that permits them from: loopwatch check
+          {{- else if eq $labels.reason "series" }}First step: See which in the metric loopwatch_series_dropped.
+          {{- else }}First step: Read why in its log: kubectl -n {{ or $labels.namespace `loopwatch` }} logs -l app.kubernetes.io/name=loopwatch --tail=-1{{ end }}
+        summary: loopwatch {{- if eq $labels.reason "forbidden" }} may not watch {{
+          $value }} of the resources that the cluster serves {{- else if eq $labels.reason
+          "dropping" }} keeps dropping what its audit log or admission webhook sends
+          {{- else if eq $labels.reason "series" }} has reached the cap on one of its
+          metrics {{- else if eq $labels.reason "memory" }} has reached its memory budget
+          {{- else }} cannot save its state file{{ end }}.
       expr: |
-        count by (cluster, namespace, service) (
-          max by (cluster, namespace, service, group, resource) (loopwatch_watch_forbidden)
-          unless max by (cluster, namespace, service, group, resource) (loopwatch_watch_up unless loopwatch_watch_forbidden) == 1
-        )
-      for: 15m
-      labels:
-        severity: info
-    - alert: LoopwatchSourceSilent
-      annotations:
-        description: Loops that no watch shows go unreported, and those that it has
-          shown stay open.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchsourcesilent
-        summary: loopwatch hears nothing from its {{ if eq $labels.source "audit" }}audit
-          log{{ else }}admission webhook{{ end }}.
-      expr: |
-        max by (cluster, namespace, service, source) (loopwatch_source_up) == 0
-      for: 10m
-      labels:
-        severity: warning
-    - alert: LoopwatchDroppingObservations
-      annotations:
-        description: The reason is {{ $labels.reason }}. loopwatch's log says what to
-          change.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingobservations
-        summary: loopwatch keeps dropping what its {{ if eq $labels.source "audit" }}audit
-          log{{ else }}admission webhook{{ end }} sends.
-      expr: |
-        max by (cluster, namespace, service, source, reason) (
-          rate(loopwatch_observations_dropped_total{reason=~"overload|too-large|unfiltered"}[5m])
-        ) > 0
-      for: 15m
-      labels:
-        severity: info
-    - alert: LoopwatchDroppingSeries
-      annotations:
-        description: loopwatch is leaving out or merging {{ $value }} of its series.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingseries
-        summary: '{{ $labels.metric }} has reached its cap.'
-      expr: |
-        max by (cluster, namespace, service, metric) (
-          loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank|loopwatch_client_requests_per_second"}
-        ) > 0
-      for: 15m
-      labels:
-        severity: info
-    - alert: LoopwatchDroppingEvidence
-      annotations:
-        description: Update loops in the namespaces that change the most may go unreported.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingevidence
-        summary: loopwatch has reached its budget for evidence.
-      expr: |
-        max by (cluster, namespace, service) (increase(loopwatch_limit_reached_total{limit="memory"}[1h])) > 0
-      labels:
-        severity: info
-    - alert: LoopwatchNotSaving
-      annotations:
-        description: A restart would lose the findings and the evidence since the last
-          save. loopwatch's log says why.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchnotsaving
-        summary: loopwatch cannot save its state file.
-      expr: |
-        max by (cluster, namespace, service) (rate(loopwatch_state_save_failures_total[5m])) > 0
+        label_replace(count by (cluster, namespace, service) (max by (cluster, namespace, service, group, resource) (loopwatch_watch_forbidden) unless max by (cluster, namespace, service, group, resource) (loopwatch_watch_up unless loopwatch_watch_forbidden) == 1), "reason", "forbidden", "", "")
+        or label_replace(count by (cluster, namespace, service) (rate(loopwatch_observations_dropped_total{reason=~"overload|too-large|unfiltered"}[5m]) > 0), "reason", "dropping", "", "")
+        or label_replace(count by (cluster, namespace, service) (loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank|loopwatch_finding_info|loopwatch_client_requests_per_second"} > 0), "reason", "series", "", "")
+        or label_replace(count by (cluster, namespace, service) (increase(loopwatch_limit_reached_total{limit="memory"}[1h]) > 0), "reason", "memory", "", "")
+        or label_replace(count by (cluster, namespace, service) (rate(loopwatch_state_save_failures_total[5m]) > 0), "reason", "not-saving", "", "")
       for: 15m
       labels:
         severity: info

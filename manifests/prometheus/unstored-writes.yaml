@@ -4,10 +4,10 @@ groups:
     rules:
     - alert: LoopwatchUnstoredWrites
       annotations:
-        description: The API server accepts {{ $value | printf "%.1f" }} updates a second
-          that it does not store. No watch shows them, but the audit log names the writer
-          and the object. For most kinds, so does the admission webhook.
-        runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchunstoredwrites
+        description: |-
+          Harm: The API server gets {{ $value | printf "%.1f" }} updates a second that change nothing.
+          First step: Find the writer with: loopwatch top
+          A slow one shows only in the audit log or, for most kinds, through the admission webhook.
         summary: Something keeps sending unchanged {{ $labels.resource }}{{ with $labels.group
           }}.{{ . }}{{ end }}.
       expr: |

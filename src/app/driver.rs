@@ -64,6 +64,8 @@ impl Driver {
             });
         let mut report = Report::default();
         (report.basis, report.now) = (basis, Some(view.now()));
+        report.origin.cluster = view.cluster_name().map(Into::into);
+        report.origin.version = view.minor_version().map(|minor| format!("1.{minor}"));
         if !others.is_empty() {
             report
                 .notes
@@ -103,12 +105,13 @@ impl Driver {
         let found = findings.iter().chain(&others).map(|finding| &finding.diagnosis.object);
         report.why = view.is_asked_why().then(|| self.why(&found.collect(), &mut report.notes));
         if report.why.is_some() {
-            report.notes.extend(gaps::blind_spots(view));
+            report.blind_spots = gaps::blind_spots(view);
         }
         Draft { findings, severities: view.severities().clone(), rest: report }
     }
 
-    /// Collects the verdicts for `--why`. `found` holds the objects that have a finding.
+    /// Collects the verdicts for `--why`. `found` holds the objects that have a finding, which
+    /// stands for what they own too.
     fn why(&self, found: &HashSet<&ObjectId>, notes: &mut Vec<String>) -> Why {
         let view = self.view();
         let explained =
@@ -122,14 +125,12 @@ impl Driver {
             return Why { is_named: true, objects: explained(Vec::from_iter(objects)) };
         }
 
-        let others = Vec::from_iter(
-            view.counts()
-                .writes_by_object()
-                .filter(|(object, _)| !found.contains(object) && view.selects(object)),
-        );
+        let is_in_a_loop = |object| view.with_owners(object).any(|it| found.contains(&it));
+        let others = view.counts().writes_by_object();
+        let others = Vec::from_iter(others.filter(|(it, _)| view.selects(it) && !is_in_a_loop(it)));
         if others.len() > MAX_EXPLAINED {
             notes.push(format!(
-                "{} had writes and no finding. `scan` and `replay` give the verdicts on any one with --why KIND/NAME.",
+                "{} had writes and no finding. `loopwatch scan` and `loopwatch replay` give the verdicts on any one with --why KIND/NAME.",
                 counted(others.len(), "object")
             ));
         } else if others.is_empty() {

@@ -17,6 +17,7 @@ pub(crate) mod scan;
 #[cfg(test)]
 mod secrecy_tests;
 mod server;
+pub(crate) mod show;
 mod signals;
 mod state;
 #[cfg(test)]

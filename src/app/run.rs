@@ -21,7 +21,7 @@ use crate::{
         feed::Feed,
         query::{Question, Wishes},
     },
-    output::{events, finding_log::FindingLog},
+    output::{events, finding_log::FindingLog, show_command::ShowCommand},
     source::{
         cluster::{Cluster, DiscoveryIntervals, Login, Selection, send_events},
         feed::{self, FeedFlags, FeedSink, Follower},
@@ -35,6 +35,8 @@ const LONGEST_STOP: Duration = Duration::from_secs(20);
 pub(crate) struct Run {
     pub(crate) listen: String,
     pub(crate) ui_listen: Option<String>,
+    /// The namespace and the name of the one that runs it.
+    pub(crate) deployment: Option<(String, String)>,
     pub(crate) state_file: Option<PathBuf>,
     pub(crate) emit_events: bool,
     pub(crate) reads_metrics: bool,
@@ -95,12 +97,12 @@ impl Run {
 
         let (channels, news, look_up) = live::channels();
         let (event_queue, to_announce) = emit_events.then(events::channel).unzip();
-        let outputs = Outputs { finding_log: Some(FindingLog::default()), event_queue };
-        // Only the page shows verdicts and closed findings.
-        let (question, max_closed) =
-            if page.is_some() { (Some(Question::Busiest), MAX_CLOSED) } else { (None, 0) };
+        let show = ShowCommand::new(self.deployment.as_ref(), metrics.local_addr()?);
+        let outputs = Outputs { finding_log: Some(FindingLog::default()), event_queue, show };
+        // Only the page shows verdicts.
+        let question = page.is_some().then_some(Question::Busiest);
         let scrape_every = self.reads_metrics.then_some(config.timing.scrape_every);
-        let driver = Driver::live(config, Wishes { question, ..Wishes::default() }, max_closed);
+        let driver = Driver::live(config, Wishes { question, ..Wishes::default() }, MAX_CLOSED);
         let mut watchdog = Watchdog::new(driver, selection.namespaces(), outputs, look_up);
         if let Some(path) = state_file {
             watchdog.keep_state_in(path)?;
@@ -121,6 +123,8 @@ impl Run {
         start_feeds(&feeds, FeedSink { deliver: engine.deliverer(), loss_counters }).await?;
         let mut starting = pin!(async {
             let cluster = Cluster::connect(&login).await?;
+            let connected_to = (cluster.context.clone(), cluster.version.clone());
+            engine.ask(|watchdog| watchdog.connected_to = Some(connected_to)).await?;
             if let Some(findings) = to_announce {
                 tokio::spawn(send_events(cluster.clone(), findings, events::event_for));
             }

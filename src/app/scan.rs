@@ -111,7 +111,9 @@ impl Scan {
         let (timing, has_command) = (config.timing, command.is_some());
         let (channels, news, look_ups) = live::channels();
         let driver = Driver::live(config, wishes, MAX_CLOSED);
-        let watchdog = Watchdog::new(driver, selection.namespaces(), Outputs::default(), look_ups);
+        let mut watchdog =
+            Watchdog::new(driver, selection.namespaces(), Outputs::default(), look_ups);
+        watchdog.connected_to = Some((cluster.context.clone(), cluster.version.clone()));
         let engine = EngineThread::start(watchdog, news)?;
         let intervals =
             if has_command { DiscoveryIntervals::FAST } else { DiscoveryIntervals::NORMAL };

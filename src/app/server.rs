@@ -1,9 +1,9 @@
-//! Serves `/metrics`, `/livez` and `/readyz`, and on an address of its own the page and the manual.
+//! Serves `/metrics`, `/livez`, `/readyz` and `/show`, and on an address of its own the page and the manual.
 
-use std::sync::Arc;
+use std::{error::Error, sync::Arc};
 
 use axum::{
-    Router,
+    Extension, Router,
     extract::{Path, RawQuery, State},
     http::{
         StatusCode,
@@ -12,8 +12,13 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
+use clap::ValueEnum;
 use futures::FutureExt;
-use tokio::{net::TcpListener, sync::Semaphore, task::spawn_blocking};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::Semaphore,
+    task::spawn_blocking,
+};
 use tower::ServiceExt;
 
 use super::{
@@ -21,7 +26,12 @@ use super::{
     watchdog::Watchdog,
 };
 use crate::{
-    output::{json, manual, metrics, page, report::Report},
+    model::harm::Severity,
+    output::{
+        format::Format,
+        json, manual, metrics, page,
+        report::{Draft, Report},
+    },
     source::{
         file_limit::Share,
         listener::{self, Connection},
@@ -32,6 +42,9 @@ use crate::{
 const PARALLEL_RENDERINGS: usize = 2;
 const HTML: &str = "text/html; charset=utf-8";
 const JSON: &str = "application/json";
+pub(super) const SHOW_PATH: &str = "/show";
+const UNKNOWN: &str = "no such finding is known. It may have closed long ago, or before a restart, or \
+                       another replica may have it. Without an id, this command lists all";
 
 #[derive(Clone)]
 struct Site {
@@ -45,11 +58,11 @@ impl Site {
     }
 
     /// Has the engine `take` a snapshot, and another thread `render` it.
-    async fn render<Snapshot: Send + 'static>(
+    async fn render<Snapshot: Send + 'static, Answer: Send + 'static>(
         self,
         take: fn(&Watchdog) -> Snapshot,
-        render: impl FnOnce(Snapshot) -> Option<String> + Send + 'static,
-    ) -> Result<String, StatusCode> {
+        render: impl FnOnce(Snapshot) -> Option<Answer> + Send + 'static,
+    ) -> Result<Answer, StatusCode> {
         // The permit moves with the work, which goes on even if the caller hangs up.
         let turn = self.turns.acquire_owned().await;
         let (snapshot, turn) = self.engine.ask(move |watchdog| (take(watchdog), turn)).await?;
@@ -58,10 +71,28 @@ impl Site {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Caller {
+    ThisHost,
+    Other,
+}
+
+impl Caller {
+    /// A service mesh's sidecar passes others on from another loopback address, or the pod's.
+    fn of(stream: &TcpStream) -> Self {
+        let ends = stream.peer_addr().and_then(|peer| Ok([peer.ip(), stream.local_addr()?.ip()]));
+        match ends.map(|ends| ends.map(|ip| ip.to_canonical())) {
+            Ok([peer, own]) if peer == own && own.is_loopback() => Self::ThisHost,
+            _ => Self::Other,
+        }
+    }
+}
+
 pub(super) async fn serve(socket: TcpListener, routes: Router) {
-    let handle = move |stream, connection: Connection| {
-        let routes = routes.clone();
-        connection.serve_http(stream, move |request| {
+    let handle = move |stream: TcpStream, connection: Connection| {
+        let (routes, caller) = (routes.clone(), Caller::of(&stream));
+        connection.serve_http(stream, move |mut request| {
+            request.extensions_mut().insert(caller);
             routes.clone().oneshot(request).map(|Ok(answer)| answer)
         })
     };
@@ -74,6 +105,7 @@ pub(super) fn routes(engine: EngineThread) -> Router {
         .route("/metrics", get(scrape))
         .route("/livez", get(live))
         .route("/readyz", get(ready))
+        .route(SHOW_PATH, get(show))
         .with_state(Site::new(engine))
 }
 
@@ -113,8 +145,44 @@ async fn report(
     Ok((headers, text))
 }
 
+/// Answers `loopwatch show`. Whoever can reach the metrics must not get the findings' values.
+async fn show(
+    State(site): State<Site>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+) -> Result<(StatusCode, String), StatusCode> {
+    if caller != Caller::ThisHost {
+        let why = "loopwatch shows findings only on its loopback address. Use kubectl exec or port-forward";
+        return Ok((StatusCode::FORBIDDEN, why.into()));
+    }
+    let render = move |draft| {
+        Some(match answer(draft, query.as_deref().unwrap_or_default()) {
+            Ok(report) => (StatusCode::OK, report),
+            Err(why) => (StatusCode::UNPROCESSABLE_ENTITY, why.to_string()),
+        })
+    };
+    site.render(Watchdog::live_report, render).await
+}
+
+fn answer(mut draft: Draft, query: &str) -> Result<String, Box<dyn Error>> {
+    let mut format = Format::Text;
+    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        if name == "format" {
+            format = Format::from_str(&value, false)?;
+        } else if name == "about" && !value.is_empty() {
+            draft = draft.about(&value.parse()?).ok_or(UNKNOWN)?;
+        }
+    }
+    let mut report = Vec::new();
+    format.write(&mut report, &draft.ranked(), Severity::Info)?;
+    Ok(String::from_utf8(report)?)
+}
+
 async fn manual_page(Path(name): Path<String>) -> Result<impl IntoResponse, StatusCode> {
-    Ok(([(CONTENT_TYPE, HTML)], manual::render(&name).ok_or(StatusCode::NOT_FOUND)?))
+    Ok((
+        [(CONTENT_TYPE, HTML)],
+        manual::render(name.trim_end_matches(['.', ',', ')'])).ok_or(StatusCode::NOT_FOUND)?,
+    ))
 }
 
 impl From<EngineGone> for StatusCode {

@@ -38,7 +38,8 @@ use crate::{
         gaps::{self, Gap},
         incident_log::IncidentLog,
         metrics::Snapshot,
-        report::Draft,
+        report::{Draft, Origin},
+        show_command::ShowCommand,
         silences::Warnings,
     },
 };
@@ -51,10 +52,13 @@ pub(super) const MAX_CLOSED: usize = 1_000;
 pub(super) struct Outputs {
     pub(super) finding_log: Option<FindingLog>,
     pub(super) event_queue: Option<EventQueue>,
+    pub(super) show: ShowCommand,
 }
 
 pub(super) struct Watchdog {
     pub(super) coverage: Coverage,
+    /// The kubeconfig's context and the server's version, once it has answered.
+    pub(super) connected_to: Option<(Option<String>, String)>,
     driver: Driver,
     outputs: Outputs,
     look_ups: LookUps,
@@ -82,6 +86,7 @@ impl Watchdog {
     ) -> Self {
         Self {
             coverage: Coverage::new(namespaces),
+            connected_to: None,
             driver,
             outputs,
             look_ups,
@@ -215,14 +220,14 @@ impl Watchdog {
         for outcome in self.driver.observe(self.clock.now(), observation) {
             self.has_unsaved_state = true;
             for line in self.pass_on(outcome) {
-                line.log(self.driver.view().severities());
+                line.log(self.driver.view().severities(), &self.outputs.show);
             }
         }
     }
 
     /// Returns the lines that the outcome gets in the log.
     fn pass_on(&mut self, outcome: Outcome) -> Vec<Line> {
-        let Outputs { finding_log, event_queue } = &mut self.outputs;
+        let Outputs { finding_log, event_queue, .. } = &mut self.outputs;
         if matches!(outcome, Outcome::Opened(..) | Outcome::Closed(..)) {
             self.incident_log.changed(self.clock.now());
         }
@@ -283,9 +288,9 @@ impl Watchdog {
         }
         let view = self.driver.view();
         if let Some(finding_log) = &mut self.outputs.finding_log {
-            self.incident_log.log_when_due(view, now);
+            self.incident_log.log_when_due(view, now, &self.outputs.show);
             let due = finding_log.due(now, view.storms(), view.findings());
-            due.iter().for_each(|line| line.log(view.severities()));
+            due.iter().for_each(|line| line.log(view.severities(), &self.outputs.show));
         }
         if let Some(event_queue) = &mut self.outputs.event_queue {
             event_queue.renew(now, view.findings());
@@ -299,7 +304,8 @@ impl Watchdog {
 
     pub(super) fn metrics(&self) -> Snapshot {
         let failed_saves = self.state_file.as_ref().map_or(0, |file| file.failures);
-        Snapshot::take(self.driver.view(), &self.coverage, failed_saves, self.clock.now())
+        let (show, now) = (self.outputs.show.clone(), self.clock.now());
+        Snapshot::take(self.driver.view(), &self.coverage, failed_saves, show, now)
     }
 
     /// Drafts a report. `when` is the time that it covers, such as "over 2m".
@@ -313,7 +319,17 @@ impl Watchdog {
         let mut draft = self.driver.report(basis);
         (draft.rest.gaps, draft.rest.now) = (gaps::of(&self.coverage), Some(self.clock.now()));
         self.add_omissions_to(&mut draft.rest);
+        self.describe(&mut draft.rest.origin);
         draft
+    }
+
+    fn describe(&self, origin: &mut Origin) {
+        if let Some((context, version)) = self.connected_to.clone() {
+            (origin.cluster, origin.version) = (origin.cluster.take().or(context), Some(version));
+        }
+        let watched = self.coverage.watched().filter(|it| it.health.is_up());
+        origin.watched = watched.map(|it| it.resource.clone()).collect();
+        origin.place = self.coverage.namespaces.to_string();
     }
 
     /// Drafts the live page's report. A missing namespace is a gap here, and an error in a scan.

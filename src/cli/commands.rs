@@ -18,6 +18,7 @@ use crate::{
         console::{print, print_stderr},
         json,
         logging::Logging,
+        show_command::ShowCommand,
         silences,
     },
     source::{
@@ -39,11 +40,14 @@ struct ApiMetrics {
 #[derive(Debug, clap::Args)]
 pub(super) struct Run {
     /// Where to serve /metrics, /livez and /readyz; :8080 means every interface
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = listen_address)]
+    #[arg(long, value_name = "ADDR", default_value = ShowCommand::DEFAULT_ADDRESS, value_parser = listen_address)]
     listen: String,
     /// Also serve a page of the findings here, and /findings.json. It has no login
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
     ui_listen: Option<String>,
+    /// The Deployment that runs it, so that the log and the alerts can say where to run `show`
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = deployment_name)]
+    deployment: Option<(String, String)>,
     /// Keep open findings and the evidence so far in this file, so that they survive a restart
     #[arg(long, value_name = "FILE")]
     state_file: Option<PathBuf>,
@@ -62,12 +66,26 @@ pub(super) struct Run {
     logging: Logging,
 }
 
+fn deployment_name(text: &str) -> Result<(String, String), &'static str> {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'))
+    };
+    match text.split_once('/') {
+        Some((namespace, name)) if is_name(namespace) && is_name(name) => {
+            Ok((namespace.into(), name.into()))
+        }
+        _ => Err("give a namespace and a name, such as loopwatch/loopwatch"),
+    }
+}
+
 impl Run {
     /// Runs the watchdog. Errors go to the log, in the log's format.
     pub(super) fn execute(self, config: Result<Config, ConfigError>) -> Exit {
         let Self {
             listen,
             ui_listen,
+            deployment,
             state_file,
             emit_events,
             metrics,
@@ -80,6 +98,7 @@ impl Run {
         let run = app::run::Run {
             listen,
             ui_listen,
+            deployment,
             state_file,
             emit_events,
             reads_metrics,
@@ -95,6 +114,28 @@ impl Run {
             }
         };
         or_failed(logging.around(work))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Show {
+    /// The id of a finding or an incident, or an object such as deploy/shop/web [default: all]
+    #[arg(value_name = "ID|KIND/NAME")]
+    about: Option<String>,
+    /// The address that `loopwatch run` has as --listen
+    #[arg(long, value_name = "ADDR", default_value = ShowCommand::DEFAULT_ADDRESS, value_parser = listen_address)]
+    from: String,
+    /// The form of the report; markdown is for a ticket, and html is one self-contained page
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    #[arg(value_parser = ["text", "json", "markdown", "html"])]
+    output: String,
+}
+
+impl Show {
+    pub(super) fn execute(self) -> Finished {
+        let report = app::show::show(&self.from, &self.about.unwrap_or_default(), &self.output)?;
+        print(|out| out.write_all(report.as_bytes()))?;
+        Ok(Exit::Clean)
     }
 }
 

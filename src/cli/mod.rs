@@ -37,6 +37,8 @@ struct Cli {
 enum Command {
     /// Watch a cluster until stopped, logging findings and serving Prometheus metrics
     Run(commands::Run),
+    /// Print the findings of a running watchdog in full, with their evidence and fixes
+    Show(commands::Show),
     /// Watch a cluster for a while, or while a command runs, then report
     Scan(commands::Scan),
     /// Show which clients load the API server, and how much of that is wasted
@@ -51,7 +53,7 @@ enum Command {
     Explain(commands::Explain),
     /// Show HPAs with their readings and targets, and why each has the size it has
     Hpa(commands::Hpa),
-    /// Show which resources this login can and cannot watch, and the rule that would add them
+    /// Show which resources this login can and cannot watch, as a role for `kubectl apply` that adds the rest
     Check(commands::Listing),
     /// List what annotations and the config silence, and until when
     Silences(commands::Listing),
@@ -88,6 +90,7 @@ pub fn main() -> ExitCode {
             (_, Err(error)) => or_failed(Err(error)),
             (Command::Scan(scan), Ok(config)) => or_failed(scan.execute(config)),
             (Command::Replay(replay), Ok(config)) => or_failed(replay.execute(config)),
+            (Command::Show(show), _) => or_failed(show.execute()),
             (Command::Top(top), _) => or_failed(top.execute()),
             (Command::Record(record), _) => or_failed(record.execute()),
             (Command::Lint(lint), Ok(config)) => or_failed(lint.execute(&config)),

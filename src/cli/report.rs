@@ -1,6 +1,6 @@
 //! Defines the flags that choose a report's format and contents.
 
-use std::io::{self, Write};
+use std::io;
 
 use clap::{
     ValueEnum,
@@ -17,17 +17,15 @@ use crate::{
         selector::typed_selector,
     },
     output::{
-        annotations,
         console::{print, print_stderr},
-        json, junit, page,
+        format::Format,
         report::Report,
-        terminal,
     },
 };
 
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub(super) struct ReportFormat {
-    /// The form of the report; html is one self-contained page
+    /// The form of the report; markdown is for a ticket, and html is one self-contained page
     #[arg(short, long, value_name = "FORMAT", default_value = "text", value_parser = without_lines())]
     output: Format,
     #[command(flatten)]
@@ -41,18 +39,8 @@ struct Threshold {
     fail_on: Severity,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Html,
-    Junit,
-    Github,
-    Sarif,
-}
-
 fn without_lines() -> impl TypedValueParser<Value = Format> {
-    PossibleValuesParser::new(["text", "json", "html", "junit"])
+    PossibleValuesParser::new(["text", "json", "markdown", "html", "junit"])
         .try_map(|name| Format::from_str(&name, false))
 }
 
@@ -126,16 +114,7 @@ impl ReportFormat {
     /// Prints the report and picks the exit code: a failed command wins, then a finding, then a gap.
     pub(super) fn print(self, report: &Report) -> Result<Exit, Unprintable> {
         let fail_on = self.threshold.fail_on;
-        print(|out| match self.output {
-            Format::Text => terminal::write(out, report),
-            Format::Json => writeln!(out, "{}", json::to_text(&json::report(report))),
-            Format::Html => writeln!(out, "{}", page::file(report)),
-            Format::Junit => writeln!(out, "{}", junit::render(report, fail_on)),
-            Format::Github => write!(out, "{}", annotations::github(report, fail_on)),
-            Format::Sarif => {
-                writeln!(out, "{}", json::to_text(&annotations::sarif(report, fail_on)))
-            }
-        })?;
+        print(|out| self.output.write(out, report, fail_on))?;
         report.warnings.iter().for_each(|warning| print_stderr("warning", warning));
         report.errors().for_each(|error| print_stderr("error", error));
         let has_found = report.reaches(fail_on);

@@ -11,6 +11,7 @@ mod object;
 mod request;
 mod resync;
 mod sample;
+mod sight;
 mod silence;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use std::{sync::Arc, time::Duration};
 
 use foldhash::HashSet;
 
+use self::sight::Sight;
 use super::{
     fact::Extent,
     finding::{Closed, Lineage, SeenBy},
@@ -81,6 +83,7 @@ pub(crate) struct Engine {
     forgot_at: Time,
     /// Those whose first list is done.
     listed_kinds: HashSet<Arc<Kind>>,
+    sight: Sight,
     lineage: Lineage,
     /// The objects that have had an estimated finding, which a better one may replace.
     estimated: Vec<ObjectId>,
@@ -148,8 +151,14 @@ impl Engine {
                 }
             }
             Observation::Catalog(served) => store.silences.check_kinds(&self.config.ignore, served),
-            Observation::Namespace(namespace) => self.read_silence(namespace),
-            Observation::NamespaceGone(id) => drop(store.silences.remove(id)),
+            Observation::Namespace(namespace) => {
+                store.teams.read(namespace, &self.config.team_from);
+                self.read_silence(namespace);
+            }
+            Observation::NamespaceGone(id) => {
+                store.teams.remove(id);
+                store.silences.remove(id);
+            }
             Observation::Listing(kind) => {
                 store.objects.begin_list(kind);
                 self.state.has_relisted |= self.listed_kinds.contains(kind);
@@ -160,7 +169,9 @@ impl Engine {
                 if !self.listed_kinds.insert(kind.clone()) {
                     self.state.evidence.outages.ended(Outage::Watch(kind.clone()), self.state.now);
                 }
-                self.state.missed_changes += self.sweep(kind, forbidden_in);
+                self.sight.watches.insert(kind.clone(), self.state.now);
+                let vanished = self.sweep(kind, forbidden_in);
+                self.state.count_missed(vanished, self.state.now);
             }
             Observation::Blind(kind) => {
                 self.discount_hang(kind, |_| true);
@@ -225,10 +236,7 @@ impl Engine {
                 self.judge_hpa(&Scope::of(id), Some(*around));
             }
             Observation::Fetched(object) => evidence.resyncs.offer(object, None, None, *now),
-            Observation::Identified(Inquiry { object, finding, identities, .. }) => {
-                let finding = findings.identify(object, *finding, identities);
-                self.outcomes.extend(finding.cloned().map(Outcome::Identified));
-            }
+            Observation::Identified(inquiry) => self.identified(inquiry),
             Observation::Tick => {}
         }
         std::mem::take(&mut self.outcomes)

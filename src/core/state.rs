@@ -51,6 +51,8 @@ pub(super) struct State {
     pub(super) last_beyond: [Option<ObjectId>; Limit::ALL.len()],
     /// The objects that a later list has found changed, new or gone.
     pub(super) missed_changes: u64,
+    /// When lists first and last found such an object.
+    pub(super) missed_between: Option<(Time, Time)>,
     /// A watch has started over with a list.
     pub(super) has_relisted: bool,
     pub(super) heard_at: [Option<Time>; Feed::ALL.len()],
@@ -162,6 +164,8 @@ impl State {
         self.store.members.remove(scope.object());
         self.store.top_owners.remove(scope.object());
         self.store.silences.remove(scope.object());
+        self.store.teams.remove(scope.object());
+        self.store.edits.remove(scope.object());
         self.evidence.sizings.remove(scope);
         self.evidence.resyncs.remove(scope.object());
         self.evidence.remove(&Scope::Family(scope.object().clone()));
@@ -224,6 +228,24 @@ impl State {
         }
     }
 
+    /// A finding keeps its team while its object is not there to say, as after a restart.
+    pub(super) fn update_teams(&mut self) {
+        let Store { teams, objects, .. } = &self.store;
+        for finding in self.findings.iter_mut() {
+            let id = &finding.diagnosis.object;
+            if finding.team.is_none() || objects.contains(id) {
+                finding.team = teams.of(id, objects).or(finding.team.take());
+            }
+        }
+    }
+
+    pub(super) fn count_missed(&mut self, objects: u64, at: Time) {
+        self.missed_changes += objects;
+        if objects > 0 {
+            self.missed_between = Some((self.missed_between.map_or(at, |(first, _)| first), at));
+        }
+    }
+
     /// Drops what is only kept while it repeats fast.
     pub(super) fn forget_idle(&mut self) {
         self.evidence.events.forget_idle(self.now);
@@ -242,7 +264,9 @@ impl State {
         evidence.clients.forget_idle(*now);
         evidence.resyncs.forget_before(now.minus(horizon));
         store.releases.forget_before(now.minus(horizon));
-        evidence.outages.forget_before(now.minus(horizon.saturating_mul(MANY as u32)));
+        let slowest_proof = now.minus(horizon.saturating_mul(MANY as u32));
+        evidence.outages.forget_before(slowest_proof);
+        store.edits.forget_before(slowest_proof);
         store.forget_quiet(is_needed);
         store.members.forget_before(now.minus(horizon), &store.objects);
         store.top_owners.keep(|id| evidence.get(&Scope::of(id)).is_some());

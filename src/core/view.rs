@@ -159,6 +159,23 @@ impl<'a> View<'a> {
         self.state.missed_changes
     }
 
+    pub(crate) fn missed_between(self) -> Option<(Time, Time)> {
+        self.state.missed_between
+    }
+
+    pub(crate) fn cluster_name(self) -> Option<&'a str> {
+        self.config.cluster_name.as_deref()
+    }
+
+    pub(crate) fn minor_version(self) -> Option<u32> {
+        self.state.store.index.server.minor_version
+    }
+
+    /// The object, and the owners of which its writes may be a side effect.
+    pub(crate) fn with_owners(self, id: &ObjectId) -> impl Iterator<Item = ObjectId> {
+        [id.clone()].into_iter().chain(self.state.store.objects.owners(id))
+    }
+
     pub(crate) fn has_relisted(self) -> bool {
         self.state.has_relisted
     }

@@ -15,6 +15,7 @@ use super::{
     identity::Identity,
     object::{Kind, ObjectId, Path},
     pattern::Pattern,
+    prior_change::PriorChange,
     route::Route,
     shown::Shown,
     text::and_list,
@@ -50,6 +51,9 @@ pub(crate) struct Diagnosis {
     pub(crate) restarts_pods: bool,
     /// Who does what, as part of a sentence.
     pub(crate) story: String,
+    /// The same without the values, where the story has some.
+    #[serde(default)]
+    pub(crate) brief: Option<String>,
     /// The likeliest comes first. There is always one.
     pub(crate) causes: Vec<Cause>,
     #[serde(default)]
@@ -79,6 +83,13 @@ pub(crate) struct Finding {
     pub(crate) identities: Arc<[Identity]>,
     /// Of the HPA that it is about, or that takes part in it. An open finding has it only in a report.
     pub(crate) course: Option<Arc<Course>>,
+    /// The loop's first write was seen. Otherwise it may have run for longer.
+    #[serde(default)]
+    pub(crate) has_known_start: bool,
+    #[serde(default)]
+    pub(crate) changes_before: Arc<[PriorChange]>,
+    #[serde(default)]
+    pub(crate) team: Option<Arc<str>>,
     pub(crate) opened_at: Time,
     pub(crate) last_repeat_at: Time,
     pub(crate) closed: Option<(Time, Ending)>,
@@ -177,6 +188,11 @@ impl Diagnosis {
         format!("{} on {}", self.pattern.name(), self.object)
     }
 
+    /// Who does what, without values, for an alert or a log line.
+    pub(crate) fn in_brief(&self) -> &str {
+        self.brief.as_deref().unwrap_or(&self.story)
+    }
+
     /// The same for the same loop in every run and every replica.
     pub(crate) fn public_id(&self) -> String {
         let ObjectId { kind, namespace, name, cluster } = &self.object;
@@ -268,6 +284,9 @@ impl Finding {
             restarts: [].into(),
             identities: [].into(),
             course: None,
+            has_known_start: false,
+            changes_before: [].into(),
+            team: None,
             opened_at: at,
             last_repeat_at: at,
             closed: None,
@@ -291,13 +310,13 @@ impl Finding {
             |it: &Cause| matches!(it.code, Code::EventFlood | Code::RepeatedUpgrade);
         let lying = match (self.diagnosis.pattern, self.left_lying) {
             _ if self.diagnosis.causes.iter().any(is_by_product) => String::new(),
-            (Pattern::Spawn, 0) => "; none is left lying".into(),
-            (Pattern::Spawn, 1) => "; 1 is left lying".into(),
-            (Pattern::Spawn, many) => format!("; {many} are left lying"),
+            (Pattern::Spawn, 0) => "; none is left over".into(),
+            (Pattern::Spawn, 1) => "; 1 is left over".into(),
+            (Pattern::Spawn, many) => format!("; {many} are left over"),
             _ => String::new(),
         };
         format!(
-            "{}, {}{} times, about every {}{lying}.",
+            "{}, {}{} times{}{lying}.",
             self.diagnosis.story,
             match self.estimate {
                 Some(Estimate::Polled) => "at least ",
@@ -305,8 +324,38 @@ impl Finding {
                 None => "",
             },
             self.repeats,
-            roughly(self.period)
+            self.pace()
         )
+    }
+
+    fn lasted(&self) -> Duration {
+        self.load.span.map(|(first, last)| last.since(first)).unwrap_or_default()
+    }
+
+    /// Whether its count, its period and the time that it has lasted agree.
+    fn is_even(&self) -> bool {
+        let (repeats, period) = (self.repeats as f64, self.period.as_secs_f64());
+        let expected = 0.75 * (repeats - 1.0) * period..=1.25 * (repeats + 1.0) * period;
+        let lasted = self.lasted();
+        self.estimate.is_some() || lasted.is_zero() || expected.contains(&lasted.as_secs_f64())
+    }
+
+    /// The period, as far as the count or the load bears it out. A loop that comes in bursts has none.
+    pub(crate) fn steady_period(&self) -> Option<Duration> {
+        // A repeat is one request, or one and its undoing.
+        let per_repeat = self.period.as_secs_f64() * (self.load.writes + self.load.reads);
+        let is_steady = self.is_even() || (0.75..=2.5).contains(&per_repeat);
+        (is_steady && self.diagnosis.pattern.is_loop()).then_some(self.period)
+    }
+
+    /// What follows the count.
+    fn pace(&self) -> String {
+        let lasted = roughly(self.lasted());
+        match self.steady_period().map(roughly) {
+            Some(period) if self.is_even() => format!(", about every {period}"),
+            Some(period) => format!(" in {lasted}, lately about every {period}"),
+            None => format!(" in {lasted}, at an uneven pace"),
+        }
     }
 
     /// All that a reader needs in order to act, on one line.

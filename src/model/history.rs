@@ -87,6 +87,13 @@ impl FieldChange {
 }
 
 impl History {
+    /// Whether its last writes have a label in place of a value.
+    pub(crate) fn hides_values(&self) -> bool {
+        let changes = self.last_writes().iter().flat_map(|it| &it.changes);
+        let values = changes.filter(|it| it.revealed.is_none()).flat_map(|it| &it.values);
+        values.flat_map(|(before, after)| [before, after]).any(|it| it.hidden_bytes().is_some())
+    }
+
     pub(crate) fn push(&mut self, written: Arc<Written>) {
         let weight = |it: &Written| it.changes.iter().map(FieldChange::weight).sum::<usize>();
         let most = if written.member.is_some() { MAX_WRITES_OF_MEMBERS } else { MAX_WRITES };

@@ -21,6 +21,7 @@ pub(crate) mod noise;
 pub(crate) mod object;
 pub(crate) mod observation;
 pub(crate) mod pattern;
+pub(crate) mod prior_change;
 pub(crate) mod query;
 pub(crate) mod refusal;
 pub(crate) mod request;

@@ -7,6 +7,7 @@ use wildmatch::WildMatch;
 
 use super::{
     config::{kind_and_group, kind_matches},
+    finding::Finding,
     object::{Document, Kind, ObjectId},
     watch::Resource,
 };
@@ -110,10 +111,48 @@ impl ObjectQuery {
     }
 
     pub(crate) fn matches(&self, object: &ObjectId) -> bool {
-        *object.name == self.name
+        object.shown_name() == self.name
             && self.namespace.as_deref().is_none_or(|namespace| *namespace == *object.namespace)
             && (self.served_kinds.contains(&object.kind)
                 || kind_matches(&WildMatch::new(&self.kind), &object.kind))
+    }
+}
+
+/// What `show` asks for.
+#[derive(Clone, Debug)]
+pub(crate) enum FindingQuery {
+    /// The start of a finding's id, or of an incident's.
+    Id(String),
+    Object(ObjectQuery),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("give the id of a finding or an incident, or an object such as deploy/web")]
+pub(crate) struct NotAFinding;
+
+impl FromStr for FindingQuery {
+    type Err = NotAFinding;
+
+    fn from_str(text: &str) -> Result<Self, NotAFinding> {
+        // It may be pasted from a sentence, or from JSON, where a loop that came back has a suffix.
+        let text = text.trim().trim_end_matches(['.', ',', ')']);
+        let id = text.split('-').next().unwrap_or_default().to_lowercase();
+        match text.parse() {
+            Ok(object) => Ok(Self::Object(object)),
+            _ if id.len() >= 4 && id.chars().all(|c| c.is_ascii_hexdigit()) => Ok(Self::Id(id)),
+            _ => Err(NotAFinding),
+        }
+    }
+}
+
+impl FindingQuery {
+    pub(crate) fn matches(&self, Finding { diagnosis, incident, .. }: &Finding) -> bool {
+        match self {
+            Self::Object(query) => query.matches(&diagnosis.object),
+            Self::Id(id) => {
+                diagnosis.public_id().starts_with(id) || incident.to_string().starts_with(id)
+            }
+        }
     }
 }
 

@@ -120,6 +120,9 @@ impl Refusal {
             causes.filter_map(|cause| path_of(cause["field"].as_str()?)).take(MAX_FIELDS),
         );
         fields.dedup();
+        if fields.is_empty() && ground != Ground::Denied {
+            fields.extend(field_in(message));
+        }
         Self { code, reason, ground, phrase: phrase.into(), fields, event: word(event, "-_") }
     }
 
@@ -168,6 +171,17 @@ impl Ground {
             _ => Self::Other,
         }
     }
+}
+
+/// For a status without its causes. The field comes before any value that the message quotes.
+fn field_in(message: &str) -> Option<Path> {
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"^[^"]*"[^"]*" is invalid: \[?([^\s:]+): "#).expect("the pattern is valid")
+    });
+    if message.starts_with("resourceVersion should not be set") {
+        return Some(Path::of(&["metadata", "resourceVersion"]));
+    }
+    path_of(&FIELD.captures(message)?[1])
 }
 
 /// Reads the server's notation, such as `spec.containers[0].env` or `data[tls.key]`. An apply's
@@ -281,6 +295,25 @@ mod tests {
             let refusal =
                 Refusal::of(code, &json!({"message": message, "reason": "is s3cret"}), "");
             assert_eq!((refusal.ground, &*refusal.phrase, &*refusal.reason), (ground, phrase, ""));
+        }
+    }
+
+    #[test]
+    fn without_causes_the_field_is_read_from_the_start_of_the_message() {
+        for (message, field) in [
+            (r#"Job.batch "a" is invalid: spec.template: Invalid value: "x": no"#, "spec.template"),
+            (
+                r#"Pod "a" is invalid: [spec.containers[0].image: Required value, b: c]"#,
+                "spec.containers[0].image",
+            ),
+            (r#"admission webhook "a" denied the request: "b" is invalid: s3cret: no"#, ""),
+            (
+                "resourceVersion should not be set on objects to be created",
+                "metadata.resourceVersion",
+            ),
+        ] {
+            let fields = Refusal::of(422, &json!({"message": message}), "").fields;
+            assert_eq!(String::from_iter(fields.iter().map(Path::to_string)), field);
         }
     }
 

@@ -12,12 +12,12 @@ use super::{
     clients,
     coverage::{is_local, rules_for},
     json::SCHEMA,
-    terminal::section,
+    terminal::{section, unstyled},
 };
 use crate::model::{
     failure::Failure,
     finding::digest,
-    text::{counted, printable},
+    text::{counted, escaped_json, printable},
     watch::{AccessReport, Resource},
 };
 
@@ -77,45 +77,57 @@ fn remedy(forbidden: &[Arc<Resource>], access: &AccessReport) -> Vec<String> {
     let listed = Vec::from_iter(rules.as_array().into_iter().flatten().map(|it| format!("- {it}")));
     if listed.is_empty() {
         return Vec::new();
-    } else if is_local(forbidden, &access.namespaces) {
-        let advice = format!("# For a Role {} that is bound to this login.", access.namespaces);
-        return [advice, "rules:".into()].into_iter().chain(listed).collect();
     }
     // The name has a hash, so that applying a later role does not overwrite an earlier one.
     let name = format!("loopwatch-{:08x}", digest([&*rules.to_string()]) as u32);
-    let head = |kind: &str| {
-        [
-            "---".into(),
-            format!("apiVersion: {RBAC}/v1"),
-            format!("kind: {kind}"),
-            "metadata:".into(),
-            format!("  name: {name}"),
-        ]
+    let role = |namespace: Option<&String>| {
+        let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+        let head = |kind: &str| {
+            let place =
+                namespace.map(|it| format!("\n  namespace: {}", json!(it))).unwrap_or_default();
+            format!("---\napiVersion: {RBAC}/v1\nkind: {kind}\nmetadata:\n  name: {name}{place}\n")
+        };
+        let (label, binding) = match (&access.user, namespace) {
+            (Some(user), _) => {
+                let role = json!({"apiGroup": RBAC, "kind": kind, "name": name});
+                let subjects = json!([{"apiGroup": RBAC, "kind": "User", "name": user}]);
+                let head = head(&format!("{kind}Binding"));
+                (String::new(), format!("{head}roleRef: {role}\nsubjects: {subjects}"))
+            }
+            (None, Some(_)) => (
+                String::new(),
+                "# Bind it to this login. With --as, check prints the binding too.".into(),
+            ),
+            (None, None) => {
+                let why =
+                    "# The manifests go by this label, and so does the chart with rbac.aggregate.";
+                (
+                    format!("  {why}\n  labels: {}\n", json!({AGGREGATION_LABEL: "true"})),
+                    String::new(),
+                )
+            }
+        };
+        let text = format!("{}{label}rules:\n{}\n{binding}", head(kind), listed.join("\n"));
+        Vec::from_iter(text.lines().map(escaped_json))
     };
-    let mut lines = Vec::from(head("ClusterRole"));
-    if access.user.is_none() {
-        lines.push(
-            "  # The manifests go by this label, and so does the chart with rbac.aggregate.".into(),
-        );
-        lines.push(format!("  labels: {}", json!({AGGREGATION_LABEL: "true"})));
+    match is_local(forbidden, &access.namespaces) {
+        true => access.namespaces.named().iter().flat_map(|it| role(Some(it))).collect(),
+        false => role(None),
     }
-    lines.push("rules:".into());
-    lines.extend(listed);
-    if let Some(user) = &access.user {
-        lines.extend(head("ClusterRoleBinding"));
-        lines.push(format!(
-            "roleRef: {}",
-            json!({"apiGroup": RBAC, "kind": "ClusterRole", "name": name})
-        ));
-        lines.push(format!(
-            "subjects: {}",
-            json!([{"apiGroup": RBAC, "kind": "User", "name": user}])
-        ));
-    }
-    lines
 }
 
+/// All but the role is a comment, so the output can be piped to `kubectl apply -f -`.
 pub(crate) fn write(out: &mut impl Write, access: &AccessReport) -> io::Result<()> {
+    let remedy = remedy(&with_outcome(access, Err(Failure::Forbidden)), access);
+    let mut summary = unstyled(|out| write_summary(out, access));
+    if !remedy.is_empty() {
+        summary += "This permits the rest. To apply it, pipe this output to: kubectl apply -f -";
+    }
+    let comments = summary.lines().map(|line| format!("# {line}").trim_end().to_owned());
+    comments.chain(remedy).try_for_each(|line| writeln!(out, "{line}"))
+}
+
+fn write_summary(out: &mut impl Write, access: &AccessReport) -> io::Result<()> {
     let [covered, forbidden] = [Ok(()), Err(Failure::Forbidden)].map(|it| with_outcome(access, it));
     let failing = failing(access).into_iter().map(|(name, reason)| format!("{name}: {reason}"));
     section(out, "Covered", by_group(&covered))?;
@@ -136,12 +148,7 @@ pub(crate) fn write(out: &mut impl Write, access: &AccessReport) -> io::Result<(
         count => format!(", and {count} more in some of them"),
     };
     writeln!(out, "This login can watch {} of {all} {}{more}.", covered.len(), access.namespaces)?;
-    writeln!(out, "{}", printable(&traffic(access)))?;
-    let remedy = remedy(&forbidden, access);
-    if !remedy.is_empty() {
-        writeln!(out, "This permits the rest:\n")?;
-    }
-    remedy.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))
+    writeln!(out, "{}", printable(&traffic(access)))
 }
 
 pub(crate) fn to_json(access: &AccessReport) -> Value {

@@ -9,15 +9,24 @@ use std::{
 
 use super::{
     impact,
+    show_command::ShowCommand,
     wording::{self, why_closed},
 };
 use crate::{
     core::incident::{Alike, Likeness, Storms},
     model::{
-        config::Severities, finding::Finding, identity::Identity, pattern::Pattern, time::Time,
+        config::Severities,
+        finding::Finding,
+        identity::Identity,
+        text::shortened,
+        time::{Time, roughly},
     },
 };
 
+/// With its time and level, a line fills two rows of 120 columns.
+pub(super) const MAX_MESSAGE: usize = 206;
+/// Beside a long name, the line gets longer rather than say nothing.
+const LEAST_SENTENCE: usize = 90;
 const REMINDER: Duration = Duration::from_hours(6);
 /// A storm's summaries come at intervals that double from the first to the last of these.
 const FIRST_SUMMARY: Duration = Duration::from_secs(10);
@@ -146,6 +155,7 @@ impl FindingLog {
 macro_rules! log_finding {
     ($level:ident, $event:literal, $finding:expr, $severities:expr, $message:expr) => {{
         let (finding, diagnosis) = ($finding, &$finding.diagnosis);
+        let (cause, stopgap) = (diagnosis.causes.first(), diagnosis.stopgap.as_ref());
         tracing::$level!(
             event = $event,
             id = diagnosis.public_id(),
@@ -164,6 +174,17 @@ macro_rules! log_finding {
             period_seconds = finding.period.as_secs_f64(),
             severity = $severities.word(finding.harm()),
             writes_per_minute = impact::rounded(finding.load.writes_per_minute()),
+            team = finding.team.as_deref(),
+            summary = finding.summary(),
+            harm = wording::harm(finding),
+            declared_in = wording::declared_in(diagnosis),
+            changed_before = wording::changed_before(finding),
+            evidence = cause.map(|it| &it.evidence),
+            fix = cause.map(|it| it.fix.in_brief()),
+            risk = cause.map(|it| format!("{}.", it.fix.risk)),
+            stopgap = stopgap.map(|it| &it.command),
+            stopgap_risk = stopgap.map(|it| format!("{}.", it.risk)),
+            stopgap_undo = stopgap.map(|it| &it.undo),
             "{}",
             $message,
         )
@@ -187,8 +208,8 @@ macro_rules! log_storm {
 }
 
 impl Line {
-    pub(crate) fn log(&self, severities: &Severities) {
-        let message = self.message(severities);
+    pub(crate) fn log(&self, severities: &Severities, show: &ShowCommand) {
+        let message = self.message(show);
         match self {
             Self::Opened(finding) => log_finding!(warn, "opened", finding, severities, message),
             Self::Reminder(finding) => log_finding!(warn, "reminder", finding, severities, message),
@@ -199,30 +220,24 @@ impl Line {
         }
     }
 
-    fn message(&self, severities: &Severities) -> String {
+    fn message(&self, show: &ShowCommand) -> String {
         match self {
-            Self::Opened(finding) => finding.in_full() + &impact(finding, severities),
-            Self::Reminder(finding) => {
-                let traced = finding.identities.iter().filter(|it| !it.workloads.is_empty());
-                let (all, who) = (finding.in_full(), String::from_iter(traced.map(who)));
-                format!(
-                    "still open since {}: {all}{who}{}",
-                    finding.opened_at,
-                    impact(finding, severities)
-                )
-            }
-            Self::Identified(finding) => {
-                let who = String::from_iter(finding.identities.iter().map(who));
-                let (pattern, object) = (finding.diagnosis.pattern, &finding.diagnosis.object);
-                format!("who {}s {object}:{who}", pattern.request())
+            Self::Opened(finding) => opening("", finding, show),
+            Self::Reminder(finding) => opening("still open: ", finding, show),
+            Self::Identified(Finding { diagnosis, identities, .. }) => {
+                let (request, object) = (diagnosis.pattern.request(), &diagnosis.object);
+                let verdicts = Vec::from_iter(identities.iter().map(Identity::verdict)).join("; ");
+                fitted(&format!("who {request}s {object}: "), &verdicts, "", "")
             }
             Self::Closed(finding) => {
-                format!("closed {}: {}.", finding.diagnosis.title(), why_closed(finding))
+                let (state, title) = (wording::state(finding), finding.diagnosis.title());
+                format!("{state} {title}: {}.", why_closed(finding))
             }
-            Self::Storm(storm) => format!(
-                "storm: {}. The first few are logged with their fix; the metric loopwatch_finding has all.",
-                wording::storm(&storm.key, storm.objects),
-            ),
+            Self::Storm(storm) => {
+                let (storm, more) =
+                    (wording::storm(&storm.key, storm.objects), format!(" All: {show}"));
+                fitted("storm: ", &storm, "", &more)
+            }
             Self::StormOver(storm) => {
                 format!("storm over: at its peak, {}.", wording::storm(&storm.key, storm.objects))
             }
@@ -230,25 +245,22 @@ impl Line {
     }
 }
 
-fn who(identity: &Identity) -> String {
-    let logs = identity.workloads.iter().map(|it| format!(" Logs: `{}`.", it.logs_command()));
-    format!(" {}{}", wording::who(identity), String::from_iter(logs))
+fn opening(lead: &str, finding: &Finding, show: &ShowCommand) -> String {
+    let diagnosis = &finding.diagnosis;
+    let pace = finding.steady_period().map(|period| format!(", about every {}", roughly(period)));
+    let (lead, more) = (format!("{lead}{}: ", diagnosis.title()), show.about(diagnosis));
+    fitted(&lead, diagnosis.in_brief(), &pace.unwrap_or_default(), &format!(" More: {more}"))
 }
 
-/// Describes the loop's cost, and its last write unless the summary already does.
-fn impact(finding: &Finding, severities: &Severities) -> String {
-    let (history, pattern) = (&finding.history, finding.diagnosis.pattern);
-    let is_news = matches!(pattern, Pattern::Churn | Pattern::Growth | Pattern::Reorder);
-    let last = history.writes.last().filter(|_| is_news);
-    let last = last.map(|it| format!(" Last write: {}.", impact::effects(it, &history.labels)[0]));
-    let load = Some(impact::load(finding.load)).filter(|load| !load.is_empty());
-    format!(
-        "{} Severity: {}{}. Incident {}.",
-        last.unwrap_or_default(),
-        severities.word(finding.harm()),
-        load.map(|load| format!("; {load}")).unwrap_or_default(),
-        finding.incident
-    )
+/// Makes a line fit, by leaving out `extra` and then the end of the sentence. The `lead` and the
+/// `command` stay whole, for `grep` and for pasting.
+fn fitted(lead: &str, sentence: &str, extra: &str, command: &str) -> String {
+    let room = MAX_MESSAGE.saturating_sub(lead.len() + command.len() + 1).max(LEAST_SENTENCE);
+    match sentence.len() {
+        length if length + extra.len() <= room => format!("{lead}{sentence}{extra}.{command}"),
+        length if length <= room => format!("{lead}{sentence}.{command}"),
+        _ => format!("{lead}{}{command}", shortened(sentence.into(), room)),
+    }
 }
 
 #[cfg(test)]
@@ -275,7 +287,7 @@ mod tests {
             }
         }
         let messages: Vec<_> =
-            lines.iter().map(|line| line.message(&Severities::default())).collect();
+            lines.iter().map(|line| line.message(&ShowCommand::default())).collect();
         assert!(messages.len() < 30, "{messages:#?}");
         assert!(
             messages

@@ -24,6 +24,8 @@ use crate::{
 pub(crate) struct Gap {
     pub(crate) sentence: String,
     pub(super) since: Option<Time>,
+    /// For what has happened at times, and does not last, the latest of them.
+    pub(super) last: Option<Time>,
     /// The names of the resources that the sentence only counts.
     pub(super) resources: Vec<String>,
     /// The gap is a failure, and not an expected limit of the login or the log.
@@ -36,7 +38,18 @@ impl Gap {
     }
 
     pub(crate) fn fault(sentence: String, since: Option<Time>) -> Self {
-        Self { sentence, since, resources: Vec::new(), is_fault: true }
+        Self { sentence, since, last: None, resources: Vec::new(), is_fault: true }
+    }
+
+    pub(super) fn with_times(&self) -> String {
+        let times = match self.since.zip(self.last) {
+            Some((first, last)) if last.since(first).as_secs() > 0 => {
+                format!(" That happened first at {first}, and last at {last}.")
+            }
+            Some((_, last)) => format!(" That happened at {last}."),
+            None => String::new(),
+        };
+        format!("{}{times}", self.sentence)
     }
 }
 
@@ -136,6 +149,7 @@ fn unwatched(alike: &[&Watched]) -> Option<Gap> {
     Some(Gap {
         sentence,
         since: alike.iter().map(|watched| watched.unseen_since).min(),
+        last: None,
         resources: unnamed.map(|resource| resource.name()).collect(),
         is_fault,
     })

@@ -1,5 +1,7 @@
 //! Says what an incident costs and what its writes changed, for the log, the report and the page.
 
+use std::sync::Arc;
+
 use crate::{
     core::incident::{Incident, Ranking},
     model::{
@@ -25,24 +27,29 @@ pub(super) fn size(bytes: f64) -> String {
     format!("{} {unit}", rounded(bytes / scale))
 }
 
-/// "36 new pods an hour, 0.4 writes a minute, 1.2 MB a day to etcd, 25% of all writes"
+/// "36 new pods an hour, 24 writes an hour (25% of all), 1.2 MB a day to etcd"
 pub(super) fn load(load: Load) -> String {
-    let share = format!("{}% of all writes", rounded(100.0 * load.share));
-    Vec::from_iter(rates(load).into_iter().chain((load.share > 0.0).then_some(share))).join(", ")
+    rates(load).join(", ")
 }
 
-/// Returns the rates in [`load`] one by one, without the share.
+/// Returns the parts of [`load`]. The counts have one unit, so that they can be compared.
 pub(super) fn rates(load: Load) -> Vec<String> {
-    let rate = |amount: f64, noun: &str, unit: &str| {
-        let amount = rounded(amount);
-        format!("{amount} {noun}{} {unit}", if amount == 1.0 { "" } else { "s" })
+    let is_slow = 60.0 * (load.writes + load.reads) < 1.0;
+    let (seconds, unit) = if is_slow { (3_600.0, "an hour") } else { (60.0, "a minute") };
+    let rate = |per_second: f64, noun: &str, rest: &str| {
+        let amount = rounded(seconds * per_second);
+        (
+            per_second,
+            format!("{amount} {noun}{} {unit}{rest}", if amount == 1.0 { "" } else { "s" }),
+        )
     };
+    let share = (load.share > 0.0).then(|| format!(" ({}% of all)", rounded(100.0 * load.share)));
     let parts = [
-        (load.pods, rate(load.pods_per_hour(), "new pod", "an hour")),
-        (load.writes, rate(load.writes_per_minute(), "write", "a minute")),
-        (load.side_writes, rate(60.0 * load.side_writes, "more write", "a minute as side effects")),
+        rate(load.pods, "new pod", ""),
+        rate(load.writes, "write", &share.unwrap_or_default()),
+        rate(load.side_writes, "more write", " as side effects"),
         (load.bytes, format!("{} a day to etcd", size(load.bytes_per_day()))),
-        (load.reads, rate(60.0 * load.reads, "read", "a minute")),
+        rate(load.reads, "read", ""),
         (load.read_bytes, format!("{} a day in answers", size(86_400.0 * load.read_bytes))),
     ];
     parts.into_iter().filter(|(rate, _)| *rate > 0.0).map(|(_, text)| text).collect()
@@ -58,7 +65,16 @@ pub(super) fn subject(ranking: &Ranking, incident: &Incident) -> String {
     let by = match managers.len() {
         0 => String::new(),
         1..=MAX_WRITERS => format!(" by {}", and_list(managers)),
-        count => format!(" by {count} writers"),
+        count => {
+            let entries = ranking.entries_of(incident);
+            let is_shared =
+                |name: &&Arc<str>| entries.iter().all(|it| it.diagnosis.writers().contains(name));
+            let shared = lead.writers().iter().filter(is_shared).take(MAX_WRITERS);
+            let mut names = Vec::from_iter(shared.map(ToString::to_string));
+            let noun = if names.is_empty() { "writer" } else { "other writer" };
+            names.push(counted(count - names.len(), noun));
+            format!(" by {}", and_list(names))
+        }
     };
     format!("{}{others}: {}{by}", lead.object, lead.pattern.name())
 }
@@ -111,9 +127,9 @@ mod tests {
     #[test]
     fn a_load_keeps_two_figures_at_any_pace_and_leaves_out_what_it_lacks() {
         let slow = Load { writes: 1.0 / 3_600.0, bytes: 0.5, share: 0.000_123, ..Load::default() };
-        assert_eq!(load(slow), "0.017 writes a minute, 43 kB a day to etcd, 0.012% of all writes");
-        let hot = Load { writes: 20.57, pods: 1.0 / 3_600.0, bytes: 50_000.0, ..Load::default() };
-        assert_eq!(load(hot), "1 new pod an hour, 1234 writes a minute, 4.3 GB a day to etcd");
+        assert_eq!(load(slow), "1 write an hour (0.012% of all), 43 kB a day to etcd");
+        let hot = Load { writes: 20.57, pods: 0.5, bytes: 50_000.0, ..Load::default() };
+        assert_eq!(load(hot), "30 new pods a minute, 1234 writes a minute, 4.3 GB a day to etcd");
         assert_eq!((load(Load::default()), rounded(0.0)), (String::new(), 0.0));
     }
 }

@@ -2,13 +2,12 @@
 
 use std::{thread, time::Duration};
 
-use super::impact;
+use super::{finding_log::MAX_MESSAGE, impact, show_command::ShowCommand};
 use crate::{
     core::{incident::Ranking, view::View},
     model::{text::counted, time::Time},
 };
 
-const MAX_NAMED: usize = 5;
 /// While findings keep opening and closing, the pause doubles from the first to the last of these.
 const FIRST_PAUSE: Duration = Duration::from_secs(10);
 const LAST_PAUSE: Duration = Duration::from_hours(1);
@@ -37,31 +36,29 @@ impl IncidentLog {
         is_due
     }
 
-    pub(crate) fn log_when_due(&mut self, view: View<'_>, now: Time) {
+    pub(crate) fn log_when_due(&mut self, view: View<'_>, now: Time, show: &ShowCommand) {
         if !self.is_due(now) || view.findings().nth(1).is_none() {
             return;
         }
         let findings = Vec::from_iter(view.findings().cloned());
-        let severities = view.severities().clone();
+        let (severities, show) = (view.severities().clone(), show.clone());
         // Ranking a storm takes longer than the engine may pause.
-        thread::spawn(move || log(&Ranking::of(findings, &severities)));
+        thread::spawn(move || log(&Ranking::of(findings, &severities), &show));
     }
 }
 
-fn log(ranking: &Ranking) {
-    let named = ranking.incidents.iter().take(MAX_NAMED).zip(1..).map(|(incident, place)| {
-        let facts = [ranking.severity(incident).into(), impact::load(incident.load)];
-        let facts = Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty())).join("; ");
-        format!(" {place}. {} ({facts}; id {}).", impact::subject(ranking, incident), incident.id)
-    });
-    let count = ranking.incidents.len();
-    tracing::info!(
-        event = "incidents",
-        count,
-        "{} open, the worst first:{}",
-        counted(count, "incident"),
-        String::from_iter(named)
-    );
+/// It names the worst, and as many more as fit.
+fn log(ranking: &Ranking, show: &ShowCommand) {
+    let (count, all) = (ranking.incidents.len(), format!(" All: {show}"));
+    let mut line = format!("{} open, the worst first:", counted(count, "incident"));
+    for (incident, place) in ranking.incidents.iter().zip(1..) {
+        let named = format!(" {place}. {}.", impact::subject(ranking, incident));
+        if place > 1 && line.len() + named.len() + all.len() > MAX_MESSAGE {
+            break;
+        }
+        line += &named;
+    }
+    tracing::info!(event = "incidents", count, "{line}{all}");
 }
 
 #[cfg(test)]

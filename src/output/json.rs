@@ -17,6 +17,7 @@ use crate::model::{
     manifest::Location,
     object::ObjectId,
     pattern::Pattern,
+    prior_change::PriorChange,
     route::Route,
     shown::Shown,
     silence::{Silenced, Silencer},
@@ -85,6 +86,7 @@ fn incident(incident: &Incident, ranking: &Ranking, ids: &[String]) -> Value {
         "disturbs_pods": incident.disturbs_pods,
     });
     add_load(&mut value, incident.load);
+    value["start_is_known"] = ranking.has_known_start(incident).into();
     value
 }
 
@@ -140,13 +142,21 @@ fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
         };
         value["opened_at"] = finding.opened_at.to_string().into();
         value["closed_at"] = finding.closed.map(|(at, _)| at.to_string()).into();
+        value["state"] = wording::state(finding).into();
+        value["team"] = json!(finding.team);
         add_load(&mut value, finding.load);
+        value["start_is_known"] = finding.has_known_start.into();
+        value["changed_before"] = finding.changes_before.iter().map(prior_change).collect();
         let (writes, labels) = (finding.history.last_writes(), &finding.history.labels);
         value["last_writes"] = writes.iter().map(|it| written(it, labels)).collect();
         value["restarts"] = finding.restarts.iter().map(object).collect();
         value["writers"] = finding.identities.iter().map(identity).collect();
     }
     value
+}
+
+fn prior_change(PriorChange { at, object: id, story }: &PriorChange) -> Value {
+    json!({"at": at.to_string(), "object": object(id), "summary": format!("{story}.")})
 }
 
 fn written(written: &Written, labels: &Labels) -> Value {

@@ -12,7 +12,7 @@ use crate::{
         feed::Loss,
         limits::{self, Limit},
         text::counted,
-        time::roughly,
+        time::{Time, roughly},
     },
 };
 
@@ -22,27 +22,27 @@ pub(crate) fn log(omission: Omission, total: u64, engine: View<'_>) {
 
 /// Adds everything that the engine has omitted to the report.
 pub(crate) fn add_all(report: &mut Report, engine: View<'_>) {
-    engine.omissions().for_each(|(omission, total)| add(report, omission, total, engine));
+    for (omission, total) in engine.omissions() {
+        let times = engine.missed_between().filter(|_| omission == Omission::MissedChanges);
+        add(report, omission, gap(omission, total, times, engine));
+    }
 }
 
 /// Adds a live run's omissions. One too old to affect a proof is only a note, or it would warn for
 /// months.
 pub(crate) fn add_live(report: &mut Report, omissions: &Omissions, engine: View<'_>) {
-    for &Omitted { omission, total, last_at, .. } in omissions.iter() {
+    for &Omitted { omission, total, first_at, last_at, .. } in omissions.iter() {
+        let gap = gap(omission, total, Some((first_at, last_at)), engine);
         let lasts = omission == Omission::Limit(Limit::Findings) && engine.crowded_out() > 0;
         if lasts || engine.now().since(last_at) <= engine.timing().horizon() {
-            add(report, omission, total, engine);
+            add(report, omission, gap);
         } else {
-            report.notes.push(format!(
-                "{} That last happened at {last_at}.",
-                sentence(omission, total, engine)
-            ));
+            report.notes.push(gap.with_times());
         }
     }
 }
 
-fn add(report: &mut Report, omission: Omission, total: u64, engine: View<'_>) {
-    let sentence = sentence(omission, total, engine);
+fn gap(omission: Omission, total: u64, times: Option<(Time, Time)>, engine: View<'_>) -> Gap {
     // These omissions can lose evidence on any object. The others affect only their own object or
     // caller.
     let is_fault = matches!(
@@ -50,10 +50,15 @@ fn add(report: &mut Report, omission: Omission, total: u64, engine: View<'_>) {
         Omission::Limit(Limit::Findings | Limit::Memory)
             | Omission::Dropped(_, Loss::Overload | Loss::TooLarge)
     );
-    if is_fault || omission == Omission::Pause {
-        report.warnings.push(sentence.clone());
+    let (since, last) = times.unzip();
+    Gap { is_fault, last, ..Gap::fault(sentence(omission, total, engine), since) }
+}
+
+fn add(report: &mut Report, omission: Omission, gap: Gap) {
+    if gap.is_fault || omission == Omission::Pause {
+        report.warnings.push(gap.sentence.clone());
     }
-    report.gaps.push(if is_fault { Gap::fault(sentence, None) } else { Gap::by_design(sentence) });
+    report.gaps.push(gap);
 }
 
 fn sentence(omission: Omission, total: u64, engine: View<'_>) -> String {

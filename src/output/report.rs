@@ -13,11 +13,13 @@ use crate::{
         finding::Finding,
         harm::Severity,
         object::ObjectId,
+        query::FindingQuery,
         silence::Silenced,
         text::counted,
         time::Time,
         traffic::ClientRate,
         verdict::{Candidate, FieldVerdict, ObjectVerdicts, Verdict},
+        watch::Resource,
     },
 };
 
@@ -59,8 +61,28 @@ impl Why {
     }
 }
 
+/// The cluster that a report is about, as far as that is known.
+#[derive(Clone, Default)]
+pub(crate) struct Origin {
+    pub(crate) cluster: Option<String>,
+    /// "v1.34.3", or from a recording "1.34".
+    pub(crate) version: Option<String>,
+    /// The resources that are watched now, and where: "in all namespaces". A replay has neither.
+    pub(crate) watched: Vec<Arc<Resource>>,
+    pub(crate) place: String,
+}
+
+impl Origin {
+    pub(super) fn cluster_and_version(&self) -> String {
+        let cluster = self.cluster.as_deref().unwrap_or("not named");
+        let version = self.version.as_deref().unwrap_or("of unknown version");
+        format!("{cluster}, with Kubernetes {version}")
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Report {
+    pub(crate) origin: Origin,
     pub(super) ranking: Ranking,
     /// Things that repeat but are not proven, the most repeated first.
     pub(crate) candidates: Vec<Candidate>,
@@ -78,6 +100,8 @@ pub(crate) struct Report {
     /// How many of a log's records were not judged, by reason. A note has them in words.
     pub(crate) skipped: BTreeMap<&'static str, usize>,
     pub(crate) gaps: Vec<Gap>,
+    /// The loops that cannot be seen although nothing has failed, in sentences.
+    pub(crate) blind_spots: Vec<String>,
     /// What else may have been missed, or is left out, in sentences.
     pub(crate) notes: Vec<String>,
     /// The gaps and notes that also go to standard error, for users who check only the exit code.
@@ -96,6 +120,14 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
+    /// Keeps only the findings that are asked for, and what may have been missed.
+    pub(crate) fn about(mut self, query: &FindingQuery) -> Option<Self> {
+        self.findings.retain(|finding| query.matches(finding));
+        let Report { origin, now, basis, gaps, .. } = self.rest;
+        self.rest = Report { origin, now, basis, gaps, ..Report::default() };
+        Some(self).filter(|it| !it.findings.is_empty())
+    }
+
     pub(crate) fn ranked(self) -> Report {
         Report { ranking: Ranking::of(self.findings, &self.severities), ..self.rest }
     }
@@ -127,7 +159,8 @@ impl Report {
             0 => "No findings".into(),
             count => counted(count, "finding"),
         };
-        let others = self.gaps.iter().map(|gap| &gap.sentence).chain(&self.notes).cloned();
+        let others = self.gaps.iter().map(Gap::with_times);
+        let others = others.chain(self.notes.iter().chain(&self.blind_spots).cloned());
         let more = self.candidates.len().saturating_sub(FOREMOST_CANDIDATES);
         let unnamed = (more > 0).then(|| format!("{more} more objects are suspicious."));
         [format!("{found} in {}.", self.basis)].into_iter().chain(others).chain(unnamed).collect()

@@ -10,7 +10,7 @@ use super::{
     report::{Card, Report, Why},
     silences,
     table::table,
-    wording::{self, why_closed},
+    wording,
 };
 use crate::{
     core::incident::{Entry, Incident, Ranking},
@@ -94,10 +94,12 @@ fn incidents(ranking: &Ranking) -> Vec<String> {
     for (incident, place) in listed().zip(1..) {
         let Incident { id, load, is_open, .. } = incident;
         let (severity, subject) = (ranking.severity(incident), impact::subject(ranking, incident));
-        let closed = if *is_open { "" } else { ", closed" };
+        let closed = ranking.entries_of(incident)[0].finding.as_ref().filter(|_| !is_open);
+        let closed = closed.map(|it| format!(", {}", wording::state(it))).unwrap_or_default();
         lines.push(format!("{place:>2}. {severity:width$}  {subject}{closed}"));
-        let request = ranking.lead(incident).pattern.request();
-        let span = load.span.map(|(first, last)| format!("first {request} {first}, last {last}, "));
+        let (pattern, is_known) =
+            (ranking.lead(incident).pattern, ranking.has_known_start(incident));
+        let span = wording::span(*load, is_known, pattern).map(|span| span + ", ");
         let details = [impact::load(*load), format!("{}id {id}", span.unwrap_or_default())];
         let details = details.iter().filter(|line| !line.is_empty());
         lines.extend(details.map(|line| format!("    {:width$}  {line}", "")));
@@ -118,7 +120,7 @@ fn silenced(Report { silences: all, .. }: &Report) -> Vec<String> {
 }
 
 /// Lists each write with its time of day and its writer, and a line for each field.
-fn last_writes(history: &History) -> Vec<String> {
+pub(super) fn last_writes(history: &History) -> Vec<String> {
     let (writes, labels) = (history.last_writes(), &history.labels);
     let names = writes.iter().map(|written| printable(impact::writer_name(&written.writer)));
     let width = names.clone().map(|name| name.chars().count()).max().unwrap_or(0);
@@ -181,13 +183,13 @@ pub(super) fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()>
 }
 
 fn write_finding(out: &mut impl Write, finding: &Finding) -> io::Result<()> {
-    let closed = finding.closed.map(|(at, _)| format!(", closed {at}")).unwrap_or_default();
-    row(out, "Opened", &format!("{}{closed}; {}", finding.opened_at, why_closed(finding)))?;
+    row(out, "Opened", &wording::life(finding))?;
     for identity in finding.identities.iter() {
-        row(out, "Who", &wording::who(identity))?;
+        row(out, "Writer", &wording::who(identity))?;
         identity.workloads.iter().try_for_each(|it| row(out, "  Logs", &it.logs_command()))?;
     }
-    write_rows(out, "Last writes", last_writes(&finding.history).into_iter())
+    let legend = finding.history.hides_values().then(|| wording::HIDDEN_VALUES.into());
+    write_rows(out, "Last writes", last_writes(&finding.history).into_iter().chain(legend))
 }
 
 pub(super) fn write_cause(out: &mut impl Write, cause: &Cause) -> io::Result<()> {

@@ -3,12 +3,14 @@
 use crate::{
     core::incident::{Entry, Likeness},
     model::{
-        finding::{Ending, Finding},
+        cause::Code,
+        finding::{Diagnosis, Ending, Finding},
+        harm::{Harm, Load},
         identity::Identity,
         pattern::Pattern,
+        prior_change::PriorChange,
         text::{and_list, counted},
         time::roughly,
-        traffic::Estimate,
         verdict::{
             Candidate, FieldVerdict, Gap, IgnoredBy, Lack, Lately, ObjectVerdicts, Reason, Verdict,
         },
@@ -25,20 +27,105 @@ pub(super) fn storm(key: &Likeness, count: usize) -> String {
     format!("{} on {objects}{writers}, cause {}", key.pattern, key.cause)
 }
 
+pub(super) const HIDDEN_VALUES: &str = "A value that may be secret is hidden. A letter stands for it, and the same letter means the same value.";
+
 /// Returns an entry's secondary facts, each with its label.
 pub(super) fn facts(Entry { diagnosis, finding, location }: &Entry) -> Vec<(&'static str, String)> {
     let lists_fields = diagnosis.fields.len() > 1 || diagnosis.pattern.is_unstored();
     let fields = diagnosis.fields.iter().filter(|_| lists_fields);
-    let restarts = finding.iter().flat_map(|finding| &*finding.restarts);
+    let of_finding = |tell: fn(&Finding) -> String| finding.as_ref().map(tell).unwrap_or_default();
     let facts = [
         ("File", location.iter().map(|it| format!("{}:{}", it.file, it.line)).collect()),
+        ("Harm", of_finding(harm)),
         ("Fields", and_list(fields.map(ToString::to_string))),
-        ("Restarts", and_list(restarts.map(ToString::to_string))),
-        ("User", and_list(&diagnosis.users)),
-        ("Declared in", and_list(diagnosis.sources.iter().map(ToString::to_string))),
-        ("Basis", finding.iter().filter_map(|it| it.estimate).map(Estimate::sentence).collect()),
+        ("Account", and_list(&diagnosis.users)),
+        ("Declared in", declared_in(diagnosis)),
+        ("Team", of_finding(|it| it.team.as_deref().unwrap_or_default().into())),
+        ("Changed before", of_finding(changed_before)),
+        ("Estimate", of_finding(|it| it.estimate.iter().map(|it| it.sentence()).collect())),
     ];
     facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
+
+pub(super) fn declared_in(diagnosis: &Diagnosis) -> String {
+    and_list(diagnosis.sources.iter().map(ToString::to_string))
+}
+
+/// What the loop does to the cluster, for a reader who knows none of the patterns.
+pub(super) fn harm(finding: &Finding) -> String {
+    let (diagnosis, harm) = (&finding.diagnosis, finding.harm());
+    if !finding.restarts.is_empty() {
+        let workloads = and_list(finding.restarts.iter().map(ToString::to_string));
+        return format!("Each change restarts the pods of {workloads}.");
+    }
+    let load = match harm {
+        Harm::HotLoop => " It is fast or heavy enough to load the API server.",
+        Harm::SlowLoop => " The load on the API server is low.",
+        _ => "",
+    };
+    let code = diagnosis.causes.first().map(|cause| cause.code);
+    let effect = match (harm, diagnosis.pattern) {
+        (Harm::PodRestarts, _) => "Each change restarts its pods.",
+        (Harm::ReplicaFight, _) => {
+            "Pods keep being removed and added, so there may be too few for the load."
+        }
+        _ if code == Some(Code::EventFlood) => "The Events fill etcd, and bury those that matter.",
+        _ if code == Some(Code::RepeatedUpgrade) => {
+            "Each upgrade runs the release's hooks, and pushes a revision out of its history."
+        }
+        _ if code == Some(Code::NeverInSync) => "The syncs never end, and hide real drift.",
+        (_, Pattern::Spawn) => "What it creates is of no use, and loads the API server and etcd.",
+        (_, Pattern::Recreate) => "The object is missing from each deletion until it is back.",
+        (_, Pattern::Growth) => "The object grows until the API server refuses to store it.",
+        (_, Pattern::Fight | Pattern::Flapping) => {
+            "Whatever reads the field gets one value and then another."
+        }
+        (_, Pattern::Churn | Pattern::Reorder | Pattern::Noop) => {
+            "Each write wakes whatever watches the object."
+        }
+        (_, Pattern::Silent) => "The requests are wasted.",
+        (_, Pattern::Rejected) => "What the writer wants never takes effect.",
+        (_, Pattern::Reads) => {
+            "The requests take CPU and memory from the API server, which can slow every client."
+        }
+        (_, Pattern::Runaway) => "It adds pods that the load does not need, up to its maximum.",
+        (_, Pattern::Stuck) => "It runs pods that the load does not need.",
+        (_, Pattern::Blind) => "The workload does not follow its load.",
+    };
+    format!("{effect}{load}")
+}
+
+/// "Deployment ops/db-operator, which runs the writer, rolled out 40s before the loop began."
+pub(super) fn changed_before(finding: &Finding) -> String {
+    let began = finding.load.span.map(|(first, _)| first).unwrap_or_default();
+    let sentence = |PriorChange { at, story, .. }: &PriorChange| match began.since(*at) {
+        lead if lead.as_secs() == 0 => format!("{story} as the loop began."),
+        lead => format!("{story} {} before the loop began.", roughly(lead)),
+    };
+    Vec::from_iter(finding.changes_before.iter().map(sentence)).join(" ")
+}
+
+/// "at least since 2026-12-01T09:00:14Z, last write 2026-12-01T09:20:45Z"
+pub(super) fn span(load: Load, has_known_start: bool, pattern: Pattern) -> Option<String> {
+    let (first, last) = load.span?;
+    let since = if has_known_start { "since" } else { "at least since" };
+    Some(format!("{since} {first}, last {} {last}", pattern.request()))
+}
+
+/// When it opened, and when and why it closed.
+pub(super) fn life(finding: &Finding) -> String {
+    let closed = finding.closed.map(|(at, _)| format!(", {} {at}", state(finding)));
+    format!("{}{}; {}", finding.opened_at, closed.unwrap_or_default(), why_closed(finding))
+}
+
+/// Only `closed` says that the loop has ended, or that another finding has it now.
+pub(super) fn state(finding: &Finding) -> &'static str {
+    match finding.closed.map(|(_, ending)| ending) {
+        None => "open",
+        Some(Ending::Silenced) => "silenced",
+        Some(Ending::Unwatched | Ending::Unfed(_)) => "unwatched",
+        Some(Ending::Stopped | Ending::Deleted | Ending::WriterLeft | Ending::Refined) => "closed",
+    }
 }
 
 pub(super) fn who(identity: &Identity) -> String {
@@ -58,12 +145,14 @@ pub(super) fn why_closed(finding: &Finding) -> String {
             )
         }
         Some((_, Ending::Deleted)) => format!("the object is gone, after {repeats} repeats"),
-        Some((_, Ending::Silenced)) => "an annotation silences it".into(),
+        Some((_, Ending::Silenced)) => "an annotation silences it, so it may well go on".into(),
         Some((_, Ending::WriterLeft)) => {
             "a writer that it names has stopped; any that go on get a finding of their own".into()
         }
         Some((_, Ending::Refined)) => "a finding that knows more about it takes its place".into(),
-        Some((_, Ending::Unwatched)) => "its kind is no longer watched".into(),
+        Some((_, Ending::Unwatched)) => {
+            "its kind is no longer watched, so it may well go on".into()
+        }
         Some((_, Ending::Unfed(feed))) => {
             format!("{} showed it and is turned off, so it may well go on", feed.noun())
         }

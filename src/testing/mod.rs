@@ -132,6 +132,7 @@ pub(crate) fn diagnosis(name: &str, manager: &str) -> Diagnosis {
         sources: Vec::new(),
         fields: Vec::new(),
         restarts_pods: false,
+        brief: None,
         story: String::new(),
         causes: Vec::new(),
     }

@@ -5,6 +5,7 @@
 {{- $tables := dict
   "Incidents, the worst first" $object
   "Objects of each incident" $object
+  "What to do" $object
   "Open findings" $object
   "Autoscaler findings" (rest $object)
 -}}

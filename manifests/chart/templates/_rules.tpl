@@ -23,7 +23,9 @@ templating and the usual braces are Helm's.
         {{- $_ := unset $rule.annotations "incident_url" -}}
       {{- end -}}
       {{- range $label, $value := omit $alerts.labels "severity" -}}
-        {{- $_ := set $rule.labels $label (toString $value) -}}
+        {{- $value = toString $value -}}
+        {{- /* A finding's own team wins. */ -}}
+        {{- $_ := set $rule.labels $label (ternary (printf "{{ or $labels.team %q }}" $value) $value (eq $label "team")) -}}
       {{- end -}}
     {{- end -}}
     {{- if not (has $rule.alert $alerts.disabled) -}}
@@ -42,12 +44,12 @@ templating and the usual braces are Helm's.
 {{- toYaml $groups -}}
 {{- end }}
 
-{{/* Without an address of the user's own, it is that of the page. `--reuse-values` can bring the bare path along. */}}
+{{/* Without an address of the user's own, it is that of the page, if that has one. `--reuse-values` can bring the bare path along. */}}
 {{- define "loopwatch.runbookUrl" -}}
 {{- if not (has (.Values.alerts.runbookUrl | default "") (list "" "docs/alerts.md")) -}}
 {{ .Values.alerts.runbookUrl }}
-{{- else if or .Values.pageUrl .Values.page -}}
-{{ include "loopwatch.pageUrl" . | default "http://127.0.0.1:8081/" }}docs/alerts.md
+{{- else if .Values.pageUrl -}}
+{{ include "loopwatch.pageUrl" . }}docs/alerts.md
 {{- end -}}
 {{- end }}
 
@@ -66,30 +68,70 @@ templating and the usual braces are Helm's.
 {{- end }}
 
 {{- define "loopwatch.writers" -}}
-<% if $labels.managers %>{{ include "loopwatch.text" "managers" }}<% else %>not recorded<% end %>
+<% if $labels.managers %>{{ include "loopwatch.text" "managers" }}<% else %>an unrecorded writer<% end %>
+{{- end }}
+
+{{/* The labels of loopwatch_finding_info that hold sentences. */}}
+{{- define "loopwatch.textLabels" -}}
+what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk
+{{- end }}
+
+{{/* Takes more labels. An empty value takes one out of the alert's identity, and the text can still use it. */}}
+{{- define "loopwatch.notIdentity" -}}
+{{- range printf "%s, cause, incident, %s" . (include "loopwatch.textLabels" .) | splitList ", " | compact }}
+{{ . }}: ""
+{{- end }}
 {{- end }}
 
 {{/*
-Takes the context and a selector of findings. It leaves out those that do not have the lead, and
-gives the label incident to each that stands for others.
+Takes the context and a selector of findings. It leaves out those that do not have the lead, and gives
+the others their team, their sentences and, to each that stands for others, the label incident.
 */}}
-{{- define "loopwatch.oncePerIncident" -}}
+{{- define "loopwatch.findingAlert" -}}
 {{- $findings := last . -}}
-{{- $on := "on (cluster, namespace, group, kind, name, pattern)" -}}
-{{- if (first .).Values.alerts.perObject -}}
-{{ $findings }}
-{{- else -}}
+{{- $loop := "cluster, namespace, group, kind, name, pattern" -}}
+{{- $bare := printf "or on (%s) 0 * max by (%s) (%s)" $loop $loop $findings -}}
 (
-  {{ $findings }} + {{ $on }} group_left (incident) (
-    0 * loopwatch:finding:incident
-    and on (cluster, incident) count by (cluster, incident) (loopwatch:finding:incident) > 1
-  )
-  or {{ $on }} {{ $findings }}
+  {{ $findings }}
+  unless on ({{ $loop }}) (loopwatch:finding:incident unless loopwatch:incident:lead)
+) + on ({{ $loop }}) group_left (incident, team) (
+  {{- if not (first .).Values.alerts.perObject }}
+  0 * loopwatch:finding:incident
+  and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
+  or on ({{ $loop }})
+  {{- end }}
+  0 * max without (incident) (loopwatch:finding:incident)
+  {{ $bare }}
+) + on ({{ $loop }}) group_left ({{ include "loopwatch.textLabels" . }}) (
+  loopwatch:finding:text {{ $bare }}
 )
 {{- end }}
-unless {{ $on }} (loopwatch:finding:incident unless loopwatch:incident:lead)
+
+{{/* Takes what to say of the object where a cap has left out the finding's sentences. */}}
+{{- define "loopwatch.annotations" -}}
+summary: >-
+  <% if $labels.what %>{{ include "loopwatch.text" "what" }}<% else %>{{ include "loopwatch.object" . }} {{ . }}.<% end %>
+description: |-
+  {{- include "loopwatch.description" . | nindent 2 }}
+  <%- with $labels.incident %>
+  More objects are in the same incident, <% . %>. The dashboard lists them.<% end %>
+incident_url: {{ include "loopwatch.find" (list "group" "kind" "namespace" "name" "pattern") | quote }}
 {{- end }}
 
-{{- define "loopwatch.others" -}}
-<% with $labels.incident %> This alert stands for all findings of incident <% . %>, which the dashboard lists.<% end %>
+{{/* A line for each sentence that the finding has, under the heading that a report gives it. */}}
+{{- define "loopwatch.description" -}}
+<% if $labels.what %>Harm: {{ include "loopwatch.text" "harm" }}
+{{- range list
+  (list "writer" "Writer: ") (list "declared_in" "Declared in: ") (list "changed_before" "Changed before: ") (list "why" "")
+  (list "first_step" "First step: ") (list "risk" "Risk: ") (list "undo" "Undo: ") (list "fix" "Fix: ") (list "fix_risk" "Risk: ")
+  (list "more" "More: ")
+}}
+<%- if $labels.{{ first . }} %>
+{{ last . }}{{ include "loopwatch.text" (first .) }}<% end %>
+{{- end }}
+<%- else %>
+<%- if $labels.managers %>Writer: {{ include "loopwatch.text" "managers" }}
+<% end %>
+<%- with $labels.cause %>Possible cause: <% . %>
+<% end %>First step: Find it in loopwatch's log, and run the command in that line.<% end %>
 {{- end }}

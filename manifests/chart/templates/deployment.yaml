@@ -63,6 +63,7 @@ spec:
           args:
             - run
             - --listen=:8080
+            - --deployment=$(POD_NAMESPACE)/{{ include "loopwatch.fullname" . }}
             - --state-file=/var/lib/loopwatch/state
             {{- if .Values.page }}
             - --ui-listen={{ if not $hasPageService }}127.0.0.1{{ end }}:8081
@@ -92,10 +93,13 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- with .Values.extraEnv }}
           env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+            {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
-          {{- end }}
+            {{- end }}
           ports:
             - name: metrics
               containerPort: 8080

@@ -52,7 +52,7 @@ impl Watchdog {
         // Open findings are logged again, as the previous process's log will soon be gone.
         for outcome in restored {
             if let Some(Line::Opened(finding)) = self.pass_on(outcome).pop() {
-                Line::Reminder(finding).log(self.driver.view().severities());
+                Line::Reminder(finding).log(self.driver.view().severities(), &self.outputs.show);
             }
         }
     }

@@ -176,7 +176,9 @@ impl Harness {
         let log = tempfile::NamedTempFile::new().unwrap();
         let subscriber = tracing_subscriber::fmt().json().with_writer(log.reopen().unwrap());
         tracing::subscriber::with_default(subscriber.finish(), || {
-            view.findings().for_each(|it| Line::Opened(it.clone()).log(view.severities()));
+            view.findings().for_each(|it| {
+                Line::Opened(it.clone()).log(view.severities(), &Default::default())
+            });
         });
         vec![
             ("state file", String::from_utf8_lossy(&state).into()),

@@ -32,6 +32,7 @@ pub(crate) enum Omission {
 pub(crate) struct Omitted {
     pub(crate) omission: Omission,
     pub(crate) total: u64,
+    pub(crate) first_at: Time,
     pub(crate) last_at: Time,
     /// When the log is to tell of what it has not yet.
     due_at: Option<Time>,
@@ -63,6 +64,7 @@ impl Omissions {
             None => self.0.push_mut(Omitted {
                 omission,
                 total,
+                first_at: now,
                 last_at: now,
                 due_at: None,
                 quiet_until: now,

@@ -54,6 +54,11 @@ pub(crate) fn diagnose_hpa(
             explanation.working.plain_size(hpa).unwrap_or(hpa.min),
         ),
     };
+    let brief = match symptom {
+        Pattern::Blind => "it cannot compute its size",
+        Pattern::Runaway => "it keeps growing while its metrics are at or under target",
+        _ => "it stays well above the size that its metrics ask for",
+    };
     let troubles = explanation.reasons.iter().filter(|reason| !reason.is_by_design());
     let mut causes = Vec::from_iter(troubles.map(Cause::from));
     if causes.is_empty() {
@@ -72,6 +77,7 @@ pub(crate) fn diagnose_hpa(
         sources: stored.sources.clone(),
         fields: Vec::new(),
         restarts_pods: false,
+        brief: Some(brief.into()),
         story,
         causes,
         stopgap: None,

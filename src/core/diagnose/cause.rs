@@ -133,7 +133,11 @@ fn fitting(case: &Case<'_>) -> Vec<(Fit, Cause)> {
     });
     let assess = |(code, _, rule): &(Code, _, Test)| {
         let Grounds { fit, evidence, fix } = rule(case)?;
-        let fix = if fix.patch.is_some() { fix } else { fix.with(correction::of(*code, case)) };
+        let mut fix = if fix.patch.is_some() { fix } else { fix.with(correction::of(*code, case)) };
+        let checks =
+            [case.kubectl("describe", ""), case.kubectl("get", " -o yaml"), case.explain()];
+        fix.check =
+            fix.check.or(checks.into_iter().find(|it| evidence.contains(&format!("`{it}`"))));
         let certain = fit == Fit::Certain && !is_guesswork;
         Some((fit, Cause { code: *code, certain, evidence, fix }))
     };

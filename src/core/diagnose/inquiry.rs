@@ -1,4 +1,4 @@
-//! Picks out the writers of a finding whose names say little, with what is known about each.
+//! Picks out the writers of a finding whose workloads are to be looked up, with what is known of each.
 
 use std::sync::Arc;
 
@@ -9,17 +9,19 @@ use crate::{
         identity::{Account, Identity, Inquiry},
         object::{Document, Path},
         pattern::Pattern,
-        tool::says_little,
+        tool::{may_run_in_a_pod, says_little},
         writer::{Role, Writer},
     },
 };
 
-/// `written` is the version that proved the loop. `None` if every writer's name speaks for itself.
+/// `written` is the version that proved the loop. In a storm, the first findings have shown the
+/// workloads of the writers with a telling name.
 pub(crate) fn inquire(
     finding: &Finding,
     repeat: &Repeat,
     written: &Document<'_>,
     store: &Store,
+    is_in_storm: bool,
 ) -> Option<Inquiry> {
     let diagnosis = &finding.diagnosis;
     let writers = || repeat.trace.sides.iter().map(|side| &side.writer);
@@ -59,7 +61,13 @@ pub(crate) fn inquire(
         Some(field) if field.is_status() => Some("status"),
         field => field.as_ref().is_some_and(Path::is_replicas).then_some("scale"),
     };
-    (!identities.is_empty()).then(|| Inquiry {
+    let is_wanted = |name: &&Arc<str>| !is_in_storm && !is_obscure(name) && may_run_in_a_pod(name);
+    let with_account = |name: &Arc<str>| {
+        let own = writers().filter(|writer| writer.name() == Some(name));
+        (name.clone(), own.filter_map(Writer::account).next().cloned())
+    };
+    let telling = Vec::from_iter(diagnosis.managers.iter().filter(is_wanted).map(with_account));
+    (identities.len() + telling.len() > 0).then(|| Inquiry {
         finding: finding.id,
         object: diagnosis.object.clone(),
         written: written.id.clone(),
@@ -68,5 +76,6 @@ pub(crate) fn inquire(
         owner: written.owner(),
         known_by_name: named.filter(|name| !says_little(name)).map(Arc::from).collect(),
         identities,
+        telling,
     })
 }

@@ -6,11 +6,13 @@ mod cause;
 mod checksum;
 mod contested;
 mod correction;
+mod eviction;
 mod fresh;
 mod inquiry;
 mod intent;
 mod manifest;
 mod metric_order;
+mod prior;
 mod reads;
 mod refused;
 mod restless;
@@ -31,6 +33,7 @@ pub(crate) use cause::patterns_of;
 pub(crate) use inquiry::inquire;
 pub(crate) use intent::Intent;
 pub(crate) use manifest::{Flaw, InCluster, Setting, check_manifests, compare_renders, target_of};
+pub(crate) use prior::changes_before;
 use serde_json::Value;
 pub(crate) use spawned::diagnose_family;
 pub(crate) use withdrawn::withdraw_harmful_fixes;
@@ -102,7 +105,7 @@ pub(crate) fn diagnose(
         _ => fields,
     };
     let stopgap = stopgap::find(&case, &causes);
-    Diagnosis { stopgap, ..case.conclude(story, causes, fields) }
+    Diagnosis { stopgap, brief: story::brief(&case), ..case.conclude(story, causes, fields) }
 }
 
 fn distinct<T: PartialEq>(items: Vec<T>) -> Vec<T> {
@@ -222,6 +225,7 @@ impl<'a> Case<'a> {
             suspects: self.suspects,
             sources: self.sources,
             fields,
+            brief: None,
             story,
             causes,
             stopgap: None,

@@ -76,7 +76,15 @@ pub(super) fn cause(case: &Case<'_>) -> Option<(Fit, Cause)> {
         "" => String::new(),
         id => format!(" The audit event {id} has the server's whole message."),
     };
-    let evidence = format!("{meaning}{sequel}{event}");
+    let is_about_a_field =
+        matches!(refusal.ground, Ground::OwnedField | Ground::Immutable | Ground::Invalid);
+    let unnamed = match is_about_a_field && refusal.fields.is_empty() && event.is_empty() {
+        true => {
+            format!(" Which field is not known here; the error in {}'s log names it.", case.who())
+        }
+        false => String::new(),
+    };
+    let evidence = format!("{meaning}{sequel}{event}{unnamed}");
     Some((fit, Cause { code: refusal.ground.cause(), certain: fit == Fit::Certain, evidence, fix }))
 }
 
@@ -93,6 +101,7 @@ fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
         [] => "the object".into(),
         fields => and_list(fields.iter().map(ToString::to_string)),
     };
+    let it = |otherwise| if refusal.fields.is_empty() { otherwise } else { &*fields };
     let takes_effect = "the write then takes effect, so check that it is wanted";
     let command = command(case, refusal.ground);
     let see = command.as_deref().unwrap_or_default();
@@ -109,7 +118,7 @@ fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
         ),
         Ground::OwnedField => (
             format!("The apply would change what another manager owns in {fields}."),
-            format!("Leave that out of {manifest}, or have {who} force the apply"),
+            format!("Leave {} out of {manifest}, or have {who} force the apply", it("that")),
             "forcing starts a fight if the other manager still writes; removing replicas can drop a workload to one pod",
         ),
         Ground::Exists => (
@@ -124,12 +133,12 @@ fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
         ),
         Ground::Immutable => (
             format!("The write changes something in {fields} that is fixed at creation."),
-            format!("Keep the stored value in {manifest}. If the change is meant, delete the object once and let it be created again"),
+            format!("Keep the stored value of {} in {manifest}. If the change is meant, delete the object once and let it be created again", it("that field")),
             "deleting a workload stops its pods, unless you pass --cascade=orphan, and deleting a claim can lose its data",
         ),
         Ground::Invalid => (
             format!("The server does not accept what is sent for {fields}."),
-            format!("Correct it in {manifest}"),
+            format!("Correct {} in {manifest}", it("it")),
             takes_effect,
         ),
         Ground::Quota => (

@@ -4,6 +4,7 @@ use super::{
     Case, Context,
     cause::{Fit, Grounds},
     diagnose,
+    eviction::Eviction,
 };
 use crate::{
     core::{describe::Repeat, description::FEW, fact::End, signal::Spawn, store::TopOwner},
@@ -14,6 +15,8 @@ use crate::{
         tool::Fix,
     },
 };
+
+const NEW_PODS: &str = "a change to the template replaces every pod";
 
 /// `owner` is the topmost owner, and `known` what has been seen of it.
 pub(crate) fn diagnose_family(
@@ -77,13 +80,17 @@ impl Case<'_> {
     }
 
     fn placement(&self, otherwise: &str) -> Fix {
-        let (action, risk) = match self.is_pinned() {
-            true => (
+        match self.is_pinned() {
+            true => self.then_clear(
                 "The pods are created with spec.nodeName, so each lands on the same node. Use a node selector or an affinity instead",
                 "the pod stays Pending until a node has room",
             ),
-            false => (otherwise, "a change to the template replaces every pod"),
-        };
+            false => self.then_clear(otherwise, NEW_PODS),
+        }
+    }
+
+    /// Adds the step that deletes the failed pods, if there are many.
+    fn then_clear(&self, action: &str, risk: &str) -> Fix {
         if self.spawn().is_none_or(|spawn| spawn.left_lying < FEW) {
             return Fix::new(action, risk);
         }
@@ -92,7 +99,7 @@ impl Case<'_> {
             self.namespace_flag()
         );
         Fix::new(
-            format!("{action}. Then `{command}` clears them away"),
+            format!("{action}. Then `{command}` clears the failed ones away"),
             format!(
                 "{risk}, and that command deletes every failed pod in the namespace, with its logs"
             ),
@@ -103,9 +110,20 @@ impl Case<'_> {
 
 pub(super) fn evicted_pods(case: &Case<'_>) -> Option<Grounds> {
     case.refusal().filter(|reason| *reason == "Evicted")?;
+    let (creator, describe) = (case.creator(), case.kubectl("describe", ""));
+    let Some(eviction) = Eviction::of(case.object) else {
+        return case.fit().because(
+            format!("The pods are evicted soon after they are made, and {creator} makes others. The node's reason is in no form that is known to be safe to show; `{describe}` has it."),
+            case.placement("Read the node's reason in the pod's message, and give the pods what it says ran short"),
+        );
+    };
     case.fit().because(
-        format!("The pods are evicted soon after they are made, and {} makes others. `{}` says what ran short.", case.creator(), case.kubectl("describe", "")),
-        case.placement("If the pod went over a limit of its own, such as ephemeral storage, raise that. If the node is under pressure, relieve it, and take away any toleration that lets the pods onto it"),
+        format!("The node evicts the pods because {}, and {creator} makes others. `{describe}` has the node's whole message.", eviction.reason()),
+        match eviction {
+            // On another node, they would go over their own limit all the same.
+            Eviction::StorageLimit | Eviction::EmptyDirLimit => case.then_clear(&eviction.remedy(), NEW_PODS),
+            Eviction::Shortage(_) | Eviction::Pressure(_) => case.placement(&eviction.remedy()),
+        },
     )
 }
 

@@ -19,13 +19,27 @@ use crate::{
     },
 };
 
-pub(super) fn tell(case: &Case<'_>) -> String {
-    let field = case.field().map(ToString::to_string).unwrap_or_default();
+/// The writers, and the ending of a verb after them.
+fn subject(case: &Case<'_>) -> (String, &'static str) {
     let names = super::distinct(case.writers().map(|writer| name(case, writer)).collect());
-    let (who, s) = match names.len() {
+    match names.len() {
         0 => ("several writers".into(), ""),
         count => (and_list(names), if count == 1 { "s" } else { "" }),
-    };
+    }
+}
+
+/// For the patterns whose story lists the values.
+pub(super) fn brief(case: &Case<'_>) -> Option<String> {
+    let (field, (who, s)) = (case.field()?, subject(case));
+    matches!(case.repeat.pattern, Pattern::Fight | Pattern::Flapping).then(|| match s {
+        "" => format!("{who} keep overwriting {field}"),
+        _ => format!("{who} keeps changing {field} back and forth"),
+    })
+}
+
+pub(super) fn tell(case: &Case<'_>) -> String {
+    let field = case.field().map(ToString::to_string).unwrap_or_default();
+    let (who, s) = subject(case);
     if let Some(volume) = &case.repeat.trace.volume {
         return requests(case, volume);
     } else if let Some(story) = by_product::story(case, &who).or_else(|| resync::story(case, &who))
@@ -43,7 +57,9 @@ pub(super) fn tell(case: &Case<'_>) -> String {
                     Target::Object => "it".into(),
                     target => format!("its {}", target.subresource()),
                 };
-                format!("{who} keeps trying to {} {what}, and gets {refusal}", attempt.verb.name())
+                let field = refusal.fields.first().map(|field| format!(" for {field}"));
+                let (verb, field) = (attempt.verb.name(), field.unwrap_or_default());
+                format!("{who} keeps trying to {verb} {what}, and gets {refusal}{field}")
             }
             _ => String::new(),
         },

@@ -104,13 +104,14 @@ impl Case<'_> {
         appliers.flat_map(|entry| entry.fields().missing_from(&self.tree)).collect()
     }
 
+    pub(super) fn explain(&self) -> String {
+        format!("loopwatch explain{} -f FILE", self.namespace_flag())
+    }
+
     /// Tells the reader how to see the stored form.
     pub(super) fn how_to_check(&self) -> String {
         match self.writing_source().filter(|source| source.tool != Tool::KEDA) {
-            Some(source) => format!(
-                "`loopwatch explain{} -f FILE` on the manifest of {source} settles it",
-                self.namespace_flag()
-            ),
+            Some(source) => format!("`{}` on the manifest of {source} settles it", self.explain()),
             None => format!(
                 "comparing {} with `{}` settles it",
                 self.manifest(),
@@ -161,7 +162,8 @@ pub(super) fn dry_run_drift(case: &Case<'_>) -> Option<Grounds> {
         Fix::new(
             format!("Upgrade {release} or later, or Kubernetes to 1.27 or later"),
             "that of the upgrade; until then the loop only wastes writes",
-        ),
+        )
+        .with_check(command),
     )
 }
 

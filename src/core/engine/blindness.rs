@@ -33,7 +33,7 @@ impl Engine {
         if is_current.unwrap_or_else(|| !self.listed_kinds.contains(&object.id.kind)) {
             return;
         }
-        self.state.missed_changes += 1;
+        self.state.count_missed(1, at.max(self.state.now));
         // A recording does not say when its watch broke, so it may have been right after the last event.
         if !self.is_live && at > self.state.now && !self.state.store.objects.is_blind(&object.id) {
             for scope in Vec::from_iter(self.state.ailing_hpas().cloned()) {

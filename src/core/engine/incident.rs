@@ -4,13 +4,14 @@ use super::{Engine, Outcome, State};
 use crate::{
     core::{
         describe::Repeat,
-        diagnose::inquire,
+        diagnose::{changes_before, inquire},
         incident::Newcomer,
         signal::{Detail, Difference},
     },
     model::{
         feed::Feed,
         finding::{Diagnosis, Ending, Finding},
+        identity::Inquiry,
         object::{Document, Path},
         scope::Scope,
         time::Time,
@@ -75,11 +76,25 @@ impl Engine {
         (open.finding.estimate, open.polled_rate) = (estimate, polled.map(|it| it.rate));
         self.estimated.extend(estimate.map(|_| open.finding.diagnosis.object.clone()));
         open.measure(open.finding.last_repeat_at, state.counts.total(), &self.config.timing);
-        let inquiry = written.and_then(|it| inquire(&open.finding, repeat, it, &state.store));
-        open.finding.identities = inquiry.iter().flat_map(|it| it.identities.clone()).collect();
-        let alike = state.incidents.add(&open.finding);
-        self.outcomes.push(Outcome::Opened(open.finding.clone(), alike));
+        let (finding, store) = (&mut open.finding, &state.store);
+        let alike = state.incidents.add(finding);
+        let inquiry = written.and_then(|it| inquire(finding, repeat, it, store, alike.is_storm()));
+        finding.identities = inquiry.iter().flat_map(|it| it.identities.clone()).collect();
+        finding.team = store.teams.of(&finding.diagnosis.object, &store.objects);
+        finding.has_known_start = self.sight.covers_start_of(finding, written, feed);
+        finding.changes_before = changes_before(finding, store);
+        self.outcomes.push(Outcome::Opened(finding.clone(), alike));
         self.outcomes.extend(inquiry.filter(|_| self.is_live).map(Box::new).map(Outcome::Inquiry));
+    }
+
+    pub(super) fn identified(&mut self, Inquiry { object, finding, identities, .. }: &Inquiry) {
+        let State { findings, store, .. } = &mut self.state;
+        let Some(finding) = findings.get_mut(object, *finding) else { return };
+        // The workload of a writer with a telling name is no news.
+        let is_news = !finding.identities.is_empty();
+        finding.identities = identities[..].into();
+        finding.changes_before = changes_before(finding, store);
+        self.outcomes.extend(is_news.then(|| Outcome::Identified(finding.clone())));
     }
 
     /// Closes the estimates of the same loop that know less. Returns when the first of them opened.

@@ -43,6 +43,7 @@ impl Engine {
         self.follow_syncs(object, Some(&fact), request);
         let state = &mut self.state;
         state.count(scope.object(), &fact);
+        state.store.edits.note(scope.object(), &fact, object);
         self.outcomes.push(Outcome::Counted {
             object: object.id.clone(),
             writer: fact.writer.clone(),

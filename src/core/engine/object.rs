@@ -98,6 +98,7 @@ impl Engine {
     /// Reads what an object says about itself and others.
     fn read_settings(&mut self, object: &Document<'_>) {
         self.state.store.index.update(object);
+        self.state.store.teams.read(object, &self.config.team_from);
         self.read_silence(object);
     }
 }

@@ -28,6 +28,7 @@ impl Engine {
             }
         }
         self.state.now = now;
+        self.sight.begin(now);
         if is_tick || now.since(self.ticked_at) >= TICK {
             let passed = now.since(std::mem::replace(&mut self.ticked_at, now));
             let was_stalled = self.is_live && passed >= STALL;
@@ -54,6 +55,9 @@ impl Engine {
         if now.since(self.tidied_at) >= TIDYING_INTERVAL {
             self.tidied_at = now;
             self.state.forget_idle();
+            if !self.config.team_from.is_empty() {
+                self.state.update_teams();
+            }
         }
         if now.since(self.forgot_at) >= FORGETTING_INTERVAL {
             self.forgot_at = now;
@@ -77,6 +81,7 @@ impl Engine {
         let State { now, findings, heard_at, evidence, .. } = &mut self.state;
         let silence = now.since(heard_at[feed as usize].replace(*now).unwrap_or_default());
         if silence > SILENCE {
+            self.sight.feeds[feed as usize] = *now;
             // The outage lies before the requests that arrive now, which have times of their own.
             if feed != Feed::Metrics {
                 evidence.outages.ended(Outage::Feed, now.minus(SILENCE));

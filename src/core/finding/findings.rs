@@ -13,7 +13,6 @@ use crate::{
         finding::{Diagnosis, Ending, Finding, IncidentId},
         harm::Load,
         history::History,
-        identity::Identity,
         limits,
         object::{Kind, ObjectId},
         scope::Scope,
@@ -84,6 +83,10 @@ impl Findings {
         self.open.values().flatten().map(|open| &open.finding)
     }
 
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        self.open.values_mut().flatten().map(|open| &mut open.finding)
+    }
+
     pub(crate) fn on(&self, object: &ObjectId) -> impl Iterator<Item = &Finding> + use<'_> {
         self.open.get(&Scope::of(object)).into_iter().flatten().map(|open| &open.finding)
     }
@@ -108,19 +111,8 @@ impl Findings {
         self.open.get_mut(scope).map_or(&mut [], Vec::as_mut_slice)
     }
 
-    /// `None` if the finding has closed meanwhile.
-    pub(crate) fn identify(
-        &mut self,
-        object: &ObjectId,
-        id: u64,
-        identities: &[Identity],
-    ) -> Option<&Finding> {
-        let finding = self.get_mut(object, id)?;
-        finding.identities = identities.into();
-        Some(finding)
-    }
-
-    fn get_mut(&mut self, object: &ObjectId, id: u64) -> Option<&mut Finding> {
+    /// `None` if the finding has closed.
+    pub(crate) fn get_mut(&mut self, object: &ObjectId, id: u64) -> Option<&mut Finding> {
         let in_scope = self.in_scope(&Scope::of(object)).iter_mut();
         in_scope.map(|open| &mut open.finding).find(|finding| finding.id == id)
     }

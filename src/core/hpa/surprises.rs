@@ -44,7 +44,7 @@ impl Case<'_> {
         let selector = self.around.target.as_ref().and_then(|target| target.selector.as_ref());
         let selector = selector
             .map_or_else(|| "SELECTOR".into(), |selector| shell_word(&selector.to_string()));
-        format!("`kubectl get pods -n {} -l {selector}`", shell_word(&self.hpa.id.namespace))
+        format!("kubectl get pods -n {} -l {selector}", shell_word(&self.hpa.id.namespace))
     }
 }
 
@@ -71,11 +71,11 @@ pub(super) fn selector_overlap(case: &Case<'_>) -> Option<Grounds> {
             certain: false,
             brief: "may count another workload's pods".into(),
             evidence: format!(
-                "With {}, it acts as if it had more pods than its target's. Pods are selected by label, not by owner; {} shows them.",
+                "With {}, it acts as if it had more pods than its target's. Pods are selected by label, not by owner; `{}` shows them.",
                 proposal.metric.in_words(),
                 case.list_pods_command(),
             ),
-            fix,
+            fix: fix.with_check(case.list_pods_command()),
         });
     }
     let counts = |pod: &&Pod| pod.readiness(&proposal.metric, case.now) == Readiness::Ready;
@@ -122,11 +122,11 @@ pub(super) fn missing_samples(case: &Case<'_>) -> Option<Grounds> {
             certain: false,
             brief: "may count pods without a sample".into(),
             evidence: format!(
-                "With {}, it should shrink. Pods without a sample, such as finished or crashing ones, would stop that; {} shows them.",
+                "With {}, it should shrink. Pods without a sample, such as finished or crashing ones, would stop that; `{}` shows them.",
                 proposal.metric.in_words(),
                 case.list_pods_command(),
             ),
-            fix,
+            fix: fix.with_check(case.list_pods_command()),
         });
     }
     let holds_it =

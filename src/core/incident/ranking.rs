@@ -155,6 +155,13 @@ impl Ranking {
         })
     }
 
+    /// Whether the first write of its earliest loop was seen.
+    pub(crate) fn has_known_start(&self, incident: &Incident) -> bool {
+        let findings = self.entries_of(incident).iter().filter_map(|it| it.finding.as_ref());
+        let starts = findings.filter_map(|it| Some((it.load.span?.0, it.has_known_start)));
+        starts.min().is_some_and(|(_, is_known)| is_known)
+    }
+
     /// The proven writers of its findings.
     pub(crate) fn managers(&self, incident: &Incident) -> BTreeSet<&str> {
         let diagnoses = self.entries_of(incident).iter().map(|entry| &entry.diagnosis);

@@ -1,6 +1,7 @@
 //! The objects that exist, as far as the core needs them. It turns their versions into facts.
 
 mod delivery;
+mod edits;
 mod hpas;
 mod index;
 mod members;
@@ -9,9 +10,12 @@ mod record;
 mod releases;
 mod requests;
 mod silences;
+mod teams;
 mod top_owners;
 
 use delivery::Delivery;
+use edits::Edits;
+pub(crate) use edits::{Change, Edit};
 pub(crate) use hpas::{Hpas, StoredHpa};
 pub(crate) use index::{Index, ScaledObject, Scaler, Trigger};
 pub(crate) use members::Members;
@@ -19,6 +23,7 @@ pub(crate) use objects::Objects;
 use releases::Releases;
 use requests::Ledger;
 pub(crate) use silences::{Silences, silence_of};
+use teams::Teams;
 pub(crate) use top_owners::{TopOwner, TopOwners};
 
 use super::fact::Circumstances;
@@ -35,6 +40,8 @@ pub(crate) struct Store {
     pub(crate) releases: Releases,
     pub(crate) requests: Ledger,
     pub(crate) silences: Silences,
+    pub(crate) teams: Teams,
+    pub(crate) edits: Edits,
 }
 
 impl Store {
@@ -58,6 +65,7 @@ impl Store {
         for id in self.requests.forget(is_quiet) {
             self.objects.remove(&id);
             self.silences.remove(&id);
+            self.teams.remove(&id);
         }
     }
 }

@@ -246,6 +246,23 @@ fn named_pattern(name: &str) -> Result<Pattern, String> {
     })
 }
 
+pub(super) fn keys<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let keys = Vec::from_iter(OneOrMore::deserialize(deserializer)?.words());
+    let is_key = |key: &String| {
+        !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+    };
+    match keys.iter().all(is_key) {
+        true => Ok(keys),
+        false => Err(D::Error::custom("give only the key of a label or annotation, such as team")),
+    }
+}
+
+/// kubectl's short name for a kind, if it is a common one.
+pub(crate) fn short_name(kind: &Kind) -> Option<&'static str> {
+    let known = SHORT_NAMES.iter().find(|(_, long)| long.eq_ignore_ascii_case(&kind.name));
+    known.map(|(short, _)| *short)
+}
+
 pub(super) fn heartbeats<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Vec<Matcher>, D::Error> {

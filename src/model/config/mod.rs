@@ -4,7 +4,7 @@ mod matcher;
 mod severity;
 mod timing;
 
-pub(crate) use matcher::{Matcher, Subject, kind_and_group, kind_matches};
+pub(crate) use matcher::{Matcher, Subject, kind_and_group, kind_matches, short_name};
 use serde::{Deserialize, Deserializer};
 pub(crate) use severity::Severities;
 pub(crate) use timing::Timing;
@@ -15,7 +15,7 @@ use super::{
 };
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Config {
     #[serde(deserialize_with = "or_default")]
     pub(crate) timing: Timing,
@@ -27,6 +27,11 @@ pub(crate) struct Config {
     pub(crate) ignore: Vec<Matcher>,
     #[serde(deserialize_with = "or_default")]
     pub(crate) severity: Severities,
+    /// The keys of the labels or annotations that name an object's team, the preferred first.
+    #[serde(deserialize_with = "matcher::keys")]
+    pub(crate) team_from: Vec<String>,
+    /// What the page and a ticket call the cluster.
+    pub(crate) cluster_name: Option<String>,
 }
 
 impl Config {
@@ -94,6 +99,8 @@ mod tests {
             ("timing:\n  steadyWithin: 25\n", "line 2", "0.25"),
             ("timing:\n  closeAfterPeriods: 0\n", "line 2", "closeAfterPeriods"),
             ("severity:\n  podRestart: page\n", "line 2", r#"Did you mean "podRestarts"?"#),
+            ("\nteamFrom: team=payments\n", "line 2", "only the key"),
+            ("teamfrom: team\n", "line 1", r#"Did you mean "teamFrom"?"#),
             ("ignore:\n- {}\n", "line 2", "would match everything"),
             ("ignore:\n- field: /spec/replicas\n", "line 2", "spec.replicas"),
             ("ignore:\n- name: shop/web\n", "line 2", "a namespace and a name"),

@@ -27,6 +27,11 @@ impl Account {
         let (namespace, name) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
         Some(Self { namespace: namespace.into(), name: name.into() })
     }
+
+    pub(crate) fn pods_command(&self) -> String {
+        let selector = shell_word(&format!("spec.serviceAccountName={}", self.name));
+        format!("kubectl get pods -n {} --field-selector {selector}", shell_word(&self.namespace))
+    }
 }
 
 impl fmt::Display for Account {
@@ -44,6 +49,10 @@ pub(crate) struct Workload {
 }
 
 impl Workload {
+    pub(crate) fn is(&self, id: &ObjectId) -> bool {
+        self.name == *id.name && self.namespace == *id.namespace && self.kind == *id.kind.name
+    }
+
     pub(crate) fn logs_command(&self) -> String {
         let target = shell_word(&format!("{}/{}", self.kind.to_lowercase(), self.name));
         let containers = if self.images.len() > 1 { " --all-containers" } else { "" };
@@ -73,11 +82,7 @@ pub(crate) struct Identity {
 impl Identity {
     pub(crate) fn of_account(managers: Vec<Arc<str>>, account: &Arc<str>) -> Self {
         let evidence = match Account::named(account) {
-            Some(Account { namespace, name }) => format!(
-                "`kubectl get pods -n {} --field-selector {}` lists the pods of its account.",
-                shell_word(&namespace),
-                shell_word(&format!("spec.serviceAccountName={name}"))
-            ),
+            Some(account) => format!("`{}` lists the pods of its account.", account.pods_command()),
             None => format!("{account} is no service account, so no pod can be traced from it."),
         };
         Self { managers, account: Some(account.clone()), workloads: Vec::new(), evidence }
@@ -131,4 +136,7 @@ pub(crate) struct Inquiry {
     /// The object's managers that have a name of their own. A workload of such a name is no suspect.
     pub(crate) known_by_name: Vec<Arc<str>>,
     pub(crate) identities: Vec<Identity>,
+    /// The writers with a telling name, each with its account if that is known. One gets an identity
+    /// only if its workload is found, for the image.
+    pub(crate) telling: Vec<(Arc<str>, Option<Arc<str>>)>,
 }

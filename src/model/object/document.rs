@@ -12,7 +12,7 @@ use super::{
     Entry, Kind, ObjectId, ObjectText, Path,
     members::{Member, Split},
 };
-use crate::model::limits;
+use crate::model::{limits, time::Time};
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub(crate) const HOOKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
@@ -88,6 +88,8 @@ pub(crate) struct Document<'a> {
     /// As a tree it would take too much memory, so no part of it is parsed.
     is_too_intricate: bool,
     text: &'a str,
+    /// As JSON.
+    created_at: &'a str,
 }
 
 type Members<'a, 's> = Vec<(Cow<'a, str>, Member<'a, 's>)>;
@@ -164,12 +166,14 @@ impl<'a> Document<'a> {
             is_oversized: false,
             has_too_many_managers: false,
             is_too_intricate: is_too_intricate(root.text()),
+            created_at: "",
             text: root.text(),
         };
         for (key, value) in metadata {
             match &*key {
                 "name" | "namespace" | "uid" | "resourceVersion" => {}
-                "generation" | "selfLink" | "creationTimestamp" => {}
+                "generation" | "selfLink" => {}
+                "creationTimestamp" => document.created_at = value.text(),
                 // Damaged managedFields count as cleared: the object is still of use.
                 "managedFields" => document.entries = Entry::all_of(value).unwrap_or_default(),
                 "labels" => document.add_all(&Parent::Labels, value.sorted_members()),
@@ -228,6 +232,10 @@ impl<'a> Document<'a> {
     /// A field of a top-level section, if it is there and has the expected shape.
     pub(crate) fn get<T: DeserializeOwned>(&self, section: &str, key: &str) -> Option<T> {
         self.read(&Parent::Section(section.into()), key)
+    }
+
+    pub(crate) fn created_at(&self) -> Option<Time> {
+        Time::parse(self.created_at.trim_matches('"'))
     }
 
     pub(crate) fn label(&self, key: &str) -> Option<String> {

@@ -90,6 +90,11 @@ impl Kind {
         self.is_pod() || self.is("batch", "Job")
     }
 
+    /// Whether it is one of the kinds that controllers run as.
+    pub(crate) fn is_workload(&self) -> bool {
+        &*self.group == "apps" && matches!(&*self.name, "Deployment" | "StatefulSet" | "DaemonSet")
+    }
+
     pub(crate) fn is_namespace(&self) -> bool {
         self.is("", "Namespace")
     }

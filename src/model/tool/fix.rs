@@ -20,12 +20,16 @@ pub(crate) struct Fix {
     /// The one shell command that `action` names, ready to run. It is kept apart because text from
     /// the cluster can look like a command in a sentence.
     pub(crate) command: Option<String>,
+    /// The same for a command in the cause's evidence, which only reads.
+    #[serde(default)]
+    pub(crate) check: Option<String>,
     pub(crate) risk: String,
 }
 
 impl Fix {
     pub(crate) fn new(action: impl Into<String>, risk: impl Into<String>) -> Self {
-        Self { action: action.into(), setting: None, patch: None, command: None, risk: risk.into() }
+        let (action, risk) = (action.into(), risk.into());
+        Self { action, setting: None, patch: None, command: None, check: None, risk }
     }
 
     /// The patch in words, after `lead`, which may be empty.
@@ -75,15 +79,23 @@ impl Fix {
     pub(crate) fn with_command(self, command: impl Into<String>) -> Self {
         Self { command: Some(command.into()), ..self }
     }
+
+    pub(crate) fn with_check(self, command: impl Into<String>) -> Self {
+        Self { check: Some(command.into()), ..self }
+    }
+
+    /// What to do, on one line. The setting is written as JSON, which is valid YAML.
+    pub(crate) fn in_brief(&self) -> String {
+        match self.to_paste() {
+            Some(setting) => format!("{}: {setting}", self.action),
+            None => format!("{}.", self.action),
+        }
+    }
 }
 
-/// On one line. The setting is written as JSON, which is valid YAML.
 impl fmt::Display for Fix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.to_paste() {
-            Some(setting) => write!(f, "{}: {setting} Risk: {}.", self.action, self.risk),
-            None => write!(f, "{}. Risk: {}.", self.action, self.risk),
-        }
+        write!(f, "{} Risk: {}.", self.in_brief(), self.risk)
     }
 }
 

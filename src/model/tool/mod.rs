@@ -21,7 +21,9 @@ pub(crate) use fix::{Fix, Stopgap};
 pub(crate) use ignore::IgnoreRule;
 pub(crate) use patch::Patch;
 pub(crate) use reapplied::{Named, Reapplied};
-pub(crate) use role::{is_built_in, is_default_name, says_little};
+pub(crate) use role::{
+    is_built_in, is_default_name, is_named_after, may_run_in_a_pod, says_little,
+};
 pub(crate) use settings::{Setup, SyncSettings};
 use table::PROFILES;
 
@@ -29,7 +31,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     limits,
-    object::{Document, ObjectId, Path},
+    object::{Document, Kind, ObjectId, Path},
     writer::Role,
 };
 
@@ -92,6 +94,11 @@ pub(crate) fn behind(manager: &str, object: &Document<'_>) -> Option<&'static Pr
 /// Whether a well-known tool writes under this name.
 pub(crate) fn is_known_manager(name: &str) -> bool {
     PROFILES.iter().any(|profile| profile.managers.contains(&name))
+}
+
+/// What the tool that writes under this name calls its objects, such as "Flux Kustomization".
+pub(crate) fn noun_behind(manager: &str) -> Option<&'static str> {
+    PROFILES.iter().find(|profile| profile.managers.contains(&manager)).map(|it| &*it.tool.noun)
 }
 
 impl Profile {
@@ -178,6 +185,15 @@ impl Source {
     /// The source that an application, a Kustomization or a HelmRelease is to its objects.
     pub(crate) fn with_id(id: &ObjectId) -> Option<Self> {
         Some(Self::named_by(id, table::tool_with_kind(&id.kind)?.clone()))
+    }
+
+    /// Whether a change to this field shows that a source of this kind has a new revision. A
+    /// self-heal adds nothing to an application's history.
+    pub(crate) fn takes_a_revision(kind: &Kind, field: &Path) -> bool {
+        table::tool_with_kind(kind).is_some_and(|tool| {
+            let key = if *tool == Tool::ARGO_CD { "history" } else { "lastAttemptedRevision" };
+            field.starts_with(&["status", key])
+        })
     }
 
     /// Whether it may be that application, Kustomization or HelmRelease.

@@ -56,6 +56,27 @@ pub(crate) fn says_little(manager: &str) -> bool {
     is_default_name(manager) || NAMES.contains(&manager)
 }
 
+/// Whether it is a program's own name, and not that of Kubernetes or of a command that people run.
+pub(crate) fn may_run_in_a_pod(manager: &str) -> bool {
+    let mut profiles = PROFILES.iter().filter(|it| it.managers.contains(&manager));
+    !says_little(manager)
+        && !manager.starts_with("kubectl-")
+        && profiles.all(|it| !matches!(it.role, Role::BuiltIn | Role::Command))
+}
+
+/// Whether a workload has the writer's name. A chart puts its release in front, and a project
+/// template a word behind.
+pub(crate) fn is_named_after(workload: &str, manager: &str) -> bool {
+    let is_called = |name: &&str| {
+        let mut stems = ["", "-controller-manager", "-controller", "-manager", "-operator"]
+            .into_iter()
+            .filter_map(|ending| workload.strip_suffix(ending)?.strip_suffix(name));
+        stems.any(|front| front.is_empty() || front.ends_with('-'))
+    };
+    let aliases = PROFILES.iter().filter(|it| it.managers.contains(&manager));
+    aliases.flat_map(|it| it.managers).chain([&manager]).any(is_called) && may_run_in_a_pod(manager)
+}
+
 impl Role {
     pub(crate) fn of_account(account: &str) -> Self {
         let is_built_in = match account.strip_prefix("system:") {
@@ -92,6 +113,28 @@ impl Writer {
             role: Role::of(&entry.manager, object),
             through_scale: entry.subresource == "scale",
             account: None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workload_has_a_writers_name_only_as_whole_words() {
+        for (workload, manager, expected) in [
+            ("kustomize-controller", "kustomize-controller", true),
+            ("gitops-argocd-application-controller", "argocd-controller", true),
+            ("keda-operator", "keda", true),
+            ("widgets-controller-manager", "widgets", true),
+            ("keda-admission-webhooks", "keda", false),
+            ("mongodb-operator", "db-operator", false),
+            ("helm-controller", "helm", false),
+            ("widgets-manager", "manager", false),
+            ("kubelet", "kubelet", false),
+        ] {
+            assert_eq!(is_named_after(workload, manager), expected, "{workload}");
         }
     }
 }

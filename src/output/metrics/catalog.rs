@@ -20,8 +20,32 @@ pub(super) const FINDING: Metric = Metric {
 pub(super) const FINDING_HARM: Metric = Metric {
     name: "loopwatch_finding_harm",
     kind: MetricType::Gauge,
-    labels: &["incident", "pattern", "group", "kind", "namespace", "name"],
-    help: "The harm of each open finding, from 1 to 6, with its incident.",
+    labels: &["incident", "team", "pattern", "group", "kind", "namespace", "name"],
+    help: "The harm of each open finding, from 1 to 6, with its incident and its team.",
+};
+pub(super) const FINDING_INFO: Metric = Metric {
+    name: "loopwatch_finding_info",
+    kind: MetricType::Gauge,
+    labels: &[
+        "pattern",
+        "group",
+        "kind",
+        "namespace",
+        "name",
+        "what",
+        "harm",
+        "writer",
+        "declared_in",
+        "changed_before",
+        "why",
+        "more",
+        "first_step",
+        "risk",
+        "undo",
+        "fix",
+        "fix_risk",
+    ],
+    help: "1 for each open finding, with the sentences of its alert.",
 };
 pub(super) const FINDING_LAST_REPEAT: Metric = Metric {
     name: "loopwatch_finding_last_repeat_timestamp_seconds",

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::catalog::Metric;
 
-const MAX_LABEL_BYTES: usize = 512;
+pub(super) const MAX_LABEL_BYTES: usize = 512;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Number {

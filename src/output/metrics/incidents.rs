@@ -13,20 +13,27 @@ use crate::{
 
 const MAX_INCIDENTS: usize = 200;
 
-/// `findings` has those of one object together. Several of one pattern give one series, the gravest.
-pub(super) fn encode_harms(findings: &[Finding], family: &mut Printer<'_>) -> fmt::Result {
-    for of_object in findings.chunk_by(|a, b| a.diagnosis.object == b.diagnosis.object) {
-        for finding in of_object {
-            let (pattern, id @ ObjectId { kind, namespace, .. }) =
-                (finding.diagnosis.pattern, &finding.diagnosis.object);
-            let alike = of_object.iter().filter(|other| other.diagnosis.pattern == pattern);
-            if alike.max_by_key(|it| it.harm()).is_some_and(|gravest| gravest.id == finding.id) {
-                let incident = &finding.incident.to_string();
-                let values =
-                    [incident, pattern.name(), &kind.group, &kind.name, namespace, id.shown_name()];
-                family.print(&values, Number::Count(finding.harm().grade().into()))?;
-            }
-        }
+/// `findings` has those of one object together. Of several of one pattern, the gravest stands for all.
+pub(super) fn gravest(findings: &[Finding]) -> Vec<&Finding> {
+    let by_object = findings.chunk_by(|a, b| a.diagnosis.object == b.diagnosis.object);
+    let gravest = by_object.flat_map(|of_object| {
+        of_object.iter().filter(|finding| {
+            let alike =
+                of_object.iter().filter(|it| it.diagnosis.pattern == finding.diagnosis.pattern);
+            alike.max_by_key(|it| it.harm()).is_some_and(|gravest| gravest.id == finding.id)
+        })
+    });
+    gravest.collect()
+}
+
+pub(super) fn encode_harms(findings: &[&Finding], family: &mut Printer<'_>) -> fmt::Result {
+    for finding in findings {
+        let (pattern, id @ ObjectId { kind, namespace, .. }) =
+            (finding.diagnosis.pattern.name(), &finding.diagnosis.object);
+        let (incident, team) =
+            (&finding.incident.to_string(), finding.team.as_deref().unwrap_or(""));
+        let values = [incident, team, pattern, &kind.group, &kind.name, namespace, id.shown_name()];
+        family.print(&values, Number::Count(finding.harm().grade().into()))?;
     }
     Ok(())
 }

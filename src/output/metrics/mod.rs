@@ -5,6 +5,7 @@ mod catalog;
 mod clients;
 mod family;
 mod incidents;
+mod info;
 mod silences;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ use self::{
     catalog::*,
     family::{Family, Number},
 };
+use super::show_command::ShowCommand;
 use crate::{
     core::{
         coverage::{Coverage, Health, Omission},
@@ -44,6 +46,7 @@ pub(crate) struct Snapshot {
     severities: Severities,
     silences: Vec<Silenced>,
     object_counts: Vec<Arc<ObjectCount>>,
+    show: ShowCommand,
     now: Time,
     findings_dropped: usize,
     managers_dropped: usize,
@@ -56,6 +59,7 @@ impl Snapshot {
         engine: View<'_>,
         coverage: &Coverage,
         failed_saves: u64,
+        show: ShowCommand,
         now: Time,
     ) -> Self {
         let mut families = vec![
@@ -77,6 +81,7 @@ impl Snapshot {
             severities: engine.severities().clone(),
             silences: engine.silences(),
             object_counts: engine.counts().object_counts(),
+            show,
             now,
             findings_dropped: engine.crowded_out(),
             managers_dropped: engine.counts().merged_series(),
@@ -105,8 +110,11 @@ impl Snapshot {
         Ok(text)
     }
 
-    /// The series that a storm has many of. Returns how many are left out.
-    fn encode_by_object(&self, encoder: &mut DescriptorEncoder<'_>) -> Result<usize, fmt::Error> {
+    /// The series that a storm has many of. Returns how many sentences and counts are left out.
+    fn encode_by_object(
+        &self,
+        encoder: &mut DescriptorEncoder<'_>,
+    ) -> Result<[usize; 2], fmt::Error> {
         let mut family = FINDING.describe(encoder)?;
         for Finding { diagnosis, .. } in &self.findings {
             let ObjectId { kind, namespace, .. } = &diagnosis.object;
@@ -117,7 +125,9 @@ impl Snapshot {
                 [pattern, &kind.group, &kind.name, namespace, name, &managers, &field, cause];
             family.print(&values, Number::Count(1))?;
         }
-        incidents::encode_harms(&self.findings, &mut FINDING_HARM.describe(encoder)?)?;
+        let gravest = incidents::gravest(&self.findings);
+        incidents::encode_harms(&gravest, &mut FINDING_HARM.describe(encoder)?)?;
+        let untold = info::encode(gravest, &self.show, &mut FINDING_INFO.describe(encoder)?)?;
         self.encode_last_repeats(encoder)?;
         let mut family = OBJECT_WRITES.describe(encoder)?;
         let looping = self.findings.iter().map(|finding| &finding.diagnosis.object);
@@ -129,7 +139,7 @@ impl Snapshot {
                 family.print(&values, Number::Count(*writes))?;
             }
         }
-        Ok(busiest.series_left_out)
+        Ok([untold, busiest.series_left_out])
     }
 
     /// An object's findings of one pattern give one series, with the latest of their repeats.
@@ -208,19 +218,21 @@ impl Collector for Snapshot {
         let rank =
             || incidents::families(&Ranking::of(self.findings.iter().cloned(), &self.severities));
         // In a storm, both take long.
-        let (objects_left_out, ranking) = thread::scope(|scope| {
+        let (left_out, ranking) = thread::scope(|scope| {
             let ranking = scope.spawn(rank);
             (self.encode_by_object(&mut encoder), ranking.join())
         });
         let (ranked, unranked) = ranking.map_err(|_| fmt::Error)?;
         let (silences, unlisted) = silences::families(&self.silences);
+        let [untold, uncounted] = left_out?;
         let dropped = [
+            (FINDING_INFO.name, untold),
             (INCIDENT_RANK.name, unranked),
             (SILENCE_END.name, unlisted),
             (CLIENT_REQUESTS.name, self.clients_dropped),
             ("loopwatch_finding", self.findings_dropped),
             ("loopwatch_writes_total", self.managers_dropped),
-            ("loopwatch_object_writes_total", objects_left_out?),
+            ("loopwatch_object_writes_total", uncounted),
         ];
         let dropped =
             SERIES_DROPPED.with(dropped.map(|(metric, count)| (vec![metric.into()], count as u64)));

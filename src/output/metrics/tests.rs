@@ -28,7 +28,7 @@ fn scrape(names: &[&str], coverage: &Coverage) -> String {
         now = Time::parse(event["time"].as_str().unwrap()).unwrap();
         engine.observe(now, Observation::Written(&Document::parse(&text, None).unwrap()));
     }
-    Snapshot::take(engine.view(), coverage, 0, now).encode().unwrap()
+    Snapshot::take(engine.view(), coverage, 0, Default::default(), now).encode().unwrap()
 }
 
 /// The labels of each of its series.
@@ -67,7 +67,13 @@ fn findings_that_share_a_series_give_their_latest_repeat_and_an_autoscalers_stat
         repeated(3, Pattern::Fight, 30),
         repeated(4, Pattern::Stuck, 40),
     ];
-    let empty = Snapshot::take(Engine::default().view(), &Coverage::default(), 0, at(0));
+    let empty = Snapshot::take(
+        Engine::default().view(),
+        &Coverage::default(),
+        0,
+        Default::default(),
+        at(0),
+    );
     let metrics = Snapshot { findings, ..empty }.encode().unwrap();
     let lines = metrics.lines().filter(|line| line.starts_with(FINDING_LAST_REPEAT.name));
     let shown =

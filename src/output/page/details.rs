@@ -8,17 +8,18 @@ use crate::{
         cause::Cause,
         finding::Finding,
         hpa::{Course, Point},
-        identity::{Identity, Workload},
+        identity::{Account, Identity, Workload},
     },
-    output::{impact::rounded, json, wording},
+    output::{impact::rounded, json, markdown, report::Report, wording},
 };
 
-pub(super) fn of(Listed { entry, earlier, .. }: &Listed<'_>) -> Value {
+pub(super) fn of(report: &Report, Listed { entry, earlier, .. }: &Listed<'_>) -> Value {
     let mut value = json!({
         "summary": entry.summary(),
         "facts": wording::facts(entry),
         "causes": entry.diagnosis.causes.iter().map(cause).collect::<Value>(),
         "stopgap": entry.diagnosis.stopgap.as_ref().map(json::stopgap),
+        "ticket": markdown::ticket(report, entry, None),
     });
     if let Some(finding) = &entry.finding {
         value["seen"] = seen(finding, earlier);
@@ -40,7 +41,8 @@ fn seen(finding: &Finding, earlier: &[&Finding]) -> Value {
         "course": finding.course.as_deref().filter(|it| !it.points.is_empty()).map(course),
     });
     value["writes"] = timeline::of(finding);
-    add_load(&mut value, finding.load);
+    value["hidden"] = finding.history.hides_values().then_some(wording::HIDDEN_VALUES).into();
+    add_load(&mut value, finding.load, finding.has_known_start);
     value
 }
 
@@ -52,13 +54,17 @@ fn cause(cause: &Cause) -> Value {
         "instruction": cause.fix.instruction(),
         "setting": Vec::from_iter(cause.fix.yaml().lines()),
         "command": cause.fix.command,
+        "check": cause.fix.check,
         "risk": format!("{}.", cause.fix.risk),
     })
 }
 
 fn identity(identity: &Identity) -> Value {
-    let commands = identity.workloads.iter().map(Workload::logs_command).collect::<Value>();
-    json!({"text": wording::who(identity), "commands": commands})
+    let logs = Vec::from_iter(identity.workloads.iter().map(Workload::logs_command));
+    let account = identity.account.as_deref().and_then(Account::named);
+    let text = logs.iter().fold(wording::who(identity), |text, it| format!("{text} Logs: `{it}`"));
+    let commands = logs.into_iter().chain(account.map(|it| it.pods_command()));
+    json!({"text": text, "commands": commands.collect::<Value>()})
 }
 
 fn course(Course { hpa, readings, points }: &Course) -> Value {

@@ -27,7 +27,7 @@ const PLAIN_FINDINGS: usize = 20;
 pub(crate) fn file(report: &Report) -> String {
     let listing = listing::of(report);
     let further = listing.chunks(DETAILS_PER_PART).skip(1);
-    let parts = further.map(|part| encoding::packed(&details_of(part.iter())));
+    let parts = further.map(|part| encoding::packed(&details_of(report, part.iter())));
     let parts = html! { @for part in parts { script.part type="application/gzip" { (part) } } };
     document(report, &data(report, &listing, &[], false), parts)
 }
@@ -46,13 +46,13 @@ fn data(report: &Report, listing: &[Listed<'_>], wanted: &[&str], is_live: bool)
     let (first, further) = listing.split_at(listing.len().min(DETAILS_PER_PART));
     let further = further.iter().filter(|listed| wanted.contains(&&*listed.id));
     let mut data = overview::of(report, listing);
-    data["details"] = details_of(first.iter().chain(further));
+    data["details"] = details_of(report, first.iter().chain(further));
     (data["isLive"], data["partSize"]) = (is_live.into(), DETAILS_PER_PART.into());
     encoding::json(&data)
 }
 
-fn details_of<'a>(findings: impl Iterator<Item = &'a Listed<'a>>) -> Value {
-    findings.map(|listed| (listed.id.clone(), details::of(listed))).collect()
+fn details_of<'a>(report: &Report, findings: impl Iterator<Item = &'a Listed<'a>>) -> Value {
+    findings.map(|listed| (listed.id.clone(), details::of(report, listed))).collect()
 }
 
 fn document(report: &Report, data: &str, parts: Markup) -> String {

@@ -8,17 +8,19 @@ use super::listing::Listed;
 use crate::{
     core::incident::{Entry, Incident, Ranking, keys},
     model::{
+        config::short_name,
         finding::Finding,
         harm::{Harm, Load},
-        object::ObjectId,
+        object::{Kind, ObjectId},
         time::Time,
+        tool::noun_behind,
         verdict::{Candidate, FieldVerdict, ObjectVerdicts},
     },
     output::{
         clients,
         gaps::Gap,
         impact, json,
-        report::{Report, Why},
+        report::{Origin, Report, Why},
         silences, wording,
     },
 };
@@ -30,7 +32,12 @@ pub(super) fn of(report: &Report, listing: &[Listed<'_>]) -> Value {
     let errors = Vec::from_iter(report.errors().map(|error| Gap::fault(error.clone(), None)));
     let writers = report.busiest_writers.iter().map(|(name, writes)| json!([name, writes]));
     let objects = report.busiest_objects.iter().map(|(id, writes)| json!([id.to_string(), writes]));
+    let Origin { cluster, version, watched, place } = &report.origin;
+    let names = Vec::from_iter(watched.iter().map(|it| it.name()));
     let mut data = json!({
+        "origin": {"cluster": cluster, "version": version, "watched": names, "place": place},
+        "kindNames": kind_names(report),
+        "blindSpots": report.blind_spots,
         "now": report.now.map(Time::millis),
         "basis": report.basis,
         "gaps": errors.iter().chain(&report.gaps).map(gap).collect::<Value>(),
@@ -49,8 +56,23 @@ pub(super) fn of(report: &Report, listing: &[Listed<'_>]) -> Value {
     data
 }
 
-fn gap(Gap { sentence, since, resources, is_fault }: &Gap) -> Value {
-    json!({"text": sentence, "since": since.map(Time::millis), "resources": resources, "isFault": is_fault})
+/// What kubectl takes for each kind that is listed, for the search.
+fn kind_names(Report { ranking, candidates, origin, .. }: &Report) -> Value {
+    let found = ranking.entries.iter().map(|it| &it.diagnosis.object);
+    let kinds = found.chain(candidates.iter().map(|it| &it.object)).map(|id| &*id.kind);
+    let names = |kind: &Kind| {
+        let served = origin.watched.iter().filter(|it| *it.kind == *kind);
+        let served = served.flat_map(|it| it.aliases.iter().chain([&it.plural])).cloned();
+        let usual = [kind.name.to_lowercase(), kind.plural()];
+        let names = usual.into_iter().chain(short_name(kind).map(Into::into)).chain(served);
+        (format!("{}.{}", kind.name, kind.group), json!(BTreeSet::from_iter(names)))
+    };
+    BTreeSet::from_iter(kinds).into_iter().map(names).collect()
+}
+
+fn gap(Gap { sentence, since, last, resources, is_fault }: &Gap) -> Value {
+    let [since, last] = [since, last].map(|time| time.map(Time::millis));
+    json!({"text": sentence, "since": since, "last": last, "resources": resources, "isFault": is_fault})
 }
 
 fn incident(findings: &[Listed<'_>], ranking: &Ranking) -> Value {
@@ -68,7 +90,8 @@ fn incident(findings: &[Listed<'_>], ranking: &Ranking) -> Value {
         "isStorm": *harm == Harm::Storm,
         "openedAt": episode.first().map(|first| first.opened_at.millis()),
     });
-    add_load(&mut value, Load { span, ..*load });
+    let starts = episode.iter().filter_map(|it| Some((it.load.span?.0, it.has_known_start)));
+    add_load(&mut value, Load { span, ..*load }, starts.min().is_some_and(|(_, it)| it));
     value["findings"] = findings.iter().map(finding).collect();
     value
 }
@@ -88,9 +111,9 @@ fn last_episode(entries: &[Entry]) -> Vec<&Finding> {
     findings.split_off(start)
 }
 
-pub(super) fn add_load(value: &mut Value, load: Load) {
+pub(super) fn add_load(value: &mut Value, load: Load, has_known_start: bool) {
     value["load"] = impact::rates(load).into();
-    value["share"] = impact::rounded(100.0 * load.share).into();
+    value["hasKnownStart"] = has_known_start.into();
     value["span"] = json!(load.span.map(|(first, last)| [first.millis(), last.millis()]));
 }
 
@@ -105,15 +128,21 @@ fn finding(Listed { id, entry, .. }: &Listed<'_>) -> Value {
     value["field"] = diagnosis.main_field().into();
     let fields = diagnosis.fields.iter().skip(1).map(ToString::to_string);
     let causes = diagnosis.causes.iter().skip(1).map(|cause| cause.code.name().into());
-    let further = Vec::from_iter(fields.chain(causes));
+    let sources = diagnosis.sources.iter().map(ToString::to_string);
+    let tools = diagnosis.managers.iter().filter_map(|name| noun_behind(name)).map(Into::into);
+    let team = entry.finding.iter().filter_map(|it| it.team.as_deref()).map(Into::into);
+    let further = Vec::from_iter(fields.chain(causes).chain(sources).chain(tools).chain(team));
     if !further.is_empty() {
         value["further"] = further.into();
     }
     if !diagnosis.suspects.is_empty() {
         value["suspects"] = json!(diagnosis.suspects);
     }
-    if let Some((at, _)) = entry.finding.as_ref().and_then(|finding| finding.closed) {
-        value["closedAt"] = at.millis().into();
+    if let Some((_, last)) = entry.finding.as_ref().and_then(|finding| finding.load.span) {
+        value["lastAt"] = last.millis().into();
+    }
+    if let Some(finding @ Finding { closed: Some((at, _)), .. }) = &entry.finding {
+        (value["closedAt"], value["state"]) = (at.millis().into(), wording::state(finding).into());
     }
     value
 }
@@ -145,5 +174,5 @@ fn reasons(why: &Why) -> Value {
         let verdicts = why.verdicts_on(object).into_iter().map(verdict).collect::<Value>();
         json!({"name": wording::object(object), "writes": object.writes, "verdicts": verdicts})
     };
-    json!({"heading": why.heading(), "objects": why.objects.iter().map(object).collect::<Value>()})
+    json!({"isNamed": why.is_named, "objects": why.objects.iter().map(object).collect::<Value>()})
 }

@@ -78,13 +78,18 @@ pub(crate) struct Cluster {
     /// The server's URL, without any credentials in it.
     pub(crate) address: String,
     pub(crate) version: String,
+    /// The kubeconfig's. A pod has none.
+    pub(crate) context: Option<String>,
     /// The user that `--as` names.
     pub(crate) acts_as: Option<String>,
 }
 
 impl Cluster {
     pub(crate) async fn connect(login: &Login) -> Result<Self, ConnectError> {
-        let (mut config, proxy) = login.config().await?;
+        let kubeconfig = login.kubeconfig().map_err(unusable)?;
+        let context =
+            login.context.clone().or_else(|| kubeconfig.as_ref()?.current_context.clone());
+        let (mut config, proxy) = login.config(kubeconfig).await?;
         if let Some(user) = &login.impersonate {
             let auth = &mut config.auth_info;
             (auth.impersonate, auth.impersonate_groups) = (Some(user.clone()), None);
@@ -101,7 +106,7 @@ impl Cluster {
         let client = client.map_err(|failure| explain(&address, failure))?;
         let version = retry_throttled(FIRST_ANSWER, || client.apiserver_version()).await;
         let version = version.map_err(|failure| explain(&address, failure))?.git_version;
-        Ok(Self { client, address, version, acts_as: login.impersonate.clone() })
+        Ok(Self { client, address, version, context, acts_as: login.impersonate.clone() })
     }
 
     pub(crate) fn default_namespace(&self) -> &str {
@@ -139,8 +144,11 @@ impl Login {
         self.kubeconfig.as_ref()
     }
 
-    async fn config(&self) -> Result<(Config, Option<Intercept>), ConnectError> {
-        let Some(mut kubeconfig) = self.kubeconfig().map_err(unusable)? else {
+    async fn config(
+        &self,
+        kubeconfig: Option<Kubeconfig>,
+    ) -> Result<(Config, Option<Intercept>), ConnectError> {
+        let Some(mut kubeconfig) = kubeconfig else {
             if self.context.is_some() || env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
                 return Err(ConnectError::NoCluster);
             }

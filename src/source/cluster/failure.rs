@@ -86,7 +86,9 @@ impl From<kube::Error> for Failure {
             _ => match chain().find_map(|error| error.downcast_ref()) {
                 Some(login) => Self::of_login(login),
                 None => {
-                    Self::Connection(chain().last().map(ToString::to_string).unwrap_or_default())
+                    let cause = chain().last().map(ToString::to_string).unwrap_or_default();
+                    // The words before the number say the same.
+                    Self::Connection(cause.split(" (os error ").next().unwrap_or_default().into())
                 }
             },
         }

@@ -1,7 +1,7 @@
 //! Finds the workload behind a writer: from its service account, or else from the object's owner
 //! and from RBAC. Nothing is read until a finding asks.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use tokio::{
     sync::mpsc,
@@ -15,7 +15,7 @@ use super::{
 use crate::model::{
     identity::{Account, Grant, Identity, Inquiry, Reach, Workload},
     text::{and_list, counted},
-    tool::is_known_manager,
+    tool::{is_known_manager, is_named_after},
     watch::{News, Resource},
     writer::Role,
 };
@@ -47,10 +47,13 @@ pub(crate) async fn look_up_writers(
         let mut next = Some(first);
         while let Some(mut inquiry) = next.take() {
             let mut identities = std::mem::take(&mut inquiry.identities);
+            let mut lookup =
+                WriterLookup { reader: &mut reader, cache: &mut cache, inquiry: &inquiry };
             for identity in &mut identities {
-                let mut lookup =
-                    WriterLookup { reader: &mut reader, cache: &mut cache, inquiry: &inquiry };
                 lookup.identify(identity).await;
+            }
+            for (name, account) in &inquiry.telling {
+                identities.extend(lookup.find_named(name, account.as_ref()).await);
             }
             inquiry.identities = identities;
             // The receiver goes away only at shutdown.
@@ -79,6 +82,39 @@ impl WriterLookup<'_> {
                 identity.suspect(workloads, &(reasons + &self.gaps()));
             }
         }
+    }
+
+    /// `None` unless the workload of a writer with a telling name is found.
+    async fn find_named(
+        &mut self,
+        name: &Arc<str>,
+        account: Option<&Arc<str>>,
+    ) -> Option<Identity> {
+        let managers = vec![name.clone()];
+        if let Some(account) = account {
+            let mut identity = Identity::of_account(managers, account);
+            self.identify(&mut identity).await;
+            return Some(identity).filter(|it| !it.workloads.is_empty());
+        }
+        let resource = self.reader.find(&self.inquiry.written.kind).await?;
+        // This spares listing the workloads of every account that may write it.
+        let product = name.split('-').next().unwrap_or(name);
+        let is_likely = |it: &Account| it.namespace.contains(product) || it.name.contains(product);
+        let accounts = self.permitted(&resource).await.into_keys().filter(is_likely);
+        let mut workloads = Vec::new();
+        for account in accounts.take(MAX_NAMESPACES) {
+            let found = self.cache.workloads_of(self.reader, &account).await.into_iter();
+            let running = found.filter(|it| !it.is_idle).map(|it| it.workload);
+            workloads.extend(running.filter(|it| is_named_after(&it.name, name)));
+        }
+        workloads.dedup();
+        let evidence = format!("It has the writer's name, and may write {}.", resource.name());
+        (1..=MAX_SUSPECTS).contains(&workloads.len()).then_some(Identity {
+            managers,
+            account: None,
+            workloads,
+            evidence,
+        })
     }
 
     async fn prove(&mut self, identity: &mut Identity, account: &Account) {

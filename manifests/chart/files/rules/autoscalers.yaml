@@ -24,22 +24,16 @@
 {{- $state := first . }}
 - alert: LoopwatchAutoscaler{{ $state }}
   expr: |
-    {{- include "loopwatch.oncePerIncident" (list $ (printf `loopwatch:autoscaler:open{pattern="%s"}` (lower $state))) | nindent 4 }}
+    {{- include "loopwatch.findingAlert" (list $ (printf `loopwatch:autoscaler:open{pattern="%s"}` (lower $state))) | nindent 4 }}
     {{- if and (eq $state "Blind") (not (has "LoopwatchMetricsOutage" $.Values.alerts.disabled)) }}
     unless on (cluster, pattern, cause) loopwatch:metrics_outage:autoscalers
     {{- end }}
   for: 2m
   labels:
     severity: {{ get $severity (print "autoscaler" $state) | quote }}
-    cause: ""
-    incident: ""
+    {{- include "loopwatch.notIdentity" "" | nindent 4 }}
   annotations:
-    summary: >-
-      {{ include "loopwatch.object" $ }} {{ last . }}.
-    description: >-
-      <% with $labels.cause %>Likely cause: <% . %>. <% end -%>
-      The command "loopwatch hpa" shows the evidence and the fix.{{ include "loopwatch.others" $ }}
-    incident_url: {{ include "loopwatch.find" (list "group" "kind" "namespace" "name" "pattern") | quote }}
+    {{- include "loopwatch.annotations" (last .) | nindent 4 }}
 {{- end }}
 
 - alert: LoopwatchMetricsOutage
@@ -51,5 +45,8 @@
   annotations:
     summary: >-
       <% $value %> autoscalers cannot read their metrics.
-    description: A metrics server or adapter is probably down. They cannot follow their load until it is back.
+    description: |-
+      Harm: Their workloads do not follow their load.
+      Possible cause: A metrics server or adapter is down.
+      First step: Look for one that is not available in: kubectl get apiservices
     incident_url: "#find/pattern=blind&cause=metric-unavailable"

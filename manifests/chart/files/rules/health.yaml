@@ -14,9 +14,13 @@
     severity: {{ quote $severity.down }}
   annotations:
     summary: loopwatch is down.
-    description: Prometheus cannot scrape any replica of loopwatch, so update loops go unreported.
+    description: |-
+      Harm: Prometheus cannot scrape any replica, so no loop is reported.
+      First step: Check its pods: kubectl get pods -A -l app.kubernetes.io/name=loopwatch
 
-# The value is the number of resources, or 0 if no watch has even started.
+{{- $log := "First step: Read why in its log: kubectl -n <% or $labels.namespace `loopwatch` %> logs -l app.kubernetes.io/name=loopwatch --tail=-1" }}
+
+# For watches, the value is the number of resources, or 0 if no watch has even started.
 - alert: LoopwatchBlind
   expr: |
     count by ({{ $install }}) (
@@ -26,79 +30,51 @@
       max by ({{ $install }}) (loopwatch_build_info)
       unless max by ({{ $install }}) (loopwatch_watch_up)
     )
+    or max by ({{ $install }}, source) (loopwatch_source_up) == 0
   for: 15m
   labels:
     severity: {{ quote $severity.blind }}
-  annotations:
-    summary: loopwatch cannot watch <% if $value %><% $value %><% else %>any<% end %> of its resources.
-    description: Update loops on them go unreported. loopwatch's log names them and says why.
-
-- alert: LoopwatchForbidden
-  expr: |
-    count by ({{ $install }}) (
-      max by ({{ $install }}, group, resource) (loopwatch_watch_forbidden)
-      unless max by ({{ $install }}, group, resource) (loopwatch_watch_up unless loopwatch_watch_forbidden) == 1
-    )
-  for: 15m
-  labels:
-    severity: {{ $severity.forbidden | default "info" | quote }}
-  annotations:
-    summary: loopwatch may not watch <% $value %> of the resources that the cluster serves.
-    description: Slow update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
-
-- alert: LoopwatchSourceSilent
-  expr: |
-    max by ({{ $install }}, source) (loopwatch_source_up) == 0
-  for: 10m
-  labels:
-    severity: {{ quote $severity.blind }}
-  annotations:
-    summary: loopwatch hears nothing from its <% if eq $labels.source "audit" %>audit log<% else %>admission webhook<% end %>.
-    description: Loops that no watch shows go unreported, and those that it has shown stay open.
-
-# Anyone who can reach the port can cause the other reasons, and they lose nothing of the API server's.
-- alert: LoopwatchDroppingObservations
-  expr: |
-    max by ({{ $install }}, source, reason) (
-      rate(loopwatch_observations_dropped_total{reason=~"overload|too-large|unfiltered"}[5m])
-    ) > 0
-  for: 15m
-  labels:
-    severity: {{ quote $severity.droppingEvidence }}
-  annotations:
-    summary: loopwatch keeps dropping what its <% if eq $labels.source "audit" %>audit log<% else %>admission webhook<% end %> sends.
-    description: "The reason is <% $labels.reason %>. loopwatch's log says what to change."
-
-# The two that are left out are top lists, which leave series out on any large cluster.
-- alert: LoopwatchDroppingSeries
-  expr: |
-    max by ({{ $install }}, metric) (
-      loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank|loopwatch_client_requests_per_second"}
-    ) > 0
-  for: 15m
-  labels:
-    severity: {{ quote $severity.droppingSeries }}
   annotations:
     summary: >-
-      <% $labels.metric %> has reached its cap.
-    description: loopwatch is leaving out or merging <% $value %> of its series.
+      loopwatch
+      <%- if eq $labels.source "audit" %> hears nothing from its audit log
+      <%- else if $labels.source %> hears nothing from its admission webhook
+      <%- else %> cannot watch <% if $value %><% $value %><% else %>any<% end %> of its resources<% end %>.
+    description: |-
+      Harm: The loops that this would show are not reported, and open findings do not close.
+      {{ $log }}
 
-- alert: LoopwatchDroppingEvidence
-  expr: |
-    max by ({{ $install }}) (increase(loopwatch_limit_reached_total{limit="memory"}[1h])) > 0
-  labels:
-    severity: {{ quote $severity.droppingEvidence }}
-  annotations:
-    summary: loopwatch has reached its budget for evidence.
-    description: Update loops in the namespaces that change the most may go unreported.
+{{- /* Anyone who can reach the port can cause the other reasons for dropping, and they lose nothing of the API server's. */}}
+{{- $dropping := `rate(loopwatch_observations_dropped_total{reason=~"overload|too-large|unfiltered"}[5m]) > 0` }}
+{{- /* Those that are left out are top lists, which leave series out on any large cluster. */}}
+{{- $capped := `loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank|loopwatch_finding_info|loopwatch_client_requests_per_second"} > 0` }}
+{{- $forbidden := printf "max by (%s, group, resource) (loopwatch_watch_forbidden) unless max by (%s, group, resource) (loopwatch_watch_up unless loopwatch_watch_forbidden) == 1" $install $install }}
 
-# A failed save is tried again each second, so the counter grows for as long as the fault lasts.
-- alert: LoopwatchNotSaving
+# A failed save is tried again each second, so that counter grows for as long as the fault lasts.
+- alert: LoopwatchDegraded
   expr: |
-    max by ({{ $install }}) (rate(loopwatch_state_save_failures_total[5m])) > 0
+    {{- range $n, $it := list
+      (list "forbidden" $forbidden)
+      (list "dropping" $dropping)
+      (list "series" $capped)
+      (list "memory" `increase(loopwatch_limit_reached_total{limit="memory"}[1h]) > 0`)
+      (list "not-saving" "rate(loopwatch_state_save_failures_total[5m]) > 0")
+    }}
+    {{ if $n }}or {{ end }}label_replace(count by ({{ $install }}) ({{ last $it }}), "reason", "{{ first $it }}", "", "")
+    {{- end }}
   for: 15m
   labels:
-    severity: {{ quote $severity.droppingEvidence }}
+    severity: {{ $severity.degraded | default "info" | quote }}
   annotations:
-    summary: loopwatch cannot save its state file.
-    description: A restart would lose the findings and the evidence since the last save. loopwatch's log says why.
+    summary: >-
+      loopwatch
+      <%- if eq $labels.reason "forbidden" %> may not watch <% $value %> of the resources that the cluster serves
+      <%- else if eq $labels.reason "dropping" %> keeps dropping what its audit log or admission webhook sends
+      <%- else if eq $labels.reason "series" %> has reached the cap on one of its metrics
+      <%- else if eq $labels.reason "memory" %> has reached its memory budget
+      <%- else %> cannot save its state file<% end %>.
+    description: |-
+      Harm: <% if eq $labels.reason "not-saving" %>A restart would lose recent findings<% else %>Some loops may not be reported<% end %>. This can wait for the morning.
+      <% if eq $labels.reason "forbidden" %>First step: Get the role that permits them from: loopwatch check
+      <%- else if eq $labels.reason "series" %>First step: See which in the metric loopwatch_series_dropped.
+      <%- else %>{{ $log }}<% end %>

@@ -3,7 +3,6 @@
 {{- $alike := "cluster, group, kind, pattern, managers, cause" }}
 {{- $storm := "cluster, group, kind, pattern, managers" }}
 {{- $severity := merge (dict) .Values.alerts.severity (dict "reads" "warning") }}
-{{- $link := include "loopwatch.find" (list "group" "kind" "namespace" "name" "pattern") | quote }}
 {{- $hasStorms := not (has "LoopwatchStorm" .Values.alerts.disabled) }}
 {{- $stormSize := .Values.alerts.stormSize }}
 
@@ -14,10 +13,10 @@
       max_over_time(loopwatch_finding{pattern!~"runaway|stuck|blind"}[{{ .Values.alerts.hold }}])
     )
 
-# Each finding's harm, with the one incident that it counts toward. Replicas, or a merger, can give it
-# two. A current one wins, and then the one that it had.
-{{- $current := printf "max by (%s, incident) (loopwatch_finding_harm)" $loop }}
-{{- $recent := printf "max by (%s, incident) (max_over_time(loopwatch_finding_harm[%s]))" $loop .Values.alerts.hold }}
+# Each finding's harm, with the one incident and team that it counts toward. Replicas, or a merger, can
+# give it two. A current one wins, and then the one that it had.
+{{- $current := printf "max by (%s, incident, team) (loopwatch_finding_harm)" $loop }}
+{{- $recent := printf "max by (%s, incident, team) (max_over_time(loopwatch_finding_harm[%s]))" $loop .Values.alerts.hold }}
 - record: loopwatch:finding:incident
   expr: |
     {{ $recent }}
@@ -32,7 +31,16 @@
 - record: loopwatch:loop:harm
   expr: |
     topk by ({{ $loop }}) (1,
-      loopwatch:loop:open * on ({{ $loop }}) group_left () loopwatch:finding:incident
+      loopwatch:loop:open * on ({{ $loop }}) group_left (team) loopwatch:finding:incident
+    )
+
+# The sentences of each finding's alert. Current ones win.
+{{- $told := printf "%s, %s" $loop (include "loopwatch.textLabels" .) }}
+- record: loopwatch:finding:text
+  expr: |
+    0 * topk by ({{ $loop }}) (1,
+      2 * max by ({{ $told }}) (loopwatch_finding_info)
+      or max by ({{ $told }}) (max_over_time(loopwatch_finding_info[{{ .Values.alerts.hold }}]))
     )
 
 # It is compared only with its last value, so clocks may differ. The range keeps a replica that comes
@@ -86,16 +94,16 @@
     {{- end }}
     0 * loopwatch:finding:incident
 
-# The open finding or storm that matters most in each incident. Among equals it is the one that
-# loopwatch ranks first, so that the alert and the log name the same object.
-{{- $group := ternary (print $loop ", managers") "cluster, incident" (.Values.alerts.perObject | default false) }}
+# The open finding or storm that matters most in each incident, for each team. Among equals it is the
+# one that loopwatch ranks first, so that the alert and the log name the same object.
+{{- $group := ternary (print $loop ", managers") "cluster, incident, team" (.Values.alerts.perObject | default false) }}
 {{- $ranked := printf "(max by (%s) (loopwatch_incident_rank) or max by (%s) (loopwatch_incident_rank))" $loop $storm }}
-{{- $weight := printf "(0.25 + loopwatch:finding:weight and ignoring (incident) %s or loopwatch:finding:weight)" $ranked }}
+{{- $weight := printf "(0.25 + loopwatch:finding:weight and ignoring (incident, team) %s or loopwatch:finding:weight)" $ranked }}
 - record: loopwatch:incident:first
   expr: |
     topk by ({{ $group }}) (1,
       {{ $weight }}
-      and ignoring (incident) (
+      and ignoring (incident, team) (
         max by ({{ $loop }}) (loopwatch_finding)
         {{- if $hasStorms }}
         unless on ({{ $loop }}) {{ $inStorm }}
@@ -112,14 +120,14 @@
   expr: |
     topk by ({{ $group }}) (1,
       (
-        0.5 + {{ $weight }} and ignoring (incident) loopwatch:incident:lead
+        0.5 + {{ $weight }} and ignoring (incident, team) loopwatch:incident:lead
         unless floor(loopwatch:finding:weight / 10) < floor(loopwatch:incident:lead / 10)
         {{- if $hasStorms }}
         unless on ({{ $loop }}) {{ $inLastingStorm }}
         {{- end }}
       )
       or loopwatch:incident:first{pattern=~"runaway|stuck|blind"}
-      or loopwatch:incident:first and ignoring (incident) (
+      or loopwatch:incident:first and ignoring (incident, team) (
         (max by ({{ $loop }}) (loopwatch_finding offset 2m) unless {{ $quiet }})
         or max by ({{ $storm }}) ({{ $inLastingStorm }} unless on ({{ $loop }}) {{ $quiet }})
       )
@@ -127,7 +135,7 @@
 
 - alert: LoopwatchLoop
   expr: |
-    {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern!~"reads|spawn"}`) | nindent 4 }}
+    {{- include "loopwatch.findingAlert" (list . `loopwatch:loop:harm{pattern!~"reads|spawn"}`) | nindent 4 }}
   labels:
     severity: >-
       <% if eq $value 5.0 %>{{ $severity.podRestarts }}
@@ -135,78 +143,58 @@
       <%- else if eq $value 3.0 %>{{ $severity.recreateOrGrowth }}
       <%- else if eq $value 2.0 %>{{ $severity.hotLoop }}
       <%- else %>{{ $severity.slowLoop }}<% end %>
-    # An empty value takes a label out of the alert's identity, and the text can still use it.
-    managers: ""
-    field: ""
-    cause: ""
-    incident: ""
+    {{- include "loopwatch.notIdentity" "managers, field" | nindent 4 }}
   annotations:
-    summary: >-
-      {{ include "loopwatch.object" . }} is in an update loop
-      <%- if eq $value 5.0 %> that restarts its pods
-      <%- else if eq $value 4.0 %> that keeps changing its size
-      <%- else if eq $labels.pattern "recreate" %> that keeps deleting it
-      <%- else if eq $labels.pattern "growth" %> that keeps making it larger
-      <%- else if eq $value 2.0 %> with a write every few seconds<% end %>.
-    description: >-
-      <% $labels.pattern %> on {{ include "loopwatch.object" . }}.
-      Writers: {{ include "loopwatch.writers" . }}.
-      <%- if $labels.field %> Field: {{ include "loopwatch.text" "field" }}.<% end %>
-      <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
-      loopwatch's log has the evidence and the fix.{{ include "loopwatch.others" . }}
-    incident_url: {{ $link }}
+    {{- include "loopwatch.annotations" "is in an update loop" | nindent 4 }}
 
-- alert: LoopwatchSpawn
+{{- range list
+  (list "Spawn" "keeps getting new pods or other objects that come to nothing")
+  (list "Reads" "is read far more often than it changes")
+}}
+{{- $pattern := first . | lower }}
+- alert: Loopwatch{{ first . }}
   expr: |
-    {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern="spawn"}`) | nindent 4 }}
+    {{- include "loopwatch.findingAlert" (list $ (printf `loopwatch:loop:harm{pattern="%s"}` $pattern)) | nindent 4 }}
   labels:
-    severity: {{ quote $severity.spawn }}
-    managers: ""
-    field: ""
-    cause: ""
-    incident: ""
+    severity: {{ get $severity $pattern | quote }}
+    {{- include "loopwatch.notIdentity" "managers, field" | nindent 4 }}
   annotations:
-    summary: >-
-      {{ include "loopwatch.object" . }} keeps getting new pods or other objects that come to nothing.
-    description: >-
-      spawn on {{ include "loopwatch.object" . }}.
-      Writers: {{ include "loopwatch.writers" . }}.
-      <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
-      loopwatch's log says how they end, and has the fix.{{ include "loopwatch.others" . }}
-    incident_url: {{ $link }}
+    {{- include "loopwatch.annotations" (last .) | nindent 4 }}
+{{- end }}
 
-- alert: LoopwatchReads
+# A storm has a team only if all its objects have always had the same. Otherwise the last team to be
+# left in it would get a new alert.
+{{- $members := printf "(0 * max without (field) %s)" $inStorm }}
+{{- $teams := printf "count by (%s, team) (%s + on (%s) group_left (team) loopwatch:finding:incident)" $storm $members $loop }}
+{{- $bare := printf "0 * max by (%s) (loopwatch:storm:objects)" $storm }}
+- record: loopwatch:storm:team
   expr: |
-    {{- include "loopwatch.oncePerIncident" (list . `loopwatch:loop:harm{pattern="reads"}`) | nindent 4 }}
-  labels:
-    severity: {{ quote $severity.reads }}
-    managers: ""
-    field: ""
-    cause: ""
-    incident: ""
-  annotations:
-    summary: >-
-      A client keeps reading {{ include "loopwatch.object" . }} far more often than it changes.
-    description: >-
-      reads of {{ include "loopwatch.object" . }}.
-      Client: {{ include "loopwatch.writers" . }}.
-      <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
-      loopwatch's log has the rate and the fix.{{ include "loopwatch.others" . }}
-    incident_url: {{ $link }}
+    0 * {{ $teams }}
+    unless on ({{ $storm }}) (count by ({{ $storm }}) ({{ $teams }}) > 1 or loopwatch:storm:team{team=""})
+    or on ({{ $storm }}) {{ $bare }}
+
+# One of its objects gives the sentences.
+- record: loopwatch:storm:text
+  expr: |
+    topk by ({{ $storm }}) (1,
+      {{ $members }} + on ({{ $loop }}) group_left ({{ include "loopwatch.textLabels" . }}) loopwatch:finding:text
+    )
+    or on ({{ $storm }}) {{ $bare }}
 
 - alert: LoopwatchStorm
   expr: |
     topk by ({{ $storm }}) (1, loopwatch:storm:objects)
+    + on ({{ $storm }}) group_left (team) loopwatch:storm:team
+    + on ({{ $storm }}) group_left ({{ include "loopwatch.textLabels" . }}) loopwatch:storm:text
     and on ({{ $storm }}) loopwatch:incident:lead{name=""}
   labels:
     severity: {{ quote $severity.storm }}
-    cause: ""
+    {{- include "loopwatch.notIdentity" "" | nindent 4 }}
   annotations:
     summary: >-
-      <% $value %> <% $labels.kind %> objects are in the same update loop.
-    description: >-
-      <% $labels.pattern %> on <% $value %> <% $labels.kind %> objects.
-      Writers: {{ include "loopwatch.writers" . }}.
-      <%- with $labels.cause %> Likely cause: <% . %>.<% end %>
-      The dashboard lists the objects, and loopwatch's log has the fix.
+      <% $value %> <% $labels.kind %> objects are in the same update loop, written by {{ include "loopwatch.writers" . }}.
+    description: |-
+      <% if $labels.what %>For example, {{ include "loopwatch.text" "what" }}
+      <% end %>{{ include "loopwatch.description" . | indent 6 | trim }}
+      Look for what they share, such as a controller, a template or an upgrade. The dashboard lists them.
     incident_url: {{ include "loopwatch.find" (list "group" "kind" "pattern" "managers") | quote }}

@@ -22,6 +22,7 @@
     severity: {{ quote .Values.alerts.severity.unstoredWrites }}
   annotations:
     summary: Something keeps sending unchanged <% $labels.resource %><% with $labels.group %>.<% . %><% end %>.
-    description: >-
-      The API server accepts <% $value | printf "%.1f" %> updates a second that it does not store.
-      No watch shows them, but the audit log names the writer and the object. For most kinds, so does the admission webhook.
+    description: |-
+      Harm: The API server gets <% $value | printf "%.1f" %> updates a second that change nothing.
+      First step: Find the writer with: loopwatch top
+      A slow one shows only in the audit log or, for most kinds, through the admission webhook.

@@ -119,6 +119,7 @@ impl Flaw {
             sources: stored.map(|it| Source::all_of(&it, &[])).unwrap_or_default(),
             restarts_pods: fields.iter().any(Path::is_in_template),
             fields,
+            brief: None,
             story,
             causes: vec![Cause { code, certain: fit == Fit::Certain, evidence, fix }],
             stopgap: None,

@@ -45,7 +45,7 @@ pub(crate) fn compare_renders(
             false => "Leave the checksum as it is, and pin the value that it is made from".into(),
         };
         let grounds = Fit::Certain.because(
-            "Argo CD renders a chart anew for each commit and each hard refresh, and without `lookup`. Helm does so for each upgrade.",
+            "Argo CD renders a chart anew for each commit and each hard refresh, and without its function lookup. Helm does so for each upgrade.",
             Fix::new(action, PIN_THE_ONE_IN_USE),
         )?;
         let story = format!("two renders differ in {named}");

@@ -1,15 +1,19 @@
 // Why busy objects have no finding, who asks and writes the most, and what is silenced.
 
 import { h } from "./dom.js";
+import { currentOf } from "./filter.js";
 import { steadied } from "./order.js";
 import { viewTitle } from "./parts.js";
+import { prose } from "./prose.js";
+import { address } from "./route.js";
 import { state } from "./state.js";
-import { counted } from "./words.js";
+import { counted, objectName } from "./words.js";
 
 export function activityView() {
   const { why, clients, busiestWriters, busiestObjects, silences } = state.data;
   return [
-    why && h("section.why", {}, viewTitle(why.heading), explainedObjects(why.objects)),
+    h("section", {}, viewTitle("Activity")),
+    why && verdictLists(why),
     clients.length > 0 &&
       h(
         "section.clients",
@@ -20,8 +24,8 @@ export function activityView() {
     h(
       "div.pair",
       {},
-      ranking("Busiest writers", busiestWriters),
-      ranking("Busiest objects", busiestObjects),
+      ranking("Busiest writers", busiestWriters, (it, name) => it.writers.includes(name)),
+      ranking("Busiest objects", busiestObjects, (it, name) => objectName(it) === name),
     ),
     silences.length > 0 &&
       h(
@@ -33,9 +37,28 @@ export function activityView() {
   ];
 }
 
-/** @param {Explained[]} objects */
-function explainedObjects(objects) {
-  if (objects.length === 0) return h("p.empty", {}, "There is none.");
+/** @param {NonNullable<Data["why"]>} why */
+function verdictLists({ isNamed, objects }) {
+  const isHealthy = (/** @type {Explained} */ { verdicts }) =>
+    verdicts.every(({ name }) => name === "healthy");
+  const others = isNamed ? "Verdicts" : "Busy, and not known to be healthy";
+  return [
+    explainedObjects(
+      "doubt",
+      others,
+      objects.filter((it) => !isHealthy(it)),
+    ),
+    explainedObjects("why", "Busy but healthy", objects.filter(isHealthy)),
+  ];
+}
+
+/**
+ * @param {string} list
+ * @param {string} heading
+ * @param {Explained[]} objects
+ */
+function explainedObjects(list, heading, objects) {
+  if (objects.length === 0) return undefined;
   const row = (/** @type {Explained} */ { name, writes, verdicts }) =>
     h(
       "li",
@@ -51,19 +74,27 @@ function explainedObjects(objects) {
         ),
       ),
     );
-  return h("ul.rows", {}, steadied("why", objects, (object) => object.name).map(row));
+  const rows = steadied(list, objects, (object) => object.name).map(row);
+  return h(`section.${list}`, {}, h("h2", {}, heading), h("ul.rows", {}, rows));
 }
 
 /**
  * @param {string} heading
  * @param {[string, number][]} counts
+ * @param {(finding: Finding, name: string) => boolean} isAbout
  */
-function ranking(heading, counts) {
+function ranking(heading, counts, isAbout) {
+  const findings = state.data.incidents.flatMap((incident) => incident.findings);
+  const loopOf = (/** @type {string} */ name) => {
+    const finding = currentOf(findings.filter((it) => isAbout(it, name)))[0];
+    const label = finding?.state ? `${finding.state} finding` : "open finding";
+    return finding && [" ", h("a.whole", { href: address("finding", finding.id) }, label)];
+  };
   const row = (/** @type {[string, number]} */ [name, writes]) =>
     h(
       "li.count",
       { key: name },
-      h("span", {}, name),
+      h("span", {}, name, loopOf(name)),
       h("span.faint.whole", {}, counted(writes, "write")),
     );
   return (
@@ -93,5 +124,10 @@ function clientRow(client) {
 /** @param {Data["silences"][number]} silence */
 function silenceRow([what, patterns, force, until, note]) {
   const terms = [`patterns: ${patterns}`, force, until !== "-" && `until ${until}`, note];
-  return h("li", { key: what }, h("h3", {}, what), h("p", {}, terms.filter(Boolean).join(" · ")));
+  return h(
+    "li",
+    { key: what },
+    h("h3", {}, what),
+    h("p", {}, prose(terms.filter(Boolean).join(" · "))),
+  );
 }

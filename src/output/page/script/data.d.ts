@@ -3,7 +3,17 @@
 interface Data {
   isLive: boolean;
   now: number | null;
+  origin: {
+    cluster: string | null;
+    version: string | null;
+    /** Resources, and where they are watched: "in all namespaces". A replay has neither. */
+    watched: string[];
+    place: string;
+  };
+  /** By `Kind.group`, what kubectl takes for it. */
+  kindNames: Record<string, string[]>;
   basis: string;
+  blindSpots: string[];
   gaps: Gap[];
   notes: string[];
   /** The worst first. */
@@ -20,7 +30,7 @@ interface Data {
   ][];
   busiestWriters: [name: string, writes: number][];
   busiestObjects: [name: string, writes: number][];
-  why: { heading: string; objects: Explained[] } | null;
+  why: { isNamed: boolean; objects: Explained[] } | null;
   silences: [what: string, patterns: string, state: string, until: string, note: string][];
   /** By the finding's id. */
   details: Record<string, Details>;
@@ -31,14 +41,16 @@ interface Data {
 interface Gap {
   text: string;
   since: number | null;
+  /** For what has happened at times, and does not last. */
+  last: number | null;
   resources: string[];
   isFault: boolean;
 }
 
 interface Load {
   load: string[];
-  /** In percent of all writes. */
-  share: number;
+  /** Otherwise the loop may be older than its first write. */
+  hasKnownStart: boolean;
   span: [firstWrite: number, lastWrite: number] | null;
 }
 
@@ -68,10 +80,13 @@ interface Finding extends Subject {
   id: string;
   cause: string;
   field: string;
-  /** Its other fields and causes, for the search. */
+  /** Its other fields and causes, its tools, its team and where it is declared, for the search. */
   further?: string[];
   suspects?: string[];
+  lastAt?: number;
   closedAt?: number;
+  /** Once it is not open. Only `closed` says that the loop has ended. */
+  state?: "closed" | "silenced" | "unwatched";
 }
 
 interface Suspect extends Subject {
@@ -89,6 +104,8 @@ interface Details {
   facts: [label: string, text: string][];
   causes: Cause[];
   stopgap: Stopgap | null;
+  /** Markdown. */
+  ticket: string;
   /** A finding about a manifest has none. */
   seen?: Seen;
 }
@@ -102,6 +119,8 @@ interface Seen extends Load {
   course: Course | null;
   /** Oldest first. */
   writes: Write[];
+  /** Explains the letters that stand for values, if there are any. */
+  hidden: string | null;
 }
 
 interface Cause {
@@ -111,8 +130,9 @@ interface Cause {
   instruction: string;
   /** Lines of YAML. */
   setting: string[];
-  /** One shell command. */
+  /** The shell commands that the instruction and the evidence name. */
   command: string | null;
+  check: string | null;
   risk: string;
 }
 

@@ -27,7 +27,7 @@ export function familyChart(writes) {
   const caption = h(
     "figcaption",
     {},
-    `Births and ends of the last ${counted(lives.length, "member")}`,
+    `The last ${counted(lives.length, "new object")}, and how each ended`,
   );
   return h("figure.family", {}, caption, h("ul", {}, lives.map(row)), timeAxis(start, end));
 }
@@ -48,6 +48,6 @@ function livesIn(writes) {
 /** @param {Life} life */
 function lifeStory({ birth, end }) {
   if (!end) return "has not ended";
-  const age = birth ? ` after ${roughly(end.at - birth.at)}` : ", born earlier";
+  const age = birth ? ` after ${roughly(end.at - birth.at)}` : ", created earlier";
   return `${ACTIONS[end.action].means}${end.reason ? ` (${end.reason})` : ""}${age}`;
 }

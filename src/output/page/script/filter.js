@@ -14,7 +14,7 @@ const FACETS = {
   namespace: ({ namespace }) => [namespace],
   writer: (subject) => [...subject.writers, ...(("id" in subject && subject.suspects) || [])],
   pattern: ({ pattern }) => [pattern],
-  state: (subject) => ["text" in subject ? "suspicious" : isOpen(subject) ? "open" : "closed"],
+  state: (subject) => ["text" in subject ? "suspicious" : stateOf([subject])],
 };
 const FILTERS = ["q", ...Object.keys(FACETS)];
 
@@ -23,9 +23,35 @@ export function isOpen(finding) {
   return finding.closedAt === undefined;
 }
 
-/** @param {Incident} incident */
-export function isOngoing({ findings }) {
-  return isOpen(findings[0]);
+/**
+ * "open" while any is, and "closed" only if every loop is known to have ended.
+ * @param {Finding[]} findings
+ * @returns {string}
+ */
+export function stateOf(findings) {
+  if (findings.some(isOpen)) return "open";
+  return findings.find(({ state }) => state !== "closed")?.state ?? "closed";
+}
+
+/**
+ * Those of each state that any has, the open ones first.
+ * @param {Finding[]} findings
+ * @returns {[state: string, findings: Finding[]][]}
+ */
+export function byState(findings) {
+  return ["open", "silenced", "unwatched", "closed"].flatMap((state) => {
+    const alike = findings.filter((finding) => (finding.state ?? "open") === state);
+    return alike.length > 0 ? [[state, alike]] : [];
+  });
+}
+
+/**
+ * When the last of them closed, if none is open.
+ * @param {Finding[]} findings
+ */
+export function closingOf(findings) {
+  if (findings.some(isOpen)) return undefined;
+  return findings.reduce((latest, { closedAt = 0 }) => Math.max(latest, closedAt), 0);
 }
 
 /**
@@ -81,10 +107,28 @@ export function matcher(query) {
     return terms.every(
       ({ word, ids, incidents }) =>
         text.includes(word) ||
+        isNamedBy(word, subject) ||
         incidents.has(incident) ||
         ("id" in subject && ids.includes(subject.id)),
     );
   };
+}
+
+/** @param {Subject} subject */
+function kindNames({ kind, group }) {
+  return state.data.kindNames[`${kind}.${group}`] ?? [];
+}
+
+/**
+ * As kubectl names an object: `deploy/web`, `deployments.apps/web`, or with its namespace between.
+ * @param {string} word
+ * @param {Subject} subject
+ */
+function isNamedBy(word, subject) {
+  const [kind, ...rest] = word.split("/");
+  const [name, path] = [subject.name.toLowerCase(), rest.join("/")];
+  const isKind = rest.length > 0 && kindNames(subject).includes(kind.split(".")[0]);
+  return isKind && (name.startsWith(path) || `${subject.namespace}/${name}`.startsWith(path));
 }
 
 /**
@@ -92,10 +136,10 @@ export function matcher(query) {
  * @param {Incident} [incident]
  */
 function searchedText(subject, incident) {
-  if ("text" in subject) return subject.text.toLowerCase();
+  if ("text" in subject) return [subject.text, ...kindNames(subject)].join(" ").toLowerCase();
   const { group, pattern, writers, suspects = [], cause, field, further = [] } = subject;
   const parts = [objectName(subject), group, pattern, ...writers, ...suspects, cause, field];
-  return [...parts, ...further, incident?.severity].join(" ").toLowerCase();
+  return [...parts, ...further, ...kindNames(subject), incident?.severity].join(" ").toLowerCase();
 }
 
 /** @param {Record<string, string>} filters */
@@ -133,7 +177,7 @@ export function filterBar(query, subjects) {
     type: "search",
     name: "q",
     value: query.get("q") ?? "",
-    placeholder: "Object, writer, field or cause",
+    placeholder: "deploy/web, a writer, tool or field",
     "aria-keyshortcuts": "/",
     oninput: setter("q"),
   });

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import {
   answersTo,
   bareId,
+  byState,
   currentOf,
   filterBar,
   filtersIn,
@@ -11,19 +12,10 @@ import {
   matcher,
   nothingMatches,
 } from "./filter.js";
-import { findingDetails } from "./finding.js";
-import { attribution, closingOf, incidentLists, incidentName, matchesAmong } from "./list.js";
+import { findingDetails, ticketButton } from "./finding.js";
+import { attribution, incidentLists, incidentName, latestTimes, matchesAmong } from "./list.js";
 import { steadied } from "./order.js";
-import {
-  briefMoment,
-  copyButton,
-  fold,
-  loadOf,
-  milestones,
-  paged,
-  severityBadge,
-  viewTitle,
-} from "./parts.js";
+import { badge, copyButton, fold, loadOf, milestones, paged, viewTitle } from "./parts.js";
 import { address, replaceAddress } from "./route.js";
 import { state } from "./state.js";
 import { objectName, onObjects } from "./words.js";
@@ -84,25 +76,19 @@ export function namedView({ id, query }) {
  * @param {Finding} [featured] it comes first
  */
 export function incidentPage(incident, query, featured) {
-  const { id, findings, span, openedAt } = incident;
+  const { id, findings, openedAt } = incident;
   state.firstSight.finding ??= findings.length === 1 ? findings[0].id : "";
   const sole = findings.find((finding) => finding.id === state.firstSight.finding);
   // The incident's own address has to lead on to the others that have joined it.
-  if (sole && findings.length > 1) replaceAddress(address("finding", sole.id));
+  if (sole && findings.length > 1) replaceAddress(address("finding", sole.id, query));
   if (sole) return findingPage(sole, incident);
-  const closedAt = closingOf(incident);
   const head = h(
     "article.card",
     { key: id },
-    viewTitle(
-      severityBadge(incident, closedAt === undefined),
-      " ",
-      closedPrefix(closedAt),
-      incidentName(incident),
-    ),
+    viewTitle(incidentName(incident), badge(incident, findings)),
     h("p.attribution", {}, attribution(currentOf(findings))),
     loadOf(incident),
-    milestones(span, openedAt, closedAt, findings),
+    milestones(incident, openedAt, findings),
     linkButton("incident", id),
   );
   const matches = matcher(query);
@@ -111,41 +97,38 @@ export function incidentPage(incident, query, featured) {
   return [
     head,
     isFilterable && filterBar(query, findings),
-    matching.length > 0 ? memberList(`members of ${id}`, matching, featured) : nothingMatches(),
+    matching.length > 0 ? memberList(incident, matching, featured) : nothingMatches(),
   ];
 }
 
 /**
  * One list, so that a member that closes while it is read stays where it is.
- * @param {string} list
+ * @param {Incident} incident
  * @param {Finding[]} members the open ones first
  * @param {Finding} [featured]
  */
-function memberList(list, members, featured) {
+function memberList(incident, members, featured) {
+  const list = `members of ${incident.id}`;
   const rows = steadied(list, members, (finding) => finding.id);
   rows.sort((a, b) => Number(b === featured) - Number(a === featured));
   // One that joins later must not open by itself.
   const isFirstLook = !members.some(({ id }) => state.folds.has(`member ${id}`));
   const row = (/** @type {Finding} */ finding, /** @type {number} */ place) => {
     const summary = [
+      finding.state && [badge(incident, [finding]), " "],
       h("span.name", {}, findingName(finding)),
-      finding.closedAt !== undefined &&
-        h("span.since", {}, " closed ", briefMoment(finding.closedAt)),
+      " ",
+      latestTimes([finding]),
     ];
-    const content = () =>
-      h("div.member", {}, findingDetails(finding), linkButton("finding", finding.id));
+    const content = () => h("div.member", {}, findingDetails(finding), handOver(finding));
     const key = `${finding === featured ? "named" : "member"} ${finding.id}`;
     const isOpenAtFirst = featured
       ? finding === featured
       : isFirstLook && isOpen(finding) && place === 0;
     return h("li", { key: finding.id }, fold(key, summary, content, isOpenAtFirst));
   };
-  const closed = members.filter((finding) => !isOpen(finding));
-  const tallies = [
-    onObjects("open finding", members.filter(isOpen)),
-    onObjects("closed finding", closed),
-  ];
-  const heading = h("h2", {}, tallies.filter(Boolean).join(" · "));
+  const tallies = byState(members).map(([state, alike]) => onObjects(`${state} finding`, alike));
+  const heading = h("h2", {}, tallies.join(" · "));
   return h("section.members", {}, heading, paged(list, rows, row));
 }
 
@@ -158,21 +141,16 @@ function findingPage(finding, incident) {
   return h(
     "article.card",
     { key: finding.id },
-    viewTitle(
-      severityBadge(incident, isOpen(finding)),
-      " ",
-      closedPrefix(finding.closedAt),
-      findingName(finding),
-    ),
+    viewTitle(findingName(finding), badge(incident, [finding])),
     incident.findings.length > 1 && h("p.attribution", {}, "A part of the incident ", whole),
     findingDetails(finding),
-    linkButton("finding", finding.id),
+    handOver(finding),
   );
 }
 
-/** @param {number | undefined} closedAt */
-function closedPrefix(closedAt) {
-  return closedAt === undefined ? "" : "Closed: ";
+/** @param {Finding} finding */
+function handOver(finding) {
+  return linkButton("finding", finding.id, ticketButton(finding));
 }
 
 /** @param {Finding} finding */
@@ -183,16 +161,17 @@ function findingName(finding) {
 /**
  * @param {string} view
  * @param {string} id
+ * @param {Content} [beside]
  */
-function linkButton(view, id) {
+function linkButton(view, id, beside) {
   const href = address(view, id);
   const link = h("a", { href }, `Link to this ${view}`);
   return h(
-    "p.permalink",
+    "p.permalink.buttons",
     {},
     link,
-    " ",
     copyButton(href, "Copy link", new URL(href, location.href).href),
+    beside,
   );
 }
 
@@ -206,6 +185,6 @@ function notFound(what) {
     { key: "unknown" },
     viewTitle(`No such ${what} is known`),
     h("p", {}, state.data.isLive ? reasons : "It is not in this report."),
-    h("a", { href: address("") }, "All incidents"),
+    h("a", { href: address("", "", state.filters) }, "All incidents"),
   );
 }

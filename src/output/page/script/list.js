@@ -1,12 +1,12 @@
 // Incidents as the rows of a list.
 
 import { h } from "./dom.js";
-import { currentOf, isOngoing, isOpen } from "./filter.js";
+import { closingOf, currentOf, isOpen, stateOf } from "./filter.js";
 import { steadied } from "./order.js";
-import { briefMoment, loadOf, moment, paged, severityBadge } from "./parts.js";
+import { badge, briefMoment, loadOf, paged } from "./parts.js";
 import { address } from "./route.js";
 import { state } from "./state.js";
-import { counted, distinctObjects, namesOrCount, objectName } from "./words.js";
+import { counted, distinctObjects, namesOrCount, objectName, requestOf } from "./words.js";
 
 /** @typedef {{incident: Incident, matching: Finding[]}} Match */
 
@@ -27,40 +27,43 @@ export function matchesAmong(matches) {
 }
 
 /**
+ * Each row goes by the findings that match, so one that has closed is not listed as open.
  * @param {Match[]} found
  * @param {URLSearchParams} filters which the links take along
  */
 export function incidentLists(found, filters) {
-  const open = found.filter(({ incident }) => isOngoing(incident));
-  const closed = found.filter(({ incident }) => !isOngoing(incident));
-  const closing = (/** @type {Match} */ { incident }) => closingOf(incident) ?? 0;
-  const row = (/** @type {Match} */ match) => incidentRow(match, filters);
-  const steady = steadied("open", open, ({ incident }) => incident.id + incident.level);
+  const inState = (/** @type {string[]} */ ...states) =>
+    found.filter(({ matching }) => states.includes(stateOf(matching)));
+  const closed = inState("closed");
+  const closing = (/** @type {Match} */ { matching }) => closingOf(matching) ?? 0;
   // A report is about all that happened, and a live page about what has just ended.
   if (state.data.isLive) closed.sort((a, b) => closing(b) - closing(a));
-  const past = `Closed, the ${state.data.isLive ? "latest" : "worst"} first`;
-  return [
-    open.length > 0 &&
-      h("section.open", {}, h("h2", {}, "Open, the worst first"), paged("open", steady, row)),
-    closed.length > 0 && h("section.past", {}, h("h2", {}, past), paged("past", closed, row)),
+  const row = (/** @type {Match} */ match) => incidentRow(match, filters);
+  const open = steadied("open", inState("open"), ({ incident }) => incident.id + incident.level);
+  /** @type {[name: string, heading: string, rows: Match[]][]} */
+  const lists = [
+    ["open", "Open, the worst first", open],
+    [
+      "unfixed",
+      "Silenced or unwatched, and not known to be fixed",
+      inState("silenced", "unwatched"),
+    ],
+    ["past", `Closed, the ${state.data.isLive ? "latest" : "worst"} first`, closed],
   ];
-}
-
-/**
- * When its last finding closed, if none is open.
- * @param {Incident} incident
- */
-export function closingOf(incident) {
-  if (isOngoing(incident)) return undefined;
-  return incident.findings.reduce((latest, { closedAt = 0 }) => Math.max(latest, closedAt), 0);
+  return lists.map(
+    ([name, heading, rows]) =>
+      rows.length > 0 && h(`section.${name}`, {}, h("h2", {}, heading), paged(name, rows, row)),
+  );
 }
 
 /**
  * "fight on Deployment shop/search and 2 more objects"
  * @param {Incident} incident
+ * @param {Finding[]} [findings] if only some of them are meant
  */
-export function incidentName({ id, findings, isStorm }) {
-  const [lead, ...others] = steadied(`findings of ${id}`, currentOf(findings), (it) => it.id);
+export function incidentName({ id, findings: all, isStorm }, findings = all) {
+  const list = `${findings.length < all.length ? "some " : ""}findings of ${id}`;
+  const [lead, ...others] = steadied(list, currentOf(findings), (it) => it.id);
   const objects = distinctObjects([lead, ...others]);
   const isAlike = others.every(
     ({ kind, pattern }) => kind === lead.kind && pattern === lead.pattern,
@@ -80,12 +83,33 @@ export function incidentName({ id, findings, isStorm }) {
 export function attribution(findings) {
   const writers = [...new Set(findings.flatMap((finding) => finding.writers))].sort();
   const { suspects, cause } = findings[0];
+  const shared = findings[0].writers.filter((it) => findings.every((f) => f.writers.includes(it)));
   const parts = [
-    writers.length > 0 && `by ${namesOrCount(writers)}`,
+    writers.length > 0 && `by ${namesOrCount(writers, shared)}`,
     suspects && `perhaps ${namesOrCount(suspects)}`,
     cause,
   ];
   return parts.filter(Boolean).join(" · ");
+}
+
+/**
+ * "last write 3s ago · closed 2m ago"
+ * @param {Finding[]} findings
+ * @param {number | null} [openedAt]
+ */
+export function latestTimes(findings, openedAt) {
+  const lastAt = findings.reduce((latest, { lastAt = 0 }) => Math.max(latest, lastAt), 0);
+  const closedAt = closingOf(findings);
+  const times = [
+    closedAt === undefined && typeof openedAt === "number" && ["opened ", briefMoment(openedAt)],
+    lastAt > 0 && [`last ${requestOf(findings)} `, briefMoment(lastAt)],
+    closedAt !== undefined && [`${stateOf(findings)} `, briefMoment(closedAt)],
+  ];
+  return h(
+    "span.since",
+    {},
+    times.filter(Boolean).map((time, place) => [place > 0 && " · ", time]),
+  );
 }
 
 /**
@@ -94,37 +118,42 @@ export function attribution(findings) {
  */
 function incidentRow({ incident, matching }, filters) {
   const { id, findings, openedAt } = incident;
-  const closedAt = closingOf(incident);
-  const isPart = matching.length < findings.length;
-  const since =
-    closedAt === undefined
-      ? openedAt !== null && ["opened ", briefMoment(openedAt)]
-      : ["closed ", moment(closedAt)];
+  const isWhole = matching.length === findings.length;
+  const current = currentOf(matching);
+  const ended = isOpen(current[0]) ? matching.filter((finding) => !isOpen(finding)) : [];
+  const link = { href: address("incident", id, filters) };
   return h(
     "li.incident",
     { key: id },
-    severityBadge(incident, closedAt === undefined),
-    h(
-      "a.name",
-      { href: address("incident", id, isPart ? filters : undefined) },
-      incidentName(incident),
-    ),
-    h("span.since", {}, since),
-    h("p.attribution", {}, attribution(currentOf(findings))),
-    (closedAt === undefined || !state.data.isLive) && loadOf(incident),
-    isPart && matchingPart(matching, findings.length),
+    badge(incident, matching),
+    h("a.name", link, incidentName(incident, matching)),
+    latestTimes(current, isWhole ? openedAt : null),
+    h("p.attribution", {}, attribution(current)),
+    isWhole && (isOpen(current[0]) || !state.data.isLive) && loadOf(incident),
+    ended.length > 0 && namedFindings("ended", "No longer open", ended, filters),
+    !isWhole && namedFindings("matching", matchCount(matching, findings), matching, filters),
   );
 }
 
 /**
  * @param {Finding[]} matching
- * @param {number} all
+ * @param {Finding[]} all
  */
-function matchingPart(matching, all) {
-  const named = matching.slice(0, MAX_MATCHES_NAMED).map((finding) => {
-    const link = h("a", { href: address("finding", finding.id) }, objectName(finding));
-    return h("span", { key: finding.id }, link, isOpen(finding) ? "" : " (closed)");
+function matchCount(matching, all) {
+  const whole = counted(all.length, "finding");
+  return `Matches ${matching.length.toLocaleString("en")} of the incident's ${whole}`;
+}
+
+/**
+ * @param {string} look
+ * @param {string} lead
+ * @param {Finding[]} findings
+ * @param {URLSearchParams} filters
+ */
+function namedFindings(look, lead, findings, filters) {
+  const named = findings.slice(0, MAX_MATCHES_NAMED).map((finding) => {
+    const link = h("a", { href: address("finding", finding.id, filters) }, objectName(finding));
+    return h("span", { key: finding.id }, link, finding.state && ` (${finding.state})`);
   });
-  const lead = `Matches ${matching.length.toLocaleString("en")} of its ${counted(all, "finding")}: `;
-  return h("p.matching", {}, lead, named, matching.length > named.length && "…");
+  return h(`p.some.${look}`, {}, `${lead}: `, named, findings.length > named.length && "…");
 }

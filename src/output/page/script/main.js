@@ -2,11 +2,11 @@
 
 import { activityView } from "./activity.js";
 import { fixture, keepingPlace, patch, selectedRange } from "./dom.js";
-import { focusSearch } from "./filter.js";
+import { filtersIn, focusSearch } from "./filter.js";
 import { findingView, incidentView, namedView } from "./incident.js";
 import { releaseOrder } from "./order.js";
 import { overview } from "./overview.js";
-import { currentRoute } from "./route.js";
+import { currentRoute, dropPunctuation } from "./route.js";
 import { keepCurrent, supplying } from "./source.js";
 import { state } from "./state.js";
 import { statusBar, windowTitle } from "./status.js";
@@ -28,10 +28,12 @@ function show(range) {
   const view = Object.hasOwn(VIEWS, route.view) ? VIEWS[route.view] : overview;
   /** @type {Hold | undefined} */
   const held = range && { range };
-  document.title = windowTitle();
+  // A link from the overview has its filters too, so they outlive a reload.
+  if (view === overview || !state.filters) state.filters = filtersIn(route.query);
   // What cannot be seen is never held back.
   patch(fixture("status"), statusBar(route.view));
   supplying(() => patch(fixture("view"), view(route), held));
+  document.title = windowTitle(fixture("view").querySelector(".title")?.textContent);
   fixture("held").hidden = !held?.isStale;
 }
 
@@ -44,6 +46,7 @@ function showInPlace() {
  * @param {HashChangeEvent} event
  */
 function showAnother({ oldURL }) {
+  dropPunctuation();
   const left = new URL(oldURL).hash;
   scrolls.set(left, scrollY);
   releaseOrder();
@@ -72,5 +75,6 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
 });
 history.scrollRestoration = "manual";
+dropPunctuation();
 keepCurrent();
 show();

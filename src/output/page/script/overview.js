@@ -1,11 +1,13 @@
 // The first view: every incident, and what is suspicious.
 
 import { h } from "./dom.js";
-import { filterBar, filtersIn, matcher, nothingMatches } from "./filter.js";
+import { filterBar, filtersIn, isOpen, matcher, nothingMatches } from "./filter.js";
 import { incidentPage } from "./incident.js";
 import { incidentLists, matchesAmong } from "./list.js";
 import { steadied } from "./order.js";
 import { paged } from "./parts.js";
+import { prose } from "./prose.js";
+import { scopeCard } from "./scope.js";
 import { state } from "./state.js";
 import { counted, objectKey } from "./words.js";
 
@@ -21,19 +23,21 @@ export function overview({ query }) {
   const matches = matcher(query);
   const found = matchesAmong(matches);
   const suspects = suspicious.filter((suspect) => matches(suspect));
+  const isQuiet = !incidents.some(({ findings }) => isOpen(findings[0]));
   return [
+    isQuiet && scopeCard(),
     subjects.length > 0 && filterBar(query, subjects),
     subjects.length > 0 && found.length + suspects.length === 0 && nothingMatches(),
     incidentLists(found, filtersIn(query)),
     suspectList(suspects),
-    footnotes(),
+    footnotes(isQuiet),
   ];
 }
 
 /** @param {Suspect[]} suspects */
 function suspectList(suspects) {
   if (suspects.length === 0) return undefined;
-  const row = (/** @type {Suspect} */ it) => h("li", { key: objectKey(it) }, it.text);
+  const row = (/** @type {Suspect} */ it) => h("li", { key: objectKey(it) }, prose(it.text));
   return h(
     "section.suspicious",
     {},
@@ -42,8 +46,9 @@ function suspectList(suspects) {
   );
 }
 
-function footnotes() {
-  const { basis, notes, isLive, suspiciousLeftOut } = state.data;
+/** With `scopeCard` on the page, the blind spots are there. */
+function footnotes(hasScopeCard = false) {
+  const { basis, notes, blindSpots, isLive, suspiciousLeftOut } = state.data;
   const links = [
     h("a", { href: "findings.json" }, "The findings as JSON"),
     " · ",
@@ -52,7 +57,7 @@ function footnotes() {
   const unlisted = `The list and the search leave out ${counted(suspiciousLeftOut, "suspicious object")}.`;
   const lines = [
     `Based on ${basis}.`,
-    ...notes,
+    ...[...notes, ...(hasScopeCard ? [] : blindSpots)].map((note) => prose(note)),
     suspiciousLeftOut > 0 && unlisted,
     isLive && links,
   ];

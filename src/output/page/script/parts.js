@@ -1,18 +1,20 @@
 // The pieces that several views are made of.
 
 import { fixture, h } from "./dom.js";
+import { closingOf, stateOf } from "./filter.js";
 import { changed, chosen, state } from "./state.js";
-import { ago, dateAndTime } from "./words.js";
+import { ago, capitalized, dateAndTime, requestOf } from "./words.js";
 
 const ROWS_AT_ONCE = 50;
 const COPIED_MILLIS = 3_000;
 
 /**
- * The view's heading, which takes the focus after a link has led to it.
- * @param {Content[]} content
+ * The view's heading, which takes the focus after a link has led to it. The tab has it too.
+ * @param {string} title
+ * @param {Content} [mark] it goes before the title
  */
-export function viewTitle(...content) {
-  return h("h2.title", { tabindex: -1 }, content);
+export function viewTitle(title, mark) {
+  return h("h2.title", { tabindex: -1 }, mark && [mark, " "], title);
 }
 
 /**
@@ -45,46 +47,38 @@ export function definitions(rows) {
 }
 
 /**
- * @param {Load["span"]} span
+ * @param {Load} load
  * @param {number | null} openedAt
- * @param {number | undefined} closedAt
  * @param {Finding[]} findings
  */
-export function milestones(span, openedAt, closedAt, findings) {
-  const request = findings.every(({ pattern }) => pattern === "reads") ? "read" : "write";
+export function milestones({ span, hasKnownStart }, openedAt, findings) {
   /** @type {[string, number | null | undefined][]} */
   const times = [
-    [`First ${request}`, span?.[0]],
+    [hasKnownStart ? "Since" : "At least since", span?.[0]],
     ["Opened", openedAt],
-    [`Last ${request}`, span?.[1]],
-    ["Closed", closedAt],
+    [`Last ${requestOf(findings)}`, span?.[1]],
+    [capitalized(stateOf(findings)), closingOf(findings)],
   ];
   const known = times.map(([label, time]) => typeof time === "number" && [label, moment(time)]);
   return h("div.milestones", {}, definitions(/** @type {[string, Content][]} */ (known)));
 }
 
-/**
- * Its rates, and its share of all writes as a bar.
- * @param {Load} it
- */
-export function loadOf({ load, share }) {
-  const bar = h("span.bar", { "aria-hidden": "true" }, h("span", { style: `width: ${share}%` }));
-  const title = "Of those seen during its own last few minutes or repeats";
+/** @param {Load} it */
+export function loadOf({ load }) {
+  const title = "Measured over the last few minutes, or the last repeats of a slower loop";
   const rates = load.map((rate) => h("li", {}, rate));
-  return h(
-    "ul.load",
-    {},
-    rates,
-    share > 0 && h("li.share", { title }, bar, `${share}% of all writes`),
-  );
+  return load.length > 0 && h("ul.load", { title }, h("li.faint", {}, "Load lately"), rates);
 }
 
 /**
+ * The severity while any of the findings is open, and then what became of them.
  * @param {Incident} incident
- * @param {boolean} isOpen
+ * @param {Finding[]} findings
  */
-export function severityBadge({ level, severity }, isOpen) {
-  return h(`span.badge.${isOpen ? level : "closed"}`, { key: "badge" }, severity);
+export function badge({ level, severity }, findings) {
+  const state = stateOf(findings);
+  const [look, word] = state === "open" ? [level, severity] : [state, state];
+  return h(`span.badge.${look}`, { key: "badge" }, word);
 }
 
 /**

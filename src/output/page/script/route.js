@@ -6,6 +6,17 @@ export function currentRoute() {
   return { view, id, query: new URLSearchParams(query) };
 }
 
+/** A link in a sentence or a chat takes along what follows it. Ours encode all of these but the dot. */
+export function dropPunctuation() {
+  const bare = location.hash.replace(/[.,;:!?)\]']+$/, "");
+  // A browser encodes these two, so they are dropped only after what cannot end in them.
+  const unquoted = bare.replace(
+    /^(#activity|#\w+\/[\da-f-]+|.*pattern=\w+)(%22|%3E|[.,)])+$/,
+    "$1",
+  );
+  if (unquoted !== location.hash) replaceAddress(unquoted);
+}
+
 /**
  * @param {string} view
  * @param {URLSearchParams} [query]

@@ -68,8 +68,7 @@ async function refresh() {
   try {
     take(await fetched([...requested]));
   } catch (error) {
-    const reason = error instanceof Error ? error.message : "";
-    state.outage = { since: state.outage?.since ?? currentTime(), reason };
+    state.outage = { since: state.outage?.since ?? currentTime(), reason: explained(error) };
   }
   isRefreshing = false;
   const rest = state.outage
@@ -86,8 +85,21 @@ async function refresh() {
 async function fetched(ids) {
   const signal = AbortSignal.timeout(TIMEOUT_MILLIS);
   const response = await fetch(`page.json?details=${ids.join(",")}`, { signal });
-  if (!response.ok) throw new Error(`status ${response.status}`);
+  if (!response.ok) throw response;
   return response.json();
+}
+
+/**
+ * A browser's own words for these differ, and help nobody.
+ * @param {unknown} error
+ */
+function explained(error) {
+  const status = error instanceof Response ? error.status : 0;
+  if (error instanceof SyntaxError || status === 401 || status === 403)
+    return "Your login may have run out. Reload the page.";
+  if (status > 0) return `It may be restarting: the answer has the status ${status}.`;
+  if (error instanceof DOMException) return "It takes too long to answer.";
+  return "It cannot be reached. If you use kubectl port-forward, start that again.";
 }
 
 /** @param {Data} data */

@@ -7,6 +7,8 @@ export const state = {
   /** @type {{since: number, reason: string} | undefined} */
   outage: undefined,
 
+  /** @type {URLSearchParams | undefined} those of the overview, for the way back to it */
+  filters: undefined,
   /** @type {Map<string, boolean>} whether each section is open */
   folds: new Map(),
   /** @type {Map<string, number>} how many rows each list has been asked for */

@@ -1,22 +1,37 @@
 // The top of every view: what cannot be seen, and then how much is open.
 
 import { h } from "./dom.js";
-import { isOngoing, isOpen } from "./filter.js";
+import { byState, isOpen } from "./filter.js";
 import { fold, moment } from "./parts.js";
+import { prose } from "./prose.js";
 import { address } from "./route.js";
+import { clusterLine } from "./scope.js";
 import { state } from "./state.js";
 import { counted, onObjects } from "./words.js";
 
 /** @param {string} view */
 export function statusBar(view) {
   const link = (/** @type {string} */ to, /** @type {string} */ label) =>
-    h("a", { href: address(to), "aria-current": to === view && "page" }, label);
-  const links = [link("", "Incidents"), hasActivity() && link("activity", "Busy but healthy")];
+    h(
+      "a",
+      {
+        href: address(to, "", to ? undefined : state.filters),
+        "aria-current": to === view && "page",
+      },
+      label,
+    );
+  const links = [link("", "Incidents"), hasActivity() && link("activity", "Activity")];
   const { gaps } = state.data;
   const faults = [outageLine(), ...gaps.filter((gap) => gap.isFault).map(gapLine)].filter(Boolean);
   const limits = gaps.filter((gap) => !gap.isFault).map(gapLine);
   return [
-    h("div.masthead", {}, h("h1", {}, "loopwatch"), h("nav", {}, links)),
+    h(
+      "div.masthead",
+      {},
+      h("h1", {}, "loopwatch ", h("span.faint", {}, clusterLine())),
+      h("nav", {}, links),
+    ),
+    snapshotLine(),
     faults.length > 0 &&
       h("section.blind", {}, h("h2", {}, "Not everything can be seen"), h("ul", {}, faults)),
     limits.length > 0 && h("ul.limits", {}, limits),
@@ -24,8 +39,22 @@ export function statusBar(view) {
   ];
 }
 
-export function windowTitle() {
-  return `loopwatch: ${isImpaired() ? "not everything can be seen, " : ""}${openCount().toLowerCase()}`;
+/** @param {string | null} [heading] that of the view, which comes first so that tabs differ */
+export function windowTitle(heading) {
+  const { origin, isLive } = state.data;
+  const parts = [
+    heading ?? openCount(),
+    isImpaired() && "not everything can be seen",
+    origin.cluster,
+    isLive ? "loopwatch" : "loopwatch snapshot",
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+function snapshotLine() {
+  const { isLive, now } = state.data;
+  const when = now ? [" of ", moment(now)] : "";
+  return !isLive && h("p.snapshot", {}, "This is a snapshot", when, ". It does not update.");
 }
 
 function hasActivity() {
@@ -41,7 +70,7 @@ function outageLine() {
   const { outage, data } = state;
   if (!outage) return undefined;
   const stale = data.now !== null && [" This is how things stood at ", moment(data.now), "."];
-  const since = [`loopwatch has not answered (${outage.reason}) since `, moment(outage.since), "."];
+  const since = ["loopwatch has not answered since ", moment(outage.since), `. ${outage.reason}`];
   return h("li", { key: "outage" }, since, stale);
 }
 
@@ -49,19 +78,29 @@ function outageLine() {
  * @param {Gap} gap
  * @param {number} place
  */
-function gapLine({ text, since, resources, isFault }, place) {
+function gapLine({ text, since, last, resources, isFault }, place) {
   const names = () => h("p.names", {}, resources.join(", "));
   return h(
     "li",
     {},
-    text,
-    since !== null && [" Since ", moment(since), "."],
+    prose(text),
+    since !== null && timesOf(since, last),
     resources.length > 0 && fold(`gap ${isFault} ${place}`, "Which resources", names),
   );
 }
 
+/**
+ * @param {number} since
+ * @param {number | null} last
+ */
+function timesOf(since, last) {
+  if (last === null) return [" Since ", moment(since), "."];
+  if (last - since < 1_000) return [" That happened at ", moment(last), "."];
+  return [" That happened first at ", moment(since), ", and last at ", moment(last), "."];
+}
+
 function openCount() {
-  const open = state.data.incidents.filter(isOngoing).length;
+  const open = state.data.incidents.filter(({ findings }) => isOpen(findings[0])).length;
   return open > 0 ? counted(open, "open incident") : "No open incident";
 }
 
@@ -71,15 +110,16 @@ function headline() {
 }
 
 function tally() {
-  const { incidents, suspicious, suspiciousLeftOut } = state.data;
-  const findings = incidents.flatMap((incident) => incident.findings);
-  const open = findings.filter(isOpen);
-  const closed = findings.length - open.length;
+  const { incidents, suspicious, suspiciousLeftOut, silences } = state.data;
+  const findings = byState(incidents.flatMap((incident) => incident.findings));
+  const active = silences.filter(([, , force]) => force === "active").length;
   const parts = [
-    onObjects("finding", open),
-    closed > 0 && counted(closed, "closed finding"),
+    ...findings.map(([state, alike]) =>
+      state === "open" ? onObjects("finding", alike) : counted(alike.length, `${state} finding`),
+    ),
+    active > 0 && h("a", { href: address("activity") }, counted(active, "active silence")),
     suspicious.length > 0 &&
       `${(suspicious.length + suspiciousLeftOut).toLocaleString("en")} suspicious`,
   ];
-  return parts.map((part) => part && h("span", {}, ` · ${part}`));
+  return parts.map((part) => part && h("span", {}, " · ", part));
 }

@@ -85,7 +85,7 @@ export function timeline({ id, field }, latest) {
     ),
     timeAxis(writes[0].at, writes[writes.length - 1].at),
     legend(writes, all, tags),
-    writeDiff(all[place]),
+    writeDiff(all[place], field),
   );
 }
 
@@ -215,8 +215,12 @@ function legend(writes, all, tags) {
   );
 }
 
-/** @param {Write} write */
-function writeDiff({ at, lane, action, member, reason, changes, changesLeftOut, isPartial }) {
+/**
+ * @param {Write} write
+ * @param {string} mainField
+ */
+function writeDiff(write, mainField) {
+  const { at, lane, action, member, reason, changes, changesLeftOut, isPartial } = write;
   const change = (/** @type {Change} */ { field, sides: [before, after], isReordering }) =>
     h(
       "li",
@@ -228,7 +232,8 @@ function writeDiff({ at, lane, action, member, reason, changes, changesLeftOut, 
       after !== null && h("ins", {}, after),
     );
   const idle = action === "updated" && changes.length === 0 && !isPartial && "and changed nothing";
-  const deed = [member, ACTIONS[action].means, reason && `(${reason})`, idle]
+  const refused = action === "rejected" && mainField && `for ${mainField}`;
+  const deed = [member, ACTIONS[action].means, refused, reason && `(${reason})`, idle]
     .filter(Boolean)
     .join(" ");
   return h(

@@ -2,6 +2,7 @@
 
 import { state } from "./state.js";
 
+const MAX_NAMED = 4;
 /** @type {[seconds: number, unit: string, upTo: number][]} */
 const UNITS = [
   [1, "s", 100],
@@ -25,10 +26,26 @@ export function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** @param {string[]} names */
-export function namesOrCount(names) {
-  if (names.length > 4) return counted(names.length, "writer");
-  return [names.slice(0, -1).join(", "), names.at(-1)].filter(Boolean).join(" and ");
+/** @param {string} word */
+export function capitalized(word) {
+  return word[0].toUpperCase() + word.slice(1);
+}
+
+/** @param {Finding[]} findings */
+export function requestOf(findings) {
+  return findings.every(({ pattern }) => pattern === "reads") ? "read" : "write";
+}
+
+/**
+ * Of many names, only the `shared` ones are given.
+ * @param {string[]} names
+ * @param {string[]} [shared]
+ */
+export function namesOrCount(names, shared = []) {
+  const named = shared.slice(0, MAX_NAMED);
+  const rest = counted(names.length - named.length, named.length > 0 ? "other writer" : "writer");
+  const words = names.length > MAX_NAMED ? [...named, rest] : names;
+  return [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(" and ");
 }
 
 /** @param {Subject} subject */

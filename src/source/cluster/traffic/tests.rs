@@ -61,7 +61,8 @@ async fn run(wants_samples: bool, answer: fn(&str, u64) -> Answer) -> Run {
     });
     let (client, address, version) = (Client::new(server, ""), String::new(), String::new());
     let pace = Pace { scrape_every: seconds(20), dumps_per_second: 20.0 };
-    let mut sampler = Sampler::new(&Cluster { client, address, version, acts_as: None }, pace);
+    let mut sampler =
+        Sampler::new(&Cluster { client, address, version, context: None, acts_as: None }, pace);
     let ((_wishes, mut wanted), mut scraped) = (watch::channel(wants_samples), Vec::new());
     while began.elapsed() < seconds(600) {
         scraped.push(sampler.next(&mut wanted, None).await);

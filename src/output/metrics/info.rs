@@ -1,0 +1,85 @@
+//! The series whose labels hold the sentences of an alert.
+
+use std::{collections::BTreeMap, fmt};
+
+use super::family::{MAX_LABEL_BYTES, Number, Printer};
+use crate::{
+    core::incident::Likeness,
+    model::{
+        cause::Cause,
+        finding::Finding,
+        harm::Harm,
+        object::ObjectId,
+        text::{printable, shortened},
+        tool::Stopgap,
+    },
+    output::{show_command::ShowCommand, wording},
+};
+
+/// Each has a kilobyte or two of text.
+const MAX_FINDINGS: usize = 500;
+const TOO_LONG: &str = "Read the fix and its risk with the command under More.";
+
+/// Returns how many of the findings are left out.
+pub(super) fn encode(
+    mut findings: Vec<&Finding>,
+    show: &ShowCommand,
+    family: &mut Printer<'_>,
+) -> Result<usize, fmt::Error> {
+    let left_out = findings.len().saturating_sub(MAX_FINDINGS);
+    if left_out > 0 {
+        findings = likeliest_to_alert(findings);
+    }
+    for finding in findings {
+        let diagnosis = &finding.diagnosis;
+        let id @ ObjectId { kind, namespace, .. } = &diagnosis.object;
+        let traced = finding.identities.iter().filter(|it| !it.workloads.is_empty());
+        let why = |it: &Cause| format!("{} ({}): {}", it.heading(), it.code.name(), it.evidence);
+        let facts = [
+            format!("{id}: {}.", diagnosis.in_brief()),
+            wording::harm(finding),
+            Vec::from_iter(traced.map(|it| format!("{}.", it.verdict()))).join(" "),
+            wording::declared_in(diagnosis),
+            wording::changed_before(finding),
+            diagnosis.causes.first().map(why).unwrap_or_default(),
+        ];
+        let facts = facts.map(|it| shortened(printable(&it), MAX_LABEL_BYTES - '…'.len_utf8()));
+        let (steps, more) = (steps(finding), show.about(diagnosis));
+        let place = [diagnosis.pattern.name(), &kind.group, &kind.name, namespace, id.shown_name()];
+        let text = facts.iter().chain([&more]).chain(&steps).map(String::as_str);
+        family.print(&Vec::from_iter(place.into_iter().chain(text)), Number::Count(1))?;
+    }
+    Ok(left_out)
+}
+
+/// An alert goes by the oldest of the findings that are alike, and each team has its own.
+fn likeliest_to_alert(mut findings: Vec<&Finding>) -> Vec<&Finding> {
+    let mut older = BTreeMap::<_, usize>::new();
+    findings.sort_unstable_by_key(|it| it.id);
+    findings.sort_by_cached_key(|it| {
+        let count = older.entry((Likeness::of(&it.diagnosis), &it.team)).or_default();
+        std::mem::replace(count, *count + 1)
+    });
+    findings.truncate(MAX_FINDINGS);
+    findings
+}
+
+/// The first step with its risk and its undo, and then the fix with its risk if that is another step.
+fn steps(finding: &Finding) -> Vec<String> {
+    let Some(Cause { fix, .. }) = finding.diagnosis.causes.first() else { return Vec::new() };
+    let fix = whole([fix.in_brief(), format!("{}.", fix.risk)]);
+    let fix = fix.unwrap_or_else(|| [TOO_LONG.into(), String::new()]);
+    // A loop that only wastes requests can wait for its fix.
+    let is_urgent = finding.harm().grade() > Harm::HotLoop.grade();
+    let stopgap = finding.diagnosis.stopgap.as_ref().filter(|_| is_urgent);
+    let stopgap = stopgap.and_then(|Stopgap { action, command, undo, risk }| {
+        whole([format!("{action}: {command}"), format!("{risk}."), undo.clone()])
+    });
+    stopgap.into_iter().flatten().chain(fix).collect()
+}
+
+/// Nothing that may be pasted is cut, nor given without its risk.
+fn whole<const N: usize>(texts: [String; N]) -> Option<[String; N]> {
+    let texts = texts.map(|text| printable(&text));
+    texts.iter().all(|text| text.len() <= MAX_LABEL_BYTES).then_some(texts)
+}
