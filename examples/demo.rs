@@ -123,11 +123,14 @@ fn main() -> ExitCode {
 
     let seconds = began.elapsed().as_secs();
     for watchdog in &watchdogs {
-        println!("$ curl -s http://{}/metrics | grep ^loopwatch_finding", watchdog.address);
+        println!("$ curl -s http://{}/metrics | grep '^loopwatch_finding{{'", watchdog.address);
         let metrics = watchdog.get("/metrics").unwrap();
-        let findings = metrics.lines().filter(|line| line.starts_with("loopwatch_finding"));
+        let findings = metrics.lines().filter(|line| line.starts_with("loopwatch_finding{"));
         findings.for_each(|line| println!("{line}"));
     }
+    let show = ["show", "--from", &watchdogs[0].address, "deploy/search"];
+    println!("\n$ loopwatch {}", show.join(" "));
+    print!("{}", run_to_end(&plane.file("admin.kubeconfig"), &show).stdout);
     if let Some((clients, watchdog, plane)) = unstored {
         // Its hurried samples would lead the table.
         drop(watchdog);

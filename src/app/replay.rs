@@ -97,7 +97,12 @@ fn finish(mut replay: Replay, stats: &ReplayStats) -> Result<Report, ReplayError
     // An HPA's state is judged as time passes, so the last event needs a moment too.
     replay.observe(last, Observation::Tick);
     let basis = format!("{} over {}", counted(stats.events, "event"), roughly(stats.duration()));
-    let mut report = replay.driver.report(basis).ranked();
+    let mut draft = replay.driver.report(basis);
+    // The dates in managedFields do not say when the watch began.
+    for finding in draft.findings.iter_mut().filter(|_| stats.untimed > 0) {
+        (finding.has_known_start, finding.changes_before) = (false, [].into());
+    }
+    let mut report = draft.ranked();
     report.gaps = gaps(stats).into_iter().map(Gap::by_design).collect();
     omissions::add_all(&mut report, replay.driver.view());
     report.notes.splice(..0, remarks(stats));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::watchdog::tests::Harness;
 use crate::{
     model::harm::Severity,
-    output::{json, junit, page, redact::Redactor, terminal},
+    output::{format::Format, json, junit, page, redact::Redactor, terminal},
     testing::{
         fault_injection::time_of,
         replayed,
@@ -132,6 +132,8 @@ fn outputs(kind: &str, path: &[&str], secret: Secret) -> Vec<(&'static str, Stri
 
     let (report, mut text) = (replayed(&recording, Some(&format!("{kind}/vault"))), Vec::new());
     terminal::write(&mut text, &report).unwrap();
+    let mut ticket = Vec::new();
+    Format::Markdown.write(&mut ticket, &report, Severity::Info).unwrap();
     let mut redactor = Redactor::default();
     let recorded = events.iter().map(|event: &Value| {
         let mut object = event["object"].clone();
@@ -143,6 +145,7 @@ fn outputs(kind: &str, path: &[&str], secret: Secret) -> Vec<(&'static str, Stri
         ("text", String::from_utf8(text).unwrap()),
         ("JSON", json::report(&report).to_string()),
         ("page", page::file(&report)),
+        ("ticket", String::from_utf8(ticket).unwrap()),
         ("JUnit", junit::render(&report, Severity::Info)),
         ("recording", recorded.collect()),
     ]);

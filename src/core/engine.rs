@@ -217,6 +217,7 @@ impl Engine {
             Observation::Heard(feed) => self.heard(feed),
             Observation::Missed(feed) => {
                 evidence.outages.ended(Outage::Feed, *now);
+                self.sight.feeds[feed as usize] = *now;
                 findings
                     .discount(self.config.timing.horizon(), *now, |by| by == SeenBy::Feed(feed));
             }

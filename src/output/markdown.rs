@@ -55,12 +55,12 @@ pub(super) fn ticket(report: &Report, entry: &Entry, storm: Option<String>) -> S
     let mut text = format!("# {}\n\n", prose(&diagnosis.title()));
     text += &item("What", &entry.summary());
     text.extend(facts.iter().map(|(label, fact)| item(label, fact)));
-    let writes = finding.map(|it| terminal::last_writes(&concealed(&it.history)));
-    if let Some(writes) = writes.filter(|writes| !writes.is_empty()) {
-        text += &format!("\n## Last writes\n\n{}", block("text", &writes));
-        if finding.is_some_and(|it| it.history.hides_values()) {
-            text += &format!("\n{}\n", wording::HIDDEN_VALUES);
-        }
+    let history = finding.map(|it| concealed(&it.history)).unwrap_or_default();
+    if !history.writes.is_empty() {
+        text += &format!("\n## Last writes\n\n{}", block("text", &terminal::last_writes(&history)));
+    }
+    if history.hides_values() {
+        text += &format!("\n{}\n", wording::HIDDEN_VALUES);
     }
     text.extend(diagnosis.causes.iter().map(cause));
     text.extend(diagnosis.stopgap.iter().map(stopgap));

@@ -333,7 +333,7 @@ fn a_kind_that_is_forbidden_in_one_namespace_is_watched_in_the_others() {
     assert_eq!(scan.code, 2);
     assert!(scan.stderr.contains("may watch nothing in namespace closed"), "{}", scan.stderr);
     let check = run_to_end(&guest, &["check", "-n", "closed,open"]).stdout;
-    assert!(check.contains("Not permitted in namespace closed\n  core: configmaps\n"), "{check}");
+    assert!(check.contains("Not permitted in namespace closed\n#   core: configmaps\n"), "{check}");
     let named = Loopwatch::spawn(&guest, &["-n", "closed,open", "--resources", "cm"]);
     let warning = "WARN cannot watch configmaps in namespace closed: permission denied";
     wait_until("the warning", || named.log_lines(warning).len() == 1);

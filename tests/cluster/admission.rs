@@ -10,7 +10,6 @@ use crate::{
     support::{
         api::{Api, path_of},
         control_plane::ControlPlane,
-        eventually,
         loops::{self, Actor, NAMESPACE},
         loopwatch::{Loopwatch, run_to_end},
         wait_until,
@@ -60,18 +59,17 @@ fn unstored_loops_open_findings_and_real_writes_never_leave_the_server() {
     let _loops = (resend_hpa(&plane), webhook::apply_loop(&plane, PACE));
     (2..=101).for_each(|n| patch(&plane, "editor", &n.to_string()));
 
-    let line = |about: &str| eventually(about, || loopwatch.log_lines(about).pop());
-    let resent = line("silent on HorizontalPodAutoscaler shop/api");
+    let resent = loopwatch.story("silent on HorizontalPodAutoscaler shop/api");
     assert!(
         resent.contains(&format!("the account {OPERATOR} (perhaps as operator) keeps")),
         "{resent}"
     );
-    let applied = line("silent on Deployment shop/broker");
+    let applied = loopwatch.story("silent on Deployment shop/broker");
     for fact in [
         "kubectl-client-side-apply keeps",
-        "Cause (quantity-form)",
+        "Cause quantity-form:",
         "sent as 1000m",
-        "the account admin",
+        "Account admin",
     ] {
         assert!(applied.contains(fact), "{applied}");
     }

@@ -168,27 +168,26 @@ fn each_kind_of_refusal_is_named_with_its_account_and_without_its_values() {
     for (object, facts) in [
         (
             "ConfigMap shop/stale",
-            ["updater keeps", "409 Conflict", "Cause (stale-write)", "ops:operator"],
+            ["updater keeps", "409 Conflict", "Cause stale-write:", "ops:operator"],
         ),
         (
             "Deployment shop/web",
-            ["patcher keeps", "422 Invalid", "Cause (immutable-field)", "spec.selector"],
+            ["patcher keeps", "422 Invalid", "Cause immutable-field:", "spec.selector"],
         ),
         (
             "Pod shop/task-:",
-            ["maker keeps", "403 Forbidden", "Cause (quota-exceeded)", "quota: small"],
+            ["maker keeps", "403 Forbidden", "Cause quota-exceeded:", "quota: small"],
         ),
         (
             "ConfigMap shop/owned",
-            ["applier keeps", "with \"helm\"", "Cause (apply-conflict)", "data.a"],
+            ["applier keeps", "with \"helm\"", "Cause apply-conflict:", "data.a"],
         ),
         (
             "ConfigMap shop/absent",
-            ["visitor keeps", "403 Forbidden", "Cause (missing-permission)", "--as=guest"],
+            ["visitor keeps", "403 Forbidden", "Cause missing-permission:", "--as=guest"],
         ),
     ] {
-        let line =
-            eventually(object, || loopwatch.log_lines(&format!("rejected on {object}")).pop());
+        let line = loopwatch.story(&format!("rejected on {object}"));
         assert!(facts.iter().all(|fact| line.contains(fact)), "{line}");
     }
     assert_eq!(loopwatch.sum("loopwatch_finding", &[]), 5);
@@ -215,17 +214,16 @@ fn the_log_adds_accounts_and_reasons_to_what_the_watch_finds() {
         east.create("manager", &frozen).unwrap();
     });
 
-    let line = |about: &str| eventually(about, || loopwatch.log_lines(about).pop());
-    let fight = line("fight on ConfigMap shop/contested");
+    let fight = loopwatch.story("fight on ConfigMap shop/contested");
     let accounts = ["east", "west"]
         .map(|side| format!("manager (account system:serviceaccount:{side}:operator)"));
     assert!(
-        accounts.iter().all(|it| fight.contains(it)) && fight.contains("Cause (two-instances)"),
+        accounts.iter().all(|it| fight.contains(it)) && fight.contains("Cause two-instances:"),
         "{fight}"
     );
-    let recreate = line("recreate on ConfigMap shop/frozen");
+    let recreate = loopwatch.story("recreate on ConfigMap shop/frozen");
     assert!(
-        recreate.contains("manager deletes it") && recreate.contains("ause (immutable-field)"),
+        recreate.contains("manager deletes it") && recreate.contains("ause immutable-field:"),
         "{recreate}"
     );
     assert_eq!(loopwatch.sum("loopwatch_finding", &[]), 2);

@@ -53,13 +53,15 @@ fn evicted_and_orphaned_pods_are_one_finding_each_which_survives_a_restart() {
     wait_until("the findings", || open_findings(&loopwatch).len() >= expected.len());
     assert_eq!(open_findings(&loopwatch), expected);
     assert_eq!(loopwatch.log_lines("spawn on Deployment shop/stripped").len(), 1);
-    assert_eq!(loopwatch.log_lines("stripping the label app").len(), 1);
+    assert!(
+        loopwatch.story("spawn on Deployment shop/stripped").contains("stripping the label app")
+    );
     wait_for_event(&plane, "uploads", "kubelet fails them (Evicted)");
 
     assert!(loopwatch.process.terminate().success());
     let loopwatch = Loopwatch::start(&plane, &flags);
     assert_eq!(
-        (open_findings(&loopwatch), loopwatch.log_lines("still open since").len()),
+        (open_findings(&loopwatch), loopwatch.log_lines("still open: ").len()),
         (expected.map(Into::into).into(), 2)
     );
     drop(actors);

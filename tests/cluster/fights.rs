@@ -89,7 +89,8 @@ fn a_writer_fights_the_endpoints_controllers() {
             loopwatch.sum("loopwatch_finding", &[("pattern", "fight"), ("kind", kind)]) > 0
         });
     }
-    for line in loopwatch.log_lines("fight on Endpoint") {
+    for kind in ["Endpoints", "EndpointSlice"] {
+        let line = loopwatch.story(&format!("fight on {kind} "));
         assert!(
             line.contains("failover sets")
                 && line.contains("kube-controller-manager")

@@ -69,10 +69,11 @@ fn loops_begin_and_stop(version: &str) {
     assert_eq!(open_findings(&loopwatch), expected);
     let warnings = loopwatch.log_lines(" WARN ");
     assert_eq!(warnings.len(), expected.len(), "{warnings:#?}");
-    assert!(warnings.iter().all(|line| line.contains("Fix: ") && line.contains("Risk: ")));
-    let fight = &loopwatch.log_lines(
-        "fight on Deployment shop/search: argocd-controller sets spec.replicas to 2 and ",
-    )[0];
+    for line in &warnings {
+        let story = loopwatch.story(line);
+        assert!(line.len() <= 240 && story.contains(" Fix ") && story.contains(" Risk "), "{line}");
+    }
+    let fight = loopwatch.story("fight on Deployment shop/search: argocd-controller and ");
     assert!(
         fight.contains("HPA search) to 5") && fight.contains("RespectIgnoreDifferences=true"),
         "{fight}"
@@ -203,7 +204,9 @@ fn planted_values_appear_in_no_output_at_any_log_level() {
         wait_until("a finding on each object", || {
             loopwatch.sum("loopwatch_finding", &[("managers", "left,right")]) == 5
         });
-        let outputs = loopwatch.process.log() + &loopwatch.get("/metrics").unwrap();
+        let served =
+            ["/metrics", "/show", "/show?format=markdown"].map(|it| loopwatch.get(it).unwrap());
+        let outputs = loopwatch.process.log() + &served.concat();
         assert!(outputs.contains("fight on Secret shop/secret"));
         assert!(!outputs.contains(PLANTED) && !outputs.contains(ENCODED));
     }

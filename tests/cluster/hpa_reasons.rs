@@ -140,10 +140,9 @@ fn each_staged_reason_is_named_by_the_command_and_by_the_watchdog() {
             "unread blind metric-unavailable",
         ]
     );
-    assert!(watchdog.log_lines("WARN runaway on")[0].contains("(Deployment neighbour)"));
+    assert!(watchdog.story("WARN runaway on").contains("(Deployment neighbour)"));
     assert!(
-        watchdog.log_lines("WARN stuck on")[0]
-            .contains("report-1 (Job report) and report-2 (Job report)")
+        watchdog.story("WARN stuck on").contains("report-1 (Job report) and report-2 (Job report)")
     );
 
     let live = explained(&admin, &["-n", NAMESPACE]);

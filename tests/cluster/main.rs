@@ -11,6 +11,7 @@ mod fights;
 mod findings;
 mod fixes;
 mod gate;
+mod handover;
 mod hpa_arithmetic;
 mod hpa_reasons;
 mod hpa_stage;

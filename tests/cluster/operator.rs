@@ -108,16 +108,18 @@ fn an_engineer_gets_from_the_log_to_the_diff_the_workload_and_a_verified_fix() {
     let _operator = start(&plane, &kubeconfig);
 
     let line = |part: &str| eventually(part, || loopwatch.log_lines(part).pop());
-    let opened = line(
-        "WARN fight on ConfigMap shop/db: OpenAPI-Generator sets data.url to value A (61 bytes) and then to value B (61 bytes)",
-    );
-    assert!(
-        opened.contains("Severity: warning; ") && opened.contains(" a day to etcd"),
-        "{opened}"
-    );
     let who = line(
         "who writes ConfigMap shop/db: OpenAPI-Generator is perhaps Deployment ops/widget-operator",
     );
+    assert!(who.contains(IMAGE), "{who}");
+    let who = loopwatch.story(
+        "WARN fight on ConfigMap shop/db: OpenAPI-Generator keeps changing data.url back and forth",
+    );
+    for part in
+        ["sets data.url to value A (61 bytes) and then to value B", " warning ", " a day to etcd"]
+    {
+        assert!(who.contains(part), "{who}");
+    }
     assert!(
         who.contains(IMAGE) && who.contains(LOGS) && who.contains("owner's kind, Widget"),
         "{who}"
@@ -127,11 +129,8 @@ fn an_engineer_gets_from_the_log_to_the_diff_the_workload_and_a_verified_fix() {
         "{who}"
     );
     line("who writes Widget shop/cache: kopf is perhaps Deployment ops/widget-operator");
-    line(
-        "2 incidents open, the worst first: 1. ConfigMap shop/db: fight by OpenAPI-Generator (warning; ",
-    );
+    line("2 incidents open, the worst first: 1. ConfigMap shop/db: fight by OpenAPI-Generator.");
 
-    // The page's JSON is all that the daemon can show.
     let findings = |address: &str| {
         let request = ureq::get(format!("http://{address}/findings.json")).config().proxy(None);
         request.build().call().unwrap().body_mut().read_to_string().unwrap()
@@ -165,8 +164,10 @@ fn an_engineer_gets_from_the_log_to_the_diff_the_workload_and_a_verified_fix() {
         assert!(!output.contains(&format!("-{PLANTED}@")) && !output.contains("hunter2"));
     }
     let loopwatch = Loopwatch::start(&plane, &flags);
-    assert!(loopwatch.log_lines("still open since").iter().all(|line| line.contains(LOGS)));
-    assert_eq!(loopwatch.log_lines("still open since").len(), 2);
+    let reminders = loopwatch.log_lines("still open: ");
+    assert!(
+        reminders.len() == 2 && reminders.iter().all(|line| loopwatch.story(line).contains(LOGS))
+    );
 
     for widget in &widgets {
         plane.api.patch("helm", &path_of(widget), &json!({"spec": {"bug": "none"}})).unwrap();
@@ -239,5 +240,6 @@ fn an_audit_log_proves_the_workload() {
     let proof = format!(
         "OpenAPI-Generator, with the account system:serviceaccount:ops:widget-operator, is Deployment ops/widget-operator ({IMAGE})."
     );
-    assert!(who.contains(&proof) && who.contains(LOGS), "{who}");
+    assert!(who.contains(&proof), "{who}");
+    assert!(loopwatch.story("fight on ConfigMap shop/db").contains(LOGS));
 }

@@ -54,7 +54,7 @@ fn unknown_in(query: &str, metrics: &Metrics) -> Names {
     for selector in Regex::new(r"(loopwatch[_:][\w:]+)\{([^}]*)\}").unwrap().captures_iter(query) {
         check(find(r#"(\w+)[=!~]+""#, &selector[2]), &[selector[1].into()].into());
     }
-    for grouping in find(r"\b(?:by|on|without) \(([^)]*)\)", query) {
+    for grouping in find(r"\b(?:by|on|without|group_left) \(([^)]*)\)", query) {
         check(find(r"(\w+)", &grouping), &used);
     }
     for label in ["pattern", "change"] {
@@ -77,7 +77,7 @@ fn the_rules_and_the_dashboard_use_only_what_exists() {
     let mut metrics = metrics_in_code();
     for rule in files::rules().iter().filter(|rule| rule["record"].is_string()) {
         let labels = &metrics["loopwatch_finding"] | &metrics["loopwatch_finding_harm"];
-        metrics.insert(text(&rule["record"]).into(), labels);
+        metrics.insert(text(&rule["record"]).into(), &labels | &metrics["loopwatch_finding_info"]);
     }
     let mut queries: Vec<String> = files::rules().iter().map(|r| text(&r["expr"]).into()).collect();
     queries.extend(files::dashboard_queries().into_iter().map(|(_, query)| query));
@@ -103,15 +103,13 @@ fn a_wrong_metric_label_or_pattern_is_noticed() {
 }
 
 #[test]
-fn each_alert_links_to_its_own_section_of_the_runbook() {
+fn each_alert_has_a_section_in_the_runbook_and_no_link_that_leads_nowhere() {
     let mut sections = find(r"(?m)^### (Loopwatch\w+)$", &files::read("docs/alerts.md"));
     for alert in files::alerts() {
         let name = text(&alert["alert"]);
         assert!(sections.remove(name), "docs/alerts.md has no section for {name}");
-        assert_eq!(
-            alert["annotations"]["runbook_url"],
-            format!("http://127.0.0.1:8081/docs/alerts.md#{}", name.to_lowercase())
-        );
+        assert!(!alert["annotations"].to_string().contains("://"), "{name}");
+        assert!(text(&alert["annotations"]["description"]).contains("First step: "), "{name}");
     }
     assert_eq!(sections, Names::new());
 }

@@ -46,7 +46,7 @@ fn a_loop_reaches_the_webhook_and_the_dashboard() {
     };
     alert(&[("alertname", "LoopwatchUnstoredWrites"), ("resource", "configmaps")]);
 
-    let forbidden = alert(&[("alertname", "LoopwatchForbidden"), ("severity", "info")]);
+    let forbidden = alert(&[("alertname", "LoopwatchDegraded"), ("reason", "forbidden")]);
     assert!(text(&forbidden["annotations"]["summary"]).contains("may not watch 2 of"));
 
     let fight = alert(&[("alertname", "LoopwatchLoop"), ("name", "search")]);
@@ -55,14 +55,19 @@ fn a_loop_reaches_the_webhook_and_the_dashboard() {
         "group": "apps", "kind": "Deployment", "namespace": NAMESPACE, "name": "search",
     });
     assert_eq!(fight["labels"], labels);
-    let description = text(&fight["annotations"]["description"]);
-    let facts = "Deployment shop/search. Writers: argocd-controller,scaler. Field: spec.replicas. Likely cause: ";
-    assert!(description.contains(facts), "{description}");
+    let summary = text(&fight["annotations"]["summary"]);
+    assert!(
+        summary.starts_with("Deployment shop/search: ") && summary.contains("scaler"),
+        "{summary}"
+    );
 
     let on_node = alert(&[("alertname", "LoopwatchLoop"), ("kind", "Node")]);
     assert_eq!(on_node["labels"].get("namespace"), None);
-    let description = text(&on_node["annotations"]["description"]);
-    assert!(description.contains(r#"Writers: _!here_{{1}}"\,tuner."#), "{description}");
+    let summary = text(&on_node["annotations"]["summary"]);
+    assert!(
+        summary.contains(r#"_!here_{{1}}"\"#) && !on_node["annotations"].to_string().contains('<'),
+        "{on_node}"
+    );
 
     wait_until("both replicas to report both loops", || {
         monitoring.query(r#"loopwatch_finding{job="loopwatch"}"#).len() == 4
@@ -113,7 +118,7 @@ fn promtool_accepts_the_metrics() {
 }
 
 /// Does the Prometheus operator's part, from the objects that the server holds.
-fn start_monitoring(plane: &ControlPlane, replicas: &[Loopwatch]) -> Monitoring {
+pub(crate) fn start_monitoring(plane: &ControlPlane, replicas: &[Loopwatch]) -> Monitoring {
     let kinds = "services,deployments,servicemonitors,prometheusrules";
     let objects = objects_in(plane, "loopwatch", kinds);
     let [service, deployment, monitor, rule] =

@@ -25,7 +25,7 @@ fn a_runbook_link_is_absolute_or_the_users_own() {
         (json!({"pageUrl": PAGE, "alerts": {"runbookUrl": "docs/alerts.md"}}), Some(&served)),
         (json!({"pageUrl": PAGE, "alerts": own}), Some("https://wiki.example/a")),
         (json!({"alerts": {"runbookUrl": "/wiki/alerts"}}), Some("/wiki/alerts")),
-        (json!({"page": false}), None),
+        (json!({}), None),
     ] {
         let annotations = annotations_of("LoopwatchLoop", &rules_for(values.clone()));
         let expected = json!(runbook.map(|it| format!("{it}#loopwatchloop")));
@@ -100,7 +100,7 @@ fn each_table_of_objects_links_its_rows_by_columns_that_it_has() {
         }
         linked += 1;
     }
-    assert_eq!(linked, 4);
+    assert_eq!(linked, 5);
 }
 
 #[test]

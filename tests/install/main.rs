@@ -13,6 +13,7 @@ mod paging;
 mod pod;
 mod programs;
 mod release;
+mod routing;
 mod rules;
 #[expect(dead_code, reason = "the cluster tests use more of it than these do")]
 #[path = "../support/mod.rs"]

@@ -16,6 +16,9 @@ use crate::{
     support::{control_plane::ControlPlane, free_port, process::Process, wait_until},
 };
 
+/// Each has a receiver of its own.
+const TEAMS: [&str; 3] = ["payments", "content", "platform"];
+
 pub(crate) struct Monitoring {
     prometheus: String,
     delivered: Arc<Mutex<Vec<Value>>>,
@@ -68,12 +71,18 @@ impl Monitoring {
         let inbox = delivered.clone();
         let webhook = serve(move |body| {
             let message: Value = serde_json::from_slice(body).unwrap();
-            inbox.lock().unwrap().extend_from_slice(items(&message["alerts"]));
+            for mut alert in items(&message["alerts"]).to_vec() {
+                alert["receiver"] = message["receiver"].clone();
+                inbox.lock().unwrap().push(alert);
+            }
             ""
         });
+        let receiver = |name| json!({"name": name, "webhook_configs": [{"url": format!("http://{webhook}/")}]});
+        let routes =
+            TEAMS.map(|name| json!({"matchers": [format!("team={name}")], "receiver": name}));
         let routing = json!({
-            "route": {"receiver": "team", "group_by": ["..."], "group_wait": "0s"},
-            "receivers": [{"name": "team", "webhook_configs": [{"url": format!("http://{webhook}/")}]}],
+            "route": {"receiver": "default", "group_by": ["..."], "group_wait": "0s", "routes": routes},
+            "receivers": Vec::from_iter(TEAMS.into_iter().chain(["default"]).map(receiver)),
         });
         // Without the empty address, it would listen for peers on every interface.
         let flags = ["--cluster.listen-address=", "--storage.path", &in_folder("notifications")];
@@ -108,7 +117,7 @@ impl Monitoring {
         items(&self.ask("query", &[("query", expression)])["result"]).to_vec()
     }
 
-    /// The last alert that the webhook got with these labels.
+    /// The last alert that the webhook got with these labels, and its `receiver`.
     pub(crate) fn delivered(&self, labels: &[(&str, &str)]) -> Option<Value> {
         let matches = |alert: &&Value| labels.iter().all(|(k, v)| alert["labels"][k] == *v);
         self.delivered.lock().unwrap().iter().rfind(matches).cloned()

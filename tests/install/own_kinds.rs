@@ -105,8 +105,7 @@ fn the_role_that_check_prints_is_the_one_step_that_covers_the_rest() {
     let (plane, account) = (start(), "plain:plain-loopwatch");
     install(&plane, "plain", &json!({"rbac": {"customResources": false}}));
     let before = check(&plane, account, &[]);
-    let (found, remedy) =
-        before.stdout.split_once("This permits the rest:\n").expect(&before.stderr);
+    let (found, remedy) = before.stdout.split_once("This permits the rest.").expect(&before.stderr);
     let (covered, uncovered) = found.split_once("Not permitted\n").unwrap();
     assert!(
         before.code == 1
@@ -116,9 +115,17 @@ fn the_role_that_check_prints_is_the_one_step_that_covers_the_rest() {
     assert!(!remedy.contains("secrets"), "{remedy}");
 
     let role = plane.file("role.yaml");
-    fs::write(&role, remedy).unwrap();
+    fs::write(&role, &before.stdout).unwrap();
     kubectl(&plane, &["apply", "-f", role.to_str().unwrap()]);
     wait_until("the role", || check(&plane, account, &[]).code == 0);
+
+    let local = ["-n", "plain,default", "--resources", "cm"];
+    fs::write(&role, check(&plane, "plain:new", &local).stdout).unwrap();
+    assert_eq!(
+        kubectl(&plane, &["apply", "-f", role.to_str().unwrap()]).matches("role.rbac").count(),
+        2
+    );
+    wait_until("the Roles", || check(&plane, "plain:new", &local).code == 0);
 
     let elsewhere = check(&plane, account, &["-n", "shpo", "--resources", "cm,a.example.org"]);
     assert_eq!(elsewhere.code, 1);

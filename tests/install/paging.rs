@@ -21,13 +21,25 @@ struct Loop {
     opens: usize,
     stops: usize,
     instance: &'static str,
+    team: &'static str,
     /// From when to when the replica is not scraped.
     down: (usize, usize),
 }
 
 fn fight(name: &str, period: usize, opens: usize, stops: usize) -> Loop {
     let (name, kind, pattern) = (name.into(), "Widget", "fight");
-    Loop { name, kind, pattern, harm: 2, period, opens, stops, instance: "a", down: (0, 0) }
+    Loop {
+        name,
+        kind,
+        pattern,
+        harm: 2,
+        period,
+        opens,
+        stops,
+        instance: "a",
+        team: "",
+        down: (0, 0),
+    }
 }
 
 /// Alike loops on `count` objects.
@@ -65,7 +77,7 @@ fn scrapes(loops: &[Loop]) -> Vec<Value> {
             open.rev().max_by_key(|other| other.harm).is_some_and(|lead| lead.name == *name)
         };
         add("loopwatch_finding", r#"managers="op""#, &|now| it.last_repeat(now).and(Some(1)));
-        add("loopwatch_finding_harm", r#"incident="i""#, &|now| {
+        add("loopwatch_finding_harm", &format!(r#"incident="i", team="{}""#, it.team), &|now| {
             it.last_repeat(now).and(Some(it.harm))
         });
         add("loopwatch_incident_rank", r#"incident="i", managers="op""#, &|now| {
@@ -245,4 +257,21 @@ fn without_the_alert_for_a_storm_its_loops_speak_for_themselves() {
     let loops = storm(6, |_| fight("", 1, 0, END));
     let alerts = json!({"disabled": ["LoopwatchStorm"]});
     assert_fires_with(&alerts, &loops, &[("Loop", "member-0", 120, END)]);
+}
+
+#[test]
+fn a_storm_goes_to_a_team_only_if_it_has_always_been_that_teams_alone() {
+    let assert_paged = |loops: &[Loop], team: &str| {
+        let paged = json!({
+            "expr": format!(r#"count by (alertname, team) (count_over_time(ALERTS{{kind!=""}}[{END}s]))"#),
+            "eval_time": format!("{END}s"),
+            "exp_samples": [{"labels": format!(r#"{{alertname="LoopwatchStorm", {team}}}"#), "value": 1}],
+        });
+        let test = json!({"interval": format!("{STEP}s"), "input_series": scrapes(loops), "promql_expr_test": [paged]});
+        assert_passes(&test, &rules_for(json!({})));
+    };
+    let of_shop = Loop { team: "shop", ..fight("", 1, 0, END) };
+    assert_paged(&storm(6, |_| of_shop.clone()), r#"team="shop""#);
+    let fixed = Loop { team: "blog", ..fight("", 1, 0, HOUR) };
+    assert_paged(&storm(7, |n| if n == 6 { fixed.clone() } else { of_shop.clone() }), "");
 }

@@ -69,6 +69,10 @@ pub(crate) fn run_deployment(plane: &ControlPlane, namespace: &str) -> Loopwatch
     let mut args: Vec<String> = items(&container["args"]).iter().map(|a| text(a).into()).collect();
     assert_eq!(args.drain(..2).collect::<Vec<_>>(), ["run", "--listen=:8080"]);
     assert_eq!(container["ports"][0]["containerPort"], 8080);
+    let variable = &container["env"][0];
+    assert_eq!(variable["valueFrom"]["fieldRef"]["fieldPath"], "metadata.namespace");
+    let reference = format!("$({})", text(&variable["name"]));
+    args.iter_mut().for_each(|arg| *arg = arg.replace(&reference, namespace));
 
     for (volume, mount) in items(&pod["volumes"]).iter().zip(items(&container["volumeMounts"])) {
         assert_eq!(volume["name"], mount["name"]);

@@ -65,14 +65,14 @@ fn the_chart_changes_severities_labels_and_links() {
         *value = format!("own-{name}").into();
     }
     let alerts = json!({
-        "severity": severity, "labels": {"team": "platform"}, "runbookUrl": "https://wiki.example/a",
+        "severity": severity, "labels": {"tier": "platform"}, "runbookUrl": "https://wiki.example/a",
         "unstoredWrites": {"enabled": true},
     });
     let rules_with = |alerts: &Value| files::rules_in(&rules_for(json!({"alerts": alerts})));
     let rules = rules_with(&alerts);
     let mut severities = String::new();
     for alert in rules.iter().filter(|rule| rule["alert"].is_string()) {
-        assert_eq!(alert["labels"]["team"], "platform");
+        assert_eq!(alert["labels"]["tier"], "platform");
         assert!(text(&alert["annotations"]["runbook_url"]).starts_with("https://wiki.example/a#"));
         severities += text(&alert["labels"]["severity"]);
     }

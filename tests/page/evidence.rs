@@ -35,6 +35,8 @@ fn hidden_values_of_one_length_are_told_apart_and_each_write_has_its_diff() {
         user.clicks(".marks .mark:nth-of-type(2) input");
         assert!(user.text(".diff p").starts_with("left: updated, 2026-12-01 10:06:00.000"));
         assert!(!user.value_of("document.documentElement.outerHTML").contains("db://"));
+        assert_eq!(user.texts(".hidden").len(), 1);
+        assert!(user.text(".summary + .hidden").contains("the same letter means the same value"));
     });
 }
 
@@ -72,19 +74,21 @@ fn each_time_is_named_with_its_zone_and_age_and_the_fix_can_be_copied() {
         user.browser.devtools("Page.addScriptToEvaluateOnNewDocument", clock);
         user.open(&report);
         let times = [
-            "First write 2026-12-01 10:00:14 GMT+1 (33m ago)",
+            "Since 2026-12-01 10:00:14 GMT+1 (33m ago)",
             "Opened 2026-12-01 10:05:06 GMT+1 (28m ago)",
             "Last write 2026-12-01 10:20:45 GMT+1 (12m ago)",
         ];
         assert_eq!(user.texts(".milestones dl > div"), times);
         assert_eq!(user.texts(".lane"), ["argocd-controller", "kube-controller-manager"]);
         assert_eq!(user.texts(".marks .mark").concat(), "252525252525252");
-        assert_eq!(user.text(".share"), "25% of all writes");
+        assert!(user.text(".load").contains("23 writes an hour (25% of all)"));
 
         user.activates("button", "Copy fix");
         user.sees("[role=status]", "Copied");
         let copied = user.value_of("navigator.clipboard.readText()");
-        assert!(copied.starts_with("spec:\n  ignoreDifferences:\n  - group: apps\n"), "{copied}");
+        let (risk, setting) = copied.split_once('\n').unwrap();
+        assert!(risk.starts_with("# Risk: Git then sets this field only"), "{copied}");
+        assert!(setting.starts_with("spec:\n  ignoreDifferences:\n  - group: apps\n"), "{copied}");
         assert!(copied.ends_with("    - RespectIgnoreDifferences=true\n"), "{copied}");
     });
 }
@@ -99,7 +103,7 @@ fn only_a_file_or_one_command_can_be_copied() {
     each(&users(), |user| {
         let copied_from = |report: &Report| {
             user.open(report);
-            assert_eq!(user.texts(".cause button"), ["Copy command"]);
+            assert_eq!(user.texts(".cause .buttons button"), ["Copy command"]);
             user.activates(".cause button", "Copy command");
             user.sees("[role=status]", "Copied");
             user.check_legibility();
@@ -192,7 +196,7 @@ fn why_busy_objects_are_healthy_is_one_step_away() {
     each(&users(), |user| {
         user.open(&report);
         assert_eq!(user.text(".counts"), "No open incident");
-        user.activates("nav a", "Busy but healthy");
+        user.activates("nav a", "Activity");
         user.sees(".why li", "is a leader election record");
         assert!(user.text(".why li p").starts_with("healthy: "));
     });
@@ -207,7 +211,7 @@ fn a_loop_of_reads_has_its_cost_and_its_client_is_listed() {
         user.sees("main", "cache discovery");
         user.sees(".milestones", "Last read");
         user.check_legibility();
-        user.activates("nav a", "Busy but healthy");
+        user.activates("nav a", "Activity");
         user.sees(".clients li", "grafana-operator");
         user.check_legibility();
     });

@@ -33,6 +33,14 @@ fn it_leads_with_what_it_cannot_see_and_since_when() {
         wait_until("the lists", || user.texts(".blind").is_empty());
         user.activates("summary", "Which resources");
         assert!(user.text(".names").contains("deployments.apps"));
+        assert!(
+            user.text("h1").contains("Kubernetes v1.34.3") && user.texts(".snapshot").is_empty()
+        );
+        user.sees(".scope", "2 resources in all namespaces of local.");
+        user.sees(".scope li", "Secrets were not watched");
+        user.activates("summary", "Their names");
+        assert_eq!(user.text(".scope .names"), "configmaps, services");
+        assert_eq!(user.texts(".limits .command + button"), ["Copy"]);
         assert_eq!(user.text(".counts"), "No open incident in what could be seen");
     });
 
@@ -45,15 +53,13 @@ fn it_leads_with_what_it_cannot_see_and_since_when() {
             ".blind li",
             "Loops in configmaps and services cannot be seen now: the API server cannot be reached",
         );
+        assert!(user.text("body").contains(" Incidents Activity Not everything can be seen"));
         assert!(
-            user.text("body")
-                .starts_with("loopwatch Incidents Busy but healthy Not everything can be seen")
+            user.text(".blind li").contains(" GMT+1 (")
+                && !user.text(".blind").contains("os error")
         );
-        assert!(user.text(".blind li").contains(" GMT+1 ("));
         assert_eq!(user.text(".counts"), "No open incident in what could be seen");
-        assert!(
-            user.value_of("document.title").starts_with("loopwatch: not everything can be seen")
-        );
+        assert!(user.value_of("document.title").contains("not everything can be seen"));
         let since = blind_since(user).as_millisecond();
         assert!(
             (stopped_at.as_millisecond() - 100..=Timestamp::now().as_millisecond())

@@ -10,7 +10,7 @@ use crate::{
 
 /// 27 slow fights, each between writers of its own, in three namespaces. Then a `noop`, a fight that
 /// has stopped, and a fight over replicas.
-fn thirty_findings() -> Report {
+pub(crate) fn thirty_findings() -> Report {
     let mut objects = Vec::from_iter((0..27).map(|n| {
         let home = json!({"metadata": {"namespace": format!("team-{}", n % 3)}});
         let mut map = Object::new("v1", "ConfigMap", &format!("map-{n}"), "helm", home);
@@ -70,7 +70,7 @@ fn the_overview_has_the_worst_first_and_can_be_searched_and_filtered() {
         user.tabs_to("[name=state]", "");
         user.types(DOWN);
         assert_eq!(names(), ["fight on ConfigMap shop/fixed"]);
-        assert!(user.text(".since").starts_with("closed 2026-12-01 10:12:00 GMT+1 ("));
+        assert!(user.text(".since").contains(" · closed "));
         user.open(format!("{report}#?pattern=noop&state=open"));
         assert_eq!(names(), ["noop on Service shop/idle"]);
     });
@@ -127,7 +127,7 @@ fn going_back_from_an_incident_leads_to_its_row() {
 }
 
 /// 130 objects in one fight, of which the first has stopped and the second has stopped and come back.
-fn storm() -> String {
+pub(crate) fn storm() -> String {
     let maps = Vec::from_iter((0..130).map(|n| {
         let mut map = Object::named("v1", "ConfigMap", &format!("map-{n:03}"));
         let spells = match n {
@@ -152,7 +152,7 @@ fn a_storm_counts_each_object_once_and_gives_each_member_in_full() {
         user.open(&report);
         user.activates("a.name", "fight on 129 ConfigMap objects");
         user.sees(".members h2", "129 open findings on 129 objects · 1 closed finding on 1 object");
-        assert!(user.text(".card .share").ends_with("% of all writes"));
+        assert!(user.text(".card .load").contains("% of all)"));
         assert_eq!((user.texts(".members summary").len(), user.texts(".timeline").len()), (50, 1));
         user.activates("button.more", "80 are left");
         assert_eq!(user.texts(".members summary").len(), 100);
@@ -184,7 +184,7 @@ fn the_link_of_an_alert_or_a_dashboard_row_leads_to_the_incident() {
         ));
         assert_eq!(user.text(".title"), "warning fight on 129 ConfigMap objects");
         assert_eq!(
-            user.text(".members li:first-child [open] > summary"),
+            user.text(".members li:first-child [open] > summary .name"),
             "fight on ConfigMap shop/map-001"
         );
         user.sees(".member .facts", "Open before 2026-12-01 10:05:00 GMT+1");

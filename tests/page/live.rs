@@ -57,7 +57,8 @@ fn place_selection_filters_and_open_sections_stay_through_refreshes() {
     each(&users, |user| user.sees(".blind", "cannot be seen now"));
     for (user, (seen, top)) in users.iter().zip(before) {
         assert_eq!(snapshot(user), seen);
-        assert!((top_of(user, second) - top).abs() <= 2);
+        let now = top_of(user, second);
+        assert!((now - top).abs() <= 2, "from {top} to {now}");
         assert_eq!(
             user.value_of("window.isTheSameDocument && document.querySelector('[name=q]').value"),
             "map"
@@ -137,15 +138,21 @@ fn a_link_outlives_a_reload_a_restart_and_the_fix() {
     let opened_at = opened(sender);
 
     loopwatch.process.terminate();
-    each(&users, |user| user.sees(".blind", "loopwatch has not answered"));
+    each(&users, |user| {
+        user.sees(
+            ".blind",
+            "It cannot be reached. If you use kubectl port-forward, start that again.",
+        );
+        assert!(!user.text(".blind").contains("fetch"));
+    });
     let mut loopwatch = cluster.loopwatch(&cluster.admin(), ONLY_MAPS);
     each(&users, |user| wait_until("loopwatch to answer", || user.texts(".blind").is_empty()));
 
     cluster.end_fight("db-settings");
     let is_closed = |user: &User| {
-        user.sees(".title", "Closed: fight on ConfigMap shop/db-settings");
-        assert_eq!(user.texts(".milestones dt"), ["First write", "Opened", "Last write", "Closed"]);
-        assert!(user.text(".facts").contains("Why it closed no repeat for"));
+        user.sees(".title", "closed fight on ConfigMap shop/db-settings");
+        assert_eq!(user.texts(".milestones dt")[1..], ["Opened", "Last write", "Closed"]);
+        assert!(user.text(".ending").starts_with("Closed: no repeat for"));
         assert_eq!(
             user.text(".counts"),
             "1 open incident · 1 finding on 1 object · 1 closed finding"
@@ -161,7 +168,7 @@ fn a_link_outlives_a_reload_a_restart_and_the_fix() {
         user.activates("nav a", "Incidents");
         user.sees(".past .name", "db-settings");
         assert_eq!(user.texts("main h2"), ["Open, the worst first", "Closed, the latest first"]);
-        assert_eq!(user.value_of("document.title"), "loopwatch: 1 open incident");
+        assert_eq!(user.value_of("document.title"), "1 open incident · local · loopwatch");
     });
 
     cluster.start_fight("db-settings");

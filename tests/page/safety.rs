@@ -42,7 +42,10 @@ fn hostile_names_stay_text_live_and_in_a_scan() {
             user.sees(".title", &format!("fight on ClusterRole {NAME}"));
             assert_eq!(user.texts(".lane"), WRITERS);
             assert_eq!(user.texts(".legend li"), [r#"a "payments""#, r#"b "search""#]);
-            assert_eq!(user.value_of("document.title"), "loopwatch: 1 open incident");
+            assert!(
+                user.value_of("document.title")
+                    .contains(&format!("fight on ClusterRole {NAME} · "))
+            );
             assert_eq!(user.value_of("[document.scripts.length, document.images.length]"), "2,0");
             let loaded = "performance.getEntriesByType('resource').filter(it => !it.name.includes('/page.json'))";
             assert_eq!(user.value_of(&format!("{loaded}.length")), "0");

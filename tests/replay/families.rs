@@ -66,7 +66,7 @@ fn the_finding_is_on_the_topmost_owner_and_says_where_that_is_declared() {
     );
     assert_eq!(
         finding["summary"],
-        "kube-controller-manager keeps creating Pods for ReplicaSet thing, and kubelet fails them (OutOfcpu), 30 times, about every 5s; 20 are left lying."
+        "kube-controller-manager keeps creating Pods for ReplicaSet thing, and kubelet fails them (OutOfcpu), 30 times, about every 5s; 20 are left over."
     );
 }
 

@@ -159,7 +159,9 @@ fn kubectls_own_output_is_read_and_what_it_lacks_is_said() {
     ];
     for form in forms {
         let run = replay(events("").iter().map(form).collect::<String>());
-        assert_eq!(run.findings(), findings_in(&recordings::text("pipecd-hpa-order")));
+        let mut expected = findings_in(&recordings::text("pipecd-hpa-order"));
+        expected[0]["start_is_known"] = false.into();
+        assert_eq!(run.findings(), expected);
         assert!(run.stderr.contains("events have no times"), "{}", run.stderr);
         let bare = replay(events("managedFields").iter().map(form).collect::<String>());
         assert!(bare.code == 2 && bare.stderr.contains("--show-managed-fields"), "{}", bare.stderr);

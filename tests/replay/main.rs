@@ -1,6 +1,7 @@
 //! The verdicts of `loopwatch replay`, on recordings and on scripted scenes, and of `lint`. No server is needed.
 
 mod audit;
+mod beginnings;
 mod causes;
 mod copying;
 mod exports;
@@ -27,6 +28,7 @@ mod scene;
 mod settings;
 mod silences;
 mod skipped;
+mod tickets;
 mod timeline;
 mod unstored;
 mod variations;

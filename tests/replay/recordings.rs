@@ -96,7 +96,7 @@ fn the_replica_fight_reads_as_documented() {
     let finding = &findings_in(&text("replicas-gitops"))[0];
     assert_eq!(
         finding["summary"],
-        "argocd-controller sets spec.replicas to 2 and kube-controller-manager (HPA search) to 5, 8 times, about every 5m."
+        "argocd-controller sets spec.replicas to 2 and kube-controller-manager (HPA search) to 5, 8 times in 21m, lately about every 5m."
     );
     assert_eq!((&finding["period_seconds"], &finding["closed_at"]), (&313.into(), &Value::Null));
     let report = loopwatch(&["replay", &path("replicas-gitops")], b"").stdout;

@@ -205,7 +205,13 @@ pub(crate) fn kubelet(api: &Api, app: &str, status: Value, pause: Duration) -> A
 /// Every pod of the Deployment `uploads` is evicted, and its ReplicaSet makes another.
 pub(crate) fn evictions(api: &Api, pause: Duration) -> Actor {
     api.create("helm", &deployment("uploads", 1)).unwrap();
-    kubelet(api, "uploads", json!({"phase": "Failed", "reason": "Evicted"}), pause)
+    let message = "Container app exceeded its local ephemeral storage limit \"1Mi\". ";
+    kubelet(
+        api,
+        "uploads",
+        json!({"phase": "Failed", "reason": "Evicted", "message": message}),
+        pause,
+    )
 }
 
 /// The three loops over HPAs, and the rollouts. A server stores an unchanged write at most once a second.

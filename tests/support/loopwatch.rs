@@ -8,7 +8,7 @@ use std::{
 
 use regex::Regex;
 
-use super::{control_plane::ControlPlane, free_port, process::Process, wait_until};
+use super::{control_plane::ControlPlane, eventually, free_port, process::Process, wait_until};
 
 pub(crate) struct Loopwatch {
     pub(crate) process: Process,
@@ -101,6 +101,21 @@ impl Loopwatch {
 
     pub(crate) fn sum(&self, metric: &str, wanted: &[(&str, &str)]) -> u64 {
         self.series(metric, wanted).iter().map(|series| series.value).sum()
+    }
+
+    /// Waits for a line with these words, and runs the command in it. The result has single spaces.
+    #[track_caller]
+    pub(crate) fn story(&self, words: &str) -> String {
+        let line = eventually(words, || {
+            self.log_lines(words).into_iter().find(|it| it.contains(" More: "))
+        });
+        let (_, command) = line.rsplit_once("loopwatch show ").unwrap();
+        let run = run_to_end(
+            Path::new(""),
+            &Vec::from_iter(["show"].into_iter().chain(command.split(' '))),
+        );
+        assert_eq!(run.code, 0, "{}", run.stderr);
+        Vec::from_iter(run.stdout.split_whitespace()).join(" ")
     }
 
     pub(crate) fn log_lines(&self, containing: &str) -> Vec<String> {

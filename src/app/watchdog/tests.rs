@@ -270,7 +270,7 @@ fn a_pause_is_counted_and_ages_from_a_gap_into_a_note() {
     assert_eq!(harness.watchdog.live_report().rest.gaps.len(), 1);
 
     harness.run_until(harness.now.plus(Duration::from_mins(76)));
-    assert!(harness.notes()[0].ends_with("That last happened at 2026-12-01T09:11:04Z."));
+    assert!(harness.notes()[0].ends_with("That happened at 2026-12-01T09:11:04Z."));
     assert_eq!(harness.watchdog.live_report().rest.gaps, []);
 }
 

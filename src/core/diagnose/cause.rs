@@ -134,10 +134,13 @@ fn fitting(case: &Case<'_>) -> Vec<(Fit, Cause)> {
     let assess = |(code, _, rule): &(Code, _, Test)| {
         let Grounds { fit, evidence, fix } = rule(case)?;
         let mut fix = if fix.patch.is_some() { fix } else { fix.with(correction::of(*code, case)) };
+        let is_named = |command: &String| {
+            let is_in = |text: &String| text.contains(&format!("`{command}`"));
+            fix.command.as_ref() != Some(command) && (is_in(&evidence) || is_in(&fix.action))
+        };
         let checks =
             [case.kubectl("describe", ""), case.kubectl("get", " -o yaml"), case.explain()];
-        fix.check =
-            fix.check.or(checks.into_iter().find(|it| evidence.contains(&format!("`{it}`"))));
+        fix.check = checks.into_iter().find(is_named).or(fix.check);
         let certain = fit == Fit::Certain && !is_guesswork;
         Some((fit, Cause { code: *code, certain, evidence, fix }))
     };

@@ -25,6 +25,9 @@ impl Engine {
         let is_current = self.state.store.objects.is_current(object);
         if is_current.is_some() {
             self.state.has_relisted = true;
+            if !self.is_live {
+                self.sight.resume(at);
+            }
             // In a recording, the list of a kind whose objects are all new looks like their creation.
             let outage =
                 if self.is_live { Outage::Watch(object.id.kind.clone()) } else { Outage::Process };

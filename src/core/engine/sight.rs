@@ -18,6 +18,7 @@ const SLACK: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Sight {
+    /// When the process began, or last woke from a pause.
     began: Option<Time>,
     /// When each kind's last list was done.
     pub(super) watches: HashMap<Arc<Kind>, Time>,
@@ -29,6 +30,11 @@ impl Sight {
     pub(super) fn begin(&mut self, now: Time) {
         // A recording's first line, about the server, has no time.
         self.began = self.began.or(Some(now).filter(|now| *now != Time::default()));
+    }
+
+    /// Writes of any kind may have been missed up to now.
+    pub(super) fn resume(&mut self, now: Time) {
+        self.began = Some(now);
     }
 
     /// Whether a quiet time was seen before the loop's first write, or the object's creation was.

@@ -34,6 +34,7 @@ impl Engine {
             let was_stalled = self.is_live && passed >= STALL;
             if was_stalled {
                 self.state.evidence.outages.ended(Outage::Process, now);
+                self.sight.resume(now);
             }
             let mut ailing = Vec::from_iter(self.state.ailing_hpas().cloned());
             ailing.sort_unstable();

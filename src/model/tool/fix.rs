@@ -20,7 +20,7 @@ pub(crate) struct Fix {
     /// The one shell command that `action` names, ready to run. It is kept apart because text from
     /// the cluster can look like a command in a sentence.
     pub(crate) command: Option<String>,
-    /// The same for a command in the cause's evidence, which only reads.
+    /// The same for another command, which only reads. The cause's evidence may name it too.
     #[serde(default)]
     pub(crate) check: Option<String>,
     pub(crate) risk: String,

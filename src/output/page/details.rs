@@ -19,7 +19,7 @@ pub(super) fn of(report: &Report, Listed { entry, earlier, .. }: &Listed<'_>) ->
         "facts": wording::facts(entry),
         "causes": entry.diagnosis.causes.iter().map(cause).collect::<Value>(),
         "stopgap": entry.diagnosis.stopgap.as_ref().map(json::stopgap),
-        "ticket": markdown::ticket(report, entry, None),
+        "ticket": Vec::from_iter(markdown::ticket(report, entry, None).lines()),
     });
     if let Some(finding) = &entry.finding {
         value["seen"] = seen(finding, earlier);

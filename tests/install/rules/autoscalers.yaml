@@ -18,24 +18,27 @@ tests:
           - exp_labels: {severity: warning, cluster: eu, pattern: runaway, kind: HPA, namespace: shop, name: web}
             exp_annotations:
               summary: HPA shop/web keeps growing while its metrics are at or under target.
-              description: 'Likely cause: rollout-surge. The command "loopwatch hpa" shows the evidence and the fix.'
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerrunaway
+              description: |-
+                Possible cause: rollout-surge
+                First step: Find it in loopwatch's log, and run the command in that line.
       - eval_time: 2m
         alertname: LoopwatchAutoscalerStuck
         exp_alerts:
           - exp_labels: {severity: info, pattern: stuck, kind: HPA, namespace: shop, name: api}
             exp_annotations:
               summary: HPA shop/api stays well above the size that its metrics ask for.
-              description: 'Likely cause: missing-samples. The command "loopwatch hpa" shows the evidence and the fix.'
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerstuck
+              description: |-
+                Possible cause: missing-samples
+                First step: Find it in loopwatch's log, and run the command in that line.
       - eval_time: 2m
         alertname: LoopwatchAutoscalerBlind
         exp_alerts:
           - exp_labels: {severity: warning, pattern: blind, kind: HPA, namespace: shop, name: jobs}
             exp_annotations:
               summary: HPA shop/jobs cannot compute its size.
-              description: 'Likely cause: metric-unavailable. The command "loopwatch hpa" shows the evidence and the fix.'
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchautoscalerblind
+              description: |-
+                Possible cause: metric-unavailable
+                First step: Find it in loopwatch's log, and run the command in that line.
       - {eval_time: 5m, alertname: LoopwatchMetricsOutage}
       - {eval_time: 50m, alertname: LoopwatchAutoscalerRunaway}
       - {eval_time: 25m, alertname: LoopwatchAutoscalerStuck}
@@ -69,8 +72,10 @@ tests:
           - exp_labels: {severity: warning, cluster: eu}
             exp_annotations:
               summary: 6 autoscalers cannot read their metrics.
-              description: A metrics server or adapter is probably down. They cannot follow their load until it is back.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchmetricsoutage
+              description: |-
+                Harm: Their workloads do not follow their load.
+                Possible cause: A metrics server or adapter is down.
+                First step: Look for one that is not available in: kubectl get apiservices
       - {eval_time: 5m, alertname: LoopwatchStorm}
       - {eval_time: 5m, alertname: LoopwatchLoop}
     promql_expr_test:

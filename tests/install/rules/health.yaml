@@ -15,8 +15,9 @@ tests:
           - exp_labels: {severity: warning, cluster: us}
             exp_annotations: &down
               summary: loopwatch is down.
-              description: Prometheus cannot scrape any replica of loopwatch, so update loops go unreported.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdown
+              description: |-
+                Harm: Prometheus cannot scrape any replica, so no loop is reported.
+                First step: Check its pods: kubectl get pods -A -l app.kubernetes.io/name=loopwatch
           - {exp_labels: {severity: warning, cluster: asia}, exp_annotations: *down}
 
   - name: a target that never loaded is down too
@@ -46,13 +47,15 @@ tests:
           - exp_labels: {severity: warning, cluster: eu}
             exp_annotations:
               summary: loopwatch cannot watch 1 of its resources.
-              description: Update loops on them go unreported. loopwatch's log names them and says why.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchblind
+              description: |-
+                Harm: The loops that this would show are not reported, and open findings do not close.
+                First step: Read why in its log: kubectl -n loopwatch logs -l app.kubernetes.io/name=loopwatch --tail=-1
           - exp_labels: {severity: warning, cluster: us}
             exp_annotations:
               summary: loopwatch cannot watch any of its resources.
-              description: Update loops on them go unreported. loopwatch's log names them and says why.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchblind
+              description: |-
+                Harm: The loops that this would show are not reported, and open findings do not close.
+                First step: Read why in its log: kubectl -n loopwatch logs -l app.kubernetes.io/name=loopwatch --tail=-1
 
   - name: a cap matters unless it is the top list's
     interval: 1m
@@ -61,15 +64,16 @@ tests:
       - {series: 'loopwatch_series_dropped{cluster="eu", instance="a", metric="loopwatch_writes_total"}', values: 0+0x20 3+0x20}
       - {series: 'loopwatch_series_dropped{cluster="eu", instance="b", metric="loopwatch_writes_total"}', values: 0+0x20 2+0x20}
     alert_rule_test:
-      - {eval_time: 20m, alertname: LoopwatchDroppingSeries}
+      - {eval_time: 20m, alertname: LoopwatchDegraded}
       - eval_time: 40m
-        alertname: LoopwatchDroppingSeries
+        alertname: LoopwatchDegraded
         exp_alerts:
-          - exp_labels: {severity: info, cluster: eu, metric: loopwatch_writes_total}
+          - exp_labels: {severity: info, cluster: eu, reason: series}
             exp_annotations:
-              summary: loopwatch_writes_total has reached its cap.
-              description: loopwatch is leaving out or merging 3 of its series.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingseries
+              summary: loopwatch has reached the cap on one of its metrics.
+              description: |-
+                Harm: Some loops may not be reported. This can wait for the morning.
+                First step: See which in the metric loopwatch_series_dropped.
 
   - name: lost evidence is reported for an hour, and one odd object is not
     interval: 1m
@@ -77,16 +81,17 @@ tests:
       - {series: 'loopwatch_limit_reached_total{cluster="eu", instance="a", limit="size"}', values: 0+1x90}
       - {series: 'loopwatch_limit_reached_total{cluster="eu", instance="a", limit="memory"}', values: 0+0x10 40+0x80}
     alert_rule_test:
-      - {eval_time: 10m, alertname: LoopwatchDroppingEvidence}
+      - {eval_time: 10m, alertname: LoopwatchDegraded}
       - eval_time: 60m
-        alertname: LoopwatchDroppingEvidence
+        alertname: LoopwatchDegraded
         exp_alerts:
-          - exp_labels: {severity: info, cluster: eu}
+          - exp_labels: {severity: info, cluster: eu, reason: memory}
             exp_annotations:
-              summary: loopwatch has reached its budget for evidence.
-              description: Update loops in the namespaces that change the most may go unreported.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingevidence
-      - {eval_time: 80m, alertname: LoopwatchDroppingEvidence}
+              summary: loopwatch has reached its memory budget.
+              description: |-
+                Harm: Some loops may not be reported. This can wait for the morning.
+                First step: Read why in its log: kubectl -n loopwatch logs -l app.kubernetes.io/name=loopwatch --tail=-1
+      - {eval_time: 80m, alertname: LoopwatchDegraded}
 
   - name: a source is silent when no replica hears it
     interval: 1m
@@ -95,15 +100,16 @@ tests:
       - {series: 'loopwatch_source_up{cluster="eu", instance="a", source="audit"}', values: 0+0x30}
       - {series: 'loopwatch_source_up{cluster="eu", instance="b", source="audit"}', values: 1+0x30}
     alert_rule_test:
-      - {eval_time: 20m, alertname: LoopwatchSourceSilent}
-      - eval_time: 25m
-        alertname: LoopwatchSourceSilent
+      - {eval_time: 20m, alertname: LoopwatchBlind}
+      - eval_time: 26m
+        alertname: LoopwatchBlind
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, source: admission}
             exp_annotations:
               summary: loopwatch hears nothing from its admission webhook.
-              description: Loops that no watch shows go unreported, and those that it has shown stay open.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchsourcesilent
+              description: |-
+                Harm: The loops that this would show are not reported, and open findings do not close.
+                First step: Read why in its log: kubectl -n loopwatch logs -l app.kubernetes.io/name=loopwatch --tail=-1
 
   - name: lasting drops are reported, and one flood or a port scan is not
     interval: 1m
@@ -112,15 +118,16 @@ tests:
       - {series: 'loopwatch_observations_dropped_total{cluster="eu", source="admission", reason="overload"}', values: 0+0x10 900+0x30}
       - {series: 'loopwatch_observations_dropped_total{cluster="eu", source="admission", reason="handshake"}', values: 0+5x40}
     alert_rule_test:
-      - {eval_time: 20m, alertname: LoopwatchDroppingObservations}
+      - {eval_time: 20m, alertname: LoopwatchDegraded}
       - eval_time: 30m
-        alertname: LoopwatchDroppingObservations
+        alertname: LoopwatchDegraded
         exp_alerts:
-          - exp_labels: {severity: info, cluster: eu, source: audit, reason: too-large}
+          - exp_labels: {severity: info, cluster: eu, reason: dropping}
             exp_annotations:
-              summary: loopwatch keeps dropping what its audit log sends.
-              description: The reason is too-large. loopwatch's log says what to change.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchdroppingobservations
+              summary: loopwatch keeps dropping what its audit log or admission webhook sends.
+              description: |-
+                Harm: Some loops may not be reported. This can wait for the morning.
+                First step: Read why in its log: kubectl -n loopwatch logs -l app.kubernetes.io/name=loopwatch --tail=-1
 
   - name: a kind that is served but forbidden gives one low alert, until any replica may watch it
     interval: 1m
@@ -129,16 +136,17 @@ tests:
       - {series: 'loopwatch_watch_forbidden{namespace="lw", service="lw", instance="b", group="example.com", resource="widgets"}', values: 1+0x20 stale}
       - {series: 'loopwatch_watch_up{namespace="lw", service="lw", instance="b", group="example.com", resource="widgets"}', values: _x21 1+0x9}
     alert_rule_test:
-      - {eval_time: 14m, alertname: LoopwatchForbidden}
+      - {eval_time: 14m, alertname: LoopwatchDegraded}
       - eval_time: 16m
-        alertname: LoopwatchForbidden
+        alertname: LoopwatchDegraded
         exp_alerts:
-          - exp_labels: {severity: info, namespace: lw, service: lw}
+          - exp_labels: {severity: info, namespace: lw, service: lw, reason: forbidden}
             exp_annotations:
               summary: loopwatch may not watch 1 of the resources that the cluster serves.
-              description: Slow update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
-      - {eval_time: 23m, alertname: LoopwatchForbidden}
+              description: |-
+                Harm: Some loops may not be reported. This can wait for the morning.
+                First step: Get the role that permits them from: loopwatch check
+      - {eval_time: 23m, alertname: LoopwatchDegraded}
 
   - name: so does a kind that is forbidden in one namespace, and watched in another
     interval: 1m
@@ -147,13 +155,14 @@ tests:
       - {series: 'loopwatch_watch_up{cluster="eu", instance="a", resource="pods"}', values: 1+0x30}
     alert_rule_test:
       - eval_time: 16m
-        alertname: LoopwatchForbidden
+        alertname: LoopwatchDegraded
         exp_alerts:
-          - exp_labels: {severity: info, cluster: eu}
+          - exp_labels: {severity: info, cluster: eu, reason: forbidden}
             exp_annotations:
               summary: loopwatch may not watch 1 of the resources that the cluster serves.
-              description: Slow update loops on them go unreported. The command "loopwatch check" names them, with the rule to add.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchforbidden
+              description: |-
+                Harm: Some loops may not be reported. This can wait for the morning.
+                First step: Get the role that permits them from: loopwatch check
 
   - name: saves that keep failing on any replica are reported, and one that failed is not
     interval: 1m
@@ -162,13 +171,14 @@ tests:
       - {series: 'loopwatch_state_save_failures_total{cluster="eu", instance="b"}', values: 0+0x50}
       - {series: 'loopwatch_state_save_failures_total{cluster="us", instance="c"}', values: 0+0x10 1+0x40}
     alert_rule_test:
-      - {eval_time: 20m, alertname: LoopwatchNotSaving}
+      - {eval_time: 20m, alertname: LoopwatchDegraded}
       - eval_time: 30m
-        alertname: LoopwatchNotSaving
+        alertname: LoopwatchDegraded
         exp_alerts:
-          - exp_labels: {severity: info, cluster: eu}
+          - exp_labels: {severity: info, cluster: eu, reason: not-saving}
             exp_annotations:
               summary: loopwatch cannot save its state file.
-              description: A restart would lose the findings and the evidence since the last save. loopwatch's log says why.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchnotsaving
-      - {eval_time: 40m, alertname: LoopwatchNotSaving}
+              description: |-
+                Harm: A restart would lose recent findings. This can wait for the morning.
+                First step: Read why in its log: kubectl -n loopwatch logs -l app.kubernetes.io/name=loopwatch --tail=-1
+      - {eval_time: 40m, alertname: LoopwatchDegraded}

@@ -16,9 +16,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, pattern: fight, group: apps, kind: Deployment, namespace: shop, name: search}
             exp_annotations:
-              summary: Deployment shop/search is in an update loop that keeps changing its size.
-              description: "fight on Deployment shop/search. Writers: argocd,hpa. Field: spec.replicas. Likely cause: replicas-in-manifest. loopwatch's log has the evidence and the fix."
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
+              summary: Deployment shop/search is in an update loop.
+              description: |-
+                Writer: argocd,hpa
+                Possible cause: replicas-in-manifest
+                First step: Find it in loopwatch's log, and run the command in that line.
       - {eval_time: 52m, alertname: LoopwatchLoop}
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertname="LoopwatchLoop", alertstate="firing"}[1h])
@@ -43,8 +45,9 @@ tests:
           - exp_labels: {severity: info, pattern: noop, kind: Node, name: <!here>}
             exp_annotations:
               summary: Node _!here_ is in an update loop.
-              description: "noop on Node _!here_. Writers: not recorded. Likely cause: needless-write. loopwatch's log has the evidence and the fix."
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
+              description: |-
+                Possible cause: needless-write
+                First step: Find it in loopwatch's log, and run the command in that line.
     promql_expr_test:
       - expr: sum(count_over_time(ALERTS{alertname="LoopwatchLoop", alertstate="firing"}[1h]))
         eval_time: 30m
@@ -109,9 +112,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: eu, pattern: noop, kind: HPA, managers: keda}
             exp_annotations:
-              summary: 6 HPA objects are in the same update loop.
-              description: "noop on 6 HPA objects. Writers: keda. Likely cause: order. The dashboard lists the objects, and loopwatch's log has the fix."
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchstorm
+              summary: 6 HPA objects are in the same update loop, written by keda.
+              description: |-
+                Writer: keda
+                Possible cause: order
+                First step: Find it in loopwatch's log, and run the command in that line.
+                Look for what they share, such as a controller, a template or an upgrade. The dashboard lists them.
     promql_expr_test:
       - expr: count(ALERTS{alertname="LoopwatchLoop"})
         eval_time: 9m
@@ -138,8 +144,10 @@ tests:
           - exp_labels: {severity: warning, pattern: spawn, group: apps, kind: Deployment, namespace: shop, name: web}
             exp_annotations:
               summary: Deployment shop/web keeps getting new pods or other objects that come to nothing.
-              description: "spawn on Deployment shop/web. Writers: kube-controller-manager,kubelet. Likely cause: evicted-pods. loopwatch's log says how they end, and has the fix."
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchspawn
+              description: |-
+                Writer: kube-controller-manager,kubelet
+                Possible cause: evicted-pods
+                First step: Find it in loopwatch's log, and run the command in that line.
       - {eval_time: 25m, alertname: LoopwatchSpawn}
     promql_expr_test:
       - {expr: 'count(ALERTS{alertstate="firing", alertname="LoopwatchSpawn"})', eval_time: 8m, exp_samples: [{value: 1}]}
@@ -156,26 +164,13 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, pattern: reads, kind: Pod, namespace: shop, name: "*"}
             exp_annotations:
-              summary: A client keeps reading Pod shop/* far more often than it changes.
-              description: "reads of Pod shop/*. Client: system:serviceaccount:ops:agent. Likely cause: repeated-list. loopwatch's log has the rate and the fix."
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchreads
+              summary: Pod shop/* is read far more often than it changes.
+              description: |-
+                Writer: system:serviceaccount:ops:agent
+                Possible cause: repeated-list
+                First step: Find it in loopwatch's log, and run the command in that line.
     promql_expr_test:
       - {expr: 'count(ALERTS{pattern="reads"})', eval_time: 8m, exp_samples: [{value: 1}]}
-
-  - name: the text goes by the harm, so a refused write to a pod template restarts no pods
-    interval: 1m
-    input_series:
-      - {series: 'loopwatch_finding{kind="Job", name="a", pattern="rejected", managers="ci", field="spec.template", cause="immutable-field"}', values: 1+0x10}
-      - {series: 'loopwatch_finding_harm{kind="Job", name="a", pattern="rejected", incident="i1"}', values: 1+0x10}
-    alert_rule_test:
-      - eval_time: 5m
-        alertname: LoopwatchLoop
-        exp_alerts:
-          - exp_labels: {severity: info, pattern: rejected, kind: Job, name: a}
-            exp_annotations:
-              summary: Job a is in an update loop.
-              description: "rejected on Job a. Writers: ci. Field: spec.template. Likely cause: immutable-field. loopwatch's log has the evidence and the fix."
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
 
   - name: an incident alerts once, through one finding, however its members come and go
     interval: 1m
@@ -197,9 +192,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, pattern: churn, kind: Widget, namespace: x, name: b}
             exp_annotations:
-              summary: Widget x/b is in an update loop with a write every few seconds.
-              description: "churn on Widget x/b. Writers: op. loopwatch's log has the evidence and the fix. This alert stands for all findings of incident i1, which the dashboard lists."
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchloop
+              summary: Widget x/b is in an update loop.
+              description: |-
+                Writer: op
+                First step: Find it in loopwatch's log, and run the command in that line.
+                More objects are in the same incident, i1. The dashboard lists them.
     promql_expr_test:
       - expr: sum by (name) (count_over_time(ALERTS{alertstate="firing", alertname="LoopwatchLoop"}[1h]))
         eval_time: 40m

@@ -18,8 +18,10 @@ tests:
           - exp_labels: {severity: warning, cluster: eu, group: apps, resource: deployments}
             exp_annotations:
               summary: Something keeps sending unchanged deployments.apps.
-              description: The API server accepts 5.0 updates a second that it does not store. No watch shows them, but the audit log names the writer and the object. For most kinds, so does the admission webhook.
-              runbook_url: http://127.0.0.1:8081/docs/alerts.md#loopwatchunstoredwrites
+              description: |-
+                Harm: The API server gets 5.0 updates a second that change nothing.
+                First step: Find the writer with: loopwatch top
+                A slow one shows only in the audit log or, for most kinds, through the admission webhook.
 
   - name: routine applies, dry runs, conflicts, stored writes and unwatched resources are quiet
     interval: 1m

@@ -104,8 +104,8 @@ interface Details {
   facts: [label: string, text: string][];
   causes: Cause[];
   stopgap: Stopgap | null;
-  /** Markdown. */
-  ticket: string;
+  /** Lines of Markdown. */
+  ticket: string[];
   /** A finding about a manifest has none. */
   seen?: Seen;
 }

@@ -111,7 +111,8 @@ export function selectedRange() {
  */
 export function keepingPlace(change) {
   const top = (/** @type {Element} */ element) => element.getBoundingClientRect().top;
-  const selected = selectedRange()?.startContainer.parentElement;
+  const start = selectedRange()?.startContainer;
+  const selected = start instanceof Element ? start : start?.parentElement;
   const visible = [0.3, 0.5, 0.7].map((y) =>
     document.elementFromPoint(innerWidth / 2, y * innerHeight),
   );

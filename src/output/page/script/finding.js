@@ -40,7 +40,7 @@ export function findingDetails(finding) {
 /** @param {Finding} finding */
 export function ticketButton(finding) {
   const ticket = detailsOf(finding)?.ticket;
-  return ticket && copyButton(`${finding.id} ticket`, "Copy as ticket", ticket);
+  return ticket && copyButton(`${finding.id} ticket`, "Copy as ticket", `${ticket.join("\n")}\n`);
 }
 
 /** @param {Seen} [seen] */

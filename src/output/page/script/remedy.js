@@ -22,7 +22,7 @@ export function causeAndFix(key, cause) {
     [
       "Fix",
       [
-        h("p", {}, prose(instruction, [], command)),
+        h("p", {}, prose(instruction, [check], command)),
         setting.length > 0 && snippet(setting.join("\n")),
       ],
     ],
