@@ -181,7 +181,10 @@ alerts:
     unstoredWrites: warning
     down: warning
     blind: warning
-    degraded: info
+    # These three are for LoopwatchDegraded.
+    forbidden: info
+    droppingSeries: info
+    droppingEvidence: info
   # Needs each API server scraped by itself. Behind a load balancer, their counters mix.
   unstoredWrites:
     enabled: false

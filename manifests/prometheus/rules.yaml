@@ -627,4 +627,5 @@ groups:
         or label_replace(count by (cluster, namespace, service) (rate(loopwatch_state_save_failures_total[5m]) > 0), "reason", "not-saving", "", "")
       for: 15m
       labels:
-        severity: info
+        severity: '{{ if eq $labels.reason "forbidden" }}info {{- else if eq $labels.reason
+          "series" }}info {{- else }}info{{ end }}'

@@ -64,7 +64,10 @@
     {{- end }}
   for: 15m
   labels:
-    severity: {{ $severity.degraded | default "info" | quote }}
+    severity: >-
+      <% if eq $labels.reason "forbidden" %>{{ $severity.forbidden | default "info" }}
+      <%- else if eq $labels.reason "series" %>{{ $severity.droppingSeries }}
+      <%- else %>{{ $severity.droppingEvidence }}<% end %>
   annotations:
     summary: >-
       loopwatch
