@@ -53,7 +53,7 @@ spec:
         record: loopwatch:finding:incident
       - expr: |
           topk by (cluster, namespace, group, kind, name, pattern) (1,
-            loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left (team) loopwatch:finding:incident
+            loopwatch:loop:open * on (cluster, namespace, group, kind, name, pattern) group_left (team) topk by (cluster, namespace, group, kind, name, pattern) (1, loopwatch:finding:incident)
           )
         record: loopwatch:loop:harm
       - expr: |
@@ -80,7 +80,7 @@ spec:
           unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:last_repeat <= loopwatch:loop:last_repeat offset 1s unless on (cluster, namespace, group, kind, name, pattern) loopwatch:storm:repeated)
         record: loopwatch:storm:repeated
       - expr: |
-          20 + (7 * group by (cluster, group, kind, pattern, managers, incident) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects) * on (cluster, namespace, group, kind, name, pattern) group_left (incident) loopwatch:finding:incident)) or
+          20 + (7 * group by (cluster, group, kind, pattern, managers, incident) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects) * on (cluster, namespace, group, kind, name, pattern) group_left (incident) topk by (cluster, namespace, group, kind, name, pattern) (1, loopwatch:finding:incident))) or
           20 + (loopwatch:finding:incident{pattern="spawn"}) or
           20 + (loopwatch:finding:incident{pattern="reads"}) or
           20 + (loopwatch:finding:incident{pattern!~"reads|spawn|runaway|stuck|blind"} == 5) or
@@ -98,7 +98,7 @@ spec:
             (0.25 + loopwatch:finding:weight and ignoring (incident, team) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight)
             and ignoring (incident, team) (
               max by (cluster, namespace, group, kind, name, pattern) (loopwatch_finding)
-              unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
+              unless on (cluster, namespace, group, kind, name, pattern) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects) unless on (cluster, namespace, group, kind, name, pattern) loopwatch:finding:incident{team!=""})
               or max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
             )
           )
@@ -108,7 +108,7 @@ spec:
             (
               0.5 + (0.25 + loopwatch:finding:weight and ignoring (incident, team) (max by (cluster, namespace, group, kind, name, pattern) (loopwatch_incident_rank) or max by (cluster, group, kind, pattern, managers) (loopwatch_incident_rank)) or loopwatch:finding:weight) and ignoring (incident, team) loopwatch:incident:lead
               unless floor(loopwatch:finding:weight / 10) < floor(loopwatch:incident:lead / 10)
-              unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) count by (cluster, group, kind, pattern, managers, cause) (loopwatch:storm:repeated) >= 6)
+              unless on (cluster, namespace, group, kind, name, pattern) ((loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) count by (cluster, group, kind, pattern, managers, cause) (loopwatch:storm:repeated) >= 6) unless on (cluster, namespace, group, kind, name, pattern) loopwatch:finding:incident{team!=""})
             )
             or loopwatch:incident:first{pattern=~"runaway|stuck|blind"}
             or loopwatch:incident:first and ignoring (incident, team) (
@@ -145,7 +145,7 @@ spec:
             {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
             {{ end }}
             {{- with $labels.cause }}Possible cause: {{ . }}
-            {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+            {{ end }}First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show{{ end }}
             {{- with $labels.incident }}
             More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
           summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
@@ -155,13 +155,13 @@ spec:
           (
             loopwatch:loop:harm{pattern!~"reads|spawn"}
             unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) topk by (cluster, namespace, group, kind, name, pattern) (1,
             0 * loopwatch:finding:incident
             and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
             or on (cluster, namespace, group, kind, name, pattern)
             0 * max without (incident) (loopwatch:finding:incident)
             or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern!~"reads|spawn"})
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) topk by (cluster, namespace, group, kind, name, pattern) (1,
             loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern!~"reads|spawn"})
           )
         labels:
@@ -212,7 +212,7 @@ spec:
             {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
             {{ end }}
             {{- with $labels.cause }}Possible cause: {{ . }}
-            {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+            {{ end }}First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show{{ end }}
             {{- with $labels.incident }}
             More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
           summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
@@ -223,13 +223,13 @@ spec:
           (
             loopwatch:loop:harm{pattern="spawn"}
             unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) topk by (cluster, namespace, group, kind, name, pattern) (1,
             0 * loopwatch:finding:incident
             and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
             or on (cluster, namespace, group, kind, name, pattern)
             0 * max without (incident) (loopwatch:finding:incident)
             or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern="spawn"})
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) topk by (cluster, namespace, group, kind, name, pattern) (1,
             loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern="spawn"})
           )
         labels:
@@ -278,7 +278,7 @@ spec:
             {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
             {{ end }}
             {{- with $labels.cause }}Possible cause: {{ . }}
-            {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+            {{ end }}First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show{{ end }}
             {{- with $labels.incident }}
             More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
           summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
@@ -289,13 +289,13 @@ spec:
           (
             loopwatch:loop:harm{pattern="reads"}
             unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) topk by (cluster, namespace, group, kind, name, pattern) (1,
             0 * loopwatch:finding:incident
             and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
             or on (cluster, namespace, group, kind, name, pattern)
             0 * max without (incident) (loopwatch:finding:incident)
             or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern="reads"})
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) topk by (cluster, namespace, group, kind, name, pattern) (1,
             loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:loop:harm{pattern="reads"})
           )
         labels:
@@ -316,17 +316,6 @@ spec:
           what: ""
           why: ""
           writer: ""
-      - expr: |
-          0 * count by (cluster, group, kind, pattern, managers, team) ((0 * max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) + on (cluster, namespace, group, kind, name, pattern) group_left (team) loopwatch:finding:incident)
-          unless on (cluster, group, kind, pattern, managers) (count by (cluster, group, kind, pattern, managers) (count by (cluster, group, kind, pattern, managers, team) ((0 * max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) + on (cluster, namespace, group, kind, name, pattern) group_left (team) loopwatch:finding:incident)) > 1 or loopwatch:storm:team{team=""})
-          or on (cluster, group, kind, pattern, managers) 0 * max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
-        record: loopwatch:storm:team
-      - expr: |
-          topk by (cluster, group, kind, pattern, managers) (1,
-            (0 * max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) loopwatch:finding:text
-          )
-          or on (cluster, group, kind, pattern, managers) 0 * max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
-        record: loopwatch:storm:text
       - alert: LoopwatchStorm
         annotations:
           description: |-
@@ -356,15 +345,21 @@ spec:
             {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
             {{ end }}
             {{- with $labels.cause }}Possible cause: {{ . }}
-            {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+            {{ end }}First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show{{ end }}
             Look for what they share, such as a controller, a template or an upgrade. The dashboard lists them.
           summary: '{{ $value }} {{ $labels.kind }} objects are in the same update loop,
             written by {{ if $labels.managers }}{{ $labels.managers | reReplaceAll "[<>]"
             "_" }}{{ else }}an unrecorded writer{{ end }}.'
         expr: |
           topk by (cluster, group, kind, pattern, managers) (1, loopwatch:storm:objects)
-          + on (cluster, group, kind, pattern, managers) group_left (team) loopwatch:storm:team
-          + on (cluster, group, kind, pattern, managers) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) loopwatch:storm:text
+          + on (cluster, group, kind, pattern, managers) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+            topk by (cluster, group, kind, pattern, managers) (1,
+              0 * max without (field) (loopwatch:loop:open and on (cluster, group, kind, pattern, managers, cause) loopwatch:storm:objects)
+              + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk)
+              topk by (cluster, namespace, group, kind, name, pattern) (1, loopwatch:finding:text)
+            )
+            or on (cluster, group, kind, pattern, managers) 0 * max by (cluster, group, kind, pattern, managers) (loopwatch:storm:objects)
+          )
           and on (cluster, group, kind, pattern, managers) loopwatch:incident:lead{name=""}
         labels:
           cause: ""
@@ -424,7 +419,7 @@ spec:
             {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
             {{ end }}
             {{- with $labels.cause }}Possible cause: {{ . }}
-            {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+            {{ end }}First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show{{ end }}
             {{- with $labels.incident }}
             More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
           summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
@@ -435,13 +430,13 @@ spec:
           (
             loopwatch:autoscaler:open{pattern="runaway"}
             unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) topk by (cluster, namespace, group, kind, name, pattern) (1,
             0 * loopwatch:finding:incident
             and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
             or on (cluster, namespace, group, kind, name, pattern)
             0 * max without (incident) (loopwatch:finding:incident)
             or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="runaway"})
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) topk by (cluster, namespace, group, kind, name, pattern) (1,
             loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="runaway"})
           )
         for: 2m
@@ -489,7 +484,7 @@ spec:
             {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
             {{ end }}
             {{- with $labels.cause }}Possible cause: {{ . }}
-            {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+            {{ end }}First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show{{ end }}
             {{- with $labels.incident }}
             More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
           summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
@@ -500,13 +495,13 @@ spec:
           (
             loopwatch:autoscaler:open{pattern="stuck"}
             unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) topk by (cluster, namespace, group, kind, name, pattern) (1,
             0 * loopwatch:finding:incident
             and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
             or on (cluster, namespace, group, kind, name, pattern)
             0 * max without (incident) (loopwatch:finding:incident)
             or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="stuck"})
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) topk by (cluster, namespace, group, kind, name, pattern) (1,
             loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="stuck"})
           )
         for: 2m
@@ -554,7 +549,7 @@ spec:
             {{- if $labels.managers }}Writer: {{ $labels.managers | reReplaceAll "[<>]" "_" }}
             {{ end }}
             {{- with $labels.cause }}Possible cause: {{ . }}
-            {{ end }}First step: Find it in loopwatch's log, and run the command in that line.{{ end }}
+            {{ end }}First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show{{ end }}
             {{- with $labels.incident }}
             More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
           summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
@@ -564,13 +559,13 @@ spec:
           (
             loopwatch:autoscaler:open{pattern="blind"}
             unless on (cluster, namespace, group, kind, name, pattern) (loopwatch:finding:incident unless loopwatch:incident:lead)
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (incident, team) topk by (cluster, namespace, group, kind, name, pattern) (1,
             0 * loopwatch:finding:incident
             and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
             or on (cluster, namespace, group, kind, name, pattern)
             0 * max without (incident) (loopwatch:finding:incident)
             or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="blind"})
-          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) (
+          ) + on (cluster, namespace, group, kind, name, pattern) group_left (what, harm, writer, declared_in, changed_before, why, more, first_step, risk, undo, fix, fix_risk) topk by (cluster, namespace, group, kind, name, pattern) (1,
             loopwatch:finding:text or on (cluster, namespace, group, kind, name, pattern) 0 * max by (cluster, namespace, group, kind, name, pattern) (loopwatch:autoscaler:open{pattern="blind"})
           )
           unless on (cluster, pattern, cause) loopwatch:metrics_outage:autoscalers
@@ -644,19 +639,24 @@ spec:
       - alert: LoopwatchDegraded
         annotations:
           description: |-
-            Harm: {{ if eq $labels.reason "not-saving" }}A restart would lose recent findings{{ else }}Some loops may not be reported{{ end }}. This can wait for the morning.
-            {{ if eq $labels.reason "forbidden" }}First step: Get the role that permits them from: loopwatch check
+            Harm: {{ if eq $labels.reason "unfiltered" }}Every update in the cluster waits for loopwatch.
+            {{- else if eq $labels.reason "not-saving" }}A restart would lose recent findings. This can wait for the morning.
+            {{- else }}Some loops may not be reported. This can wait for the morning.{{ end }}
+            {{ if eq $labels.reason "forbidden" }}First step: Get the role that permits them from: kubectl -n {{ or $labels.namespace `loopwatch` }} exec deploy/{{ or $labels.service `loopwatch` }} -- /loopwatch check
+            {{- else if eq $labels.reason "unfiltered" }}First step: Restore the matchConditions of its ValidatingWebhookConfiguration, or delete that.
             {{- else if eq $labels.reason "series" }}First step: See which in the metric loopwatch_series_dropped.
             {{- else }}First step: Read why in its log: kubectl -n {{ or $labels.namespace `loopwatch` }} logs -l app.kubernetes.io/name=loopwatch --tail=-1{{ end }}
           summary: loopwatch {{- if eq $labels.reason "forbidden" }} may not watch {{
             $value }} of the resources that the cluster serves {{- else if eq $labels.reason
             "dropping" }} keeps dropping what its audit log or admission webhook sends
-            {{- else if eq $labels.reason "series" }} has reached the cap on one of its
-            metrics {{- else if eq $labels.reason "memory" }} has reached its memory budget
-            {{- else }} cannot save its state file{{ end }}.
+            {{- else if eq $labels.reason "unfiltered" }} gets every update through its
+            admission webhook {{- else if eq $labels.reason "series" }} has reached the
+            cap on one of its metrics {{- else if eq $labels.reason "memory" }} has reached
+            its memory budget {{- else }} cannot save its state file{{ end }}.
         expr: |
           label_replace(count by (cluster, namespace, service) (max by (cluster, namespace, service, group, resource) (loopwatch_watch_forbidden) unless max by (cluster, namespace, service, group, resource) (loopwatch_watch_up unless loopwatch_watch_forbidden) == 1), "reason", "forbidden", "", "")
-          or label_replace(count by (cluster, namespace, service) (rate(loopwatch_observations_dropped_total{reason=~"overload|too-large|unfiltered"}[5m]) > 0), "reason", "dropping", "", "")
+          or label_replace(count by (cluster, namespace, service) (rate(loopwatch_observations_dropped_total{reason=~"overload|too-large"}[5m]) > 0), "reason", "dropping", "", "")
+          or label_replace(count by (cluster, namespace, service) (rate(loopwatch_observations_dropped_total{reason="unfiltered"}[5m]) > 0), "reason", "unfiltered", "", "")
           or label_replace(count by (cluster, namespace, service) (loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank|loopwatch_finding_info|loopwatch_client_requests_per_second"} > 0), "reason", "series", "", "")
           or label_replace(count by (cluster, namespace, service) (increase(loopwatch_limit_reached_total{limit="memory"}[1h]) > 0), "reason", "memory", "", "")
           or label_replace(count by (cluster, namespace, service) (rate(loopwatch_state_save_failures_total[5m]) > 0), "reason", "not-saving", "", "")

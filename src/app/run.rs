@@ -90,6 +90,11 @@ impl Run {
         let Self { state_file, emit_events, login, selection, feeds, .. } = self;
         let mut stop = pin!(stop_signal(LONGEST_STOP)?);
         let metrics = listen("--listen", &self.listen, Share::Server).await?;
+        // `show` is answered only on loopback.
+        let own = metrics.local_addr()?.ip();
+        let extra = (!own.is_loopback() && !own.is_unspecified())
+            .then(|| listen("--listen", "127.0.0.1:0", Share::Server));
+        let extra = OptionFuture::from(extra).await.transpose()?;
         let page = OptionFuture::from(
             self.ui_listen.as_ref().map(|address| listen("--ui-listen", address, Share::Server)),
         );
@@ -97,7 +102,10 @@ impl Run {
 
         let (channels, news, look_up) = live::channels();
         let (event_queue, to_announce) = emit_events.then(events::channel).unzip();
-        let show = ShowCommand::new(self.deployment.as_ref(), metrics.local_addr()?);
+        let show = ShowCommand::new(
+            self.deployment.as_ref(),
+            extra.as_ref().unwrap_or(&metrics).local_addr()?,
+        );
         let outputs = Outputs { finding_log: Some(FindingLog::default()), event_queue, show };
         // Only the page shows verdicts.
         let question = page.is_some().then_some(Question::Busiest);
@@ -115,7 +123,9 @@ impl Run {
 
         // The probes are answered from the start, however slow the API server is.
         let mut serving = format!("http://{}/metrics", metrics.local_addr()?);
-        tokio::spawn(server::serve(metrics, server::routes(engine.clone())));
+        for socket in extra.into_iter().chain([metrics]) {
+            tokio::spawn(server::serve(socket, server::routes(engine.clone())));
+        }
         if let Some(page) = page {
             serving += &format!(" and a page at http://{}/", page.local_addr()?);
             tokio::spawn(server::serve(page, server::page_routes(engine.clone())));

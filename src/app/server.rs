@@ -1,13 +1,13 @@
 //! Serves `/metrics`, `/livez`, `/readyz` and `/show`, and on an address of its own the page and the manual.
 
-use std::{error::Error, sync::Arc};
+use std::{error::Error, net::SocketAddr, sync::Arc};
 
 use axum::{
     Extension, Router,
     extract::{Path, RawQuery, State},
     http::{
-        StatusCode,
-        header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS},
+        HeaderMap, StatusCode,
+        header::{CACHE_CONTROL, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS},
     },
     response::IntoResponse,
     routing::get,
@@ -150,8 +150,12 @@ async fn show(
     State(site): State<Site>,
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
+    headers: HeaderMap,
 ) -> Result<(StatusCode, String), StatusCode> {
-    if caller != Caller::ThisHost {
+    // A web page can point a name of its own at this host, and so get a browser to ask.
+    let host = headers.get(HOST).and_then(|it| it.to_str().ok()).unwrap_or_default();
+    let is_named_so = host.starts_with("localhost:") || host.parse::<SocketAddr>().is_ok();
+    if caller != Caller::ThisHost || !is_named_so {
         let why = "loopwatch shows findings only on its loopback address. Use kubectl exec or port-forward";
         return Ok((StatusCode::FORBIDDEN, why.into()));
     }

@@ -51,7 +51,7 @@ pub(crate) struct Diagnosis {
     pub(crate) restarts_pods: bool,
     /// Who does what, as part of a sentence.
     pub(crate) story: String,
-    /// The same without the values, where the story has some.
+    /// The same in short, where the story has values or is long.
     #[serde(default)]
     pub(crate) brief: Option<String>,
     /// The likeliest comes first. There is always one.
@@ -342,9 +342,11 @@ impl Finding {
 
     /// The period, as far as the count or the load bears it out. A loop that comes in bursts has none.
     pub(crate) fn steady_period(&self) -> Option<Duration> {
-        // A repeat is one request, or one and its undoing.
+        // A repeat is at least one request, and mostly no more than one and its undoing.
         let per_repeat = self.period.as_secs_f64() * (self.load.writes + self.load.reads);
-        let is_steady = self.is_even() || (0.75..=2.5).contains(&per_repeat);
+        let is_measured = per_repeat > 0.0 && self.estimate.is_none();
+        let is_steady =
+            (!is_measured || per_repeat >= 0.75) && (self.is_even() || per_repeat <= 2.5);
         (is_steady && self.diagnosis.pattern.is_loop()).then_some(self.period)
     }
 

@@ -5,6 +5,7 @@ pub(crate) mod cause;
 pub(crate) mod config;
 pub(crate) mod dense_map;
 pub(crate) mod event;
+pub(crate) mod eviction;
 pub(crate) mod failure;
 pub(crate) mod feed;
 pub(crate) mod finding;

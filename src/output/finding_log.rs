@@ -25,8 +25,8 @@ use crate::{
 
 /// With its time and level, a line fills two rows of 120 columns.
 pub(super) const MAX_MESSAGE: usize = 206;
-/// Beside a long name, the line gets longer rather than say nothing.
-const LEAST_SENTENCE: usize = 90;
+/// Beside a long name or command, the line gets longer rather than lose its point.
+const LEAST_SENTENCE: usize = 120;
 const REMINDER: Duration = Duration::from_hours(6);
 /// A storm's summaries come at intervals that double from the first to the last of these.
 const FIRST_SUMMARY: Duration = Duration::from_secs(10);

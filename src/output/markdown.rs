@@ -19,7 +19,7 @@ use crate::{
         finding::Finding,
         history::History,
         text::{and_list, counted, printable},
-        tool::Stopgap,
+        tool::{Stopgap, may_run_in_a_pod},
     },
 };
 
@@ -69,10 +69,12 @@ pub(super) fn ticket(report: &Report, entry: &Entry, storm: Option<String>) -> S
 
 fn observations(finding: &Finding) -> Vec<(&'static str, String)> {
     let mut writers = Vec::from_iter(finding.identities.iter().map(wording::who));
-    let has_image = finding.identities.iter().any(|it| !it.workloads.is_empty());
-    if !has_image && finding.diagnosis.pattern.is_loop() {
-        writers.push("Its image is not known.".into());
-    }
+    let is_told = |name: &&Arc<str>| finding.identities.iter().any(|it| it.managers.contains(name));
+    let others = finding.diagnosis.managers.iter().filter(|name| !is_told(name));
+    writers.extend(others.map(|name| match may_run_in_a_pod(name) {
+        true => format!("{name}, whose image is not known."),
+        false => format!("{name}."),
+    }));
     let span = wording::span(finding.load, finding.has_known_start, finding.diagnosis.pattern);
     let facts = [
         ("Writer", writers.join(" ")),

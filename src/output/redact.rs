@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use serde_json::{Map, Value};
 
 use crate::model::{
+    eviction::known_phrase,
     harmless::is_harmless,
     noise::{Noise, is_epoch_near, split_noise},
     object::{Kind, LAST_APPLIED, Path, Segment},
@@ -60,6 +61,13 @@ impl Redactor {
             Value::Array(items) => items
                 .iter_mut()
                 .for_each(|item| self.value(&path.join(Segment::Index(0)), item, now)),
+            Value::String(text)
+                if self.kind.is_pod()
+                    && path.starts_with(&["status", "message"])
+                    && let Some(phrase) = known_phrase(text) =>
+            {
+                *text = phrase.into()
+            }
             Value::String(text) => {
                 *text = self
                     .embedded(path, text, now)
@@ -219,6 +227,14 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
+    fn of_an_evicted_pods_message_only_the_nodes_reason_is_kept() {
+        let status = serde_json::json!({"message": "The node was low on resource: memory. s3cret"});
+        let mut pod = serde_json::json!({"apiVersion": "v1", "kind": "Pod", "status": status});
+        Redactor::default().redact(&mut pod, Time::default());
+        assert_eq!(pod["status"]["message"], "low on resource: memory");
+    }
+
+    #[test]
         fn length_equality_and_the_order_of_lines_are_kept(lines in prop::collection::vec("[a-zA-Z0-9é=]{2,20}|[0-9]{1,3}|[a-z]", 2..12)) {
             let mut redactor = Redactor::default();
             let whole = redactor.text(&lines.join("\n"), false);

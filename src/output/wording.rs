@@ -7,6 +7,7 @@ use crate::{
         finding::{Diagnosis, Ending, Finding},
         harm::{Harm, Load},
         identity::Identity,
+        object::Path,
         pattern::Pattern,
         prior_change::PriorChange,
         text::{and_list, counted},
@@ -64,6 +65,7 @@ pub(super) fn harm(finding: &Finding) -> String {
         _ => "",
     };
     let code = diagnosis.causes.first().map(|cause| cause.code);
+    let is_used = |field: &Path| !field.is_status() && !field.is_metadata();
     let effect = match (harm, diagnosis.pattern) {
         (Harm::PodRestarts, _) => "Each change restarts its pods.",
         (Harm::ReplicaFight, _) => {
@@ -74,17 +76,28 @@ pub(super) fn harm(finding: &Finding) -> String {
             "Each upgrade runs the release's hooks, and pushes a revision out of its history."
         }
         _ if code == Some(Code::NeverInSync) => "The syncs never end, and hide real drift.",
+        _ if matches!(code, Some(Code::EvictedPods | Code::RejectedPods)) => {
+            "Its new pods fail, so it runs with too few, and the failed ones fill etcd."
+        }
         (_, Pattern::Spawn) => "What it creates is of no use, and loads the API server and etcd.",
+        (_, Pattern::Recreate) if finding.load.pods > 0.0 => {
+            "Each time, the object is missing for a while, and new pods start."
+        }
         (_, Pattern::Recreate) => "The object is missing from each deletion until it is back.",
         (_, Pattern::Growth) => "The object grows until the API server refuses to store it.",
         (_, Pattern::Fight | Pattern::Flapping) => {
             "Whatever reads the field gets one value and then another."
         }
+        (_, Pattern::Churn) if diagnosis.fields.first().is_some_and(is_used) => {
+            "Whatever has read the field is left with an old value after each change."
+        }
         (_, Pattern::Churn | Pattern::Reorder | Pattern::Noop) => {
             "Each write wakes whatever watches the object."
         }
         (_, Pattern::Silent) => "The requests are wasted.",
-        (_, Pattern::Rejected) => "What the writer wants never takes effect.",
+        (_, Pattern::Rejected) => {
+            "Each request fails, and the writer may not get to its next steps."
+        }
         (_, Pattern::Reads) => {
             "The requests take CPU and memory from the API server, which can slow every client."
         }

@@ -29,18 +29,17 @@ fn fight(plane: &ControlPlane) -> Actor {
     })
 }
 
-/// The answer to a request that comes from another address than the one that it is sent to.
-fn asked_from_elsewhere(address: &str, path: &str) -> String {
+/// The answer to a request that comes from 127.0.0.`from`, and calls the server `host`.
+fn asked(address: &str, from: u8, host: &str, path: &str) -> String {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
     let stream = runtime.block_on(async {
         let socket = tokio::net::TcpSocket::new_v4().unwrap();
-        // An Istio sidecar passes requests on from this address.
-        socket.bind(SocketAddr::from(([127, 0, 0, 6], 0))).unwrap();
+        socket.bind(SocketAddr::from(([127, 0, 0, from], 0))).unwrap();
         socket.connect(address.parse().unwrap()).await.unwrap().into_std()
     });
     let (mut stream, mut answer): (TcpStream, _) = (stream.unwrap(), String::new());
     stream.set_nonblocking(false).unwrap();
-    write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
+    write!(stream, "GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n").unwrap();
     stream.read_to_string(&mut answer).unwrap();
     answer
 }
@@ -111,9 +110,16 @@ fn a_short_line_leads_to_the_whole_finding_and_to_a_ticket_with_the_rollout_befo
         let run = show(&[about]);
         assert!(run.code == 2 && run.stderr.contains(problem), "{}", run.stderr);
     }
-    assert!(asked_from_elsewhere(&text.address, "/metrics").contains("loopwatch_finding{"));
-    let refused = asked_from_elsewhere(&text.address, "/show");
-    assert!(refused.contains(" 403 ") && !refused.contains("contested"), "{refused}");
+    // An Istio sidecar passes requests on from 127.0.0.6.
+    let own = &*text.address;
+    assert!(
+        asked(own, 6, own, "/metrics").contains("contested")
+            && asked(own, 1, own, "/show").contains("contested")
+    );
+    for (from, host) in [(6, own), (1, "rebound.example:8080")] {
+        let refused = asked(own, from, host, "/show");
+        assert!(refused.contains(" 403 ") && !refused.contains("contested"), "{refused}");
+    }
 
     let address = text.address.clone();
     drop(text);

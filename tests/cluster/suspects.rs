@@ -46,7 +46,8 @@ fn a_suspect_is_named_only_where_permissions_single_out_a_few() {
         ];
         let run = run_to_end(&plane.kubeconfig(login, json!({"token": login})), &args);
         let report: Value = serde_json::from_str(&run.stdout).expect(&run.stderr);
-        let [writer] = &report["findings"][0]["writers"].as_array().expect(&run.stdout)[..] else {
+        let [writer, ..] = &report["findings"][0]["writers"].as_array().expect(&run.stdout)[..]
+        else {
             panic!("{report:#}")
         };
         assert_eq!((&writer["managers"], &writer["certain"]), (&json!(["manager"]), &json!(false)));

@@ -35,6 +35,11 @@ impl Request {
     fn is_for_namespaces(&self) -> bool {
         self.target.starts_with("/api/v1/namespaces?")
     }
+
+    /// It comes at a time of its own: it is for namespaces, or looks for the workload behind a writer.
+    fn is_aside(&self) -> bool {
+        self.is_for_namespaces() || self.target.starts_with("/apis/rbac.authorization.k8s.io/v1/")
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +65,7 @@ type Rule = Box<dyn FnMut(&Request) -> Treatment + Send>;
 #[derive(Default)]
 struct State {
     rule: Option<Rule>,
-    rule_for_namespaces: Option<Rule>,
+    rule_aside: Option<Rule>,
     requests: Vec<Request>,
     /// The way back to loopwatch for each watch. Without one, the server's answer is lost.
     watches: Vec<Arc<Mutex<Option<TcpStream>>>>,
@@ -98,11 +103,11 @@ impl Proxy {
         proxy
     }
 
-    /// Applies to requests from now on. Those for namespaces come at times of their own, so they
-    /// get a copy of the rule, and cannot use up a turn of one that keeps count.
+    /// Applies to requests from now on. Those that are [aside](Request::is_aside)
+    /// get a copy of the rule, so they cannot use up a turn of one that keeps count.
     pub(crate) fn treat(&self, rule: impl FnMut(&Request) -> Treatment + Clone + Send + 'static) {
         let mut state = self.state.lock().unwrap();
-        state.rule_for_namespaces = Some(Box::new(rule.clone()));
+        state.rule_aside = Some(Box::new(rule.clone()));
         state.rule = Some(Box::new(rule));
     }
 
@@ -124,7 +129,7 @@ impl Proxy {
 
     /// The lists and watches so far, of the kinds that loopwatch was told to watch.
     pub(crate) fn requests(&self) -> Vec<Request> {
-        self.lists_and_watches().filter(|request| !request.is_for_namespaces()).collect()
+        self.lists_and_watches().filter(|request| !request.is_aside()).collect()
     }
 
     /// Namespaces are followed besides, for their silences.
@@ -155,11 +160,7 @@ impl Proxy {
         let request = Request { at: Instant::now(), target: target.into() };
         let mut state = self.state.lock().unwrap();
         state.requests.push(request.clone());
-        let rule = if request.is_for_namespaces() {
-            &mut state.rule_for_namespaces
-        } else {
-            &mut state.rule
-        };
+        let rule = if request.is_aside() { &mut state.rule_aside } else { &mut state.rule };
         let treatment = rule.as_mut().map_or(Treatment::Pass, |rule| rule(&request));
         let target = match treatment {
             Treatment::Answer(status) => return write!(client, "HTTP/1.0 {status} \r\n\r\n"),

@@ -260,18 +260,20 @@ fn without_the_alert_for_a_storm_its_loops_speak_for_themselves() {
 }
 
 #[test]
-fn a_storm_goes_to_a_team_only_if_it_has_always_been_that_teams_alone() {
-    let assert_paged = |loops: &[Loop], team: &str| {
-        let paged = json!({
-            "expr": format!(r#"count by (alertname, team) (count_over_time(ALERTS{{kind!=""}}[{END}s]))"#),
-            "eval_time": format!("{END}s"),
-            "exp_samples": [{"labels": format!(r#"{{alertname="LoopwatchStorm", {team}}}"#), "value": 1}],
-        });
-        let test = json!({"interval": format!("{STEP}s"), "input_series": scrapes(loops), "promql_expr_test": [paged]});
-        assert_passes(&test, &rules_for(json!({})));
-    };
-    let of_shop = Loop { team: "shop", ..fight("", 1, 0, END) };
-    assert_paged(&storm(6, |_| of_shop.clone()), r#"team="shop""#);
-    let fixed = Loop { team: "blog", ..fight("", 1, 0, HOUR) };
-    assert_paged(&storm(7, |n| if n == 6 { fixed.clone() } else { of_shop.clone() }), "");
+fn a_storm_goes_to_no_team_and_each_team_keeps_one_alert_for_its_own_objects() {
+    let teams = ["shop", "blog", "", "", "", ""];
+    let loops =
+        storm(6, |n| Loop { team: teams[n], ..fight("", 1, if n > 2 { HOUR } else { 0 }, END) });
+    let lasting = HOUR + 2 * MINUTE;
+    assert_fires(
+        &loops,
+        &[
+            ("Loop", "member-0", 120, END),
+            ("Loop", "member-1", 120, END),
+            ("Loop", "member-2", 120, lasting - STEP),
+            ("Storm", "", lasting, END),
+        ],
+    );
+    let of_shop = storm(6, |_| Loop { team: "shop", ..fight("", 1, 0, END) });
+    assert_fires(&of_shop, &[("Loop", "member-0", 120, END), ("Storm", "", 120, END)]);
 }

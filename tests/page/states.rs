@@ -28,7 +28,7 @@ fn a_silenced_loop_looks_neither_fixed_nor_healthy() {
         assert_eq!(user.text(".title"), "silenced fight on ConfigMap shop/muted");
         assert_eq!(
             user.text(".ending"),
-            "Not fixed: an annotation silences it, so it may well go on."
+            "Not known to be fixed: an annotation silences it, so it may well go on."
         );
         user.check_legibility();
         user.activates(".counts a", "2 active silences");

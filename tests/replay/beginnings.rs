@@ -90,6 +90,16 @@ fn an_edit_of_the_object_its_owner_or_its_autoscaler_counts_and_the_loops_own_wr
         ["kustomize-controller changed spec.minReadySeconds of Deployment shop/web."]
     );
 
+    let mut upgraded = Object::deployment(image(1));
+    upgraded.update(HOUR, "kubectl-set", image(2));
+    for (n, at) in beats(20, 30.0) {
+        upgraded.update(HOUR + at, writers[n % 2], image(3 + n % 2));
+    }
+    assert_eq!(
+        changed_before(&[&upgraded]),
+        ["kubectl-set changed the pod template of Deployment shop/web."]
+    );
+
     let mut hpa = Object::hpa("web", "web");
     hpa.update(HOUR, "kubectl-edit", json!({"spec": {"minReplicas": 5}}));
     assert_eq!(

@@ -137,3 +137,16 @@ fn an_ignored_loop_is_not_blamed_on_the_deployment_controller() {
     }
     assert_eq!(with_config("ignore: [{manager: operator}]", &web).findings(), [] as [Value; 0]);
 }
+
+#[test]
+fn a_team_comes_from_the_first_key_that_is_there_and_stays_text() {
+    for (metadata, team) in [
+        (json!({"labels": {"owner": "b"}, "annotations": {"team": " a "}}), json!("a")),
+        (json!({"labels": {"team": "", "owner": "b"}}), json!("b")),
+        (json!({"annotations": {"team": "<!here>\nx"}}), json!("_!here_\\nx")),
+        (json!({"labels": {"squad": "c"}}), Value::Null),
+    ] {
+        let object = fight(json!({"metadata": metadata}));
+        assert_eq!(with_config("teamFrom: [team, owner]", &object).findings()[0]["team"], team);
+    }
+}

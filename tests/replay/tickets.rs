@@ -25,7 +25,7 @@ fn a_ticket_has_the_versions_the_evidence_the_load_and_the_fix() {
         "- **Harm:** Pods keep being removed and added",
         "- **Cluster:** not named, with Kubernetes 1.31\n",
         concat!("- **Found by:** loopwatch ", env!("CARGO_PKG_VERSION")),
-        "- **Writer:** Its image is not known.\n",
+        "- **Writer:** argocd-controller, whose image is not known. kube-controller-manager.\n",
         "- **Load:** 23 writes an hour (25% of all)",
         "argocd-controller        spec.replicas: 5 → 2\n```\n",
         "## Cause: replicas-in-manifest\n",

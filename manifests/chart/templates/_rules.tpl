@@ -94,7 +94,7 @@ the others their team, their sentences and, to each that stands for others, the 
 (
   {{ $findings }}
   unless on ({{ $loop }}) (loopwatch:finding:incident unless loopwatch:incident:lead)
-) + on ({{ $loop }}) group_left (incident, team) (
+) + on ({{ $loop }}) group_left (incident, team) topk by ({{ $loop }}) (1,
   {{- if not (first .).Values.alerts.perObject }}
   0 * loopwatch:finding:incident
   and on (cluster, incident, team) count by (cluster, incident, team) (loopwatch:finding:incident) > 1
@@ -102,17 +102,17 @@ the others their team, their sentences and, to each that stands for others, the 
   {{- end }}
   0 * max without (incident) (loopwatch:finding:incident)
   {{ $bare }}
-) + on ({{ $loop }}) group_left ({{ include "loopwatch.textLabels" . }}) (
+) + on ({{ $loop }}) group_left ({{ include "loopwatch.textLabels" . }}) topk by ({{ $loop }}) (1,
   loopwatch:finding:text {{ $bare }}
 )
 {{- end }}
 
-{{/* Takes what to say of the object where a cap has left out the finding's sentences. */}}
+{{/* Takes the context, and what to say of the object where a cap has left out the finding's sentences. */}}
 {{- define "loopwatch.annotations" -}}
 summary: >-
-  <% if $labels.what %>{{ include "loopwatch.text" "what" }}<% else %>{{ include "loopwatch.object" . }} {{ . }}.<% end %>
+  <% if $labels.what %>{{ include "loopwatch.text" "what" }}<% else %>{{ include "loopwatch.object" . }} {{ last . }}.<% end %>
 description: |-
-  {{- include "loopwatch.description" . | nindent 2 }}
+  {{- include "loopwatch.description" (first .) | nindent 2 }}
   <%- with $labels.incident %>
   More objects are in the same incident, <% . %>. The dashboard lists them.<% end %>
 incident_url: {{ include "loopwatch.find" (list "group" "kind" "namespace" "name" "pattern") | quote }}
@@ -133,5 +133,5 @@ incident_url: {{ include "loopwatch.find" (list "group" "kind" "namespace" "name
 <%- if $labels.managers %>Writer: {{ include "loopwatch.text" "managers" }}
 <% end %>
 <%- with $labels.cause %>Possible cause: <% . %>
-<% end %>First step: Find it in loopwatch's log, and run the command in that line.<% end %>
+<% end %>First step: Read its fix in: kubectl -n {{ .Release.Namespace }} exec deploy/{{ include "loopwatch.fullname" . }} -- /loopwatch show<% end %>
 {{- end }}

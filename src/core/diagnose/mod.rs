@@ -6,7 +6,6 @@ mod cause;
 mod checksum;
 mod contested;
 mod correction;
-mod eviction;
 mod fresh;
 mod inquiry;
 mod intent;

@@ -25,14 +25,15 @@ pub(crate) fn changes_before(finding: &Finding, store: &Store) -> Arc<[PriorChan
     let Some((began, _)) = finding.load.span.filter(|_| finding.has_known_start) else {
         return [].into();
     };
+    let earliest = began.minus(SHORTLY + 2 * finding.period);
     let shortly_before = |id: &ObjectId| {
         store.edits.of(id).iter().rev().filter(move |Edit { change, at, .. }| {
             let latest = if *change == Change::Revision { began.plus(SYNC) } else { began };
-            (began.minus(SHORTLY + 2 * finding.period)..=latest).contains(at)
+            (earliest..=latest).contains(at)
         })
     };
     let told = |id: &ObjectId, at: Time, story| PriorChange { at, object: id.clone(), story };
-    let of_writers = store.edits.workloads().filter_map(|id| {
+    let of_writers = store.edits.workloads_since(earliest).filter_map(|id| {
         let link = link_to_writer(id, finding)?;
         shortly_before(id).find_map(|edit| match edit.change {
             Change::Created => Some(told(id, edit.at, format!("{id}, {link}, was created"))),
@@ -74,9 +75,11 @@ fn is_part_of_loop(id: &ObjectId, edit: &Edit, finding: &Finding) -> bool {
     let touches = |edited: &Path| {
         diagnosis.fields.iter().any(|field| field.is_within(edited) || edited.is_within(field))
     };
+    let takes_part = |name| diagnosis.managers.contains(name) || diagnosis.suspects.contains(name);
     *id == diagnosis.object
         && match &edit.change {
             _ if diagnosis.pattern == Pattern::Recreate => true,
+            _ if !edit.writer.iter().all(takes_part) => false,
             Change::Rollout => touches(&Path::of(&["spec", "template"])),
             Change::Field(path) => touches(path),
             Change::Created | Change::Revision => false,

@@ -126,6 +126,11 @@ fn explain(case: &Case<'_>, verb: Verb, refusal: &Refusal) -> (String, Fix) {
             format!("Make {who} see the object, such as through the label by which it filters its cache, or have it update what exists"),
             "it then takes over the object, which may be someone else's",
         ),
+        Ground::Missing if verb == Verb::Delete => (
+            format!("The object is already gone, and {who} keeps deleting it."),
+            format!("Make {who} take a 404 as done, and look in its cache before it deletes"),
+            "none, the object stays gone",
+        ),
         Ground::Missing => (
             "The object, or something that it needs, does not exist.".into(),
             format!("Create what is missing, or remove whatever makes {who} expect it"),

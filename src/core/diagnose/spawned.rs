@@ -4,11 +4,11 @@ use super::{
     Case, Context,
     cause::{Fit, Grounds},
     diagnose,
-    eviction::Eviction,
 };
 use crate::{
     core::{describe::Repeat, description::FEW, fact::End, signal::Spawn, store::TopOwner},
     model::{
+        eviction::Eviction,
         finding::Diagnosis,
         object::{Document, ObjectId, Path},
         text::and_list,

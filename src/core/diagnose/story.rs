@@ -19,6 +19,8 @@ use crate::{
     },
 };
 
+const DISCOVERY: &str = "the API's discovery documents";
+
 /// The writers, and the ending of a verb after them.
 fn subject(case: &Case<'_>) -> (String, &'static str) {
     let names = super::distinct(case.writers().map(|writer| name(case, writer)).collect());
@@ -28,9 +30,21 @@ fn subject(case: &Case<'_>) -> (String, &'static str) {
     }
 }
 
-/// For the patterns whose story lists the values.
+/// For the stories that list values, or are too long for a line.
 pub(super) fn brief(case: &Case<'_>) -> Option<String> {
-    let (field, (who, s)) = (case.field()?, subject(case));
+    let (who, s) = subject(case);
+    if let Some(Volume { route, .. }) = case.repeat.trace.volume.as_deref() {
+        let writer = case.writers().next()?;
+        let (who, verb) = (writer.name().or(writer.account())?, route.verb.name());
+        let what = if route.is_discovery() { DISCOVERY.into() } else { route.resource_name() };
+        return match case.detail() {
+            Detail::Read(None) => {
+                Some(format!("{who} keeps asking to {verb} {what}, far faster than they change"))
+            }
+            _ => None,
+        };
+    }
+    let field = case.field()?;
     matches!(case.repeat.pattern, Pattern::Fight | Pattern::Flapping).then(|| match s {
         "" => format!("{who} keep overwriting {field}"),
         _ => format!("{who} keeps changing {field} back and forth"),
@@ -49,7 +63,7 @@ pub(super) fn tell(case: &Case<'_>) -> String {
     match case.repeat.pattern {
         Pattern::Noop => format!("{who} rewrite{s} it without changing anything"),
         Pattern::Silent => {
-            format!("{who} keep{s} sending what is already stored, which no watch shows")
+            format!("{who} keep{s} sending what is already stored")
         }
         Pattern::Rejected => match case.detail() {
             Detail::Refused { attempt, refusal, .. } => {
@@ -96,7 +110,7 @@ fn requests(case: &Case<'_>, Volume { route, addresses, suspects, .. }: &Volume)
     let mut named = Vec::from_iter(named);
     named.splice(MAX_NAMED.min(named.len()).., (named.len() > MAX_NAMED).then(|| "others".into()));
     let what = match (route.resource_name(), and_list(named)) {
-        _ if route.is_discovery() => "the API's discovery documents".into(),
+        _ if route.is_discovery() => DISCOVERY.into(),
         (resource, named) if named.is_empty() => resource,
         (resource, named) => format!("{resource} ({named})"),
     };

@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-const MAX_PER_OBJECT: usize = 4;
+const MAX_PER_OBJECT: usize = 6;
 /// A recording begins by adding objects that are much older.
 const FRESH: Duration = Duration::from_mins(1);
 
@@ -37,7 +37,7 @@ pub(crate) struct Edit {
     pub(crate) writer: Option<Arc<str>>,
 }
 
-/// Each change is kept for its last two times. So one that repeats with a loop is no longer there,
+/// Each writer's change is kept for its last two times. So one that repeats with a loop is no longer there,
 /// from before the loop, by the time that the loop is proven.
 #[derive(Debug, Default)]
 pub(crate) struct Edits(HashMap<ObjectId, Vec<Edit>>);
@@ -66,7 +66,9 @@ impl Edits {
     pub(crate) fn note(&mut self, id: &ObjectId, fact: &Fact, object: &Document<'_>) {
         for change in changes_in(fact, object).into_iter().take(MAX_PER_OBJECT) {
             let edits = self.0.entry(id.clone()).or_default();
-            let mut alike = edits.iter().enumerate().filter(|(_, it)| it.change == change);
+            let is_alike =
+                |it: &Edit| it.change == change && it.writer.as_ref() == fact.writer.name();
+            let mut alike = edits.iter().enumerate().filter(|(_, it)| is_alike(it));
             let outdated = alike.next().filter(|_| alike.next().is_some()).map(|(place, _)| place);
             if let Some(place) = outdated.or((edits.len() == MAX_PER_OBJECT).then_some(0)) {
                 edits.remove(place);
@@ -81,8 +83,11 @@ impl Edits {
         self.0.get(id).map_or(&[], Vec::as_slice)
     }
 
-    pub(crate) fn workloads(&self) -> impl Iterator<Item = &ObjectId> {
-        self.0.keys().filter(|id| id.kind.is_workload())
+    /// Those with an edit from this time on.
+    pub(crate) fn workloads_since(&self, time: Time) -> impl Iterator<Item = &ObjectId> {
+        let recent =
+            self.0.iter().filter(move |(_, edits)| edits.last().is_some_and(|it| it.at >= time));
+        recent.map(|(id, _)| id).filter(|id| id.kind.is_workload())
     }
 
     pub(crate) fn remove(&mut self, id: &ObjectId) {

@@ -21,7 +21,9 @@ impl Teams {
         // There are too many pods to keep one for each, and theirs is their owner's.
         match team.filter(|_| !object.id.kind.is_pod() || object.controller().is_none()) {
             Some(team) => {
-                self.0.insert(object.id.clone(), printable(limits::name(team.trim())).into());
+                // It becomes a label of alerts, and in chat, <...> would be a link or a mention.
+                let team = printable(limits::name(team.trim())).replace(['<', '>'], "_");
+                self.0.insert(object.id.clone(), team.into());
             }
             None => self.remove(&object.id),
         }

@@ -20,7 +20,7 @@ tests:
               summary: HPA shop/web keeps growing while its metrics are at or under target.
               description: |-
                 Possible cause: rollout-surge
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
       - eval_time: 2m
         alertname: LoopwatchAutoscalerStuck
         exp_alerts:
@@ -29,7 +29,7 @@ tests:
               summary: HPA shop/api stays well above the size that its metrics ask for.
               description: |-
                 Possible cause: missing-samples
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
       - eval_time: 2m
         alertname: LoopwatchAutoscalerBlind
         exp_alerts:
@@ -38,7 +38,7 @@ tests:
               summary: HPA shop/jobs cannot compute its size.
               description: |-
                 Possible cause: metric-unavailable
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
       - {eval_time: 5m, alertname: LoopwatchMetricsOutage}
       - {eval_time: 50m, alertname: LoopwatchAutoscalerRunaway}
       - {eval_time: 25m, alertname: LoopwatchAutoscalerStuck}

@@ -145,7 +145,7 @@ tests:
               summary: loopwatch may not watch 1 of the resources that the cluster serves.
               description: |-
                 Harm: Some loops may not be reported. This can wait for the morning.
-                First step: Get the role that permits them from: loopwatch check
+                First step: Get the role that permits them from: kubectl -n lw exec deploy/lw -- /loopwatch check
       - {eval_time: 23m, alertname: LoopwatchDegraded}
 
   - name: so does a kind that is forbidden in one namespace, and watched in another
@@ -162,7 +162,7 @@ tests:
               summary: loopwatch may not watch 1 of the resources that the cluster serves.
               description: |-
                 Harm: Some loops may not be reported. This can wait for the morning.
-                First step: Get the role that permits them from: loopwatch check
+                First step: Get the role that permits them from: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch check
 
   - name: saves that keep failing on any replica are reported, and one that failed is not
     interval: 1m
@@ -182,3 +182,18 @@ tests:
                 Harm: A restart would lose recent findings. This can wait for the morning.
                 First step: Read why in its log: kubectl -n loopwatch logs -l app.kubernetes.io/name=loopwatch --tail=-1
       - {eval_time: 40m, alertname: LoopwatchDegraded}
+
+  - name: a webhook that gets every update cannot wait
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_observations_dropped_total{source="admission", reason="unfiltered"}', values: 0+9x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: LoopwatchDegraded
+        exp_alerts:
+          - exp_labels: {severity: info, reason: unfiltered}
+            exp_annotations:
+              summary: loopwatch gets every update through its admission webhook.
+              description: |-
+                Harm: Every update in the cluster waits for loopwatch.
+                First step: Restore the matchConditions of its ValidatingWebhookConfiguration, or delete that.

@@ -20,7 +20,7 @@ tests:
               description: |-
                 Writer: argocd,hpa
                 Possible cause: replicas-in-manifest
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
       - {eval_time: 52m, alertname: LoopwatchLoop}
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertname="LoopwatchLoop", alertstate="firing"}[1h])
@@ -47,7 +47,7 @@ tests:
               summary: Node _!here_ is in an update loop.
               description: |-
                 Possible cause: needless-write
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
     promql_expr_test:
       - expr: sum(count_over_time(ALERTS{alertname="LoopwatchLoop", alertstate="firing"}[1h]))
         eval_time: 30m
@@ -116,7 +116,7 @@ tests:
               description: |-
                 Writer: keda
                 Possible cause: order
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
                 Look for what they share, such as a controller, a template or an upgrade. The dashboard lists them.
     promql_expr_test:
       - expr: count(ALERTS{alertname="LoopwatchLoop"})
@@ -147,7 +147,7 @@ tests:
               description: |-
                 Writer: kube-controller-manager,kubelet
                 Possible cause: evicted-pods
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
       - {eval_time: 25m, alertname: LoopwatchSpawn}
     promql_expr_test:
       - {expr: 'count(ALERTS{alertstate="firing", alertname="LoopwatchSpawn"})', eval_time: 8m, exp_samples: [{value: 1}]}
@@ -168,7 +168,7 @@ tests:
               description: |-
                 Writer: system:serviceaccount:ops:agent
                 Possible cause: repeated-list
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
     promql_expr_test:
       - {expr: 'count(ALERTS{pattern="reads"})', eval_time: 8m, exp_samples: [{value: 1}]}
 
@@ -195,7 +195,7 @@ tests:
               summary: Widget x/b is in an update loop.
               description: |-
                 Writer: op
-                First step: Find it in loopwatch's log, and run the command in that line.
+                First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show
                 More objects are in the same incident, i1. The dashboard lists them.
     promql_expr_test:
       - expr: sum by (name) (count_over_time(ALERTS{alertstate="firing", alertname="LoopwatchLoop"}[1h]))

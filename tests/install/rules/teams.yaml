@@ -41,3 +41,13 @@ tests:
           - {labels: '{name="a1", team="a"}', value: 1}
           - {labels: '{name="b1", team="b"}', value: 1}
           - {labels: '{name="c1", team="c"}', value: 1}
+
+  - name: series that a restart of Prometheus has left behind do not break the alert
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_finding{name="a", pattern="fight"}', values: 1+0x10}
+      - {series: 'loopwatch_finding_harm{name="a", pattern="fight", incident="i1"}', values: 4+0x10}
+      - {series: 'loopwatch_finding_info{name="a", pattern="fight", what="new"}', values: 1+0x10}
+      - {series: 'loopwatch:finding:text{name="a", pattern="fight", what="old"}', values: _x4 0}
+    promql_expr_test:
+      - {expr: 'max(count_over_time(ALERTS{name="a"}[1h]))', eval_time: 10m, exp_samples: [{value: 9}]}

@@ -33,7 +33,7 @@
     severity: {{ get $severity (print "autoscaler" $state) | quote }}
     {{- include "loopwatch.notIdentity" "" | nindent 4 }}
   annotations:
-    {{- include "loopwatch.annotations" (last .) | nindent 4 }}
+    {{- include "loopwatch.annotations" (list $ (last .)) | nindent 4 }}
 {{- end }}
 
 - alert: LoopwatchMetricsOutage

@@ -45,7 +45,7 @@
       {{ $log }}
 
 {{- /* Anyone who can reach the port can cause the other reasons for dropping, and they lose nothing of the API server's. */}}
-{{- $dropping := `rate(loopwatch_observations_dropped_total{reason=~"overload|too-large|unfiltered"}[5m]) > 0` }}
+{{- $dropping := `rate(loopwatch_observations_dropped_total{reason=~"overload|too-large"}[5m]) > 0` }}
 {{- /* Those that are left out are top lists, which leave series out on any large cluster. */}}
 {{- $capped := `loopwatch_series_dropped{metric!~"loopwatch_object_writes_total|loopwatch_incident_rank|loopwatch_finding_info|loopwatch_client_requests_per_second"} > 0` }}
 {{- $forbidden := printf "max by (%s, group, resource) (loopwatch_watch_forbidden) unless max by (%s, group, resource) (loopwatch_watch_up unless loopwatch_watch_forbidden) == 1" $install $install }}
@@ -56,6 +56,7 @@
     {{- range $n, $it := list
       (list "forbidden" $forbidden)
       (list "dropping" $dropping)
+      (list "unfiltered" `rate(loopwatch_observations_dropped_total{reason="unfiltered"}[5m]) > 0`)
       (list "series" $capped)
       (list "memory" `increase(loopwatch_limit_reached_total{limit="memory"}[1h]) > 0`)
       (list "not-saving" "rate(loopwatch_state_save_failures_total[5m]) > 0")
@@ -73,11 +74,15 @@
       loopwatch
       <%- if eq $labels.reason "forbidden" %> may not watch <% $value %> of the resources that the cluster serves
       <%- else if eq $labels.reason "dropping" %> keeps dropping what its audit log or admission webhook sends
+      <%- else if eq $labels.reason "unfiltered" %> gets every update through its admission webhook
       <%- else if eq $labels.reason "series" %> has reached the cap on one of its metrics
       <%- else if eq $labels.reason "memory" %> has reached its memory budget
       <%- else %> cannot save its state file<% end %>.
     description: |-
-      Harm: <% if eq $labels.reason "not-saving" %>A restart would lose recent findings<% else %>Some loops may not be reported<% end %>. This can wait for the morning.
-      <% if eq $labels.reason "forbidden" %>First step: Get the role that permits them from: loopwatch check
+      Harm: <% if eq $labels.reason "unfiltered" %>Every update in the cluster waits for loopwatch.
+      <%- else if eq $labels.reason "not-saving" %>A restart would lose recent findings. This can wait for the morning.
+      <%- else %>Some loops may not be reported. This can wait for the morning.<% end %>
+      <% if eq $labels.reason "forbidden" %>First step: Get the role that permits them from: kubectl -n <% or $labels.namespace `loopwatch` %> exec deploy/<% or $labels.service `loopwatch` %> -- /loopwatch check
+      <%- else if eq $labels.reason "unfiltered" %>First step: Restore the matchConditions of its ValidatingWebhookConfiguration, or delete that.
       <%- else if eq $labels.reason "series" %>First step: See which in the metric loopwatch_series_dropped.
       <%- else %>{{ $log }}<% end %>

@@ -27,11 +27,14 @@
       or 0 * {{ $recent }}
     )
 
+# A restart of Prometheus can leave an old series beside the new one, and a join would fail on that.
+{{- $incident := printf "topk by (%s) (1, loopwatch:finding:incident)" $loop }}
+
 # One series per loop: its most harmful account, with the harm from 1 to 6 as its value.
 - record: loopwatch:loop:harm
   expr: |
     topk by ({{ $loop }}) (1,
-      loopwatch:loop:open * on ({{ $loop }}) group_left (team) loopwatch:finding:incident
+      loopwatch:loop:open * on ({{ $loop }}) group_left (team) {{ $incident }}
     )
 
 # The sentences of each finding's alert. Current ones win.
@@ -76,7 +79,7 @@
 - record: loopwatch:finding:weight
   expr: |
     {{- range list
-      (list "Storm" "storm" (printf "7 * group by (%s, incident) (%s * on (%s) group_left (incident) loopwatch:finding:incident)" $storm $inStorm $loop))
+      (list "Storm" "storm" (printf "7 * group by (%s, incident) (%s * on (%s) group_left (incident) %s)" $storm $inStorm $loop $incident))
       (list "Spawn" "spawn" `loopwatch:finding:incident{pattern="spawn"}`)
       (list "Reads" "reads" `loopwatch:finding:incident{pattern="reads"}`)
       (list "Loop" "podRestarts" (print $loops " == 5"))
@@ -96,6 +99,8 @@
 
 # The open finding or storm that matters most in each incident, for each team. Among equals it is the
 # one that loopwatch ranks first, so that the alert and the log name the same object.
+# A storm has no team, so it stands only for the findings that have none.
+{{- $teamed := printf `on (%s) loopwatch:finding:incident{team!=""}` $loop }}
 {{- $group := ternary (print $loop ", managers") "cluster, incident, team" (.Values.alerts.perObject | default false) }}
 {{- $ranked := printf "(max by (%s) (loopwatch_incident_rank) or max by (%s) (loopwatch_incident_rank))" $loop $storm }}
 {{- $weight := printf "(0.25 + loopwatch:finding:weight and ignoring (incident, team) %s or loopwatch:finding:weight)" $ranked }}
@@ -106,7 +111,7 @@
       and ignoring (incident, team) (
         max by ({{ $loop }}) (loopwatch_finding)
         {{- if $hasStorms }}
-        unless on ({{ $loop }}) {{ $inStorm }}
+        unless on ({{ $loop }}) ({{ $inStorm }} unless {{ $teamed }})
         or max by ({{ $storm }}) (loopwatch:storm:objects)
         {{- end }}
       )
@@ -123,7 +128,7 @@
         0.5 + {{ $weight }} and ignoring (incident, team) loopwatch:incident:lead
         unless floor(loopwatch:finding:weight / 10) < floor(loopwatch:incident:lead / 10)
         {{- if $hasStorms }}
-        unless on ({{ $loop }}) {{ $inLastingStorm }}
+        unless on ({{ $loop }}) ({{ $inLastingStorm }} unless {{ $teamed }})
         {{- end }}
       )
       or loopwatch:incident:first{pattern=~"runaway|stuck|blind"}
@@ -145,7 +150,7 @@
       <%- else %>{{ $severity.slowLoop }}<% end %>
     {{- include "loopwatch.notIdentity" "managers, field" | nindent 4 }}
   annotations:
-    {{- include "loopwatch.annotations" "is in an update loop" | nindent 4 }}
+    {{- include "loopwatch.annotations" (list $ "is in an update loop") | nindent 4 }}
 
 {{- range list
   (list "Spawn" "keeps getting new pods or other objects that come to nothing")
@@ -159,33 +164,21 @@
     severity: {{ get $severity $pattern | quote }}
     {{- include "loopwatch.notIdentity" "managers, field" | nindent 4 }}
   annotations:
-    {{- include "loopwatch.annotations" (last .) | nindent 4 }}
+    {{- include "loopwatch.annotations" (list $ (last .)) | nindent 4 }}
 {{- end }}
 
-# A storm has a team only if all its objects have always had the same. Otherwise the last team to be
-# left in it would get a new alert.
-{{- $members := printf "(0 * max without (field) %s)" $inStorm }}
-{{- $teams := printf "count by (%s, team) (%s + on (%s) group_left (team) loopwatch:finding:incident)" $storm $members $loop }}
-{{- $bare := printf "0 * max by (%s) (loopwatch:storm:objects)" $storm }}
-- record: loopwatch:storm:team
-  expr: |
-    0 * {{ $teams }}
-    unless on ({{ $storm }}) (count by ({{ $storm }}) ({{ $teams }}) > 1 or loopwatch:storm:team{team=""})
-    or on ({{ $storm }}) {{ $bare }}
-
-# One of its objects gives the sentences.
-- record: loopwatch:storm:text
-  expr: |
-    topk by ({{ $storm }}) (1,
-      {{ $members }} + on ({{ $loop }}) group_left ({{ include "loopwatch.textLabels" . }}) loopwatch:finding:text
-    )
-    or on ({{ $storm }}) {{ $bare }}
-
+# One of a storm's objects gives the sentences.
 - alert: LoopwatchStorm
   expr: |
     topk by ({{ $storm }}) (1, loopwatch:storm:objects)
-    + on ({{ $storm }}) group_left (team) loopwatch:storm:team
-    + on ({{ $storm }}) group_left ({{ include "loopwatch.textLabels" . }}) loopwatch:storm:text
+    + on ({{ $storm }}) group_left ({{ include "loopwatch.textLabels" . }}) (
+      topk by ({{ $storm }}) (1,
+        0 * max without (field) {{ $inStorm }}
+        + on ({{ $loop }}) group_left ({{ include "loopwatch.textLabels" . }})
+        topk by ({{ $loop }}) (1, loopwatch:finding:text)
+      )
+      or on ({{ $storm }}) 0 * max by ({{ $storm }}) (loopwatch:storm:objects)
+    )
     and on ({{ $storm }}) loopwatch:incident:lead{name=""}
   labels:
     severity: {{ quote $severity.storm }}

@@ -1,9 +1,9 @@
 //! Reads why the kubelet evicted a pod. Only fixed phrases are taken from its message.
 
-use crate::model::object::Document;
+use super::object::Document;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Eviction {
+pub(crate) enum Eviction {
     /// The pod went over a limit of its own.
     StorageLimit,
     EmptyDirLimit,
@@ -26,14 +26,19 @@ const PHRASES: &[(&str, Eviction)] = &[
     ("PIDPressure", Eviction::Pressure("process IDs")),
 ];
 
+/// What may be kept of a pod's `status.message`.
+pub(crate) fn known_phrase(message: &str) -> Option<&'static str> {
+    PHRASES.iter().map(|(phrase, _)| *phrase).find(|phrase| message.contains(phrase))
+}
+
 impl Eviction {
-    pub(super) fn of(pod: &Document<'_>) -> Option<Self> {
+    pub(crate) fn of(pod: &Document<'_>) -> Option<Self> {
         let message: String = pod.get("status", "message")?;
         PHRASES.iter().find(|(phrase, _)| message.contains(phrase)).map(|(_, eviction)| *eviction)
     }
 
     /// The node's reason, to follow "because".
-    pub(super) fn reason(self) -> String {
+    pub(crate) fn reason(self) -> String {
         match self {
             Self::StorageLimit => "they go over their own limit for ephemeral storage".into(),
             Self::EmptyDirLimit => "an emptyDir volume goes over its sizeLimit".into(),
@@ -42,7 +47,7 @@ impl Eviction {
         }
     }
 
-    pub(super) fn remedy(self) -> String {
+    pub(crate) fn remedy(self) -> String {
         match self {
             Self::StorageLimit => {
                 "Raise the containers' limits.ephemeral-storage to what they write".into()
