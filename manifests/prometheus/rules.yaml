@@ -519,7 +519,8 @@ groups:
           More objects are in the same incident, {{ . }}. The dashboard lists them.{{ end }}
         summary: '{{ if $labels.what }}{{ $labels.what | reReplaceAll "[<>]" "_" }}{{
           else }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{
-          $labels.name | reReplaceAll "[<>]" "_" }} cannot compute its size.{{ end }}'
+          $labels.name | reReplaceAll "[<>]" "_" }} cannot compute how many pods to
+          run.{{ end }}'
       expr: |
         (
           loopwatch:autoscaler:open{pattern="blind"}

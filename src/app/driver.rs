@@ -134,7 +134,7 @@ impl Driver {
                 counted(others.len(), "object")
             ));
         } else if others.is_empty() {
-            notes.push("No object without a finding was written.".into());
+            notes.push("No object was written, apart from those in a loop.".into());
         }
         let busiest =
             busiest(others.into_iter(), MAX_EXPLAINED).into_iter().map(|(object, _)| object);

@@ -11,4 +11,5 @@ pub(crate) struct PriorChange {
     pub(crate) object: ObjectId,
     /// What happened, as part of a sentence.
     pub(crate) story: String,
+    pub(crate) is_writers_rollout: bool,
 }

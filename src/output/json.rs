@@ -155,7 +155,7 @@ fn entry(entry: &Entry, id: &str, ranking: &Ranking) -> Value {
     value
 }
 
-fn prior_change(PriorChange { at, object: id, story }: &PriorChange) -> Value {
+fn prior_change(PriorChange { at, object: id, story, .. }: &PriorChange) -> Value {
     json!({"at": at.to_string(), "object": object(id), "summary": format!("{story}.")})
 }
 

@@ -223,18 +223,18 @@ mod tests {
     use super::*;
     use crate::testing::scene::{Object, beats, recording};
 
-    proptest! {
-        #![proptest_config(crate::testing::seeded())]
-
-        #[test]
+    #[test]
     fn of_an_evicted_pods_message_only_the_nodes_reason_is_kept() {
-        let status = serde_json::json!({"message": "The node was low on resource: memory. s3cret"});
-        let mut pod = serde_json::json!({"apiVersion": "v1", "kind": "Pod", "status": status});
+        let status = json!({"message": "The node was low on resource: memory. s3cret"});
+        let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "status": status});
         Redactor::default().redact(&mut pod, Time::default());
         assert_eq!(pod["status"]["message"], "low on resource: memory");
     }
 
-    #[test]
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
         fn length_equality_and_the_order_of_lines_are_kept(lines in prop::collection::vec("[a-zA-Z0-9é=]{2,20}|[0-9]{1,3}|[a-z]", 2..12)) {
             let mut redactor = Redactor::default();
             let whole = redactor.text(&lines.join("\n"), false);

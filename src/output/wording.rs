@@ -111,9 +111,14 @@ pub(super) fn harm(finding: &Finding) -> String {
 /// "Deployment ops/db-operator, which runs the writer, rolled out 40s before the loop began."
 pub(super) fn changed_before(finding: &Finding) -> String {
     let began = finding.load.span.map(|(first, _)| first).unwrap_or_default();
-    let sentence = |PriorChange { at, story, .. }: &PriorChange| match began.since(*at) {
-        lead if lead.as_secs() == 0 => format!("{story} as the loop began."),
-        lead => format!("{story} {} before the loop began.", roughly(lead)),
+    let sentence = |PriorChange { at, story, is_writers_rollout, .. }: &PriorChange| {
+        // Most fixes to a writer need its authors, and this is what can be done at night.
+        let step =
+            if *is_writers_rollout { " If that brought the loop, roll it back." } else { "" };
+        match began.since(*at) {
+            lead if lead.as_secs() == 0 => format!("{story} as the loop began.{step}"),
+            lead => format!("{story} {} before the loop began.{step}", roughly(lead)),
+        }
     };
     Vec::from_iter(finding.changes_before.iter().map(sentence)).join(" ")
 }

@@ -133,3 +133,18 @@ fn a_flapping_hpas_metric_is_high_while_it_is_small() {
         assert_eq!(user.value_of(pairs), "high at 4,low at 8");
     });
 }
+
+#[test]
+fn no_line_of_a_fix_wraps_on_a_phone() {
+    let report = Report::of_sample("recordings/replicas-gitops");
+    let rows = r"(() => {
+        const fix = document.querySelector('.cause .snippet'), range = document.createRange();
+        range.selectNodeContents(fix);
+        const tops = new Set([...range.getClientRects()].map((it) => it.top));
+        return tops.size - fix.textContent.split('\n').length;
+    })()";
+    let [_, phone, ..] = users();
+    phone.open(&report);
+    phone.value_of("document.querySelector('.cause .snippet').style.width = '8rem'");
+    assert_eq!(phone.value_of(rows), "0");
+}

@@ -74,7 +74,8 @@ fn only_a_rollout_of_the_writers_own_workload_shortly_before_counts() {
     }
     let both = recording(&[&web, &rolled_out("sizer", HOUR - 90.0)]);
     let text = loopwatch(&["replay", "-"], both.as_bytes()).stdout;
-    assert!(text.contains("rolled out 2m before the loop began."), "{text}");
+    let told = "rolled out 2m before the loop began. If that brought the loop, roll it back.";
+    assert!(text.contains(told), "{text}");
 }
 
 #[test]

@@ -36,6 +36,28 @@ fn a_failure_is_blindness_only_after_minutes() {
 }
 
 #[test]
+fn an_hpa_that_stays_blind_after_a_fix_gets_its_new_cause() {
+    let mut no_target = hpa(40, 3, 3);
+    let message = r#"deployments/scale.apps "web" not found"#;
+    no_target["status"]["conditions"] = json!([
+        {"type": "AbleToScale", "status": "False", "reason": "FailedGetScale", "message": message}
+    ]);
+    for (versions, cause) in [
+        (vec![no_target.clone(); 20], "missing-target"),
+        ([vec![no_target; 20], vec![failing(); 4]].concat(), "metric-unavailable"),
+    ] {
+        let finding = expect(&[&lifetime(versions)], "blind", &[]);
+        assert_eq!(
+            (&finding["causes"][0]["code"], &finding["closed_at"]),
+            (&json!(cause), &Value::Null)
+        );
+        let summary =
+            "it has been unable to compute how many pods to run since 2026-12-01T09:00:15Z.";
+        assert_eq!(finding["summary"], summary);
+    }
+}
+
+#[test]
 fn the_annotation_silences_an_hpa() {
     let mut object = lifetime([failing()]);
     object.update(4_000.0, "kubectl-annotate", annotation("loopwatch/ignore", "blind"));

@@ -13,7 +13,7 @@ use crate::{
         object::Kind,
         pattern::Pattern,
         text::shell_word,
-        time::{Time, roughly},
+        time::Time,
         tool::Fix,
     },
 };
@@ -37,25 +37,25 @@ pub(crate) fn diagnose_hpa(
         None => stored.sources.first().cloned(),
     };
     let explanation = explain(Hpa { declared_in, ..hpa.clone() }, around, Some(now));
-    let lasted = |since: Option<Time>| roughly(now.since(since.unwrap_or(now)));
     let story = match symptom {
         Pattern::Blind => {
-            format!("it has been unable to compute its size for {}", lasted(sizing.failing_since))
+            let since = sizing.failing_since.unwrap_or(now);
+            format!("it has been unable to compute how many pods to run since {since}")
         }
         Pattern::Runaway => {
             let sizes: Vec<_> = sizing.climb.iter().map(ToString::to_string).collect();
             format!("it keeps growing ({} pods) with {}", sizes.join(", "), hpa.readings())
         }
         _ => format!(
-            "it has stayed at {} pods for {}, though {} calls for {}",
+            "it has stayed at {} pods since {}, though {} calls for {}",
             hpa.desired,
-            lasted(sizing.oversized_since),
+            sizing.oversized_since.unwrap_or(now),
             hpa.readings(),
             explanation.working.plain_size(hpa).unwrap_or(hpa.min),
         ),
     };
     let brief = match symptom {
-        Pattern::Blind => "it cannot compute its size",
+        Pattern::Blind => "it cannot compute how many pods to run",
         Pattern::Runaway => "it keeps growing while its metrics are at or under target",
         _ => "it stays well above the size that its metrics ask for",
     };

@@ -23,7 +23,7 @@ use crate::{
 /// No nonce or digest is this long, so it is a record of something.
 const RECORD_BYTES: usize = 200;
 const OR_A_HEARTBEAT: &str =
-    "If the field is meant as a sign of life, add it to loopwatch's heartbeats";
+    "If the field is meant as a sign of life, list it under heartbeats in loopwatch's config";
 pub(super) const PIN_THE_ONE_IN_USE: &str = "if the value is a credential, pin the one in use, or its \
     clients are locked out; but never pin one that expires, such as a certificate or a copy of a \
     rotated token";
@@ -258,7 +258,7 @@ pub(super) fn unexplained(case: &Case<'_>) -> Option<Grounds> {
     Fit::Fallback.because(
         format!("Only a number in it changes, and nothing shows what that stands for.{}", case.restart_note()),
         Fix::new(
-            format!("Watch the values with `{command}`, and read {}'s log at those times. If they are meant to move this fast, add the field to loopwatch's heartbeats", case.who()),
+            format!("Watch the values with `{command}`, and read {}'s log at those times. If they are meant to move this fast, list the field under heartbeats in loopwatch's config", case.who()),
             "a heartbeat hides the field even if it loops",
         )
         .with_command(command),

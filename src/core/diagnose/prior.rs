@@ -32,12 +32,20 @@ pub(crate) fn changes_before(finding: &Finding, store: &Store) -> Arc<[PriorChan
             (earliest..=latest).contains(at)
         })
     };
-    let told = |id: &ObjectId, at: Time, story| PriorChange { at, object: id.clone(), story };
+    let told = |id: &ObjectId, at: Time, story| PriorChange {
+        at,
+        object: id.clone(),
+        story,
+        is_writers_rollout: false,
+    };
     let of_writers = store.edits.workloads_since(earliest).filter_map(|id| {
         let link = link_to_writer(id, finding)?;
         shortly_before(id).find_map(|edit| match edit.change {
             Change::Created => Some(told(id, edit.at, format!("{id}, {link}, was created"))),
-            Change::Rollout => Some(told(id, edit.at, format!("{id}, {link}, rolled out"))),
+            Change::Rollout => {
+                let change = told(id, edit.at, format!("{id}, {link}, rolled out"));
+                Some(PriorChange { is_writers_rollout: true, ..change })
+            }
             _ => None,
         })
     });

@@ -37,12 +37,7 @@ pub(super) fn brief(case: &Case<'_>) -> Option<String> {
         let writer = case.writers().next()?;
         let (who, verb) = (writer.name().or(writer.account())?, route.verb.name());
         let what = if route.is_discovery() { DISCOVERY.into() } else { route.resource_name() };
-        return match case.detail() {
-            Detail::Read(None) => {
-                Some(format!("{who} keeps asking to {verb} {what}, far faster than they change"))
-            }
-            _ => None,
-        };
+        return Some(asking(case, who, verb, &what));
     }
     let field = case.field()?;
     matches!(case.repeat.pattern, Pattern::Fight | Pattern::Flapping).then(|| match s {
@@ -61,7 +56,7 @@ pub(super) fn tell(case: &Case<'_>) -> String {
         return story;
     }
     match case.repeat.pattern {
-        Pattern::Noop => format!("{who} rewrite{s} it without changing anything"),
+        Pattern::Noop => format!("{who} keep{s} rewriting it without changing anything"),
         Pattern::Silent => {
             format!("{who} keep{s} sending what is already stored")
         }
@@ -77,9 +72,9 @@ pub(super) fn tell(case: &Case<'_>) -> String {
             }
             _ => String::new(),
         },
-        Pattern::Reorder => format!("{who} shuffle{s} {field}"),
-        Pattern::Churn => format!("{who} give{s} {field} a fresh value"),
-        Pattern::Growth => format!("{who} make{s} {field} larger"),
+        Pattern::Reorder => format!("{who} keep{s} shuffling {field}"),
+        Pattern::Churn => format!("{who} keep{s} giving {field} a fresh value"),
+        Pattern::Growth => format!("{who} keep{s} making {field} larger"),
         Pattern::Recreate if case.repeat.trace.sides.iter().any(|side| side.value.is_some()) => {
             let act =
                 |side: &Side| if side.value.is_some() { "deletes it" } else { "creates it again" };
@@ -114,7 +109,10 @@ fn requests(case: &Case<'_>, Volume { route, addresses, suspects, .. }: &Volume)
         (resource, named) if named.is_empty() => resource,
         (resource, named) => format!("{resource} ({named})"),
     };
-    let verb = route.verb.name();
+    asking(case, &who, route.verb.name(), &what)
+}
+
+fn asking(case: &Case<'_>, who: &str, verb: &str, what: &str) -> String {
     match case.detail() {
         Detail::Refused { refusal, .. } => {
             format!("{who} keeps trying to {verb} {what}, and gets {refusal}")

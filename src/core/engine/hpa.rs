@@ -9,6 +9,7 @@ use crate::{
         store::StoredHpa,
     },
     model::{
+        finding::{Ending, Finding},
         hpa::Surroundings,
         object::Document,
         pattern::Pattern,
@@ -33,6 +34,9 @@ impl Engine {
         let (id, now) = (scope.object(), self.state.now);
         let (stored, sizing) = self.state.hpa(scope)?;
         let mut judgements = [describe::judge_hpa(sizing, &stored.hpa, now, &self.config.timing)?];
+        if judgements[0].verdict == Verdict::Loop(Pattern::Blind) && stored.fails_anew {
+            self.close_outdated(scope);
+        }
         let silenced = self.state.store.silences.on(id, now);
         let proof = self.finding_gate(None).review(scope, &mut judgements, &silenced);
 
@@ -56,6 +60,23 @@ impl Engine {
             None,
             None,
         );
+        Some(())
+    }
+
+    /// An HPA can stay blind for another cause once the first is mended, and then needs another fix.
+    fn close_outdated(&mut self, scope: &Scope) -> Option<()> {
+        self.state.store.hpas.get_mut(scope.object())?.fails_anew = false;
+        self.state.findings.on(scope.object()).next()?;
+        let ((stored, sizing), State { now, store, .. }) = (self.state.hpa(scope)?, &self.state);
+        let around = Surroundings::default();
+        let new =
+            diagnose::diagnose_hpa(Pattern::Blind, stored, sizing, around, &store.index, *now);
+        let is_outdated = |Finding { diagnosis: old, .. }: &Finding| {
+            old.pattern == Pattern::Blind && old.cause_code() != new.cause_code()
+        };
+        let outdated =
+            self.state.findings.close_on(scope, self.state.now, Ending::Refined, is_outdated);
+        self.closed(outdated);
         Some(())
     }
 }

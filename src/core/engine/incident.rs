@@ -81,7 +81,8 @@ impl Engine {
         let inquiry = written.and_then(|it| inquire(finding, repeat, it, store, alike.is_storm()));
         finding.identities = inquiry.iter().flat_map(|it| it.identities.clone()).collect();
         finding.team = store.teams.of(&finding.diagnosis.object, &store.objects);
-        finding.has_known_start = self.sight.covers_start_of(finding, written, feed);
+        finding.has_known_start =
+            self.sight.covers_start_of(finding, written, feed, &state.traffic);
         finding.changes_before = changes_before(finding, store);
         self.outcomes.push(Outcome::Opened(finding.clone(), alike));
         self.outcomes.extend(inquiry.filter(|_| self.is_live).map(Box::new).map(Outcome::Inquiry));

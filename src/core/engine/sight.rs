@@ -4,12 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 
-use crate::model::{
-    feed::Feed,
-    finding::Finding,
-    object::{Document, Kind},
-    pattern::Pattern,
-    time::Time,
+use crate::{
+    core::traffic::Traffic,
+    model::{
+        feed::Feed,
+        finding::Finding,
+        object::{Document, Kind},
+        pattern::Pattern,
+        time::Time,
+    },
 };
 
 /// A loop's first writes only show what the next ones are compared with.
@@ -43,10 +46,15 @@ impl Sight {
         finding: &Finding,
         written: Option<&Document<'_>>,
         feed: Option<Feed>,
+        traffic: &Traffic,
     ) -> bool {
-        // Samples begin only once a rate has been high for a while.
-        let span = finding.load.span.filter(|_| finding.estimate.is_none());
-        let (Some((first, _)), diagnosis) = (span, &finding.diagnosis) else { return false };
+        let diagnosis = &finding.diagnosis;
+        let first = finding.load.span.and_then(|(first, _)| match finding.estimate {
+            // Samples begin only once a rate is high, and may miss a client for long.
+            Some(_) => traffic.attention.rise_before(diagnosis.route.as_ref()?, first),
+            None => Some(first),
+        });
+        let Some(first) = first else { return false };
         let resumed = match feed {
             Some(feed) => Some(self.feeds[feed as usize]),
             None => self.watches.get(diagnosis.watched_kind()).copied(),

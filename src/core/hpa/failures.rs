@@ -196,7 +196,7 @@ pub(super) fn metric_unavailable(case: &Case<'_>) -> Option<Grounds> {
         and_list(failing.iter().map(|metric| metric.title()))
     };
     let error = case.metric_error().or(failure.map(|failure| failure.message.as_str()));
-    let error = error
+    let error = (error.filter(|error| !error.is_empty()))
         .map(|error| format!(" The controller reports: {}.", quoted(error)))
         .unwrap_or_default();
     let check = match failing.first() {

@@ -20,6 +20,8 @@ pub(crate) struct StoredHpa {
     /// The rule that cleared its last step up.
     pub(crate) last_step: Option<Reason>,
     pub(crate) awaits_look_up: bool,
+    /// The controller gives another reason for failing than when it was last judged.
+    pub(crate) fails_anew: bool,
 }
 
 #[derive(Debug, Default)]
@@ -31,7 +33,9 @@ impl Hpas {
         let hpa = object.id.kind.is_hpa().then(|| Hpa::read(&object.tree()))??;
         let hpa = Hpa { id: object.id.clone(), ..hpa };
         let before = self.get(&object.id).filter(|known| known.uid == object.uid);
+        let reason = |hpa: &Hpa| hpa.failure().map(|it| it.reason.clone());
         let stored = StoredHpa {
+            fails_anew: before.is_none_or(|it| it.fails_anew || reason(&it.hpa) != reason(&hpa)),
             hpa,
             api_version: object.api_version.clone(),
             uid: object.uid.clone(),

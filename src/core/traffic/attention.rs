@@ -1,9 +1,9 @@
 //! Decides when samples are worth their cost: while a counter is suspicious and not yet explained.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use crate::model::{
-    route::ApiVerb,
+    route::{ApiVerb, Route},
     time::Time,
     traffic::{Counter, Period, Rates},
 };
@@ -22,6 +22,10 @@ const LONGEST_CHECK: u32 = 15;
 const REST: u32 = 15;
 /// A counter that moves by this factor is checked again at once.
 const JUMP: f64 = 1.5;
+/// Below this level, a counter has no room for a loop.
+const CALM: f64 = 0.25;
+/// Samples that catch a client within so many periods of a counter's rise show that it made the rise.
+const CAUGHT_WITHIN: u32 = 4;
 
 #[derive(Debug)]
 struct Suspicion {
@@ -35,7 +39,11 @@ struct Suspicion {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Attention(BTreeMap<Counter, Suspicion>);
+pub(crate) struct Attention {
+    suspicions: BTreeMap<Counter, Suspicion>,
+    /// For each counter that is not calm, the time in which a client that made it rise is first seen.
+    rises: BTreeMap<Counter, RangeInclusive<Time>>,
+}
 
 /// How high a counter is. From 1 on it is suspicious.
 fn level(counter: &Counter, rates: &Rates, is_watched: bool) -> f64 {
@@ -70,9 +78,14 @@ impl Attention {
         period: &Period,
         is_watched: impl Fn(&Counter) -> Option<bool>,
     ) {
-        let mut known = std::mem::take(&mut self.0);
+        let Self { suspicions: mut known, mut rises } = std::mem::take(self);
+        let began = now.minus(period.length);
         for (counter, rates) in &period.rates {
             let level = is_watched(counter).map_or(0.0, |it| level(counter, rates, it));
+            if level >= CALM {
+                let rise = began..=began.plus(CAUGHT_WITHIN * period.length);
+                self.rises.insert(counter.clone(), rises.remove(counter).unwrap_or(rise));
+            }
             let mut suspicion = match known.remove(counter) {
                 Some(suspicion) if level >= 0.5 => Suspicion { level, ..suspicion },
                 None if level >= 1.0 => Suspicion { since: now, level, sampled: 0, checked: None },
@@ -85,24 +98,34 @@ impl Attention {
                 (is_steady && rested + 1 < REST).then_some((then, rested + 1))
             });
             suspicion.sampled += u32::from(suspicion.checked.is_none() && period.sample.is_some());
-            self.0.insert(counter.clone(), suspicion);
+            self.suspicions.insert(counter.clone(), suspicion);
         }
     }
 
     /// Each suspicious counter, and since when it has been.
     pub(crate) fn counters(&self) -> Vec<(Counter, Time)> {
-        self.0.iter().map(|(counter, suspicion)| (counter.clone(), suspicion.since)).collect()
+        self.suspicions
+            .iter()
+            .map(|(counter, suspicion)| (counter.clone(), suspicion.since))
+            .collect()
+    }
+
+    /// When the route's rate rose, if that was just before a client was first seen on it.
+    pub(crate) fn rise_before(&self, route: &Route, first_seen: Time) -> Option<Time> {
+        let rise = self.rises.get(&Counter::Route(route.clone()))?;
+        rise.contains(&first_seen).then(|| *rise.start())
     }
 
     /// Ends the check of a counter that has been sampled for long enough.
     pub(crate) fn judged(&mut self, counter: &Counter, is_undecided: bool) {
         let enough = if is_undecided { LONGEST_CHECK } else { SHORTEST_CHECK };
-        if let Some(suspicion) = self.0.get_mut(counter).filter(|it| it.sampled >= enough) {
+        if let Some(suspicion) = self.suspicions.get_mut(counter).filter(|it| it.sampled >= enough)
+        {
             (suspicion.sampled, suspicion.checked) = (0, Some((suspicion.level, 0)));
         }
     }
 
     pub(crate) fn wants_samples(&self) -> bool {
-        self.0.values().any(|suspicion| suspicion.checked.is_none())
+        self.suspicions.values().any(|suspicion| suspicion.checked.is_none())
     }
 }

@@ -73,7 +73,7 @@ fn steps(finding: &Finding) -> Vec<String> {
     let is_urgent = finding.harm().grade() > Harm::HotLoop.grade();
     let stopgap = finding.diagnosis.stopgap.as_ref().filter(|_| is_urgent);
     let stopgap = stopgap.and_then(|Stopgap { action, command, undo, risk }| {
-        whole([format!("{action}: {command}"), format!("{risk}."), undo.clone()])
+        whole([format!("{action}, as a stopgap: {command}"), format!("{risk}."), undo.clone()])
     });
     stopgap.into_iter().flatten().chain(fix).collect()
 }

@@ -35,7 +35,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, pattern: blind, kind: HPA, namespace: shop, name: jobs}
             exp_annotations:
-              summary: HPA shop/jobs cannot compute its size.
+              summary: HPA shop/jobs cannot compute how many pods to run.
               description: |-
                 Possible cause: metric-unavailable
                 First step: Read its fix in: kubectl -n loopwatch exec deploy/loopwatch -- /loopwatch show

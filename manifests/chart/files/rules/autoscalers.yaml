@@ -19,7 +19,7 @@
 {{- range list
   (list "Runaway" "keeps growing while its metrics are at or under target")
   (list "Stuck" "stays well above the size that its metrics ask for")
-  (list "Blind" "cannot compute its size")
+  (list "Blind" "cannot compute how many pods to run")
 }}
 {{- $state := first . }}
 - alert: LoopwatchAutoscaler{{ $state }}

@@ -105,6 +105,21 @@ fn each_kind_of_waste_is_named_within_four_minutes() {
 }
 
 #[test]
+fn a_sampled_loops_start_is_known_only_if_its_route_was_calm_before() {
+    let lister = |name, rate| Sender { takes: 0.017, ..sender(name, List, rate, Answered) };
+    for (calm_minutes, rate_before, is_known) in [(0, 0.0, false), (5, 0.1, true), (5, 1.5, false)]
+    {
+        for seed in 0..SEEDS {
+            let mut cluster = Cluster::new(seed);
+            cluster.run(calm_minutes, &[lister("a", rate_before)]).run(4, &[lister("a", 5.0)]);
+            let starts =
+                Vec::from_iter(cluster.engine.view().findings().map(|it| it.has_known_start));
+            assert_eq!(starts, [is_known], "{rate_before} a second before, seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn a_healthy_client_on_the_same_route_is_not_named() {
     let worker =
         |verb, ends| Sender { objects: (5_000, "job"), ..sender("worker", verb, 8.0, ends) };

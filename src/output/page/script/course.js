@@ -24,6 +24,8 @@ export function courseChart({ hpa, readings, points }, until) {
   const times = [...points.map(([at]) => at), end];
   const spans = (/** @type {Span[]} */ all) =>
     all.map(([from, to, value]) => /** @type {Span} */ ([x(from), x(to), value]));
+  const [least, most] = [Math.min(...sizes), Math.max(...sizes)];
+  const range = least === most ? `always ${most}` : `${least} to ${most}, ${replicas} at the end`;
   const metric =
     percent === null
       ? "Its metric cannot be read"
@@ -31,11 +33,7 @@ export function courseChart({ hpa, readings, points }, until) {
   return h(
     "figure.course",
     {},
-    h(
-      "figcaption",
-      {},
-      `Replicas of HPA ${hpa}: ${Math.min(...sizes)} to ${Math.max(...sizes)}, ${replicas} at the end`,
-    ),
+    h("figcaption", {}, `Replicas of HPA ${hpa}: ${range}`),
     plot("replicas", spans(sizes.map((size, n) => [times[n], times[n + 1], size])), ""),
     h("p.caption", {}, metric),
     plot("metric", spans(readingSpans(points, times)), "%", TARGET_PERCENT),

@@ -23,7 +23,7 @@ export function causeAndFix(key, cause) {
       "Fix",
       [
         h("p", {}, prose(instruction, [check], command)),
-        setting.length > 0 && snippet(setting.join("\n")),
+        setting.length > 0 && h("pre.snippet.yaml", { tabindex: 0 }, setting.join("\n")),
       ],
     ],
     ["Risk", risking(risk, buttons)],
