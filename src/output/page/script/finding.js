@@ -53,7 +53,10 @@ function hiddenNote(seen) {
  * @param {Seen} seen
  */
 function endingOf(state, { ending }) {
-  return [h("strong", {}, state === "closed" ? "Closed: " : "Not known to be fixed: "), `${ending}.`];
+  return [
+    h("strong", {}, state === "closed" ? "Closed: " : "Not known to be fixed: "),
+    `${ending}.`,
+  ];
 }
 
 /**
