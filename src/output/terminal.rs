@@ -100,7 +100,7 @@ fn incidents(ranking: &Ranking) -> Vec<String> {
         let (pattern, is_known) =
             (ranking.lead(incident).pattern, ranking.has_known_start(incident));
         let span = wording::span(*load, is_known, pattern).map(|span| span + ", ");
-        let details = [impact::load(*load), format!("{}id {id}", span.unwrap_or_default())];
+        let details = [impact::load(*load), format!("{}incident {id}", span.unwrap_or_default())];
         let details = details.iter().filter(|line| !line.is_empty());
         lines.extend(details.map(|line| format!("    {:width$}  {line}", "")));
     }

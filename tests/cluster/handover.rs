@@ -90,6 +90,10 @@ fn a_short_line_leads_to_the_whole_finding_and_to_a_ticket_with_the_rollout_befo
         assert!(ticket.contains(part) && !ticket.contains("not named"), "no {part:?} in\n{ticket}");
     }
 
+    let metrics = asked(&text.address, 1, &text.address, "/metrics");
+    let rollback = "roll it back, as a stopgap: kubectl rollout undo -n ops deployment/tuner\"";
+    assert!(metrics.contains(rollback) && metrics.contains("fix=\"Decide which"), "{metrics}");
+
     let opened = eventually("the finding", || json.log_lines(r#""event":"opened""#).pop());
     let opened: Value = serde_json::from_str(&opened).unwrap();
     for (key, part) in [

@@ -23,8 +23,8 @@ use crate::{
 const DEFAULT_WINDOW: u64 = 300;
 const MAX_WINDOW: u64 = 3600;
 
-pub(super) const DROP_TO_ONE: &str = "deleting replicas from a manifest can drop the workload to one pod \
-                           until the autoscaler's next pass";
+pub(super) const DROP_TO_ONE: &str = "if you delete replicas from the manifest, the workload can drop \
+                           to one pod until the autoscaler's next pass";
 
 fn declares_replicas(writer: &Writer) -> bool {
     !writer.autoscales() && !writer.used_scale_subresource()

@@ -92,7 +92,7 @@ pub(super) fn missing_target(case: &Case<'_>) -> Option<Grounds> {
         ),
         fix: Fix::new(
             format!(
-                "Correct the apiVersion, kind and name of scaleTargetRef in {}, or delete it",
+                "Correct the apiVersion, kind and name of scaleTargetRef in {}, or delete that autoscaler",
                 case.hpa.place()
             ),
             RESUMES,

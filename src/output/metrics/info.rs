@@ -10,7 +10,7 @@ use crate::{
         finding::Finding,
         harm::Harm,
         object::ObjectId,
-        text::{printable, shortened},
+        text::{printable, shell_word, shortened},
         tool::Stopgap,
     },
     output::{show_command::ShowCommand, wording},
@@ -67,15 +67,35 @@ fn likeliest_to_alert(mut findings: Vec<&Finding>) -> Vec<&Finding> {
 /// The first step with its risk and its undo, and then the fix with its risk if that is another step.
 fn steps(finding: &Finding) -> Vec<String> {
     let Some(Cause { fix, .. }) = finding.diagnosis.causes.first() else { return Vec::new() };
+    // A loop that only wastes requests can wait for a fix that is ready to apply.
+    let is_urgent = finding.harm().grade() > Harm::HotLoop.grade();
+    let is_ready = fix.patch.is_some() || fix.setting.is_some() || fix.command.is_some();
+    let stopgap = finding.diagnosis.stopgap.clone().filter(|_| is_urgent);
+    let stopgap = stopgap.or_else(|| rollback(finding).filter(|_| !is_ready));
+    let stopgap = stopgap.and_then(|Stopgap { action, command, undo, risk }| {
+        whole([format!("{action}, as a stopgap: {command}"), format!("{risk}."), undo])
+    });
     let fix = whole([fix.in_brief(), format!("{}.", fix.risk)]);
     let fix = fix.unwrap_or_else(|| [TOO_LONG.into(), String::new()]);
-    // A loop that only wastes requests can wait for its fix.
-    let is_urgent = finding.harm().grade() > Harm::HotLoop.grade();
-    let stopgap = finding.diagnosis.stopgap.as_ref().filter(|_| is_urgent);
-    let stopgap = stopgap.and_then(|Stopgap { action, command, undo, risk }| {
-        whole([format!("{action}, as a stopgap: {command}"), format!("{risk}."), undo.clone()])
-    });
     stopgap.into_iter().flatten().chain(fix).collect()
+}
+
+/// The way back from a writer's rollout, if just one came before the loop.
+fn rollback(finding: &Finding) -> Option<Stopgap> {
+    let rollouts = finding.changes_before.iter().filter(|it| it.is_writers_rollout);
+    let [id] = Vec::from_iter(rollouts.map(|it| &it.object))[..] else { return None };
+    let target = format!("{}/{}", id.kind.name.to_lowercase(), id.name);
+    let [namespace, target] = [&*id.namespace, &target].map(shell_word);
+    let command = format!("kubectl rollout undo -n {namespace} {target}");
+    Some(Stopgap {
+        action: format!("Unless {id} has been changed since, roll it back"),
+        undo: command.clone(),
+        command,
+        risk:
+            "the rollout may not be the cause, the older version may not read what the newer one \
+               stored, and a GitOps tool may put the newer one back"
+                .into(),
+    })
 }
 
 /// Nothing that may be pasted is cut, nor given without its risk.
