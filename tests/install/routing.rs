@@ -72,7 +72,7 @@ fn each_team_gets_its_own_loop_and_the_notification_says_what_to_do() {
         "Declared in: Flux Kustomization \"flux-system/shop\"",
         "Changed before: kustomize-controller created Deployment shop/web ",
         "Cause (replicas-in-manifest): The replica count is declared by kustomize-controller",
-        "First step: Suspend Flux Kustomization \"flux-system/shop\": flux suspend kustomization -n flux-system -- shop",
+        "First step: Suspend Flux Kustomization \"flux-system/shop\", as a stopgap: flux suspend kustomization -n flux-system -- shop",
         "Risk: no commit reaches any of its objects",
         "Undo: flux resume kustomization -n flux-system -- shop",
         "Fix: ",
