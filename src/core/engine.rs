@@ -20,8 +20,6 @@ mod trail;
 
 use std::{sync::Arc, time::Duration};
 
-use foldhash::HashSet;
-
 use self::sight::Sight;
 use super::{
     fact::Extent,
@@ -39,7 +37,7 @@ use crate::model::{
     hpa::{Hpa, HpaEvent},
     identity::Inquiry,
     namespaces::Namespaces,
-    object::{Kind, ObjectId},
+    object::ObjectId,
     observation::Observation,
     query::{Question, Wishes},
     scope::Scope,
@@ -81,8 +79,6 @@ pub(crate) struct Engine {
     ticked_at: Time,
     tidied_at: Time,
     forgot_at: Time,
-    /// Those whose first list is done.
-    listed_kinds: HashSet<Arc<Kind>>,
     sight: Sight,
     lineage: Lineage,
     /// The objects that have had an estimated finding, which a better one may replace.
@@ -161,15 +157,14 @@ impl Engine {
             }
             Observation::Listing(kind) => {
                 store.objects.begin_list(kind);
-                self.state.has_relisted |= self.listed_kinds.contains(kind);
+                self.state.has_relisted |= self.sight.listed.contains_key(kind);
             }
             Observation::Listed(object) => self.listed(object),
             Observation::Synced(kind, forbidden_in) => {
                 self.discount_hang(kind, |namespace| forbidden_in.iter().any(|it| it == namespace));
-                if !self.listed_kinds.insert(kind.clone()) {
+                if self.sight.listed.insert(kind.clone(), self.state.now).is_some() {
                     self.state.evidence.outages.ended(Outage::Watch(kind.clone()), self.state.now);
                 }
-                self.sight.watches.insert(kind.clone(), self.state.now);
                 let vanished = self.sweep(kind, forbidden_in);
                 self.state.count_missed(vanished, self.state.now);
             }
@@ -180,7 +175,7 @@ impl Engine {
             Observation::Dropped(kind) => {
                 store.objects.begin_list(kind);
                 self.sweep(kind, &[]);
-                self.listed_kinds.remove(kind);
+                self.sight.listed.remove(kind);
                 self.state.counts.forget_kind(kind);
             }
             Observation::Unwatched(kind) => {

@@ -173,7 +173,7 @@ impl<'a> View<'a> {
 
     /// The object, and the owners of which its writes may be a side effect.
     pub(crate) fn with_owners(self, id: &ObjectId) -> impl Iterator<Item = ObjectId> {
-        [id.clone()].into_iter().chain(self.state.store.objects.owners(id))
+        self.state.store.objects.with_owners(id)
     }
 
     pub(crate) fn has_relisted(self) -> bool {
@@ -225,7 +225,7 @@ impl<'a> View<'a> {
                 |id| findings.any_on(&id) || closed.last_on(&id).is_some_and(|at| at > *last_at);
             let subject =
                 Subject { object, managers, field: field.as_ref(), pattern: Some(*pattern) };
-            !store.objects.owners(object).chain([object.clone()]).any(is_covered)
+            !store.objects.with_owners(object).any(is_covered)
                 && !self.config.ignores(subject, *now)
                 && self.is_wanted(object, managers.iter())
         };

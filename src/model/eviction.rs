@@ -26,15 +26,19 @@ const PHRASES: &[(&str, Eviction)] = &[
     ("PIDPressure", Eviction::Pressure("process IDs")),
 ];
 
+fn find_in(message: &str) -> Option<(&'static str, Eviction)> {
+    PHRASES.iter().copied().find(|(phrase, _)| message.contains(phrase))
+}
+
 /// What may be kept of a pod's `status.message`.
 pub(crate) fn known_phrase(message: &str) -> Option<&'static str> {
-    PHRASES.iter().map(|(phrase, _)| *phrase).find(|phrase| message.contains(phrase))
+    find_in(message).map(|(phrase, _)| phrase)
 }
 
 impl Eviction {
     pub(crate) fn of(pod: &Document<'_>) -> Option<Self> {
         let message: String = pod.get("status", "message")?;
-        PHRASES.iter().find(|(phrase, _)| message.contains(phrase)).map(|(_, eviction)| *eviction)
+        find_in(&message).map(|(_, eviction)| eviction)
     }
 
     /// The node's reason, to follow "because".

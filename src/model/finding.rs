@@ -328,6 +328,13 @@ impl Finding {
         )
     }
 
+    /// Whether the first write of the earliest of these loops was seen.
+    pub(crate) fn have_known_start<'a>(findings: impl IntoIterator<Item = &'a Self>) -> bool {
+        let starts =
+            findings.into_iter().filter_map(|it| Some((it.load.span?.0, it.has_known_start)));
+        starts.min().is_some_and(|(_, is_known)| is_known)
+    }
+
     fn lasted(&self) -> Duration {
         self.load.span.map(|(first, last)| last.since(first)).unwrap_or_default()
     }

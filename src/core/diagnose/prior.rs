@@ -26,11 +26,9 @@ pub(crate) fn changes_before(finding: &Finding, store: &Store) -> Arc<[PriorChan
         return [].into();
     };
     let earliest = began.minus(SHORTLY + 2 * finding.period);
-    let shortly_before = |id: &ObjectId| {
-        store.edits.of(id).iter().rev().filter(move |Edit { change, at, .. }| {
-            let latest = if *change == Change::Revision { began.plus(SYNC) } else { began };
-            (earliest..=latest).contains(at)
-        })
+    let is_shortly_before = |Edit { change, at, .. }: &&Edit| {
+        let latest = if *change == Change::Revision { began.plus(SYNC) } else { began };
+        (earliest..=latest).contains(at)
     };
     let told = |id: &ObjectId, at: Time, story| PriorChange {
         at,
@@ -38,19 +36,19 @@ pub(crate) fn changes_before(finding: &Finding, store: &Store) -> Arc<[PriorChan
         story,
         is_writers_rollout: false,
     };
-    let of_writers = store.edits.workloads_since(earliest).filter_map(|id| {
-        let link = link_to_writer(id, finding)?;
-        shortly_before(id).find_map(|edit| match edit.change {
-            Change::Created => Some(told(id, edit.at, format!("{id}, {link}, was created"))),
-            Change::Rollout => {
-                let change = told(id, edit.at, format!("{id}, {link}, rolled out"));
-                Some(PriorChange { is_writers_rollout: true, ..change })
-            }
-            _ => None,
-        })
+    // Each finding of a storm goes through every workload, so the times are compared before the names.
+    let of_writers = store.edits.iter().filter_map(|(id, edits)| {
+        let mut edits = edits.iter().rev().filter(is_shortly_before);
+        let edit = edits.find(|it| matches!(it.change, Change::Created | Change::Rollout))?;
+        let link = id.kind.is_workload().then(|| link_to_writer(id, finding))??;
+        let is_writers_rollout = edit.change == Change::Rollout;
+        let deed = if is_writers_rollout { "rolled out" } else { "was created" };
+        let change = told(id, edit.at, format!("{id}, {link}, {deed}"));
+        Some(PriorChange { is_writers_rollout, ..change })
     });
     let of_declaration = declaring(finding, store).filter_map(|id| {
-        let edit = shortly_before(&id).find(|edit| !is_part_of_loop(&id, edit, finding))?;
+        let mut edits = store.edits.of(&id).iter().rev().filter(is_shortly_before);
+        let edit = edits.find(|edit| !is_part_of_loop(&id, edit, finding))?;
         Some(told(&id, edit.at, declared(&id, edit)))
     });
     let mut changes = Vec::from_iter(of_writers.chain(of_declaration));
@@ -75,7 +73,7 @@ fn declaring<'a>(finding: &'a Finding, store: &'a Store) -> impl Iterator<Item =
     let (object, sources) = (&finding.diagnosis.object, &finding.diagnosis.sources);
     let scalers = store.index.hpas_of(object).flat_map(|it| it.owner.iter().chain([&it.id]));
     let appliers = sources.iter().filter_map(|it| Some(&store.index.settings_of(it, object)?.id));
-    scalers.chain(appliers).chain([object]).cloned().chain(store.objects.owners(object))
+    scalers.chain(appliers).cloned().chain(store.objects.with_owners(object))
 }
 
 fn is_part_of_loop(id: &ObjectId, edit: &Edit, finding: &Finding) -> bool {

@@ -33,7 +33,7 @@ impl Engine {
                 if self.is_live { Outage::Watch(object.id.kind.clone()) } else { Outage::Process };
             self.state.evidence.outages.ended(outage, at.max(self.state.now));
         }
-        if is_current.unwrap_or_else(|| !self.listed_kinds.contains(&object.id.kind)) {
+        if is_current.unwrap_or_else(|| !self.sight.listed.contains_key(&object.id.kind)) {
             return;
         }
         self.state.count_missed(1, at.max(self.state.now));

@@ -61,9 +61,7 @@ impl Engine {
         let judgement =
             describe::judge_member(event, member, &counts, &around, evidence, &self.config);
 
-        let owners = Vec::from_iter(
-            [family.owner.clone()].into_iter().chain(store.objects.owners(&family.owner)),
-        );
+        let owners = Vec::from_iter(store.objects.with_owners(&family.owner));
         let (owner, scope) = (owners.last()?, Scope::of(owners.last()?));
         *is_counted = self.follow(&scope, fact, member, Some(&stage));
         self.state.select(owner, member);

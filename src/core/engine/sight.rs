@@ -24,7 +24,7 @@ pub(super) struct Sight {
     /// When the process began, or last woke from a pause.
     began: Option<Time>,
     /// When each kind's last list was done.
-    pub(super) watches: HashMap<Arc<Kind>, Time>,
+    pub(super) listed: HashMap<Arc<Kind>, Time>,
     /// When each feed's last silence ended.
     pub(super) feeds: [Time; Feed::ALL.len()],
 }
@@ -57,7 +57,7 @@ impl Sight {
         let Some(first) = first else { return false };
         let resumed = match feed {
             Some(feed) => Some(self.feeds[feed as usize]),
-            None => self.watches.get(diagnosis.watched_kind()).copied(),
+            None => self.listed.get(diagnosis.watched_kind()).copied(),
         };
         let own = written.filter(|it| it.id == diagnosis.object);
         let created = own.filter(|_| diagnosis.pattern != Pattern::Recreate);

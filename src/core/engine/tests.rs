@@ -10,7 +10,7 @@ use crate::{
     core::budget,
     model::{
         limits::{self, Limit},
-        object::Document,
+        object::{Document, Kind},
         pattern::Pattern,
         verdict::{Gap, Verdict},
     },

@@ -44,7 +44,7 @@ impl Engine {
         if findings.is_empty() {
             return;
         }
-        for id in [id.clone()].into_iter().chain(store.objects.owners(id)) {
+        for id in store.objects.with_owners(id) {
             let mut open = findings.in_scope(&Scope::Object(id)).iter_mut();
             if let Some(open) = open.find(|it| it.is_rewriting()) {
                 let bytes = Step::new(fact, object, Vec::new()).stored_bytes();
@@ -77,9 +77,7 @@ impl Engine {
         let prefix = object.name_prefix().filter(|_| object.owner().is_none());
         let family = prefix.map(|prefix| object.id.neighbour(object.id.kind.clone(), &prefix));
         let mut is_counted = false;
-        for id in
-            [object.id.clone()].into_iter().chain(store.objects.owners(&object.id)).chain(family)
-        {
+        for id in store.objects.with_owners(&object.id).chain(family) {
             trails.count_pod(&Scope::of(&id));
             if let Some(open) = findings.maker_of_pods(&id).filter(|_| !is_counted) {
                 open.meter.count_pod();

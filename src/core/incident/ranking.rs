@@ -155,11 +155,8 @@ impl Ranking {
         })
     }
 
-    /// Whether the first write of its earliest loop was seen.
     pub(crate) fn has_known_start(&self, incident: &Incident) -> bool {
-        let findings = self.entries_of(incident).iter().filter_map(|it| it.finding.as_ref());
-        let starts = findings.filter_map(|it| Some((it.load.span?.0, it.has_known_start)));
-        starts.min().is_some_and(|(_, is_known)| is_known)
+        Finding::have_known_start(self.entries_of(incident).iter().flat_map(|it| &it.finding))
     }
 
     /// The proven writers of its findings.

@@ -83,11 +83,8 @@ impl Edits {
         self.0.get(id).map_or(&[], Vec::as_slice)
     }
 
-    /// Those with an edit from this time on.
-    pub(crate) fn workloads_since(&self, time: Time) -> impl Iterator<Item = &ObjectId> {
-        let recent =
-            self.0.iter().filter(move |(_, edits)| edits.last().is_some_and(|it| it.at >= time));
-        recent.map(|(id, _)| id).filter(|id| id.kind.is_workload())
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&ObjectId, &Vec<Edit>)> {
+        self.0.iter()
     }
 
     pub(crate) fn remove(&mut self, id: &ObjectId) {

@@ -84,6 +84,11 @@ impl Objects {
         std::iter::successors(owner_of(id), owner_of).take(MAX_DEPTH)
     }
 
+    /// The object, and then its owners.
+    pub(crate) fn with_owners(&self, id: &ObjectId) -> impl Iterator<Item = ObjectId> {
+        [id.clone()].into_iter().chain(self.owners(id))
+    }
+
     /// Whether one is named after the other, or one owns the other, or they have an owner in common.
     pub(crate) fn are_kin(&self, a: &ObjectId, b: &ObjectId) -> bool {
         let top = |id: &ObjectId| self.owners(id).last().unwrap_or_else(|| id.clone());

@@ -37,7 +37,6 @@ impl Teams {
 
     /// The object's own, or else that of its nearest owner, or else that of its namespace.
     pub(crate) fn of(&self, id: &ObjectId, objects: &Objects) -> Option<Arc<str>> {
-        let mut places = [id.clone()].into_iter().chain(objects.owners(id)).chain(id.home());
-        places.find_map(|id| self.0.get(&id).cloned())
+        objects.with_owners(id).chain(id.home()).find_map(|id| self.0.get(&id).cloned())
     }
 }

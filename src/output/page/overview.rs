@@ -90,8 +90,7 @@ fn incident(findings: &[Listed<'_>], ranking: &Ranking) -> Value {
         "isStorm": *harm == Harm::Storm,
         "openedAt": episode.first().map(|first| first.opened_at.millis()),
     });
-    let starts = episode.iter().filter_map(|it| Some((it.load.span?.0, it.has_known_start)));
-    add_load(&mut value, Load { span, ..*load }, starts.min().is_some_and(|(_, it)| it));
+    add_load(&mut value, Load { span, ..*load }, Finding::have_known_start(episode));
     value["findings"] = findings.iter().map(finding).collect();
     value
 }

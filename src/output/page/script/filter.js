@@ -23,6 +23,11 @@ export function isOpen(finding) {
   return finding.closedAt === undefined;
 }
 
+/** @param {Incident} incident */
+export function isOngoing({ findings }) {
+  return isOpen(findings[0]);
+}
+
 /**
  * "open" while any is, and "closed" only if every loop is known to have ended.
  * @param {Finding[]} findings

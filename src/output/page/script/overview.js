@@ -1,7 +1,7 @@
 // The first view: every incident, and what is suspicious.
 
 import { h } from "./dom.js";
-import { filterBar, filtersIn, isOpen, matcher, nothingMatches } from "./filter.js";
+import { filterBar, filtersIn, isOngoing, matcher, nothingMatches } from "./filter.js";
 import { incidentPage } from "./incident.js";
 import { incidentLists, matchesAmong } from "./list.js";
 import { steadied } from "./order.js";
@@ -23,7 +23,7 @@ export function overview({ query }) {
   const matches = matcher(query);
   const found = matchesAmong(matches);
   const suspects = suspicious.filter((suspect) => matches(suspect));
-  const isQuiet = !incidents.some(({ findings }) => isOpen(findings[0]));
+  const isQuiet = !incidents.some(isOngoing);
   return [
     isQuiet && scopeCard(),
     subjects.length > 0 && filterBar(query, subjects),

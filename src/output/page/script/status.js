@@ -1,7 +1,7 @@
 // The top of every view: what cannot be seen, and then how much is open.
 
 import { h } from "./dom.js";
-import { byState, isOpen } from "./filter.js";
+import { byState, isOngoing } from "./filter.js";
 import { fold, moment } from "./parts.js";
 import { prose } from "./prose.js";
 import { address } from "./route.js";
@@ -100,7 +100,7 @@ function timesOf(since, last) {
 }
 
 function openCount() {
-  const open = state.data.incidents.filter(({ findings }) => isOpen(findings[0])).length;
+  const open = state.data.incidents.filter(isOngoing).length;
   return open > 0 ? counted(open, "open incident") : "No open incident";
 }
 
